@@ -1,0 +1,56 @@
+# Settings and rules. Each feature lists its own files in build-aux/*.am.
+
+AM_CPPFLAGS = $(GLIB_CFLAGS) $(FMT_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+AM_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
+  -ffunction-sections -fdata-sections
+EXTRA_DIST = LICENSE README.md
+CLEANFILES =
+BUILT_SOURCES =
+
+# libheapbuddy is internal, and comes in two halves. The module links only the first, which needs
+# nothing but zlib's checksum.
+noinst_LIBRARIES = libheapbuddy-writing.a libheapbuddy-reading.a
+libheapbuddy_writing_a_SOURCES =
+libheapbuddy_reading_a_SOURCES =
+libheapbuddy = libheapbuddy-reading.a libheapbuddy-writing.a $(GLIB_LIBS) $(FMT_LIBS) \
+  $(ZLIB_LIBS) $(ZSTD_LIBS)
+
+bin_PROGRAMS = heap-buddy
+heap_buddy_SOURCES =
+heap_buddy_LDADD = $(libheapbuddy)
+heap_buddy_DEPENDENCIES = $(noinst_LIBRARIES)
+
+# Tests
+check_LIBRARIES = libtestsupport.a
+check_PROGRAMS = unit-tests end-to-end-tests
+TESTS = unit-tests end-to-end-tests
+
+test_cppflags = $(AM_CPPFLAGS) $(GTEST_CFLAGS) $(JSON_CFLAGS) \
+  -DSOURCE_DIR='"$(abs_srcdir)"' -DBUILD_DIR='"$(abs_builddir)"'
+test_libraries = libtestsupport.a $(libheapbuddy) $(GTEST_LIBS)
+libtestsupport_a_SOURCES =
+libtestsupport_a_CPPFLAGS = $(test_cppflags)
+unit_tests_SOURCES =
+unit_tests_LDADD = $(test_libraries)
+unit_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
+end_to_end_tests_SOURCES =
+end_to_end_tests_LDADD = $(test_libraries)
+end_to_end_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
+
+csharp_programs =
+check_DATA = $(csharp_programs:.cs=.exe)
+EXTRA_DIST += $(csharp_programs)
+CLEANFILES += $(csharp_programs:.cs=.exe) $(csharp_programs:.cs=.exe.mdb)
+SUFFIXES = .cs .exe
+.cs.exe:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MCS) -debug -unsafe -warn:4 -warnaserror -out:$@ $<
+
+include build-aux/core.am
+include build-aux/timeline.am
+include build-aux/dumps.am
+include build-aux/views.am
+include build-aux/exchange.am
+
+# Everything that the tests need, without running them.
+.PHONY: test-programs
+test-programs: all $(check_PROGRAMS) $(check_DATA)

@@ -1,0 +1,71 @@
+#include "analyzer/cli/reporting.h"
+
+#include "analyzer/terminal/messages.h"
+#include "libheapbuddy/report/csv.h"
+#include "libheapbuddy/report/json.h"
+
+namespace heapbuddy {
+
+Options output_options() { return {kJsonOption, kFullOption, kOutputOption}; }
+
+Options table_options() {
+  return Options{{"limit", "N", "show at most N rows"},
+                 {"all", nullptr, "show every row, as JSON and CSV do"},
+                 kCsvOption} +
+         output_options();
+}
+
+Options charging_options() {
+  return {{"alloc-fn", "PATTERN",
+           "charge a matching method, and all it called, to its caller; may be repeated"},
+          {"mine", nullptr, "charge the framework's allocations to the program's innermost frame"}};
+}
+
+std::string log_path(const Invocation& invocation) {
+  return invocation.operands().empty() ? kDefaultLog : invocation.operands().front();
+}
+
+Profile read_profile(const Invocation& invocation, const std::string& path,
+                     ProfileObserver* observer) {
+  ProgressBar bar("Reading");
+  return load_profile(path, invocation.parsed("gc", parse_moment).value_or(Moment{}), observer,
+                      bar.callback());
+}
+
+Selection selection_of(const Invocation& invocation, size_t text_limit) {
+  invocation.refuse_together("all", "limit");
+  const bool wants_all = invocation.has("all") || invocation.has("json") || invocation.has("csv");
+  return {invocation.count("limit", 1).value_or(wants_all ? SIZE_MAX : text_limit),
+          invocation.value("sort").value_or(""), invocation.value("match").value_or("")};
+}
+
+Charging charging_of(const Invocation& invocation) {
+  return {invocation.values("alloc-fn"), invocation.has("mine")};
+}
+
+Output open_output(const Invocation& invocation, std::vector<std::string> other_inputs) {
+  other_inputs.insert(other_inputs.end(), invocation.operands().begin(),
+                      invocation.operands().end());
+  other_inputs.push_back(log_path(invocation));
+  return Output(invocation.value("output").value_or(""), other_inputs);
+}
+
+void present(const Invocation& invocation, const Report& report, const TextRenderer& render_text,
+             bool whole_names) {
+  invocation.refuse_together("json", "csv");
+  Output output = open_output(invocation);
+  if (invocation.has("json")) {
+    write_json(report, output);
+  } else if (invocation.has("csv")) {
+    for (const std::string& note : report.notes) warn(note);
+    write_csv(report, output);
+  } else {
+    Page page(output, whole_names || invocation.has("full") ? kUnlimitedWidth : width_of(output));
+    for (const std::string& note : report.notes) page.paragraph(note, "Note: ");
+    if (!report.notes.empty()) page.line();
+    render_text(page, report);
+  }
+  output.commit();
+}
+
+}  // namespace heapbuddy

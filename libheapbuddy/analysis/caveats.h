@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/model/profile.h"
+#include "libheapbuddy/report/report.h"
+
+namespace heapbuddy {
+
+const char* name_of(LogState state);
+
+// What a reader must know before trusting any figure of this run: that it crashed, or is sampled.
+std::vector<std::string> caveats_of(const Profile& profile);
+std::string sampling_caveat(uint64_t sample_bytes);
+
+// Where every report of a log starts: its "complete" and "estimated" fields, and the caveats.
+Report start_report(const Profile& profile);
+
+// When the counters were read, and so what "live" means: "after collection 7 (major)".
+std::string describe_moment(const Profile& profile);
+
+// The same for programs: "gc", the latest collection's number, and "after_major".
+Value::Object moment_members(const Profile& profile);
+
+// Throws an Error, naming `what`, for a file that has no counters by type and backtrace.
+void require_contexts(const Profile& profile, const std::string& what);
+
+inline double milliseconds_of_us(uint64_t microseconds) {
+  return static_cast<double>(microseconds) / 1e3;
+}
+inline double milliseconds_of_ns(uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e6;
+}
+
+}  // namespace heapbuddy

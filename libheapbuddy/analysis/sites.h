@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/model/profile.h"
+#include "libheapbuddy/report/value.h"
+
+namespace heapbuddy {
+
+// Which frames count as part of the allocator: --alloc-fn and --mine.
+struct Charging {
+  // The outermost frame that matches one of these, and all that it called, are charged to its
+  // caller. A pattern with * or ? must match the whole name; any other, a part of it.
+  std::vector<std::string> patterns;
+  // The framework's frames are charged to the innermost frame of the program's own.
+  bool mine = false;
+};
+
+// For each stack, the outer part of it that its allocations are charged to.
+std::vector<StackId> charged_stacks(const Symbols& symbols, const Charging& charging);
+
+bool is_framework_assembly(std::string_view name);
+
+// A type and a backtrace after charging: one context, or several that became the same.
+struct Site {
+  TypeId type = 0;
+  StackId stack = kEmptyStack;
+  Counters counters;
+};
+
+// Those that allocated anything, ordered by type and stack.
+std::vector<Site> sites_of(const Profile& profile, const Charging& charging = {});
+
+// Finds --match text in a type's name or in a backtrace's method names, arguments excluded.
+class SiteMatcher {
+ public:
+  SiteMatcher(const Symbols& symbols, const std::string& text);
+
+  bool matches_type(TypeId type) const { return types_[type]; }
+  bool matches(TypeId type, StackId stack) const { return types_[type] || stacks_[stack]; }
+
+ private:
+  std::vector<bool> types_;
+  std::vector<bool> stacks_;
+};
+
+// {method, file, line}; the last two are null without symbols.
+Value frame_value(const Symbols& symbols, FrameId frame);
+
+// A row's "frames", innermost first, and whether they are "truncated" or an "overflow".
+Value::Object backtrace_members(const Symbols& symbols, StackId stack);
+
+}  // namespace heapbuddy

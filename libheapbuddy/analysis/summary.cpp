@@ -1,0 +1,113 @@
+#include "libheapbuddy/analysis/summary.h"
+
+#include <algorithm>
+
+#include "libheapbuddy/analysis/caveats.h"
+
+namespace heapbuddy {
+namespace {
+
+Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
+Value::Object context_members(const Profile& profile) {
+  std::vector<bool> seen_types(profile.symbols.type_count());
+  uint64_t backtraces = 0;
+  std::array<uint64_t, kFirstStack> objects_by_root{};
+  for (ContextId context = 0; context < profile.accountants.size(); ++context) {
+    const uint64_t objects = profile.accountants[context].allocated_objects();
+    if (objects == 0) continue;
+    const auto [type, stack] = profile.symbols.context(context);
+    seen_types[type] = true;
+    ++backtraces;
+    objects_by_root[profile.symbols.root_of(stack)] += objects;
+  }
+  return {{"types", std::count(seen_types.begin(), seen_types.end(), true)},
+          {"backtraces", backtraces},
+          {"truncated_objects", objects_by_root[kTruncatedStack]},
+          {"overflow_objects", objects_by_root[kOverflowStack]}};
+}
+
+Value::Object process_members(const Profile& profile) {
+  const Process& process = profile.process;
+  const auto if_recorded = [&](uint64_t value) {
+    return profile.format.has_process_memory ? Value(value) : Value();
+  };
+  const Progress latest = profile.progress.empty() ? Progress{} : profile.progress.back();
+  return {{"command_line", unless_empty(process.command_line)},
+          {"pid", if_recorded(process.pid)},
+          {"start_unix_us", process.start_unix_us},
+          {"runtime_version", unless_empty(process.runtime_version)},
+          {"collector", unless_empty(process.collector)},
+          {"options", process.options},
+          {"sample_bytes", process.sample_bytes},
+          {"rss_bytes", if_recorded(profile.usage.rss_bytes)},
+          {"profiler_bytes", if_recorded(profile.usage.profiler_bytes)},
+          {"dumps", profile.dumps.size()},
+          {"unwind", Value::Object{{"fast", if_recorded(latest.fast_unwinds)},
+                                   {"fallback", if_recorded(latest.fallback_unwinds)},
+                                   {"mismatches", if_recorded(latest.unwind_mismatches)}}}};
+}
+
+}  // namespace
+
+Report summary_report(const Profile& profile) {
+  require_contexts(profile, "summary");
+  const auto& collections = profile.collections;
+  const CollectionEntry* peak = profile.peak_collection();
+  Report report = start_report(profile);
+  append(report.fields,
+         {{"file", profile.path},
+          {"format_version", profile.format.version},
+          {"format", profile.format.description},
+          {"state", name_of(profile.state)},
+          {"duration_ms", milliseconds_of_us(profile.time_us)},
+          {"allocated_objects", profile.usage.allocated_objects},
+          {"allocated_bytes", profile.usage.allocated_bytes},
+          {"live_objects", profile.usage.live_objects},
+          {"live_bytes", profile.usage.live_bytes},
+          {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
+          {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
+          {"gcs", profile.epoch},
+          {"major_gcs", std::count_if(collections.begin(), collections.end(),
+                                      [](const Collection& collection) {
+                                        return collection.kind == CollectionKind::kMajor;
+                                      })},
+          {"resizes", profile.resizes.size()},
+          {"heap_bytes", profile.usage.heap_bytes}});
+  append(report.fields, moment_members(profile));
+  append(report.fields, context_members(profile));
+  append(report.fields, process_members(profile));
+  report.heading = "Live figures are " + describe_moment(profile) + ".";
+  return report;
+}
+
+Report header_report(const std::string& path, const LogReader& log) {
+  const Header& header = log.header();
+  Report report;
+  report.fields = {{"complete", header.clean_exit},
+                   {"estimated", header.sample_bytes != 0},
+                   {"file", path},
+                   {"format_version", log.format().version},
+                   {"allocated_objects", header.allocated_objects},
+                   {"allocated_bytes", header.allocated_bytes},
+                   {"gcs", header.gcs},
+                   {"resizes", header.resizes},
+                   {"types", header.types},
+                   {"backtraces", header.contexts}};
+  if (log.format().version >= kFormatVersion) {
+    append(report.fields, {{"live_objects", header.live_objects},
+                           {"live_bytes", header.live_bytes},
+                           {"duration_ms", milliseconds_of_us(header.time_us)},
+                           {"pid", header.pid},
+                           {"sample_bytes", header.sample_bytes}});
+  }
+  if (!header.clean_exit) {
+    report.notes.emplace_back(
+        log.has_writer() ? "The log is incomplete: it is still being written."
+                         : "The log is incomplete: the program did not shut down cleanly.");
+  }
+  if (header.sample_bytes != 0) report.notes.push_back(sampling_caveat(header.sample_bytes));
+  return report;
+}
+
+}  // namespace heapbuddy

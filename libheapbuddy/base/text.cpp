@@ -1,0 +1,56 @@
+#include "libheapbuddy/base/text.h"
+
+#include <fmt/core.h>
+#include <glib.h>
+
+namespace heapbuddy {
+namespace {
+
+std::string take(char* allocated) {
+  std::string text = allocated;
+  g_free(allocated);
+  return text;
+}
+
+std::string case_folded(std::string_view text) {
+  return take(g_utf8_casefold(valid_utf8(text).c_str(), -1));
+}
+
+}  // namespace
+
+std::string valid_utf8(std::string_view text) {
+  if (text.empty() || g_utf8_validate_len(text.data(), text.size(), nullptr)) {
+    return std::string(text);
+  }
+  return take(g_utf8_make_valid(text.data(), static_cast<gssize>(text.size())));
+}
+
+bool is_control(uint32_t code_point) {
+  return code_point < 0x20 || (code_point >= 0x7f && code_point < 0xa0) ||
+         (code_point >= 0x2028 && code_point <= 0x202e) ||
+         (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
+std::string printable(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  std::string shown;
+  for (const char* next = valid.c_str(); *next != '\0';) {
+    const char* const end = g_utf8_next_char(next);
+    const gunichar letter = g_utf8_get_char(next);
+    if (!is_control(letter)) {
+      shown.append(next, end);
+    } else {
+      shown += letter < 0x100 ? fmt::format("\\x{:02x}", letter) : fmt::format("\\u{:04x}", letter);
+    }
+    next = end;
+  }
+  return shown;
+}
+
+TextSearch::TextSearch(std::string_view wanted) : wanted_(case_folded(wanted)) {}
+
+bool TextSearch::is_in(std::string_view text) const {
+  return wanted_.empty() || case_folded(text).find(wanted_) != std::string::npos;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The most that a log may hold. The module stays within these, and readers refuse what exceeds
+// them, so that no number in a file decides how much memory a reader takes.
+namespace heapbuddy {
+
+constexpr size_t kMostRecordBytes = size_t{64} << 20;
+constexpr uint32_t kMostTypes = 500'000;
+constexpr uint32_t kMostMethods = 1'000'000;
+constexpr uint32_t kMostFiles = 1'000'000;
+constexpr uint32_t kMostFrames = 4'000'000;
+constexpr uint32_t kMostStacks = 8'000'000;
+constexpr uint32_t kMostStackDepth = 1024;
+constexpr size_t kMostNameBytes = size_t{128} << 20;  // all names together
+
+// The ceiling of the max-contexts key. Past the cap each type may add one overflow context.
+constexpr uint32_t kMostContextCap = 2'000'000;
+constexpr uint32_t kMostContexts = kMostContextCap + kMostTypes;
+
+}  // namespace heapbuddy

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/log/reader.h"
+#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/model/symbols.h"
+
+namespace heapbuddy {
+
+struct CollectionEntry : Collection {
+  std::string reason;  // empty if the runtime gave none
+};
+
+enum class LogState {
+  kComplete,
+  kRunning,    // a process is still writing it
+  kKilled,     // it just stops
+  kCutShort,   // the file is shorter than its header says
+  kExited,     // Ending::kExit
+  kAbandoned,  // Ending::kStopped
+};
+
+// The one model that every report reads: a run, as far as its log has been read. It holds each
+// context's counters at a single moment, so its size follows contexts plus collections, not their
+// product. What needs their history watches the reading (ProfileObserver).
+struct Profile {
+  std::string path;
+  LogFormat format;
+  Header header;
+  LogState state = LogState::kKilled;
+  Process process;
+  Symbols symbols;
+
+  std::deque<CollectionEntry> collections;
+  std::deque<Resize> resizes;
+  std::deque<Progress> progress;
+  std::vector<Dump> dumps;
+  std::vector<Notice> notices;
+
+  uint64_t time_us = 0;                 // of the latest record
+  uint64_t epoch = 0;                   // collections finished, those without a record included
+  Usage usage;                          // the latest known; agrees with the counters unless sampled
+  std::vector<Accountant> accountants;  // by context, as far as any has changed
+  std::vector<TypeTableRow> type_table;  // by type, after the latest collection
+
+  // Set when reading stopped after this collection on request, rather than at the end.
+  std::optional<uint64_t> stopped_after;
+
+  Counters counters(ContextId context) const {
+    return context < accountants.size() ? accountants[context].at(epoch) : Counters{};
+  }
+  bool is_sampled() const { return process.sample_bytes != 0; }
+
+  // Each is null if there is none. The peak is the first after which the most bytes were live.
+  const CollectionEntry* find_collection(uint64_t number) const;
+  const CollectionEntry* peak_collection() const;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,183 @@
+#include "libheapbuddy/model/profile_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/log/encoding.h"
+
+namespace heapbuddy {
+namespace {
+
+// The module says each thing once, and reasons are a few words. Only damage gives more.
+constexpr size_t kMostNotices = 100;
+constexpr size_t kMostReasonBytes = 100;
+
+uint64_t collection_at(const Profile& profile, Moment moment) {
+  if (profile.collections.empty()) {
+    throw Error(profile.path + ": the log holds no collection; without --gc, reports show its end");
+  }
+  const CollectionEntry* chosen = moment.kind == Moment::Kind::kPeak ? profile.peak_collection()
+                                  : moment.kind == Moment::Kind::kLast
+                                      ? &profile.collections.back()
+                                      : profile.find_collection(moment.number);
+  if (chosen == nullptr) {
+    throw Error(fmt::format("{}: there is no collection {}; the log has {} to {}", profile.path,
+                            moment.number, profile.collections.front().number,
+                            profile.collections.back().number));
+  }
+  if (chosen->deferred) {
+    throw Error(
+        fmt::format("{}: the disk was too slow to record collection {} in detail; try another",
+                    profile.path, chosen->number));
+  }
+  return chosen->number;
+}
+
+}  // namespace
+
+ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer)
+    : log_(open_log(path)), observer_(observer) {
+  profile_.path = path;
+  profile_.format = log_->format();
+  profile_.header = log_->header();
+}
+
+void ProfileReader::read(std::optional<uint64_t> stop_after,
+                         const ProgressCallback& report_progress) {
+  // Asked first: a writer that finishes while we read must not be taken for a crash.
+  const bool had_writer = log_->has_writer();
+  profile_.stopped_after.reset();
+  while (log_->read_next(*this)) {
+    if (report_progress) report_progress(log_->fraction_read());
+    if (stop_after && !profile_.collections.empty() &&
+        profile_.collections.back().number == *stop_after) {
+      profile_.stopped_after = stop_after;
+      break;
+    }
+  }
+  profile_.state = state(had_writer);
+}
+
+LogState ProfileReader::state(bool had_writer) const {
+  if (ending_ == Ending::kShutdown) return LogState::kComplete;
+  if (ending_ == Ending::kExit) return LogState::kExited;
+  if (ending_ == Ending::kStopped) return LogState::kAbandoned;
+  if (had_writer) return LogState::kRunning;
+  return log_->offset() < profile_.header.committed_bytes ? LogState::kCutShort : LogState::kKilled;
+}
+
+void ProfileReader::on_type(const TypeDefinition& type) {
+  profile_.type_table.push_back({static_cast<TypeId>(profile_.symbols.type_count())});
+  profile_.symbols.add(type);
+}
+
+void ProfileReader::on_changes(const Changes& changes) {
+  changes_epoch_ = changes.epoch;
+  profile_.epoch = changes.epoch + (changes.collected ? 1 : 0);
+}
+
+void ProfileReader::on_change(const ContextChange& change) {
+  require_defined("context", change.context, profile_.symbols.context_count());
+  if (change.context >= profile_.accountants.size())
+    profile_.accountants.resize(change.context + 1);
+  profile_.accountants[change.context].apply(change.difference, changes_epoch_);
+
+  // The log may end before the record that states these totals.
+  total_ += change.difference;
+  profile_.usage.live_objects = total_.live_objects;
+  profile_.usage.live_bytes = total_.live_bytes;
+  if (!profile_.is_sampled()) {
+    profile_.usage.allocated_objects = total_.allocated_objects;
+    profile_.usage.allocated_bytes = total_.allocated_bytes;
+  }
+  if (observer_ != nullptr) observer_->on_change(profile_, change);
+}
+
+void ProfileReader::on_type_table_row(const TypeTableRow& row) {
+  require_defined("type", row.type, profile_.type_table.size());
+  profile_.type_table[row.type] = row;
+  if (observer_ != nullptr) observer_->on_type_table_row(profile_, row);
+}
+
+void ProfileReader::on_collection(const Collection& collection) {
+  if (!profile_.collections.empty() && collection.number <= profile_.collections.back().number) {
+    throw FormatError("collections are out of order");
+  }
+  profile_.collections.push_back({collection, {}});
+  profile_.epoch = collection.number + 1;
+  profile_.usage = collection.after;
+  advance_time(collection.time_us + collection.pause_ns / 1000);
+  if (observer_ != nullptr) observer_->on_collection(profile_, collection);
+}
+
+void ProfileReader::on_reason(const Reason& reason) {
+  if (const CollectionEntry* collection = profile_.find_collection(reason.collection)) {
+    const_cast<CollectionEntry*>(collection)->reason = reason.text.substr(0, kMostReasonBytes);
+  }
+}
+
+void ProfileReader::on_resize(const Resize& resize) {
+  profile_.resizes.push_back(resize);
+  advance_time(resize.time_us);
+}
+
+void ProfileReader::on_progress(const Progress& progress) {
+  profile_.progress.push_back(progress);
+  profile_.usage = progress.usage;
+  advance_time(progress.time_us);
+  if (observer_ != nullptr) observer_->on_progress(profile_, progress);
+}
+
+void ProfileReader::on_object_event(const ObjectEvent& event) {
+  require_defined("context", event.context, profile_.symbols.context_count());
+  if (observer_ != nullptr) observer_->on_object_event(profile_, event);
+}
+
+void ProfileReader::on_dump(const Dump& dump) {
+  profile_.dumps.push_back(dump);
+  advance_time(dump.time_us);
+}
+
+void ProfileReader::on_notice(const Notice& notice) {
+  if (profile_.notices.size() < kMostNotices) profile_.notices.push_back(notice);
+}
+
+void ProfileReader::on_end(const End& end) {
+  ending_ = end.ending;
+  advance_time(end.time_us);
+}
+
+void ProfileReader::advance_time(uint64_t time_us) {
+  profile_.time_us = std::max(profile_.time_us, time_us);
+}
+
+Moment parse_moment(std::string_view what, std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "peak") return {Moment::Kind::kPeak};
+  if (word == "last") return {Moment::Kind::kLast};
+  if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) {
+    throw Error(fmt::format("{}: '{}' is not a collection's number, 'peak' or 'last'", what, text));
+  }
+  return {Moment::Kind::kNumber, parse_count(what, text)};
+}
+
+Profile load_profile(const std::string& path, Moment moment, ProfileObserver* observer,
+                     const ProgressCallback& report_progress) {
+  std::optional<uint64_t> stop_after;
+  std::optional<LogState> final_state;
+  if (moment.kind != Moment::Kind::kEnd) {
+    // Only the whole log tells which collection is meant, and how the run ended.
+    const Profile whole = load_profile(path, {}, nullptr, report_progress);
+    stop_after = collection_at(whole, moment);
+    final_state = whole.state;
+  }
+  ProfileReader reader(path, observer);
+  reader.read(stop_after, report_progress);
+  Profile profile = std::move(reader).profile();
+  profile.state = final_state.value_or(profile.state);
+  return profile;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "libheapbuddy/log/reader.h"
+#include "libheapbuddy/model/profile.h"
+
+namespace heapbuddy {
+
+// Watches a log being read. Each call comes after the Profile has taken the record in, and ids
+// have been checked.
+class ProfileObserver {
+ public:
+  virtual ~ProfileObserver() = default;
+
+  virtual void on_change(const Profile& /*profile*/, const ContextChange& /*change*/) {}
+  virtual void on_type_table_row(const Profile& /*profile*/, const TypeTableRow& /*row*/) {}
+  // Unless it is `deferred`, the counters and the type table are now this collection's outcome.
+  // Its reason is not known yet.
+  virtual void on_collection(const Profile& /*profile*/, const Collection& /*collection*/) {}
+  virtual void on_progress(const Profile& /*profile*/, const Progress& /*progress*/) {}
+  virtual void on_object_event(const Profile& /*profile*/, const ObjectEvent& /*event*/) {}
+};
+
+// Told, now and then, what share of some work is done.
+using ProgressCallback = std::function<void(double fraction)>;
+
+// Builds a Profile from a log. Throws an Error for a file that cannot be read.
+class ProfileReader : private RecordSink {
+ public:
+  explicit ProfileReader(const std::string& path, ProfileObserver* observer = nullptr);
+
+  // Reads what is there now, or up to the collection of that number. Call it again for more.
+  void read(std::optional<uint64_t> stop_after = std::nullopt,
+            const ProgressCallback& report_progress = {});
+
+  const Profile& profile() const& { return profile_; }
+  Profile profile() && { return std::move(profile_); }
+
+ private:
+  void on_process(const Process& process) override { profile_.process = process; }
+  void on_type(const TypeDefinition& type) override;
+  void on_method(const MethodDefinition& method) override { profile_.symbols.add(method); }
+  void on_file(const FileDefinition& file) override { profile_.symbols.add(file); }
+  void on_frame(const FrameDefinition& frame) override { profile_.symbols.add(frame); }
+  void on_stack(const StackDefinition& stack) override { profile_.symbols.add(stack); }
+  void on_context(const ContextDefinition& context) override { profile_.symbols.add(context); }
+  void on_changes(const Changes& changes) override;
+  void on_change(const ContextChange& change) override;
+  void on_type_table_row(const TypeTableRow& row) override;
+  void on_collection(const Collection& collection) override;
+  void on_reason(const Reason& reason) override;
+  void on_resize(const Resize& resize) override;
+  void on_progress(const Progress& progress) override;
+  void on_object_event(const ObjectEvent& event) override;
+  void on_dump(const Dump& dump) override;
+  void on_notice(const Notice& notice) override;
+  void on_end(const End& end) override;
+
+  void advance_time(uint64_t time_us);
+  LogState state(bool had_writer) const;
+
+  std::unique_ptr<LogReader> log_;
+  ProfileObserver* observer_;
+  Profile profile_;
+  uint64_t changes_epoch_ = 0;
+  Counters total_;  // of all changes; only the sums of objects and bytes mean anything
+  std::optional<Ending> ending_;
+};
+
+// A point of a run, as `--gc` names it.
+struct Moment {
+  enum class Kind { kEnd, kNumber, kPeak, kLast };
+  Kind kind = Kind::kEnd;
+  uint64_t number = 0;
+};
+
+// Takes "N", "peak" or "last".
+Moment parse_moment(std::string_view what, std::string_view text);
+
+// The run as it stood at `moment`. Throws an Error if the log has no such collection.
+Profile load_profile(const std::string& path, Moment moment = {},
+                     ProfileObserver* observer = nullptr,
+                     const ProgressCallback& report_progress = {});
+
+}  // namespace heapbuddy

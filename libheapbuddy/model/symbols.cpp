@@ -1,0 +1,82 @@
+#include "libheapbuddy/model/symbols.h"
+
+#include <fmt/core.h>
+
+#include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/log/limits.h"
+
+namespace heapbuddy {
+namespace {
+
+void require_room(const char* what, size_t count, size_t most) {
+  if (count >= most) throw FormatError(fmt::format("more than {} {}", most, what));
+}
+
+}  // namespace
+
+void require_defined(const char* kind, uint64_t id, size_t count) {
+  if (id >= count) throw FormatError(fmt::format("{} {} is not defined", kind, id));
+}
+
+Symbols::Symbols()
+    : files_(kFirstFile),
+      stacks_(kFirstStack),
+      ancestry_{{kEmptyStack, 0}, {kTruncatedStack, 0}, {kOverflowStack, 0}} {}
+
+void Symbols::add(const TypeDefinition& type) {
+  require_room("types", types_.size(), kMostTypes);
+  count_name_bytes(type.name.size());
+  types_.push_back(type.name);
+}
+
+void Symbols::add(const MethodDefinition& method) {
+  require_room("methods", methods_.size(), kMostMethods);
+  count_name_bytes(method.name.size() + method.assembly.size());
+  methods_.push_back(method);
+}
+
+void Symbols::add(const FileDefinition& file) {
+  require_room("files", files_.size(), kMostFiles);
+  count_name_bytes(file.path.size());
+  files_.push_back(file.path);
+}
+
+void Symbols::add(const FrameDefinition& frame) {
+  require_room("frames", frames_.size(), kMostFrames);
+  require_defined("method", frame.method, methods_.size());
+  require_defined("file", frame.file, files_.size());
+  frames_.push_back(frame);
+}
+
+void Symbols::add(const StackDefinition& stack) {
+  require_room("stacks", stacks_.size(), kMostStacks);
+  require_defined("stack", stack.caller, stacks_.size());
+  require_defined("frame", stack.frame, frames_.size());
+  const Ancestry caller = ancestry_[stack.caller];
+  require_room("frames in a backtrace", caller.depth, kMostStackDepth);
+  stacks_.push_back(stack);
+  ancestry_.push_back({caller.root, static_cast<uint16_t>(caller.depth + 1)});
+}
+
+void Symbols::add(const ContextDefinition& context) {
+  require_room("contexts", contexts_.size(), kMostContexts);
+  require_defined("type", context.type, types_.size());
+  require_defined("stack", context.stack, stacks_.size());
+  contexts_.push_back(context);
+}
+
+std::vector<FrameId> Symbols::frames_of(StackId stack) const {
+  std::vector<FrameId> frames;
+  frames.reserve(ancestry_[stack].depth);
+  for (; stack >= kFirstStack; stack = stacks_[stack].caller) {
+    frames.push_back(stacks_[stack].frame);
+  }
+  return frames;
+}
+
+void Symbols::count_name_bytes(size_t bytes) {
+  name_bytes_ += bytes;
+  require_room("bytes of names", name_bytes_, kMostNameBytes);
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/log/records.h"
+
+namespace heapbuddy {
+
+// Everything that a log defines. Each add() throws FormatError for a reference to an id that is
+// not defined yet, or past the limits, so every id held here is valid.
+class Symbols {
+ public:
+  Symbols();
+
+  void add(const TypeDefinition& type);
+  void add(const MethodDefinition& method);
+  void add(const FileDefinition& file);
+  void add(const FrameDefinition& frame);
+  void add(const StackDefinition& stack);
+  void add(const ContextDefinition& context);
+
+  size_t type_count() const { return types_.size(); }
+  size_t method_count() const { return methods_.size(); }
+  size_t frame_count() const { return frames_.size(); }
+  size_t stack_count() const { return stacks_.size(); }  // the three roots included
+  size_t context_count() const { return contexts_.size(); }
+
+  const std::string& type_name(TypeId type) const { return types_[type]; }
+  const MethodDefinition& method(MethodId method) const { return methods_[method]; }
+  const std::string& file_path(FileId file) const { return files_[file]; }  // empty for kNoFile
+  const FrameDefinition& frame(FrameId frame) const { return frames_[frame]; }
+  const StackDefinition& stack(StackId stack) const { return stacks_[stack]; }  // not for a root
+  const ContextDefinition& context(ContextId context) const { return contexts_[context]; }
+
+  const std::string& method_name_of(FrameId frame) const {
+    return methods_[frames_[frame].method].name;
+  }
+
+  // Innermost first.
+  std::vector<FrameId> frames_of(StackId stack) const;
+
+  // kEmptyStack for a whole backtrace; otherwise kTruncatedStack or kOverflowStack.
+  StackId root_of(StackId stack) const { return ancestry_[stack].root; }
+
+ private:
+  struct Ancestry {
+    uint16_t root;
+    uint16_t depth;
+  };
+
+  void count_name_bytes(size_t bytes);
+
+  std::vector<std::string> types_;
+  std::vector<MethodDefinition> methods_;
+  std::vector<std::string> files_;
+  std::vector<FrameDefinition> frames_;
+  std::vector<StackDefinition> stacks_;
+  std::vector<Ancestry> ancestry_;
+  std::vector<ContextDefinition> contexts_;
+  size_t name_bytes_ = 0;
+};
+
+// Throws FormatError unless `id` is one of the first `count` of its `kind`.
+void require_defined(const char* kind, uint64_t id, size_t count);
+
+}  // namespace heapbuddy

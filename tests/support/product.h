@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "libheapbuddy/report/value.h"
+#include "tests/support/files.h"
+#include "tests/support/process.h"
+
+// The product as a user runs it. What goes wrong unexpectedly throws, which fails the test.
+namespace heapbuddy::test {
+
+std::string analyzer_path();
+
+// tests/programs/NAME.cs, compiled with symbols.
+std::string program(const std::string& name);
+
+// The number of the line of tests/programs/NAME.cs that holds `marker`.
+uint64_t line_of(const std::string& name, const std::string& marker);
+
+// What lets Mono find the module that was just built.
+Words module_environment();
+
+// `mono --profile=heap-buddy:OPTIONS`, then `arguments`.
+Words profiled(const std::string& options, const Words& arguments,
+               const std::string& mono = "mono");
+
+// Profiles a program, which must exit with status 0. `options` starts with the log's path.
+Outcome record(const std::string& options, const Words& arguments, const Words& environment = {});
+
+Outcome heap_buddy(const Words& arguments, const Words& environment = {});
+
+// The output of a command that must succeed; the second adds --json.
+std::string text_report(const Words& arguments, const Words& environment = {});
+Value json_report(const Words& arguments);
+
+// By a parser that is not ours.
+Value parse_json(const std::string& text);
+
+// The one row whose `key` is `text`.
+Value row_where(const Value& report, const std::string& key, const std::string& text);
+
+}  // namespace heapbuddy::test
