@@ -226,7 +226,6 @@ void Version6Writer::on_resize(const Resize& resize) {
   put(log_, (process_.start_unix_us + resize.time_us) / kMicrosecondsPerSecond);
   put(log_, resize.heap_bytes);
   put(log_, resize.live_bytes);
-  put(log_, saturated<int32_t>(resize.live_objects));
   ++resize_count_;
   refresh_counts();
 }
