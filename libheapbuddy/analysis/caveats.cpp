@@ -23,6 +23,15 @@ const char* why_incomplete(LogState state) {
   return nullptr;
 }
 
+const char* classic_caveat(const LogFormat& format) {
+  if (!format.has_contexts) {
+    return "A type table holds live bytes if this heap-buddy wrote it. The classic profiler's "
+           "holds allocated bytes, and unreliable ones.";
+  }
+  return "In a classic file live figures may include garbage: it does not tell minor collections "
+         "from major, and the one that shutdown adds frees nothing.";
+}
+
 }  // namespace
 
 const char* name_of(LogState state) {
@@ -49,6 +58,7 @@ std::vector<std::string> caveats_of(const Profile& profile) {
   if (const char* cause = why_incomplete(profile.state)) {
     caveats.push_back(fmt::format("The log is incomplete: {}.", cause));
   }
+  if (profile.format.is_classic()) caveats.emplace_back(classic_caveat(profile.format));
   if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sample_bytes));
 
   const auto& collections = profile.collections;
@@ -61,7 +71,9 @@ std::vector<std::string> caveats_of(const Profile& profile) {
         count_of(recorded - detailed, "collection")));
   }
   for (const Notice& notice : profile.notices) {
-    caveats.push_back("The profiler warned: " + notice.text + ".");
+    // A classic file's notices come from its reader.
+    caveats.push_back((profile.format.is_classic() ? "" : "The profiler warned: ") + notice.text +
+                      ".");
   }
   return caveats;
 }
@@ -77,9 +89,11 @@ Report start_report(const Profile& profile) {
 std::string describe_moment(const Profile& profile) {
   if (profile.collections.empty()) return "at the end of the log, with nothing collected yet";
   const Collection& latest = profile.collections.back();
-  std::string moment =
-      fmt::format("after collection {} ({})", latest.number,
-                  latest.kind == CollectionKind::kMajor ? "major" : "minor, so old garbage counts");
+  std::string moment = fmt::format("after collection {}", latest.number);
+  if (!profile.format.is_classic()) {
+    moment +=
+        latest.kind == CollectionKind::kMajor ? " (major)" : " (minor, so old garbage counts)";
+  }
   if (profile.stopped_after) return moment;
   moment = "at the end of the log, " + moment;
   if (profile.usage.allocated_objects > latest.after.allocated_objects) {
@@ -97,8 +111,9 @@ Value::Object moment_members(const Profile& profile) {
 
 void require_contexts(const Profile& profile, const std::string& what) {
   if (profile.format.has_contexts) return;
-  throw Error(fmt::format("{}: {} needs allocations by backtrace, which a {} lacks", profile.path,
-                          what, profile.format.description));
+  throw Error(
+      fmt::format("{}: {} needs allocations by backtrace, which a {} lacks; try 'graph --by type'",
+                  profile.path, what, profile.format.description));
 }
 
 }  // namespace heapbuddy

@@ -47,10 +47,12 @@ Value::Object row_of(const Profile& profile, const Event& event) {
   if (const Collection* collection = event.collection) {
     time_us = collection->time_us;
     usage = collection->after;
+    const Value kind = profile.format.is_classic() ? Value() : Value(name_of(collection->kind));
     row = {{"event", "gc"},
-           {"label", fmt::format("GC {} {}", collection->number, name_of(collection->kind))},
+           {"label",
+            fmt::format("GC {}{}", collection->number, kind.is_null() ? "" : " " + kind.text())},
            {"gc", collection->number},
-           {"kind", name_of(collection->kind)},
+           {"kind", kind},
            {"freed_objects", collection->freed_objects},
            {"freed_bytes", collection->freed_bytes},
            {"freed_percent",
@@ -68,11 +70,13 @@ Value::Object row_of(const Profile& profile, const Event& event) {
     const bool exited = profile.state == LogState::kComplete || profile.state == LogState::kExited;
     row = {{"event", exited ? "exit" : "end"}, {"label", exited ? "Exit" : "Log ends"}};
   }
+  const bool knows_objects = event.resize == nullptr || profile.format.has_resize_objects;
+  const bool knows_heap = usage.heap_bytes != 0 || !profile.format.is_classic();
   append(row, {{"time_ms", milliseconds_of_us(time_us)},
                {"utc", utc_clock(profile.process.start_unix_us + time_us)},
-               {"live_objects", usage.live_objects},
+               {"live_objects", knows_objects ? Value(usage.live_objects) : Value()},
                {"live_bytes", usage.live_bytes},
-               {"heap_bytes", usage.heap_bytes},
+               {"heap_bytes", knows_heap ? Value(usage.heap_bytes) : Value()},
                {"used_percent", percent(usage.live_bytes, usage.heap_bytes)}});
   return row;
 }
@@ -82,7 +86,8 @@ Value::Object row_of(const Profile& profile, const Event& event) {
 Report history_report(const Profile& profile, size_t limit) {
   require_contexts(profile, "history");
   Report report = start_report(profile);
-  report.heading = "After a minor collection, live figures include old garbage.";
+  if (!profile.format.is_classic())
+    report.heading = "After a minor collection, live figures include old garbage.";
   report.table = make_table({{"utc", "UTC", Unit::kPlain, 2},
                              {"time_ms", "Time", Unit::kMilliseconds},
                              {"event", ""},

@@ -9,6 +9,8 @@ namespace {
 
 Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
+Value if_known(uint64_t total) { return total == kUnknownTotal ? Value() : Value(total); }
+
 Value::Object context_members(const Profile& profile) {
   std::vector<bool> seen_types(profile.symbols.type_count());
   uint64_t backtraces = 0;
@@ -54,6 +56,11 @@ Report summary_report(const Profile& profile) {
   require_contexts(profile, "summary");
   const auto& collections = profile.collections;
   const CollectionEntry* peak = profile.peak_collection();
+  const auto majors =
+      std::count_if(collections.begin(), collections.end(),
+                    [](const Collection& one) { return one.kind == CollectionKind::kMajor; });
+  // A classic log tells the heap's size only when it changes.
+  const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
   Report report = start_report(profile);
   append(report.fields,
          {{"file", profile.path},
@@ -68,12 +75,9 @@ Report summary_report(const Profile& profile) {
           {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
           {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
           {"gcs", profile.epoch},
-          {"major_gcs", std::count_if(collections.begin(), collections.end(),
-                                      [](const Collection& collection) {
-                                        return collection.kind == CollectionKind::kMajor;
-                                      })},
+          {"major_gcs", profile.format.is_classic() ? Value() : Value(majors)},
           {"resizes", profile.resizes.size()},
-          {"heap_bytes", profile.usage.heap_bytes}});
+          {"heap_bytes", knows_heap ? Value(profile.usage.heap_bytes) : Value()}});
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));
@@ -88,13 +92,13 @@ Report header_report(const std::string& path, const LogReader& log) {
                    {"estimated", header.sample_bytes != 0},
                    {"file", path},
                    {"format_version", log.format().version},
-                   {"allocated_objects", header.allocated_objects},
-                   {"allocated_bytes", header.allocated_bytes},
-                   {"gcs", header.gcs},
-                   {"resizes", header.resizes},
-                   {"types", header.types},
-                   {"backtraces", header.contexts}};
-  if (log.format().version >= kFormatVersion) {
+                   {"allocated_objects", if_known(header.allocated_objects)},
+                   {"allocated_bytes", if_known(header.allocated_bytes)},
+                   {"gcs", if_known(header.gcs)},
+                   {"resizes", if_known(header.resizes)},
+                   {"types", if_known(header.types)},
+                   {"backtraces", if_known(header.contexts)}};
+  if (!log.format().is_classic()) {
     append(report.fields, {{"live_objects", header.live_objects},
                            {"live_bytes", header.live_bytes},
                            {"duration_ms", milliseconds_of_us(header.time_us)},

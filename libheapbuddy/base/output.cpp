@@ -1,6 +1,7 @@
 #include "libheapbuddy/base/output.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,50 +12,88 @@
 #include <cstdlib>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/legacy/classic_format.h"
+#include "libheapbuddy/log/encoding.h"
 #include "libheapbuddy/log/header.h"
+#include "libheapbuddy/log/input.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr size_t kBufferBytes = size_t{256} << 10;
 
-void refuse_if_precious(const std::string& path, const struct stat& existing,
-                        const std::vector<std::string>& inputs) {
+bool is_same_file(const struct stat& one, const struct stat& other) {
+  return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+void refuse_if_input(const std::string& name, const struct stat& existing,
+                     const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     struct stat status {};
-    if (stat(input.c_str(), &status) == 0 && status.st_dev == existing.st_dev &&
-        status.st_ino == existing.st_ino) {
-      throw Error(path + ": the output is also an input; choose another name");
+    if (stat(input.c_str(), &status) == 0 && is_same_file(status, existing)) {
+      throw Error(name + ": the output is also an input; choose another name");
     }
   }
-  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::array<uint8_t, kIdentityBytes> start{};
-  if (read(file.descriptor(), start.data(), start.size()) == static_cast<ssize_t>(start.size()) &&
-      identify(start).value_or(Identity{}).version >= kFormatVersion) {
-    throw Error(path + ": holds a heap-buddy recording; remove it or choose another name");
+}
+
+bool holds_recording(const std::string& path, Output::Replacing replacing) {
+  try {
+    Input input(path);
+    const Bytes start = input.peek(kIdentityBytes);
+    if (start.size() < kIdentityBytes) return false;
+    const auto magic = load_little_endian<uint32_t>(start.data());
+    if (magic != kMagic && magic != __builtin_bswap32(kMagic)) return false;
+    const Identity identity = identify(start).value_or(Identity{});
+    return replacing != Output::Replacing::kFinishedVersion6Log || !identity.clean_exit ||
+           identity.version != classic::kNewestVersion || identity.label != kLogLabel;
+  } catch (const Error&) {
+    return false;  // no command could read it either
   }
+}
+
+std::string path_of_descriptor(int descriptor) {
+  return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
 }  // namespace
 
-Output::Output(const std::string& path, const std::vector<std::string>& inputs) {
-  if (path.empty() || path == "-") return;
+Output::Output(const std::string& path, const std::vector<std::string>& inputs,
+               Replacing replacing) {
+  struct stat standard {};
+  const bool is_redirected = fstat(STDOUT_FILENO, &standard) == 0 && S_ISREG(standard.st_mode);
+  if (path.empty() || path == "-") {
+    if (is_redirected) refuse_if_input("standard output", standard, inputs);
+    return;
+  }
   path_ = path;
   struct stat existing {};
-  const bool exists = stat(path.c_str(), &existing) == 0;
-  if (exists && !S_ISREG(existing.st_mode)) {
+  if (stat(path.c_str(), &existing) != 0) {
+    create_new_file();
+  } else if (!S_ISREG(existing.st_mode)) {
     file_ = File(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
-    if (exists) {
-      refuse_if_precious(path, existing, inputs);
-      // Replace what a link points to, not the link.
-      std::array<char, PATH_MAX> target{};
-      if (realpath(path.c_str(), target.data()) != nullptr) path_ = target.data();
+    refuse_if_input(path, existing, inputs);
+    if (holds_recording(path, replacing)) {
+      throw Error(path + ": holds a heap-buddy recording; remove it or choose another name");
     }
-    temporary_path_ = path_ + ".XXXXXX";
-    file_ = File(mkostemp(temporary_path_.data(), O_CLOEXEC));
+    // As /dev/stdout is, in a script whose output goes to a file.
+    if (is_redirected && is_same_file(existing, standard)) return;
+    // Replace what a link points to, not the link.
+    std::array<char, PATH_MAX> target{};
+    if (realpath(path.c_str(), target.data()) != nullptr) path_ = target.data();
+    if (access(path_.c_str(), W_OK) == 0) create_new_file();
   }
   if (!file_) throw system_error("cannot write " + path, errno);
+}
+
+// Where the file system allows it the file has no name yet, so even a kill leaves nothing behind.
+void Output::create_new_file() {
+  is_new_file_ = true;
+  std::string scratch = path_;
+  file_ = File(open(dirname(scratch.data()), O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (file_ && access(path_of_descriptor(file_.descriptor()).c_str(), F_OK) == 0) return;
+  temporary_path_ = path_ + ".XXXXXX";
+  file_ = File(mkostemp(temporary_path_.data(), O_CLOEXEC));
 }
 
 Output::~Output() {
@@ -75,7 +114,16 @@ void Output::flush() {
 
 void Output::commit() {
   flush();
-  if (temporary_path_.empty()) return;
+  if (!std::exchange(is_new_file_, false)) return;
+  if (temporary_path_.empty()) {
+    // A link cannot replace a file, and a rename needs a name to start from.
+    const std::string name = path_ + "." + std::to_string(getpid()) + ".tmp";
+    if (linkat(AT_FDCWD, path_of_descriptor(file_.descriptor()).c_str(), AT_FDCWD, name.c_str(),
+               AT_SYMLINK_FOLLOW) != 0) {
+      throw system_error("cannot write " + path_, errno);
+    }
+    temporary_path_ = name;
+  }
   if (rename(temporary_path_.c_str(), path_.c_str()) != 0) {
     throw system_error("cannot write " + path_, errno);
   }

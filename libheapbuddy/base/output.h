@@ -11,9 +11,13 @@ namespace heapbuddy {
 // Where a result goes: standard output, or a file that appears whole or not at all.
 class Output {
  public:
-  // An empty path or "-" is standard output. Throws an Error if the path is one of `inputs`, or
-  // holds a recording, which could not be made again.
-  explicit Output(const std::string& path = {}, const std::vector<std::string>& inputs = {});
+  // What may be replaced, besides files that are not ours.
+  enum class Replacing { kNoRecording, kFinishedVersion6Log };
+
+  // An empty path or "-" is standard output. Throws an Error if it is one of `inputs`, or holds a
+  // recording, which could not be made again.
+  explicit Output(const std::string& path = {}, const std::vector<std::string>& inputs = {},
+                  Replacing replacing = Replacing::kNoRecording);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();
@@ -26,12 +30,16 @@ class Output {
   void commit();
 
   bool is_terminal() const;
-
- private:
+  // Whether it is a file of its own, rather than a pipe, a device or standard output.
+  bool is_new_file() const { return is_new_file_; }
   int descriptor() const;
 
+ private:
+  void create_new_file();
+
   std::string path_;
-  std::string temporary_path_;
+  bool is_new_file_ = false;
+  std::string temporary_path_;  // empty while the new file has no name
   File file_;
   std::string buffer_;
 };

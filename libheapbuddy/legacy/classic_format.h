@@ -8,6 +8,7 @@ namespace heapbuddy::classic {
 
 constexpr uint32_t kNewestVersion = 6;
 constexpr size_t kHeaderBytes = 60;
+constexpr uint64_t kMicrosecondsPerSecond = 1'000'000;
 
 enum class Tag : uint8_t {
   kType = 0x01,

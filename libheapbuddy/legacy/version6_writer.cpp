@@ -13,7 +13,6 @@ namespace heapbuddy {
 namespace {
 
 constexpr size_t kFlushBytes = size_t{1} << 20;
-constexpr uint64_t kMicrosecondsPerSecond = 1'000'000;
 
 template <std::integral T>
 void put(ByteBuffer& buffer, T value) {
@@ -26,8 +25,8 @@ void put(ByteBuffer& buffer, classic::Tag tag) { put(buffer, static_cast<uint8_t
 void put(ByteBuffer& buffer, std::string_view text) { Encoder(buffer).put(std::string(text)); }
 
 void put_time(ByteBuffer& buffer, uint64_t unix_us) {
-  put(buffer, unix_us / kMicrosecondsPerSecond);
-  put(buffer, unix_us % kMicrosecondsPerSecond);
+  put(buffer, unix_us / classic::kMicrosecondsPerSecond);
+  put(buffer, unix_us % classic::kMicrosecondsPerSecond);
 }
 
 void put_header(ByteBuffer& buffer, bool clean_exit, const classic::Totals& totals) {
@@ -223,7 +222,7 @@ void Version6Writer::write_type_table(uint64_t unix_us) {
 
 void Version6Writer::on_resize(const Resize& resize) {
   put(log_, classic::Tag::kResize);
-  put(log_, (process_.start_unix_us + resize.time_us) / kMicrosecondsPerSecond);
+  put(log_, (process_.start_unix_us + resize.time_us) / classic::kMicrosecondsPerSecond);
   put(log_, resize.heap_bytes);
   put(log_, resize.live_bytes);
   ++resize_count_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/legacy/classic_readers.h"
 #include "libheapbuddy/log/encoding.h"
 #include "libheapbuddy/log/input.h"
 #include "libheapbuddy/log/version7_reader.h"
@@ -17,14 +18,16 @@ std::unique_ptr<LogReader> open_log(const std::string& path) {
       load_little_endian<uint32_t>(start.data()) == kMagic) {
     throw Error(path + ": the file ends inside its header");
   }
-  const std::optional<Identity> identity = identify(start);
-  if (!identity || identity->label != kLogLabel) throw Error(path + ": not a heap-buddy log");
-  if (identity->version > kFormatVersion) {
-    throw Error(fmt::format("{}: version {} is newer than this heap-buddy reads ({}); upgrade it",
-                            path, identity->version, kFormatVersion));
+  const std::optional<classic::FileHeader> header = classic::peek_header(input);
+  if (!header) {
+    if (classic::is_type_table(input)) return classic::open_type_table(std::move(input));
+    throw Error(path + ": not a heap-buddy log");
   }
-  if (identity->version < kFormatVersion) {
-    throw Error(fmt::format("{}: cannot read version {} logs", path, identity->version));
+  if (header->is_summary) return classic::open_summary(std::move(input), *header);
+  if (header->version < kFormatVersion) return classic::open_log(std::move(input), *header);
+  if (header->version > kFormatVersion) {
+    throw Error(fmt::format("{}: version {} is newer than this heap-buddy reads ({}); upgrade it",
+                            path, header->version, kFormatVersion));
   }
   return open_version7_log(std::move(input));
 }

@@ -15,7 +15,13 @@ struct LogFormat {
   bool has_contexts = true;        // counters by type and backtrace
   bool has_pauses = true;          // the timings of a Collection, and what it promoted or pinned
   bool has_process_memory = true;  // RSS, stack use and the profiler's own memory
+  bool has_resize_objects = true;  // Resize::live_objects
+
+  bool is_classic() const { return version < kFormatVersion; }
 };
+
+// In a classic file's Header, a figure that was never filled in or did not fit.
+constexpr uint64_t kUnknownTotal = UINT64_MAX;
 
 // Reads a log of any version as version 7 records.
 class LogReader {

@@ -1,11 +1,11 @@
 #include "libheapbuddy/log/version7_reader.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/log/file_reader.h"
 #include "libheapbuddy/log/limits.h"
 #include "libheapbuddy/log/writer.h"
 
@@ -33,15 +33,11 @@ Header read_header(Input& input) {
   }
 }
 
-class Version7Reader final : public LogReader {
+class Version7Reader final : public FileReader {
  public:
-  explicit Version7Reader(Input input) : input_(std::move(input)), header_(read_header(input_)) {}
-
-  const LogFormat& format() const override { return format_; }
-  const Header& header() const override { return header_; }
-  uint64_t offset() const override { return input_.offset(); }
-  double fraction_read() const override { return input_.fraction_read(); }
-  bool has_writer() const override { return input_.has_writer(); }
+  explicit Version7Reader(Input input) : FileReader(std::move(input)) {
+    header_ = read_header(input_);
+  }
 
   bool read_next(RecordSink& sink) override {
     try {
@@ -51,10 +47,7 @@ class Version7Reader final : public LogReader {
       input_.skip(record.size() + kRecordChecksumBytes);
       return true;
     } catch (const FormatError& error) {
-      throw Error(
-          fmt::format("{0}: corrupt record at byte {1}: {2}; a copy made with 'head -c {1}' holds "
-                      "what precedes it",
-                      input_.path(), input_.offset(), error.what()));
+      throw input_.corrupt_record(error.what());
     }
   }
 
@@ -86,10 +79,6 @@ class Version7Reader final : public LogReader {
     if (is_committed()) throw FormatError(cause);
     return {};
   }
-
-  LogFormat format_;
-  Input input_;
-  Header header_;
 };
 
 }  // namespace

@@ -120,6 +120,7 @@ void ProfileReader::on_reason(const Reason& reason) {
 
 void ProfileReader::on_resize(const Resize& resize) {
   profile_.resizes.push_back(resize);
+  profile_.usage.heap_bytes = resize.heap_bytes;
   advance_time(resize.time_us);
 }
 

@@ -65,6 +65,12 @@ void Symbols::add(const ContextDefinition& context) {
   contexts_.push_back(context);
 }
 
+bool Symbols::is_wrapper(FrameId frame) const {
+  // A dynamic method is the program's own code.
+  const std::string& method = method_name_of(frame);
+  return method.starts_with("(wrapper") && !method.starts_with("(wrapper dynamic-method)");
+}
+
 std::vector<FrameId> Symbols::frames_of(StackId stack) const {
   std::vector<FrameId> frames;
   frames.reserve(ancestry_[stack].depth);

@@ -37,6 +37,9 @@ class Symbols {
     return methods_[frames_[frame].method].name;
   }
 
+  // Whether reports hide it. Only classic logs hold the runtime's wrappers.
+  bool is_wrapper(FrameId frame) const;
+
   // Innermost first.
   std::vector<FrameId> frames_of(StackId stack) const;
 
