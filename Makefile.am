@@ -1,6 +1,6 @@
 # Settings and rules. Each feature lists its own files in build-aux/*.am.
 
-AM_CPPFLAGS = $(GLIB_CFLAGS) $(FMT_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+AM_CPPFLAGS = $(MONO_CFLAGS) $(GLIB_CFLAGS) $(FMT_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
   -ffunction-sections -fdata-sections
 EXTRA_DIST = LICENSE README.md
@@ -18,7 +18,22 @@ libheapbuddy = libheapbuddy-reading.a libheapbuddy-writing.a $(GLIB_LIBS) $(FMT_
 bin_PROGRAMS = heap-buddy
 heap_buddy_SOURCES =
 heap_buddy_LDADD = $(libheapbuddy)
-heap_buddy_DEPENDENCIES = $(noinst_LIBRARIES)
+heap_buddy_DEPENDENCIES = libheapbuddy-reading.a libheapbuddy-writing.a
+
+# The module is linked as a program with -shared, since libtool cannot link libstdc++ statically.
+# With its own hidden copy it loads into any Mono, whatever C++ runtime that was built with. It does
+# not link libmono, which would load a second runtime. Symbols are bound at load, as the dynamic
+# linker may lock, and a pause must not.
+noinst_LIBRARIES += libprofiler.a
+libprofiler_a_SOURCES =
+moduledir = $(libdir)
+module_PROGRAMS = libmono-profiler-heap-buddy.so
+libmono_profiler_heap_buddy_so_SOURCES = profiler/entry.cpp
+libmono_profiler_heap_buddy_so_LDADD = libprofiler.a libheapbuddy-writing.a $(ZLIB_LIBS)
+libmono_profiler_heap_buddy_so_DEPENDENCIES = libprofiler.a libheapbuddy-writing.a
+libmono_profiler_heap_buddy_so_LDFLAGS = -shared -static-libstdc++ -static-libgcc \
+  -Wl,-z,now,-z,nodelete,--gc-sections,--version-script=$(srcdir)/profiler/exports.map
+EXTRA_DIST += profiler/exports.map
 
 # Tests
 check_LIBRARIES = libtestsupport.a
@@ -31,7 +46,7 @@ test_libraries = libtestsupport.a $(libheapbuddy) $(GTEST_LIBS)
 libtestsupport_a_SOURCES =
 libtestsupport_a_CPPFLAGS = $(test_cppflags)
 unit_tests_SOURCES =
-unit_tests_LDADD = $(test_libraries)
+unit_tests_LDADD = libprofiler.a $(test_libraries)
 unit_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
 end_to_end_tests_SOURCES =
 end_to_end_tests_LDADD = $(test_libraries)

@@ -10,6 +10,7 @@
 #include "libheapbuddy/analysis/selection.h"
 #include "libheapbuddy/analysis/sites.h"
 #include "libheapbuddy/model/profile_reader.h"
+#include "libheapbuddy/recording/settings.h"
 
 // What the commands that read a log and print a report have in common.
 namespace heapbuddy {
@@ -24,8 +25,6 @@ constexpr Option kMatchOption = {"match", "TEXT", "only types or methods whose n
 Options output_options();    // --json, --full, -o
 Options table_options();     // those, and --csv, --limit, --all
 Options charging_options();  // --alloc-fn, --mine
-
-constexpr const char* kDefaultLog = "outfile";
 
 // The first operand, or the default.
 std::string log_path(const Invocation& invocation);

@@ -22,6 +22,7 @@ class File {
   ~File() { close(); }
 
   void close();
+  void abandon() { descriptor_ = -1; }  // without closing it
   int descriptor() const { return descriptor_; }
   explicit operator bool() const { return descriptor_ >= 0; }
 

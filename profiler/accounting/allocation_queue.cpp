@@ -1,0 +1,64 @@
+#include "profiler/accounting/allocation_queue.h"
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace heapbuddy {
+namespace {
+
+constexpr unsigned kPageBits = 12;
+constexpr uint64_t kChangeUnit = uint64_t{1} << (48 - kPageBits);
+
+AllocationChunk* chunk_in(uint64_t top) {
+  return reinterpret_cast<AllocationChunk*>((top % kChangeUnit) << kPageBits);
+}
+
+uint64_t replacing(uint64_t top, AllocationChunk* chunk) {
+  return (top - top % kChangeUnit + kChangeUnit) | reinterpret_cast<uintptr_t>(chunk) >> kPageBits;
+}
+
+}  // namespace
+
+AllocationChunk* ChunkPool::take() {
+  // Chunks are never unmapped, so `next` may be read even if another thread took this one.
+  for (uint64_t top = top_.load(); AllocationChunk* chunk = chunk_in(top);) {
+    if (top_.compare_exchange_weak(top, replacing(top, chunk->next.load()))) {
+      chunk->next.store(nullptr, std::memory_order_relaxed);
+      chunk->published.store(0, std::memory_order_relaxed);
+      return chunk;
+    }
+  }
+  void* memory = mmap(nullptr, AllocationChunk::kBytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  ++chunks_;
+  return new (memory) AllocationChunk;
+}
+
+void ChunkPool::give_back(AllocationChunk* chunk) {
+  uint64_t top = top_.load();
+  do {
+    chunk->next.store(chunk_in(top), std::memory_order_relaxed);
+  } while (!top_.compare_exchange_weak(top, replacing(top, chunk)));
+}
+
+void AllocationQueue::extend() {
+  AllocationChunk* const fresh = pool_.take();
+  tail_->next.store(fresh, std::memory_order_release);
+  tail_ = fresh;
+}
+
+std::span<const TrackedObject> AllocationQueue::front() {
+  if (popped_ == AllocationChunk::kCapacity) {
+    AllocationChunk* const next = head_->next.load(std::memory_order_acquire);
+    if (next == nullptr) return {};
+    pool_.give_back(head_);
+    head_ = next;
+    popped_ = 0;
+  }
+  return {head_->objects.data() + popped_,
+          head_->published.load(std::memory_order_acquire) - popped_};
+}
+
+}  // namespace heapbuddy

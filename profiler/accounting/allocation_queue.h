@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+#include "profiler/liveness/tracked_object.h"
+
+namespace heapbuddy {
+
+struct AllocationChunk {
+  static constexpr size_t kBytes = size_t{32} << 10;
+  static constexpr size_t kCapacity = (kBytes - 16) / sizeof(TrackedObject);
+
+  std::atomic<AllocationChunk*> next;
+  std::atomic<size_t> published;
+  std::array<TrackedObject, kCapacity> objects;
+};
+static_assert(sizeof(AllocationChunk) <= AllocationChunk::kBytes);
+
+// Spare chunks for all threads, so that memory follows what is queued, not each thread's peak.
+// Lock-free: a pause gives chunks back while a suspended thread is halfway through taking one.
+class ChunkPool {
+ public:
+  AllocationChunk* take();  // throws std::bad_alloc
+  void give_back(AllocationChunk* chunk);
+  size_t memory_bytes() const { return chunks_.load() * AllocationChunk::kBytes; }
+
+ private:
+  // The top chunk's page number, under a count of changes that defeats ABA.
+  std::atomic<uint64_t> top_{0};
+  std::atomic<size_t> chunks_{0};
+};
+
+// One thread's allocations, on their way to the ledger. The producer never waits and may be
+// suspended at any instruction; consumers take turns under the Books' lock. When allocations are
+// traced, an entry with no address is a time stamp for those after it, with the time as its size.
+class AllocationQueue {
+ public:
+  explicit AllocationQueue(ChunkPool& pool) : pool_(pool), tail_(pool.take()), head_(tail_) {}
+
+  void push(const TrackedObject& object) {
+    size_t count = tail_->published.load(std::memory_order_relaxed);
+    if (count == AllocationChunk::kCapacity) [[unlikely]] {
+      extend();
+      count = 0;
+    }
+    tail_->objects[count] = object;
+    tail_->published.store(count + 1, std::memory_order_release);
+  }
+
+  // The oldest objects not yet popped; empty only if there are none.
+  std::span<const TrackedObject> front();
+
+  // True if that finished a chunk.
+  bool pop(size_t count) { return (popped_ += count) == AllocationChunk::kCapacity; }
+
+ private:
+  void extend();
+
+  ChunkPool& pool_;
+  AllocationChunk* tail_;
+  alignas(64) AllocationChunk* head_;
+  size_t popped_ = 0;
+};
+
+}  // namespace heapbuddy

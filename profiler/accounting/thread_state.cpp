@@ -1,0 +1,57 @@
+#include "profiler/accounting/thread_state.h"
+
+#include "libheapbuddy/base/error.h"
+#include "profiler/support/clock.h"
+
+namespace heapbuddy {
+namespace {
+
+// Without bounds the unwinder reads nothing, and Mono's walk takes over.
+void learn_stack_bounds(Unwinder& unwinder) {
+  void* lowest = nullptr;
+  size_t bytes = 0;
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &lowest, &bytes);
+    pthread_attr_destroy(&attributes);
+  }
+  unwinder.set_stack(reinterpret_cast<uintptr_t>(lowest),
+                     reinterpret_cast<uintptr_t>(lowest) + bytes);
+}
+
+}  // namespace
+
+ThreadStates::ThreadStates(RuleBook& rules, Catalog& catalog, uint64_t sample_bytes)
+    : rules_(rules), catalog_(catalog), sample_bytes_(sample_bytes) {
+  if (const int error = pthread_key_create(&exit_key_, release)) {
+    throw system_error("cannot watch for threads that end", error);
+  }
+}
+
+ThreadState& ThreadStates::claim() {
+  ThreadState& state = find_or_add();
+  learn_stack_bounds(state.unwinder);
+  pthread_setspecific(exit_key_, &state);
+  current_ = &state;
+  return state;
+}
+
+void ThreadStates::release(void* /*state*/) {
+  ThreadState* const state = std::exchange(current_, nullptr);
+  state->stack_bytes.set(0);
+  state->has_owner = false;
+}
+
+ThreadState& ThreadStates::find_or_add() {
+  for (ThreadState* state = first_.load(); state != nullptr; state = state->next) {
+    if (!state->has_owner && !state->has_owner.exchange(true)) return *state;
+  }
+  auto* const state =
+      new ThreadState(pool_, rules_, catalog_, sample_bytes_, monotonic_ns() + size_++);
+  state->next = first_.load();
+  while (!first_.compare_exchange_weak(state->next, state)) {
+  }
+  return *state;
+}
+
+}  // namespace heapbuddy

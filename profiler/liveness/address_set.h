@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "libheapbuddy/base/mapped_vector.h"
+
+namespace heapbuddy {
+
+// The addresses that a heap walk saw: a bit for every 8 bytes, in the 64 kB regions that hold any.
+// Both the walk and the tracker's tables mostly stay in one region for long, so the latest is
+// remembered. Safe in a pause.
+class AddressSet {
+ public:
+  void insert(uint64_t address) {
+    if (address >> kRegionBits != latest_region_ && !select(address >> kRegionBits, true)) return;
+    word_of(address) |= bit_of(address);
+    ++size_;
+  }
+
+  bool contains(uint64_t address) {
+    if (address >> kRegionBits != latest_region_ && !select(address >> kRegionBits, false))
+      return false;
+    return (word_of(address) & bit_of(address)) != 0;
+  }
+
+  uint64_t size() const { return size_; }
+  bool failed() const { return index_.failed() || bitmaps_.failed(); }
+
+ private:
+  static constexpr unsigned kRegionBits = 16;
+  using Bitmap = std::array<uint64_t, (1 << kRegionBits) / 8 / 64>;
+
+  struct IndexEntry {
+    uint64_t region;  // 0 in an empty entry: no object lives in the first region
+    size_t bitmap;
+  };
+
+  static uint64_t bit_of(uint64_t address) { return uint64_t{1} << (address / 8 % 64); }
+  uint64_t& word_of(uint64_t address) { return (*latest_)[address / 8 / 64 % latest_->size()]; }
+
+  static IndexEntry& entry_for(MappedVector<IndexEntry>& index, uint64_t region);
+  bool select(uint64_t region, bool create);
+  bool grow_index();
+
+  MappedVector<IndexEntry> index_;
+  MappedVector<Bitmap> bitmaps_;
+  uint64_t latest_region_ = UINT64_MAX;
+  Bitmap* latest_ = nullptr;
+  uint64_t size_ = 0;
+};
+
+}  // namespace heapbuddy

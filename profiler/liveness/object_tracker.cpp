@@ -1,0 +1,89 @@
+#include "profiler/liveness/object_tracker.h"
+
+#include <algorithm>
+
+#include "profiler/liveness/sgen_header.h"
+
+namespace heapbuddy {
+namespace {
+
+// Headers are read in the order of allocation, far enough ahead to hide a miss in the cache.
+constexpr size_t kPrefetchDistance = 16;
+
+void prefetch_ahead(const MappedVector<TrackedObject>& table, size_t index) {
+  if (index + kPrefetchDistance < table.size()) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(uintptr_t{table[index + kPrefetchDistance].address}));
+  }
+}
+
+}  // namespace
+
+uint64_t ObjectTracker::read_headers(const WorldStopped& /*stopped*/, bool is_major) {
+  for (size_t index = 0; is_major && index < old_.size(); ++index) {
+    prefetch_ahead(old_, index);
+    const SgenHeader header(old_[index].address);
+    if (header.has_moved()) follow_move(old_[index], header.new_address());
+  }
+
+  young_peak_bytes_ = std::max(young_peak_bytes_, young_.size_bytes());
+  uint64_t promoted_bytes = 0;
+  size_t kept = 0;
+  for (size_t index = 0; index < young_.size(); ++index) {
+    prefetch_ahead(young_, index);
+    TrackedObject object = young_[index];
+    const SgenHeader header(object.address);
+    if (header.has_moved()) {
+      follow_move(object, header.new_address());
+      if (!is_young(object.address)) {
+        promoted_bytes += ledger_.represented(object) * object.size();
+        old_.push_back(object);
+        continue;
+      }
+    } else if (header.is_pinned()) {
+      ledger_.trace(kTraceMoves, ObjectEventKind::kPinned, object);
+    } else {
+      ledger_.release(object);
+      continue;
+    }
+    young_[kept++] = object;
+  }
+  young_.truncate(kept);
+  return promoted_bytes;
+}
+
+bool ObjectTracker::was_all_seen(const WorldStopped& /*stopped*/, AddressSet& seen,
+                                 bool old_may_have_died) const {
+  const auto was_seen = [&](const TrackedObject& object) { return seen.contains(object.address); };
+  return std::all_of(young_.begin(), young_.end(), was_seen) &&
+         (old_may_have_died || std::all_of(old_.begin(), old_.end(), was_seen));
+}
+
+bool ObjectTracker::ask_if_young(uint64_t address) {
+  if (!heap_.is_in_nursery(address)) return false;
+  lowest_young_ = std::min(lowest_young_, address);
+  highest_young_ = std::max(highest_young_, address);
+  return true;
+}
+
+// The length is nearly always set by now. If not, its thread is between Mono's announcement and
+// that store, and the next major collection looks again.
+void ObjectTracker::read_size_again(TrackedObject& object) const {
+  const uint64_t size = heap_.size_of(object.address);
+  object.is_unsized = size == object.size();
+  object.set_size(size);
+}
+
+void ObjectTracker::finish_sizing(TrackedObject& object) {
+  const uint64_t size = heap_.size_of(object.address);
+  if (size == object.size()) return;
+  ledger_.enlarge(object, size);
+  object.is_unsized = false;
+}
+
+void ObjectTracker::follow_move(TrackedObject& object, uint64_t new_address) {
+  ledger_.trace(kTraceMoves, ObjectEventKind::kMoved, object, new_address);
+  object.address = new_address;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,158 @@
+#include "profiler/output/log_file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <memory>
+#include <vector>
+
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/log/header.h"
+#include "profiler/support/health.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr mode_t kPrivate = 0600;
+
+bool exists(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+File open_or_throw(const std::string& path, int flags) {
+  File file(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, kPrivate));
+  if (!file) throw system_error("cannot write " + path, errno);
+  return file;
+}
+
+bool is_companion_suffix(std::string_view suffix) {
+  const size_t digits_end = suffix.find_first_not_of("0123456789", 1);
+  return suffix == ".types" ||
+         (suffix.starts_with('.') && digits_end > 1 && digits_end != std::string_view::npos &&
+          suffix.substr(digits_end) == ".heap");
+}
+
+// ".types" and ".N.heap", for each such file that lies beside the log.
+std::vector<std::string> companion_suffixes(const std::string& path) {
+  const size_t name_start = path.rfind('/') + 1;
+  const std::string folder = name_start == 0 ? "." : path.substr(0, name_start);
+  const std::string_view log_name = std::string_view(path).substr(name_start);
+  std::vector<std::string> suffixes;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name.starts_with(log_name) && is_companion_suffix(name.substr(log_name.size()))) {
+      suffixes.emplace_back(name.substr(log_name.size()));
+    }
+  }
+  return suffixes;
+}
+
+// The caller holds the log's lock, so no other profiler is choosing a name for it.
+void set_aside(const std::string& path) {
+  std::string kept;
+  for (int number = 1; kept.empty() || exists(kept) || !companion_suffixes(kept).empty();
+       ++number) {
+    kept = path + ".crashed-" + std::to_string(number);
+  }
+  if (rename(path.c_str(), kept.c_str()) != 0) {
+    throw system_error("cannot set the unfinished log " + path + " aside", errno);
+  }
+  for (const std::string& suffix : companion_suffixes(path)) {
+    rename((path + suffix).c_str(), (kept + suffix).c_str());
+  }
+  say("kept the unfinished log of an earlier run as " + kept);
+}
+
+void make_empty_and_private(const File& file, const std::string& path) {
+  if (ftruncate(file.descriptor(), 0) != 0) throw system_error("cannot write " + path, errno);
+  fchmod(file.descriptor(), kPrivate);
+}
+
+}  // namespace
+
+HeldFile::HeldFile(File file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
+  struct stat status {};
+  fstat(descriptor(), &status);
+  device_ = status.st_dev;
+  inode_ = status.st_ino;
+  is_regular_ = S_ISREG(status.st_mode);
+}
+
+bool HeldFile::is_still_ours() const {
+  struct stat status {};
+  return fstat(descriptor(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
+}
+
+const char* HeldFile::fault() const {
+  if (!is_still_ours()) return "the program closed its descriptor";
+  struct stat status {};
+  fstat(descriptor(), &status);
+  return is_regular_ && status.st_nlink == 0 ? "it was deleted" : nullptr;
+}
+
+void HeldFile::close() {
+  if (is_still_ours()) {
+    file_.close();
+  } else {
+    file_.abandon();
+  }
+}
+
+HeldFile create_log_file(const std::string& path) {
+  struct stat named {};
+  if (stat(path.c_str(), &named) == 0 && !S_ISREG(named.st_mode)) {
+    // Without waiting, so that a pipe with no reader is an error and not a hang.
+    return {open_or_throw(path, O_WRONLY | O_NONBLOCK), path};
+  }
+  File file = open_or_throw(path, O_RDWR | O_CREAT);
+  if (!take_writer_lock(file.descriptor())) {
+    return create_log_file(path + "." + std::to_string(getpid()));
+  }
+  struct stat opened {};
+  fstat(file.descriptor(), &opened);
+  if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino) {
+    return create_log_file(path);  // another profiler set it aside just now
+  }
+  if (opened.st_size > 0) {
+    std::array<uint8_t, kIdentityBytes> start{};
+    const ssize_t length = pread(file.descriptor(), start.data(), start.size(), 0);
+    const std::optional<Identity> identity =
+        identify(Bytes(start).first(std::max<ssize_t>(length, 0)));
+    if (!identity || identity->label != kLogLabel) {
+      throw Error(path + " exists and is not a heap-buddy log; remove it or choose another path");
+    }
+    if (!identity->clean_exit) {
+      set_aside(path);
+      return create_log_file(path);
+    }
+    // A classic log's type table goes with it.
+    if (identity->version < kFormatVersion) unlink((path + ".types").c_str());
+  }
+  make_empty_and_private(file, path);
+  return {std::move(file), path};
+}
+
+HeldFile create_types_file(const std::string& log_path) {
+  const std::string path = log_path + ".types";
+  File file = open_or_throw(path, O_WRONLY | O_CREAT);
+  if (lseek(file.descriptor(), 0, SEEK_END) > 0) {
+    throw Error(path + " exists and belongs to no log here; remove it or choose another path");
+  }
+  return {std::move(file), path};
+}
+
+std::string absolute_path(const std::string& path) {
+  std::array<char, PATH_MAX> folder{};
+  if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) return path;
+  return std::string(folder.data()) + "/" + path;
+}
+
+}  // namespace heapbuddy

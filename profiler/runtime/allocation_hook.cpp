@@ -1,0 +1,159 @@
+#include "profiler/runtime/allocation_hook.h"
+
+#include <bit>
+
+#include "profiler/runtime/private_api.h"
+
+namespace heapbuddy {
+namespace {
+
+#ifdef __x86_64__
+constexpr bool kHasFrameRules = true;
+#else
+constexpr bool kHasFrameRules = false;
+#endif
+
+// Prime, so that it does not fall in step with a loop's allocations.
+constexpr uint32_t kCallsPerTiming = 1021;
+
+// The frame rules lean on Mono's private code shapes, so even without unwind=verify each thread's
+// 1st, 2nd, 4th, 8th... stack is compared with Mono's walk.
+bool is_due_for_check(const ThreadState& thread) {
+  return std::has_single_bit(thread.fast_unwinds.get() + 1);
+}
+
+}  // namespace
+
+AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, Health& health,
+                               Outbox& outbox, Catalog& catalog, Metadata& metadata,
+                               RuleBook& rules, ThreadStates& threads)
+    : unwinding_(kHasFrameRules ? settings.unwinding : Unwinding::kRuntime),
+      settings_(settings),
+      clock_(clock),
+      health_(health),
+      outbox_(outbox),
+      catalog_(catalog),
+      metadata_(metadata),
+      rules_(rules),
+      threads_(threads) {}
+
+MonoProfilerGCAllocationCallback AllocationHook::callback() {
+  installed_ = this;
+  const bool is_traced = (settings_.traced & kTraceAllocations) != 0;
+  if (settings_.sample_bytes != 0)
+    return is_traced ? on_allocation<true, true> : on_allocation<true, false>;
+  return is_traced ? on_allocation<false, true> : on_allocation<false, false>;
+}
+
+void AllocationHook::on_runtime_initialized() {
+  if (&mono_use_interpreter != nullptr && mono_use_interpreter) unwinding_ = Unwinding::kRuntime;
+}
+
+template <bool kIsSampled, bool kIsTraced>
+void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* object) noexcept {
+  AllocationHook& hook = *installed_;
+  if (!hook.health_.is_recording()) [[unlikely]]
+    return;
+  // The guard also keeps this frame, where the walk starts, from being lost to a tail call.
+  const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
+  hook.health_.guard([&] {
+    ThreadState* thread = ThreadStates::current();
+    if (thread == nullptr) [[unlikely]]
+      thread = &hook.threads_.claim();
+    const bool is_timed = --thread->calls_until_timing == 0;
+    const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
+    hook.handle<kIsSampled, kIsTraced>(*thread, object, frame_pointer);
+    if (is_timed) [[unlikely]] {
+      // The second reading of the clock measures what a reading costs.
+      const uint64_t end_ns = monotonic_ns();
+      const uint64_t clock_ns = monotonic_ns() - end_ns;
+      thread->timed_hook_ns.add(end_ns - start_ns - std::min(clock_ns, end_ns - start_ns));
+      thread->timed_hooks.add();
+      thread->calls_until_timing = kCallsPerTiming;
+    }
+  });
+}
+
+template <bool kIsSampled, bool kIsTraced>
+[[gnu::always_inline]] inline void AllocationHook::handle(ThreadState& thread, MonoObject* object,
+                                                          const Word* frame_pointer) {
+  const TypeShape type = metadata_.type_of(object);
+  const uint64_t size = type.size_of(object);
+  const bool is_unsized = type.kind == TypeShape::Kind::kString &&
+                          mono_string_length(reinterpret_cast<MonoString*>(object)) == 0;
+  Weighting weighting = Weighting::kItself;
+  if (kIsSampled && !is_unsized) {
+    if (thread.sampler.passes_over(size)) [[likely]] {
+      thread.unsampled_objects.add();
+      thread.unsampled_bytes.add(size);
+      return;
+    }
+    weighting = thread.sampler.take(size);
+  }
+  TrackedObject tracked{reinterpret_cast<uintptr_t>(object), 0, weighting, is_unsized, 0, 0, 0};
+  tracked.set_size(size);
+  record<kIsTraced>(thread, object, type.id, tracked, frame_pointer);
+}
+
+template <bool kIsTraced>
+inline void AllocationHook::record(ThreadState& thread, MonoObject* object, TypeId type,
+                                   TrackedObject tracked, const Word* frame_pointer) {
+  // Should naming a method ever allocate, that object gets no frames rather than the wrong ones.
+  PathId path = kEmptyStack;
+  if (!thread.is_unwinding) [[likely]] {
+    thread.is_unwinding = true;
+    path = take_path(thread, frame_pointer);
+    thread.is_unwinding = false;
+  }
+  tracked.context = catalog_.context_of(path, type);
+  if (kIsTraced) {
+    TrackedObject time_stamp{};
+    time_stamp.set_size(clock_.now_us());
+    thread.allocations.push(time_stamp);
+  }
+  thread.allocations.push(tracked);
+  // Until now a collection must find the object's address on this stack or in a register.
+  asm volatile("" : : "r"(object) : "memory");
+
+  const auto depth = reinterpret_cast<uintptr_t>(frame_pointer);
+  if (depth >= thread.unwinder.stack_lowest() && depth < thread.unwinder.stack_end()) {
+    thread.stack_bytes.set(thread.unwinder.stack_end() - depth);
+  }
+}
+
+inline PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer) {
+  const Unwinding unwinding = unwinding_.load(std::memory_order_relaxed);
+  if (unwinding == Unwinding::kRuntime) [[unlikely]] {
+    thread.fallback_unwinds.add();
+    return metadata_.walk_stack();
+  }
+  const std::optional<PathId> path = thread.unwinder.walk(frame_pointer);
+  if (!path || thread.unwinder.guess() || unwinding == Unwinding::kVerify ||
+      is_due_for_check(thread)) [[unlikely]] {
+    return check_path(thread, path);
+  }
+  thread.fast_unwinds.add();
+  return *path;
+}
+
+PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fast_path) {
+  const PathId path = metadata_.walk_stack();
+  const bool agrees = fast_path == path;
+  (agrees ? thread.fast_unwinds : thread.fallback_unwinds).add();
+  if (const auto& guess = thread.unwinder.guess()) {
+    // Two overflow paths are equal whatever the frames were, which proves nothing.
+    const bool is_proven = agrees && path != kOverflowStack;
+    rules_.add(guess->return_address,
+               is_proven ? guess->rule : FrameRule::bare(CodeKind::kUnusable));
+    thread.unwinder.forget();
+  } else if (fast_path && !agrees && path != kOverflowStack && fast_path != kOverflowStack) {
+    thread.unwind_mismatches.add();
+    Unwinding expected = Unwinding::kFast;
+    if (unwinding_.compare_exchange_strong(expected, Unwinding::kRuntime)) {
+      outbox_.warn("a fast backtrace differed from Mono's; using Mono's slower walk from here on");
+    }
+  }
+  return path;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,81 @@
+#include "profiler/runtime/control_thread.h"
+
+#include <mono/metadata/mono-gc.h>
+#include <poll.h>
+
+#include <algorithm>
+
+#include "profiler/runtime/pause_recorder.h"
+#include "profiler/runtime/private_api.h"
+#include "profiler/support/background_thread.h"
+
+namespace heapbuddy {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+class Attachment {
+ public:
+  Attachment() { mono_thread_info_attach(); }
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+  ~Attachment() { mono_thread_info_detach(); }
+};
+
+Clock::time_point next_due(const ControlThread::Chore& chore) {
+  return chore.period.count() == 0 ? Clock::time_point::max() : Clock::now() + chore.period;
+}
+
+}  // namespace
+
+void force_major_collection(const char* reason, HeapObserver* observer) {
+  PauseRecorder::label_own_collections(reason, observer);
+  mono_gc_collect(mono_gc_max_generation());
+  PauseRecorder::label_own_collections(nullptr);
+}
+
+void ControlThread::start() {
+  if (chores_.empty()) return;
+  pthread_sigmask(SIG_SETMASK, nullptr, &program_signal_mask_);
+  start_background_thread("heap-buddy ctl", [this] { health_.guard([&] { serve(); }); });
+}
+
+void ControlThread::serve() {
+  std::vector<pollfd> watched;
+  std::vector<Clock::time_point> due;
+  for (const Chore& chore : chores_) {
+    watched.push_back({chore.descriptor, POLLIN, 0});
+    due.push_back(next_due(chore));
+  }
+  while (true) {
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
+        *std::min_element(due.begin(), due.end()) - Clock::now());
+    poll(watched.data(), watched.size(),
+         static_cast<int>(std::clamp<int64_t>(wait.count(), 0, INT32_MAX)));
+    for (size_t index = 0; index < chores_.size(); ++index) {
+      // The program has closed a descriptor that was not its own.
+      if ((watched[index].revents & POLLNVAL) != 0) watched[index].fd = -1;
+      if ((watched[index].revents & POLLIN) == 0 && Clock::now() < due[index]) continue;
+      chores_[index].run();
+      due[index] = next_due(chores_[index]);
+    }
+  }
+}
+
+bool ControlThread::with_runtime(const std::function<void()>& work) {
+  const std::lock_guard locked(runtime_lock_);
+  if (!is_runtime_open_ || !health_.is_recording()) return false;
+  // Mono suspends the threads that it knows with signals.
+  const SignalMask like_any_thread(program_signal_mask_);
+  const Attachment attached;
+  work();
+  return true;
+}
+
+void ControlThread::on_shutdown() {
+  const GcSafeRegion may_block;
+  const std::lock_guard locked(runtime_lock_);
+  is_runtime_open_ = false;
+}
+
+}  // namespace heapbuddy

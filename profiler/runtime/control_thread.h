@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "profiler/runtime/heap_observer.h"
+#include "profiler/support/health.h"
+
+namespace heapbuddy {
+
+// Forces a major collection on the calling thread, which Mono must know. `reason` is a literal.
+void force_major_collection(const char* reason, HeapObserver* observer = nullptr);
+
+// Does what the profiler starts by itself, such as forced collections and heap dumps, so that they
+// work in an idle program and with a blocked finalizer thread. Mono knows the thread only for the
+// length of with_runtime(), and never as a managed thread, so it allocates nothing and does not
+// delay shutdown.
+class ControlThread {
+ public:
+  struct Chore {
+    std::function<void()> run;
+    // From the end of one run to the start of the next, so a slow chore cannot starve the program.
+    std::chrono::nanoseconds period{};  // zero for none
+    int descriptor = -1;                // run when this is readable, too
+  };
+
+  explicit ControlThread(Health& health) : health_(health) {}
+
+  // All chores are added before start().
+  void add(Chore chore) { chores_.push_back(std::move(chore)); }
+  void start();
+
+  // For chores: runs `work` attached to Mono, unless Mono is shutting down or recording has
+  // stopped. A collection may wait for it, so it blocks only inside a GcSafeRegion.
+  bool with_runtime(const std::function<void()>& work);
+
+  // Waits for any with_runtime() in progress, and refuses all later ones.
+  void on_shutdown();
+
+ private:
+  void serve();
+
+  Health& health_;
+  std::vector<Chore> chores_;
+  sigset_t program_signal_mask_{};
+  std::mutex runtime_lock_;
+  bool is_runtime_open_ = true;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,168 @@
+#include "profiler/runtime/metadata.h"
+
+#include <mono/metadata/appdomain.h>
+#include <mono/metadata/debug-helpers.h>
+#include <mono/metadata/loader.h>
+#include <mono/metadata/mono-debug.h>
+
+#include <string>
+
+#include "libheapbuddy/log/limits.h"
+#include "profiler/runtime/private_api.h"
+#include "profiler/stacks/jit_prologue.h"
+
+namespace heapbuddy {
+namespace {
+
+static_assert(kMostTypes < 1 << 20);
+
+// The maps' value for a wrapper. Ids are stored plus one.
+constexpr uint64_t kHidden = UINT64_MAX;
+
+std::string take_name(char* allocated) {
+  std::string name = allocated != nullptr ? allocated : "(unnamed)";
+  mono_free(allocated);
+  return name;
+}
+
+// A dynamic method is a wrapper to Mono, but the program's own code to its author.
+bool is_runtime_wrapper(const std::string& name) {
+  return name.starts_with("(wrapper ") && !name.starts_with("(wrapper dynamic-method)");
+}
+
+// The fixed part is whatever Mono's own size of this first object leaves unexplained.
+TypeShape shape_of(MonoObject* object, MonoClass* type) {
+  const uint32_t size = mono_object_get_size(object);
+  if (type == mono_get_string_class()) {
+    const uint32_t letters = mono_string_length(reinterpret_cast<MonoString*>(object));
+    return TypeShape{0, TypeShape::Kind::kString, size - letters * 2, 2};
+  }
+  if (mono_class_get_rank(type) == 0)
+    return TypeShape{0, TypeShape::Kind::kFixed, aligned_size(size), 0};
+  const uint32_t element_bytes = mono_array_element_size(type);
+  const uint64_t data_bytes =
+      uint64_t{mono_array_length(reinterpret_cast<MonoArray*>(object))} * element_bytes;
+  // Bounds follow the elements, aligned, in an array that has them.
+  const uint32_t rest = size - static_cast<uint32_t>(data_bytes);
+  return TypeShape{0, TypeShape::Kind::kArray, rest & ~uint32_t{3}, element_bytes};
+}
+
+MonoDomain* current_domain() {
+  MonoDomain* const domain = mono_domain_get();
+  return domain != nullptr ? domain : mono_get_root_domain();
+}
+
+MonoDebugSourceLocation* find_source(MonoMethod* method, uint32_t native_offset) {
+  if (!mono_debug_enabled()) return nullptr;
+  MonoDomain* const domain = current_domain();
+  MonoDebugSourceLocation* source =
+      mono_debug_lookup_source_location(method, native_offset, domain);
+  if (source != nullptr || domain == mono_get_root_domain()) return source;
+  return mono_debug_lookup_source_location(method, native_offset, mono_get_root_domain());
+}
+
+}  // namespace
+
+TypeShape Metadata::learn_type(MonoObject* object) {
+  MonoVTable* const vtable = object->vtable;
+  MonoClass* const type = mono_vtable_class(vtable);
+  TypeShape shape = shape_of(object, type);
+  shape.id = catalog_.type_named(take_name(mono_type_get_name(mono_class_get_type(type))));
+  remember(types_, reinterpret_cast<uintptr_t>(vtable), std::bit_cast<uint64_t>(shape));
+  return shape;
+}
+
+std::optional<MethodId> Metadata::method_of(MonoMethod* method) {
+  uint64_t found = methods_.find(reinterpret_cast<uintptr_t>(method));
+  if (found == 0) {
+    const std::string name = take_name(mono_method_full_name(method, true));
+    const char* assembly = mono_image_get_name(mono_class_get_image(mono_method_get_class(method)));
+    // Mono files a dynamic method under mscorlib, which --mine would hide.
+    const bool has_assembly = assembly != nullptr && !name.starts_with("(wrapper ");
+    found = is_runtime_wrapper(name)
+                ? kHidden
+                : uint64_t{catalog_.method_named(name, has_assembly ? assembly : "")} + 1;
+    remember(methods_, reinterpret_cast<uintptr_t>(method), found);
+  }
+  return found == kHidden ? std::nullopt : std::optional<MethodId>(found - 1);
+}
+
+FrameId Metadata::frame_of(MonoMethod* method, MethodId id, uint32_t native_offset) {
+  MonoDebugSourceLocation* const source = find_source(method, native_offset);
+  if (source == nullptr) return catalog_.frame_at(id, "", 0);
+  const std::string file =
+      source->source_file != nullptr && source->row != 0 ? source->source_file : "";
+  const uint32_t line = source->row;
+  mono_debug_free_source_location(source);
+  return catalog_.frame_at(id, file, line);
+}
+
+FrameRule Metadata::describe_code(uintptr_t return_address) {
+  // Like Mono's walk, name the call by its last byte.
+  auto* const call = reinterpret_cast<uint8_t*>(return_address - 1);
+  MonoJitInfo* const info = mono_jit_info_table_find(current_domain(), call);
+  if (info == nullptr) return {};
+  const Bytes code(static_cast<const uint8_t*>(mono_jit_info_get_code_start(info)),
+                   mono_jit_info_get_code_size(info));
+  MonoMethod* const method = mono_jit_info_get_method(info);
+  const std::optional<FrameLayout> layout = layout_from_prologue(code);
+  const std::optional<MethodId> id = method_of(method);
+  if (!id) return FrameRule::of(CodeKind::kWrapper, layout);
+  return FrameRule::of(CodeKind::kManaged, layout, frame_of(method, *id, call - code.data()));
+}
+
+std::optional<FrameId> Metadata::walked_frame(MonoMethod* method, uint32_t native_offset) {
+  const std::optional<MethodId> id = method_of(method);
+  if (!id) return std::nullopt;
+  // A method's address has 45 significant bits. The rare offset that needs more than the other 19
+  // is looked up each time.
+  constexpr unsigned kOffsetBits = 19;
+  if (native_offset >> kOffsetBits != 0) return frame_of(method, *id, native_offset);
+  const uint64_t key =
+      uint64_t{reinterpret_cast<uintptr_t>(method)} / 8 << kOffsetBits | native_offset;
+  if (const uint64_t found = walked_frames_.find(key)) return found - 1;
+  const FrameId frame = frame_of(method, *id, native_offset);
+  remember(walked_frames_, key, uint64_t{frame} + 1);
+  return frame;
+}
+
+PathId Metadata::walk_stack() {
+  struct Walk {
+    std::vector<std::pair<MonoMethod*, uint32_t>> calls;
+    bool is_out_of_memory = false;
+  } walk;
+  mono_stack_walk_no_il(
+      [](MonoMethod* method, int32_t native_offset, int32_t /*il_offset*/, mono_bool /*managed*/,
+         void* data) noexcept -> mono_bool {
+        auto& found = *static_cast<Walk*>(data);
+        try {
+          if (method != nullptr) found.calls.emplace_back(method, native_offset);
+        } catch (const std::bad_alloc&) {
+          found.is_out_of_memory = true;
+        }
+        return found.is_out_of_memory;
+      },
+      &walk);
+  if (walk.is_out_of_memory) throw std::bad_alloc();
+
+  PathId path = kEmptyStack;
+  for (auto call = walk.calls.rbegin(); call != walk.calls.rend(); ++call) {
+    if (const auto frame = walked_frame(call->first, call->second))
+      path = catalog_.extend(path, *frame);
+  }
+  return path;
+}
+
+void Metadata::forget_pointers() {
+  const std::lock_guard locked(lock_);
+  types_.clear();
+  methods_.clear();
+  walked_frames_.clear();
+}
+
+void Metadata::remember(SharedMap& map, uint64_t key, uint64_t value) {
+  const std::lock_guard locked(lock_);
+  map.set(key, value);
+}
+
+}  // namespace heapbuddy

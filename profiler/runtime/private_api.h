@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mono/metadata/object.h>
+
+// What Mono 6 exports without declaring it in an installed header.
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* mono_thread_info_attach();
+void mono_thread_info_detach();
+
+void* mono_threads_enter_gc_unsafe_region(void** stack_marker);
+void mono_threads_exit_gc_unsafe_region(void* cookie, void** stack_marker);
+void* mono_threads_enter_gc_safe_region(void** stack_marker);
+void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
+
+// Null where the runtime lacks them.
+[[gnu::weak]] extern mono_bool mono_use_interpreter;
+[[gnu::weak]] extern int mono_internal_current_level;
+[[gnu::weak]] extern unsigned mono_internal_current_mask;
+[[gnu::weak]] void* GC_base(void* address);
+[[gnu::weak]] int GC_is_marked(const void* object);
+}
+#pragma GCC visibility pop
+
+namespace heapbuddy {
+
+// While one lives, a collection does not wait for this thread, so the thread may block on a lock
+// whose holder collects. It must be attached to Mono, and must not touch managed objects.
+class GcSafeRegion {
+ public:
+  GcSafeRegion() = default;
+  GcSafeRegion(const GcSafeRegion&) = delete;
+  GcSafeRegion& operator=(const GcSafeRegion&) = delete;
+  ~GcSafeRegion() {
+    mono_threads_exit_gc_safe_region(safe_cookie_, &marker_);
+    mono_threads_exit_gc_unsafe_region(unsafe_cookie_, &marker_);
+  }
+
+ private:
+  void* marker_ = nullptr;
+  // Entering the safe state twice is fatal, and entering the unsafe state twice is not.
+  void* unsafe_cookie_ = mono_threads_enter_gc_unsafe_region(&marker_);
+  void* safe_cookie_ = mono_threads_enter_gc_safe_region(&marker_);
+};
+
+}  // namespace heapbuddy

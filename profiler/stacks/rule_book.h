@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "profiler/stacks/frame_rule.h"
+#include "profiler/support/shared_map.h"
+
+namespace heapbuddy {
+
+// One FrameRule for each return address, learnt once and shared by all threads.
+class RuleBook {
+ public:
+  // Describes managed code, and answers kUnknown for any other. It calls into Mono, which may stop
+  // the thread for a collection, so no lock is held across it.
+  using ManagedCode = std::function<FrameRule(uintptr_t return_address)>;
+
+  explicit RuleBook(ManagedCode managed_code) : managed_code_(std::move(managed_code)) {}
+
+  // kUnknown for code that nobody describes, until add() settles what it is.
+  FrameRule rule_for(uintptr_t return_address) {
+    const uint64_t word = rules_.find(return_address);
+    return word != 0 ? FrameRule::from_word(word) : learn(return_address);
+  }
+
+  void add(uintptr_t return_address, FrameRule rule);
+
+  // Freed code's addresses are used again. Mono frees a dynamic method's code before it says so,
+  // so forget_range() is called for new code instead, before that code can run.
+  void forget_range(uintptr_t start, uintptr_t end);
+  void forget_all();
+
+  // Changes whenever a rule is forgotten, so that threads drop what they derived from it.
+  uint32_t edition() const { return edition_.load(std::memory_order_acquire); }
+
+  size_t memory_bytes() const { return rules_.memory_bytes(); }
+
+ private:
+  FrameRule learn(uintptr_t return_address);
+
+  SharedMap rules_;
+  std::atomic<uint32_t> edition_{0};
+  ManagedCode managed_code_;
+  alignas(64) std::mutex lock_;
+  std::set<uintptr_t> addresses_;
+};
+
+}  // namespace heapbuddy

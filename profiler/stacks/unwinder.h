@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "profiler/accounting/catalog.h"
+#include "profiler/stacks/rule_book.h"
+
+namespace heapbuddy {
+
+// One thread's rule-based unwinder. It remembers the words of the stack that its previous walk
+// depended on. The outer part of a stack rarely changes between two allocations, and checking
+// those words is far cheaper than stepping through them, as no load waits for another.
+class Unwinder {
+ public:
+  using Word = uintptr_t;
+
+  // A trampoline's layout, which holds only if Mono's walk finds the same path.
+  struct Guess {
+    uintptr_t return_address;
+    FrameRule rule;
+  };
+
+  Unwinder(RuleBook& rules, Catalog& catalog) : rules_(rules), catalog_(catalog) {}
+
+  // No read leaves these bounds. A thread that runs on another stack gets no path.
+  void set_stack(uintptr_t lowest, uintptr_t end);
+  uintptr_t stack_lowest() const { return reinterpret_cast<uintptr_t>(lowest_); }
+  uintptr_t stack_end() const { return reinterpret_cast<uintptr_t>(end_); }
+
+  // Starts at a frame pointer. Nothing, unless the walk reached the thread's outermost frame.
+  std::optional<PathId> walk(const Word* frame_pointer);
+
+  // Set when the latest walk gave its path on the strength of a guess, or failed after one.
+  const std::optional<Guess>& guess() const { return guess_; }
+
+  void forget() { known_count_ = 0; }
+
+ private:
+  // A return address, or a saved rbp that an outer frame is found by.
+  struct StackWord {
+    const Word* slot;
+    Word value;
+  };
+
+  // What follows from the stack's words from the outermost up to one of them.
+  struct Outcome {
+    Word rbp;
+    PathId path;
+    CodeKind kind;  // kUnknown for a saved rbp
+    bool depends_on_rbp;
+  };
+
+  // A frame of this walk that the previous one did not have.
+  struct NewFrame {
+    const Word* slot;
+    const Word* saved_rbp_slot;
+    Word rbp;
+    FrameRule rule;
+  };
+
+  size_t count_unchanged() const;
+  bool guess_trampoline(NewFrame& frame);
+  PathId remember(size_t kept, size_t new_count);
+
+  RuleBook& rules_;
+  Catalog& catalog_;
+  const Word* lowest_ = nullptr;
+  const Word* end_ = nullptr;
+  uint32_t edition_ = 0;
+
+  // Parallel, outermost first. The words are apart so that checking them touches little memory.
+  std::vector<StackWord> known_words_;
+  std::vector<Outcome> known_outcomes_;
+  size_t known_count_ = 0;
+
+  std::vector<NewFrame> new_frames_;  // innermost first
+  std::optional<Guess> guess_;
+};
+
+}  // namespace heapbuddy

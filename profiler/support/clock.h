@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace heapbuddy {
+
+inline uint64_t monotonic_ns() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// The time in a log's records, which counts from the start of the run.
+class RunClock {
+ public:
+  uint64_t start_unix_us() const { return start_unix_us_; }
+  uint64_t us_at(uint64_t monotonic) const { return (monotonic - start_ns_) / 1000; }
+  uint64_t now_us() const { return us_at(monotonic_ns()); }
+
+ private:
+  uint64_t start_ns_ = monotonic_ns();
+  uint64_t start_unix_us_ = std::chrono::duration_cast<std::chrono::microseconds>(
+                                std::chrono::system_clock::now().time_since_epoch())
+                                .count();
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <string_view>
+
+namespace heapbuddy {
+
+// Whether the module is still recording. Any thread may stop it, at any time, even in a pause;
+// the writer thread then warns, once, and ends the log.
+class Health {
+ public:
+  bool is_recording() const { return stop_cause() == nullptr; }
+  const char* stop_cause() const { return stop_cause_.load(std::memory_order_relaxed); }
+
+  // `cause` is a string literal. The first one stands.
+  void stop(const char* cause) {
+    const char* none = nullptr;
+    stop_cause_.compare_exchange_strong(none, cause);
+  }
+
+  void stop_for_memory() { stop("there is no memory left for the profiler's tables"); }
+
+  // Runs a callback's body. No exception may cross into Mono.
+  template <class Work>
+  void guard(const Work& work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      stop_for_memory();
+    }
+  }
+
+ private:
+  std::atomic<const char*> stop_cause_{nullptr};
+};
+
+// "heap-buddy: text" on standard error, with control characters replaced. Not for a pause.
+void say(std::string_view text);
+
+}  // namespace heapbuddy

@@ -1,0 +1,67 @@
+#include "profiler/support/shared_map.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <new>
+#include <span>
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kLeastSlots = 1024;
+
+}  // namespace
+
+SharedMap::Table SharedMap::Table::allocate(size_t least_slots) {
+  const size_t slots = std::bit_ceil(std::max(least_slots, kLeastSlots));
+  // Every page will be touched at once, and one call is far cheaper than a fault for each.
+  void* memory = mmap(nullptr, slots * sizeof(Slot), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  return Table(reinterpret_cast<uintptr_t>(memory) | (64 - std::countr_zero(slots)));
+}
+
+bool SharedMap::Table::store(uint64_t key, uint64_t value) const {
+  for (size_t index = home_of(key);; index = (index + 1) & mask()) {
+    Slot& slot = slots()[index];
+    const uint64_t found = slot.key.load(std::memory_order_relaxed);
+    if (found != key && found != 0) continue;
+    slot.value.store(value, std::memory_order_release);
+    slot.key.store(key, std::memory_order_release);
+    return found == 0;
+  }
+}
+
+SharedMap::SharedMap() : table_(Table::allocate(kLeastSlots).word()) {}
+
+void SharedMap::set(uint64_t key, uint64_t value) {
+  if (used_ * 2 > Table(table_.load()).mask()) rebuild();
+  if (Table(table_.load()).store(key, value)) ++used_;
+}
+
+void SharedMap::clear() {
+  const Table table(table_.load());
+  for (Slot& slot : std::span(table.slots(), table.mask() + 1)) {
+    slot.value.store(0, std::memory_order_relaxed);
+  }
+}
+
+void SharedMap::rebuild() {
+  const Table old(table_.load());
+  const std::span<Slot> old_slots(old.slots(), old.mask() + 1);
+  const size_t present = std::count_if(old_slots.begin(), old_slots.end(),
+                                       [](const Slot& slot) { return slot.value.load() != 0; });
+  const Table fresh = Table::allocate(present * 3);
+  for (const Slot& slot : old_slots) {
+    if (const uint64_t value = slot.value.load()) fresh.store(slot.key.load(), value);
+  }
+  used_ = present;
+  table_.store(fresh.word(), std::memory_order_release);
+  // A reader may still be in the old table, so its addresses stay mapped for good. Its memory goes
+  // back to the kernel, after which it reads as empty: a miss.
+  madvise(old.slots(), old.bytes(), MADV_DONTNEED);
+}
+
+}  // namespace heapbuddy
