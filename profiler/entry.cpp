@@ -58,10 +58,11 @@ void start(std::string_view description) {
 
 // Mono looks for the module's name as it was typed, dash included, which only the assembler can
 // spell. This is the one symbol that the module exports.
-extern "C" [[gnu::visibility("default")]] void initialize(const char* description) __asm__(
-    "\"mono_profiler_init_heap-buddy\"");
+asm(R"(.globl "mono_profiler_init_heap-buddy"
+       .set "mono_profiler_init_heap-buddy", heap_buddy_initialize)");
 
-void initialize(const char* description) {
+extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
+    const char* description) {
   try {
     heapbuddy::start(description);
   } catch (const std::exception& error) {
