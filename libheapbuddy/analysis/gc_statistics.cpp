@@ -1,0 +1,195 @@
+#include "libheapbuddy/analysis/gc_statistics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/base/text.h"
+
+namespace heapbuddy {
+namespace {
+
+using Collections = std::vector<const CollectionEntry*>;
+
+constexpr size_t kLongestShown = 5;
+constexpr std::array<const char*, kPhaseNames.size()> kPhaseTitles = {
+    "Wait", "Pin", "Remset", "Roots", "Mark", "Sweep", "Restart"};
+
+Value::Object cost_members(const Profile& profile, const Collection& collection) {
+  const auto milliseconds = [&](std::optional<uint64_t> nanoseconds) {
+    return nanoseconds && profile.format.has_pauses ? Value(milliseconds_of_ns(*nanoseconds))
+                                                    : Value();
+  };
+  const auto if_known = [&](uint64_t count) {
+    return profile.format.has_contexts ? Value(count) : Value();
+  };
+  Value::Object phases;
+  for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
+    phases.push_back({kPhaseNames[phase], milliseconds(collection.phases_ns[phase])});
+  }
+  return {{"pause_ms", milliseconds(collection.pause_ns)},
+          {"profiler_ms", milliseconds(collection.profiler_ns)},
+          {"phases_ms", std::move(phases)},
+          {"heap_gained_bytes", if_known(collection.heap_gained_bytes)},
+          {"heap_released_bytes", if_known(collection.heap_released_bytes)},
+          {"freed_objects", if_known(collection.freed_objects)},
+          {"freed_bytes", if_known(collection.freed_bytes)},
+          {"promoted_bytes", collection.promoted_bytes},
+          {"pinned_objects", collection.pinned_objects}};
+}
+
+Collection sum_of(const Collections& collections) {
+  const auto add = [](std::optional<uint64_t>& sum, std::optional<uint64_t> part) {
+    if (part) sum = sum.value_or(0) + *part;
+  };
+  Collection sum;
+  for (const Collection* one : collections) {
+    for (const auto member : {&Collection::pause_ns, &Collection::profiler_ns,
+                              &Collection::freed_objects, &Collection::freed_bytes,
+                              &Collection::heap_gained_bytes, &Collection::heap_released_bytes}) {
+      sum.*member += one->*member;
+    }
+    for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
+      add(sum.phases_ns[phase], one->phases_ns[phase]);
+    }
+    add(sum.promoted_bytes, one->promoted_bytes);
+    add(sum.pinned_objects, one->pinned_objects);
+  }
+  return sum;
+}
+
+// Percentiles are by nearest rank, so each is a pause that really happened.
+Value::List pauses_by_kind(const Collections& collections) {
+  Value::List rows;
+  for (const std::string_view kind : {"minor", "major", "all"}) {
+    std::vector<uint64_t> pauses;
+    uint64_t total = 0;
+    for (const Collection* one : collections) {
+      if (kind != "all" && kind != name_of(one->kind)) continue;
+      pauses.push_back(one->pause_ns);
+      total += one->pause_ns;
+    }
+    if (pauses.empty()) continue;
+    std::sort(pauses.begin(), pauses.end());
+    const auto percentile = [&](size_t percent) {
+      return milliseconds_of_ns(pauses[(pauses.size() * percent + 99) / 100 - 1]);
+    };
+    rows.emplace_back(Value::Object{{"kind", kind},
+                                    {"count", pauses.size()},
+                                    {"total_ms", milliseconds_of_ns(total)},
+                                    {"p50_ms", percentile(50)},
+                                    {"p90_ms", percentile(90)},
+                                    {"p99_ms", percentile(99)},
+                                    {"max_ms", percentile(100)}});
+  }
+  return rows;
+}
+
+void sort_collections(Collections& collections, const std::string& key) {
+  const std::string word = ascii_lower(key);
+  if (word.empty() || word == "gc") return;
+  uint64_t (*measure)(const Collection&) = nullptr;
+  if (word == "pause" || word == "pause_ms") {
+    measure = [](const Collection& one) { return one.pause_ns; };
+  } else if (word == "freed" || word == "freed_bytes") {
+    measure = [](const Collection& one) { return one.freed_bytes; };
+  } else if (word == "promoted" || word == "promoted_bytes") {
+    measure = [](const Collection& one) { return one.promoted_bytes.value_or(0); };
+  } else {
+    throw Error(fmt::format("--sort: '{}' is not one of {}", key, kCollectionSortKeys));
+  }
+  std::stable_sort(collections.begin(), collections.end(),
+                   [&](auto* one, auto* other) { return measure(*one) > measure(*other); });
+}
+
+Value::List longest_of(const Profile& profile, Collections collections) {
+  sort_collections(collections, "pause");
+  collections.resize(std::min(collections.size(), kLongestShown));
+  Value::List rows;
+  for (const CollectionEntry* one : collections) {
+    rows.emplace_back(collection_members(profile, *one));
+  }
+  return rows;
+}
+
+std::vector<Column> columns() {
+  std::vector<Column> all = {
+      {"gc", "GC", Unit::kPlain},        {"time_ms", "Time", Unit::kMilliseconds},
+      {"kind", "Kind", Unit::kText},     {"concurrent", ""},
+      {"reason", "Reason", Unit::kText}, {"pause_ms", "Pause", Unit::kMilliseconds}};
+  for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
+    all.push_back(
+        {std::string("phases_ms.") + kPhaseNames[phase], kPhaseTitles[phase], Unit::kMilliseconds});
+  }
+  all.insert(all.end(), {{"profiler_ms", "Profiler", Unit::kMilliseconds},
+                         {"heap_gained_bytes", "Gained", Unit::kBytes},
+                         {"heap_released_bytes", "Released", Unit::kBytes},
+                         {"freed_objects", ""},
+                         {"freed_bytes", "Freed", Unit::kBytes},
+                         {"promoted_bytes", "Promoted", Unit::kBytes},
+                         {"pinned_objects", "Pinned", Unit::kCount},
+                         {"live_bytes", ""},
+                         {"heap_bytes", ""}});
+  return all;
+}
+
+}  // namespace
+
+Value::Object collection_members(const Profile& profile, const CollectionEntry& collection) {
+  Value::Object row = {{"gc", collection.number},
+                       {"time_ms", milliseconds_of_us(collection.time_us)},
+                       {"kind", name_of(collection.kind)},
+                       {"concurrent", collection.concurrent},
+                       {"reason", collection.reason.empty() ? Value() : collection.reason}};
+  append(row, cost_members(profile, collection));
+  append(row, {{"live_bytes", collection.after.live_bytes},
+               {"heap_bytes",
+                profile.format.has_contexts ? Value(collection.after.heap_bytes) : Value()}});
+  return row;
+}
+
+Report gcstats_report(const Profile& profile, const Selection& selection) {
+  Report report = start_report(profile);
+  const TextSearch search(selection.match);
+  Collections collections;
+  for (const CollectionEntry& one : profile.collections) {
+    if (search.is_in(name_of(one.kind)) || search.is_in(one.reason)) collections.push_back(&one);
+  }
+  const auto majors =
+      static_cast<size_t>(std::count_if(collections.begin(), collections.end(), [](auto* one) {
+        return one->kind == CollectionKind::kMajor;
+      }));
+  const Collection sum = sum_of(collections);
+  const bool has_pauses = profile.format.has_pauses;
+  append(report.fields,
+         {{"gcs", collections.size()},
+          {"minor_gcs", collections.size() - majors},
+          {"major_gcs", majors},
+          {"duration_ms", milliseconds_of_us(profile.time_us)},
+          {"total", cost_members(profile, sum)},
+          {"pauses", has_pauses ? Value(pauses_by_kind(collections)) : Value()},
+          {"longest", has_pauses ? Value(longest_of(profile, collections)) : Value()}});
+
+  report.heading =
+      fmt::format("{} ({} major) in {}", count_of(collections.size(), "collection"),
+                  format_count(majors), format_milliseconds(milliseconds_of_us(profile.time_us)));
+  if (has_pauses && !collections.empty()) {
+    report.heading += fmt::format(" paused the program for {}, of which the profiler took {}",
+                                  format_milliseconds(milliseconds_of_ns(sum.pause_ns)),
+                                  format_milliseconds(milliseconds_of_ns(sum.profiler_ns)));
+  }
+  report.heading += ".";
+  if (!has_pauses) {
+    report.notes.push_back(fmt::format("A {} holds no pause times.", profile.format.description));
+  }
+  sort_collections(collections, selection.sort);
+  report.table =
+      make_table(columns(), "collection", std::move(collections), selection.limit,
+                 [&](const CollectionEntry* one) { return collection_members(profile, *one); });
+  return report;
+}
+
+}  // namespace heapbuddy

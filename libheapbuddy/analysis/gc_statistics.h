@@ -1,0 +1,17 @@
+#pragma once
+
+#include "libheapbuddy/analysis/selection.h"
+#include "libheapbuddy/model/profile.h"
+
+namespace heapbuddy {
+
+constexpr const char* kCollectionSortKeys = "gc, pause, freed or promoted";
+
+// A row per collection; `selection.match` looks at kinds and reasons. The fields "total", "pauses"
+// (percentiles by kind) and "longest" cover every row that matches, shown or not.
+Report gcstats_report(const Profile& profile, const Selection& selection = {});
+
+// A row of that report.
+Value::Object collection_members(const Profile& profile, const CollectionEntry& collection);
+
+}  // namespace heapbuddy

@@ -1,0 +1,121 @@
+#include "libheapbuddy/analysis/growth.h"
+
+#include <algorithm>
+
+namespace heapbuddy {
+namespace {
+
+using Points = std::vector<GrowthPoint>;
+
+constexpr uint64_t kLeastGrowthBytes = 256;
+constexpr double kWarmUpShare = 0.2;  // of the run
+constexpr double kRecentShare = 0.25;
+constexpr double kNearlyAll = 0.9;
+// An array that doubles waits twice as long for each step, a Dictionary's slightly longer.
+constexpr double kNextWaitFactor = 2.5;
+constexpr double kLongestWaitShare = 0.55;
+// So few objects are the storage of a collection, which is replaced whenever it is outgrown.
+constexpr uint64_t kMostBuffers = 4;
+
+double real(uint64_t count) { return static_cast<double>(count); }
+uint64_t excess(uint64_t one, uint64_t other) { return one - std::min(one, other); }
+
+// The last point within the first `share` of the run.
+size_t point_at(const Points& points, double share) {
+  const double span = real(points.back().round - points.front().round);
+  size_t index = 0;
+  while (real(points[index + 1].round - points.front().round) <= span * share) ++index;
+  return index;
+}
+
+// A stale pointer on a stack can keep an outgrown array for one more collection.
+void flatten_overshoots(Points& points) {
+  for (size_t i = 1; i + 1 < points.size(); ++i) {
+    if (points[i + 1].live_bytes > points[i - 1].live_bytes) {
+      points[i].live_bytes = std::min(points[i].live_bytes, points[i + 1].live_bytes);
+    }
+  }
+}
+
+uint64_t largest_fall(const Points& points, size_t from) {
+  uint64_t high = 0;
+  uint64_t fall = 0;
+  for (size_t i = from; i < points.size(); ++i) {
+    high = std::max(high, points[i].live_bytes);
+    fall = std::max(fall, high - points[i].live_bytes);
+  }
+  return fall;
+}
+
+// Whether the live objects are as old as they would be if those behind each gain were still here.
+bool keeps_its_objects(const Points& points, uint64_t live_weight) {
+  double expected = 0;
+  uint64_t floor = points.back().live_bytes;
+  for (size_t i = points.size(); i-- > 0;) {
+    const uint64_t earlier = i == 0 ? 0 : std::min(floor, points[i - 1].live_bytes);
+    expected += real(floor - earlier) * real(points.back().epoch - points[i].epoch + 1);
+    floor = earlier;
+  }
+  return real(live_weight) >= kNearlyAll * expected;
+}
+
+// The points that top the previous such point by more than the noise.
+std::vector<size_t> rises_of(const Points& points, size_t warmed_up, uint64_t noise) {
+  std::vector<size_t> rises;
+  uint64_t level = points.front().live_bytes;
+  for (size_t i = 1; i < points.size(); ++i) {
+    if (excess(points[i].live_bytes, level) > noise) {
+      rises.push_back(i);
+      level = points[i].live_bytes;
+    } else if (i <= warmed_up) {
+      level = std::min(level, points[i].live_bytes);
+    }
+  }
+  return rises;
+}
+
+}  // namespace
+
+Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight) {
+  if (points.size() < 3 || points.back().round <= points.front().round) return {};
+  Growth growth;
+  growth.is_buffer = live_objects <= kMostBuffers;
+  if (growth.is_buffer) flatten_overshoots(points);
+
+  growth.warmed_up = point_at(points, kWarmUpShare);
+  const uint64_t base = points[growth.warmed_up].live_bytes;
+  const uint64_t last = points.back().live_bytes;
+  const uint64_t noise = largest_fall(points, growth.warmed_up);
+  growth.late_bytes = excess(last, base);
+  if (growth.late_bytes < kLeastGrowthBytes || growth.late_bytes / 2 <= noise) return {};
+
+  const std::vector<size_t> rises = rises_of(points, growth.warmed_up, noise);
+  size_t full = growth.warmed_up;
+  while (real(excess(points[full].live_bytes, base)) < kNearlyAll * real(growth.late_bytes)) ++full;
+  growth.full_round = points[full].round;
+
+  // Where objects come and go, a few rises in a row can be chance, so it takes more.
+  size_t least_rises = std::min<size_t>(3, points.size() - 1);
+  if (!keeps_its_objects(points, live_weight)) {
+    if (growth.late_bytes < last / 3) return {};
+    if (!growth.is_buffer || noise > 0 || base > last / 3) least_rises = 5;
+  }
+  if (rises.size() < least_rises || rises[rises.size() - 2] <= growth.warmed_up) return {};
+
+  uint64_t longest_wait = 1;
+  for (size_t i = 1; i < rises.size() && rises[i] <= full; ++i) {
+    longest_wait = std::max(longest_wait, points[rises[i]].round - points[rises[i - 1]].round);
+  }
+  const double span = real(points.back().round - points.front().round);
+  const double usual_wait = 1 + kNextWaitFactor * real(longest_wait - 1);
+  const double patience = std::clamp(usual_wait, kWarmUpShare * span, kLongestWaitShare * span);
+  if (real(points.back().round - growth.full_round) > patience) {
+    growth.trend = Trend::kLevelledOff;
+  } else {
+    const bool grew_lately = rises.back() > point_at(points, 1 - kRecentShare);
+    growth.trend = grew_lately ? Trend::kGrowing : Trend::kBetweenSteps;
+  }
+  return growth;
+}
+
+}  // namespace heapbuddy
