@@ -33,6 +33,7 @@ class Output {
   // Whether it is a file of its own, rather than a pipe, a device or standard output.
   bool is_new_file() const { return is_new_file_; }
   int descriptor() const;
+  const std::string& path() const { return path_; }
 
  private:
   void create_new_file();

@@ -147,7 +147,7 @@ auto fit_of(Input& input, const FileHeader& header, const Dialect& dialect) {
   input.seek(kHeaderBytes);
   Parser parser(header, dialect);
   RecordSink nowhere;
-  uint64_t records = 0;
+  int64_t records = 0;
   bool is_valid = true;
   try {
     while (parser.timed_records() < kEnoughTimedRecords && parser.read_next(input, nowhere)) {
@@ -156,7 +156,8 @@ auto fit_of(Input& input, const FileHeader& header, const Dialect& dialect) {
   } catch (const FormatError&) {
     is_valid = false;
   }
-  return std::tuple(parser.has_ended(), parser.timed_records(), records, is_valid);
+  // What the other dialect finds torn may pass for a shorter record, with nonsense after it.
+  return std::tuple(parser.has_ended(), is_valid ? records : records - 1, is_valid);
 }
 
 // Dialects 6 and 6u have the same version number. A tie goes to the one that claims less.

@@ -167,6 +167,7 @@ void Version6Writer::on_collection(const Collection& collection) {
 }
 
 void Version6Writer::on_end(const End& end) {
+  has_ended_ = true;
   Collection last;
   last.time_us = end.time_us;
   last.after = usage_;

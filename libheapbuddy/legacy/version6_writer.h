@@ -22,6 +22,8 @@ class Version6Writer : public RecordSink {
   // after the first failure nothing more is written.
   int flush();
 
+  bool has_ended() const { return has_ended_; }
+
   void on_process(const Process& process) override;
   void on_type(const TypeDefinition& type) override;
   void on_method(const MethodDefinition& method) override;
@@ -60,6 +62,7 @@ class Version6Writer : public RecordSink {
   ByteBuffer type_tables_;
 
   classic::Totals totals_;
+  bool has_ended_ = false;
   bool clean_exit_ = false;
   bool header_is_stale_ = false;
   uint64_t collection_count_ = 0;
