@@ -1,0 +1,106 @@
+#include "libheapbuddy/heap/retained.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/holders_text.h"
+#include "analyzer/terminal/messages.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/base/text.h"
+#include "libheapbuddy/heap/dump_files.h"
+#include "libheapbuddy/heap/dump_reader.h"
+#include "libheapbuddy/heap/path_shapes.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+enum class View { kType, kSite, kObject, kTree };
+
+View parse_view(std::string_view what, std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "type") return View::kType;
+  if (word == "site") return View::kSite;
+  if (word == "object") return View::kObject;
+  if (word == "tree") return View::kTree;
+  throw Error(fmt::format("{}: '{}' is not type, site, object or tree", what, text));
+}
+
+void refuse_outside(const Invocation& invocation, const char* option, bool applies) {
+  if (applies || !invocation.has(option)) return;
+  throw Error(fmt::format("--{} does not go with --by {}", option,
+                          invocation.value("by").value_or("type")));
+}
+
+// The figures come first, so that the indented names have the rest of the line.
+void write_tree(Page& page, const Report& report) {
+  page.paragraph(report.heading);
+  page.line();
+  const Table& table = *report.table;
+  const auto write = [&](auto retained, auto share, auto objects, const std::string& name) {
+    const std::string figures = fmt::format("{:>8}  {:>6}  {:>10}  ", retained, share, objects);
+    page.line(figures +
+              ellipsized(printable(name), std::max<size_t>(page.width(), 40) - figures.size()));
+  };
+  write("Retained", "Share", "#", "Type");
+  for (size_t index = 0; index < table.size; ++index) {
+    const Value row = table.row(index);
+    const std::string& type = row["type"].text();
+    std::string name(2 * row["depth"].count(), ' ');
+    name += page.width() == kUnlimitedWidth ? type : short_name(type);
+    write(format_bytes(row["retained_bytes"].count()),
+          format_cell(row["retained_percent"], Unit::kPercent),
+          format_count(row["objects"].count()), name);
+    if (!row["root"].is_null()) write("", "", "", "(" + row["root"].text() + ")");
+  }
+  write_skipped(page, table);
+}
+
+int run(const Invocation& invocation) {
+  const View view = invocation.parsed("by", parse_view).value_or(View::kType);
+  for (const char* option : {"sort", "match"})
+    refuse_outside(invocation, option, view != View::kTree);
+  for (const char* option : {"mine", "alloc-fn"})
+    refuse_outside(invocation, option, view == View::kSite);
+  constexpr std::array<size_t, 4> kTextRows = {kDefaultTextRows, 10, 10, 60};
+  const Selection selection = selection_of(invocation, kTextRows[static_cast<size_t>(view)]);
+
+  std::optional<ProgressBar> bar(std::in_place, "Finding dominators");
+  const ProgressCallback progress = bar->callback();
+  const HeapGraph graph =
+      load_heap(log_path(invocation), invocation.count("dump", 1), portion_of(progress, 0, 0.55));
+  const Dominators dominators = find_dominators(graph, portion_of(progress, 0.55, 0.95));
+  const Report report = view == View::kType     ? retained_by_type(graph, dominators, selection)
+                        : view == View::kSite   ? retained_by_site(graph, dominators, selection,
+                                                                   charging_of(invocation))
+                        : view == View::kObject ? retained_by_object(graph, dominators, selection)
+                                                : retained_tree(graph, dominators, selection.limit);
+  bar.reset();
+  present(invocation, report,
+          view == View::kType   ? write_headed_table
+          : view == View::kTree ? write_tree
+                                : write_table_with_holders);
+  return kExitDone;
+}
+
+const CommandRegistration kRetained({
+    .name = "retained",
+    .topic = Topic::kHolders,
+    .summary = "who holds the most memory in a heap dump",
+    .operands = "[LOG|DUMP]",
+    .description = "An object retains what would be freed with it: itself, and all that can be "
+                   "reached only through it. Shows that by type, by allocation site, for the "
+                   "largest single objects, or as the dominator tree. Given a log, it reads the "
+                   "run's latest dump.",
+    .options = Options{{"by", "VIEW", "type (the default), site, object or tree"},
+                       {"dump", "N", "read the log's dump N, not its latest"},
+                       {"sort", "KEY", kRetainedSortKeys},
+                       kMatchOption} +
+               charging_options() + table_options(),
+    .examples = {"retained out.log", "retained out.log --by object --limit 3",
+                 "retained out.log.2.heap --by tree"},
+    .run = run,
+});
+
+}  // namespace
+}  // namespace heapbuddy

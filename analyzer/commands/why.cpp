@@ -1,0 +1,95 @@
+#include "libheapbuddy/heap/why.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/holders_text.h"
+#include "analyzer/terminal/messages.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/heap/dump_files.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kTextPaths = 10;
+constexpr size_t kTextSites = 3;
+constexpr size_t kTextFrames = 3;
+
+struct Question {
+  std::string path;
+  std::string type;
+};
+
+Question question_of(const std::vector<std::string>& operands) {
+  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
+  if (operands.size() == 2) {
+    const bool type_is_first = !exists(operands[0]) && exists(operands[1]);
+    return {operands[type_is_first ? 1 : 0], operands[type_is_first ? 0 : 1]};
+  }
+  if (operands.empty() || (exists(operands[0]) && !exists(kDefaultLog))) {
+    throw Error("name a type, as in 'heap-buddy why out.log Receipt'");
+  }
+  return {kDefaultLog, operands[0]};
+}
+
+void write_sites(Page& page, const Value::List& sites, bool all) {
+  const size_t shown = all ? sites.size() : std::min(sites.size(), kTextSites);
+  for (size_t i = 0; i < shown; ++i) {
+    const std::string lead =
+        sites.size() == 1 ? kAllocatedAt
+                          : fmt::format("  {:>9} at  ", format_count(sites[i]["objects"].count()));
+    write_site(page, sites[i], lead, all ? SIZE_MAX : kTextFrames);
+  }
+  if (shown < sites.size()) page.line("  (" + count_of(sites.size() - shown, "more site") + ")");
+}
+
+void write_groups(Page& page, const Report& report, bool all) {
+  page.paragraph(report.heading);
+  const Table& table = *report.table;
+  for (size_t index = 0; index < table.size; ++index) {
+    const Value row = table.row(index);
+    std::string figures = format_bytes(row["bytes"].count());
+    if (!row["average_age"].is_null()) {
+      figures += ", average age " + format_decimal(row["average_age"].number(), 1);
+    }
+    page.line();
+    page.line(fmt::format("{} {}, {}", format_count(row["objects"].count()), row["type"].text(),
+                          figures));
+    write_sites(page, row["sites"].list(), all);
+    write_path(page, row["path"].text());
+  }
+  if (table.skipped > 0) page.line();
+  write_skipped(page, table);
+}
+
+int run(const Invocation& invocation) {
+  const Question question = question_of(invocation.operands());
+  const size_t limit = selection_of(invocation, kTextPaths).limit;
+  std::optional<ProgressBar> bar(std::in_place, "Reading");
+  const HeapGraph graph = load_heap(question.path, invocation.count("dump", 1), bar->callback());
+  const Report report = why_report(graph, question.type, limit, charging_of(invocation));
+  bar.reset();
+  present(invocation, report,
+          [&](Page& page, const Report&) { write_groups(page, report, invocation.has("all")); });
+  return kExitDone;
+}
+
+const CommandRegistration kWhy({
+    .name = "why",
+    .topic = Topic::kHolders,
+    .summary = "the paths from roots that keep a type's objects alive",
+    .operands = "[LOG|DUMP] TYPE",
+    .description = "Groups the objects of TYPE by their shortest path from a root, and shows where "
+                   "each group was allocated. TYPE is a full name, one without its namespace, or "
+                   "any part of one. In a path, [*] is any element and (...)+ a step that repeats. "
+                   "With --all, text has every site and frame too.",
+    .options = Options{{"dump", "N", "read the log's dump N, not its latest"}} +
+               charging_options() + table_options(),
+    .examples = {"why out.log Receipt", "why out.log.2.heap System.String --mine"},
+    .run = run,
+    .most_operands = 2,
+});
+
+}  // namespace
+}  // namespace heapbuddy

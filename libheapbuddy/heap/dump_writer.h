@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "libheapbuddy/heap/dump_header.h"
+#include "libheapbuddy/heap/dump_records.h"
+#include "libheapbuddy/log/writer.h"
+
+namespace heapbuddy {
+
+// Streams a dump through a buffer of one record. Nothing here calls malloc or throws, so all of it
+// is safe while the world is stopped. After the first failure it writes nothing more.
+class DumpWriter {
+ public:
+  // The descriptor is that of an empty file, and stays the caller's.
+  DumpWriter(int descriptor, const Process& process, uint64_t number, const DumpStart& start);
+
+  // An entry of a dump, or one of the log's definitions.
+  template <class Entry>
+  void add(const Entry& entry) {
+    open_record(static_cast<uint8_t>(Entry::kTag));
+    record_->add(entry);
+  }
+
+  // Whole records, framed already.
+  void add_records(Bytes records);
+
+  // `contents` is what follows the object's header, or empty.
+  void add_object(const ObjectHead& head, std::span<const uintptr_t> offsets,
+                  const uintptr_t* targets, Bytes contents);
+  // More of the latest object's.
+  void add_references(std::span<const uintptr_t> offsets, const uintptr_t* targets);
+
+  // After the object at that address.
+  void add_origin(const Origin& origin);
+
+  // Marks the dump as whole, unless anything failed. Returns 0 or an errno value.
+  int finish(uint64_t collection, uint64_t time_us);
+
+  bool failed() const { return error_ != 0; }
+  uint64_t objects() const { return objects_; }
+  uint64_t written_bytes() const { return written_bytes_; }
+
+ private:
+  void add_piece(const ObjectHead* head, std::span<const uintptr_t> offsets,
+                 const uintptr_t* targets, Bytes contents);
+  void open_record(uint8_t tag);
+  void flush();
+  void write(Bytes bytes);
+
+  int descriptor_;
+  DumpHeader header_;
+  ByteBuffer buffer_;
+  std::optional<RecordWriter> record_;
+  uint8_t tag_ = 0;
+  int error_ = 0;
+  uint64_t written_bytes_ = 0;
+  uint64_t objects_ = 0;
+  uint64_t object_address_ = 0;
+  uint64_t origin_address_ = 0;
+};
+
+}  // namespace heapbuddy

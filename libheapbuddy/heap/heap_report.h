@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/analysis/sites.h"
+#include "libheapbuddy/base/text.h"
+#include "libheapbuddy/heap/heap_graph.h"
+#include "libheapbuddy/report/report.h"
+
+// What the reports of a dump have in common.
+namespace heapbuddy {
+
+// The fields that say which dump this is, and its caveats.
+Report start_heap_report(const HeapGraph& graph);
+
+// "dump 2 (snapshot, at 1.50 s)"
+std::string describe_dump(const HeapGraph& graph);
+
+// The allocation site of each object, after charging.
+class ObjectSites {
+ public:
+  ObjectSites(const HeapGraph& graph, const Charging& charging)
+      : graph_(graph), charged_(charged_stacks(graph.symbols, charging)) {}
+
+  // kNoSite if the allocation was not recorded.
+  StackId of(ObjectId object) const {
+    const StackId stack = graph_.stack_of(object);
+    return stack == kNoSite ? kNoSite : charged_[stack];
+  }
+
+ private:
+  const HeapGraph& graph_;
+  std::vector<StackId> charged_;
+};
+
+// Finds --match text in a type's name, or in the method names of a site.
+class HeapMatcher {
+ public:
+  HeapMatcher(const HeapGraph& graph, const std::string& text);
+
+  bool matches(const std::string& type, StackId stack = kNoSite) const {
+    return search_.is_in(type) || (stack != kNoSite && stacks_[stack]);
+  }
+
+ private:
+  TextSearch search_;
+  std::vector<bool> stacks_;
+};
+
+// backtrace_members(), and whether the site is "recorded" at all.
+Value::Object site_members(const HeapGraph& graph, StackId stack);
+
+}  // namespace heapbuddy
