@@ -4,6 +4,7 @@
 #include <mono/metadata/debug-helpers.h>
 #include <mono/metadata/loader.h>
 #include <mono/metadata/mono-debug.h>
+#include <ucontext.h>
 
 #include <string>
 
@@ -131,8 +132,12 @@ PathId Metadata::walk_stack() {
     std::vector<std::pair<MonoMethod*, uint32_t>> calls;
     bool is_out_of_memory = false;
   } walk;
-  mono_stack_walk_no_il(
-      [](MonoMethod* method, int32_t native_offset, int32_t /*il_offset*/, mono_bool /*managed*/,
+  // Mono's other walks name shared generic code by the instantiation that is running, which a
+  // return address cannot tell and which has no line numbers.
+  ucontext_t here;
+  getcontext(&here);
+  mono_stack_walk_async_safe(
+      [](MonoMethod* method, MonoDomain* /*domain*/, void* /*code*/, int native_offset,
          void* data) noexcept -> mono_bool {
         auto& found = *static_cast<Walk*>(data);
         try {
@@ -142,7 +147,7 @@ PathId Metadata::walk_stack() {
         }
         return found.is_out_of_memory;
       },
-      &walk);
+      &here, &walk);
   if (walk.is_out_of_memory) throw std::bad_alloc();
 
   PathId path = kEmptyStack;
