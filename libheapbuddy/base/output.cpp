@@ -12,7 +12,7 @@
 #include <cstdlib>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/legacy/classic_format.h"
+#include "libheapbuddy/legacy/classic_readers.h"
 #include "libheapbuddy/log/encoding.h"
 #include "libheapbuddy/log/header.h"
 #include "libheapbuddy/log/input.h"
@@ -39,6 +39,7 @@ void refuse_if_input(const std::string& name, const struct stat& existing,
 bool holds_recording(const std::string& path, Output::Replacing replacing) {
   try {
     Input input(path);
+    if (classic::is_type_table(input)) return replacing == Output::Replacing::kNoRecording;
     const Bytes start = input.peek(kIdentityBytes);
     if (start.size() < kIdentityBytes) return false;
     const auto magic = load_little_endian<uint32_t>(start.data());

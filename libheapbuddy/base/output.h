@@ -11,7 +11,7 @@ namespace heapbuddy {
 // Where a result goes: standard output, or a file that appears whole or not at all.
 class Output {
  public:
-  // What may be replaced, besides files that are not ours.
+  // What may be replaced, besides files that are not ours. A log's type table goes with it.
   enum class Replacing { kNoRecording, kFinishedVersion6Log };
 
   // An empty path or "-" is standard output. Throws an Error if it is one of `inputs`, or holds a

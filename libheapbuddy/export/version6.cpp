@@ -1,0 +1,20 @@
+#include "libheapbuddy/export/version6.h"
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
+
+namespace heapbuddy {
+
+void write_version6(const Profile& profile, Output& log, Output& types,
+                    const Version6Writer::Warn& warn) {
+  require_contexts(profile, "a version 6 log");
+  Version6Writer writer(log.descriptor(), types.descriptor(), warn);
+  const std::unique_ptr<LogReader> source = open_log(profile.path);
+  while (source->read_next(writer)) {
+  }
+  // Only a collection carries counters, so what followed the last one needs the final one.
+  if (!writer.has_ended()) writer.on_end({profile.time_us, Ending::kStopped});
+  if (const int error = writer.flush()) throw system_error("cannot write " + log.path(), error);
+}
+
+}  // namespace heapbuddy
