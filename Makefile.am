@@ -35,6 +35,28 @@ libmono_profiler_heap_buddy_so_LDFLAGS = -shared -static-libstdc++ -static-libgc
   -Wl,-z,now,-z,nodelete,--gc-sections,--version-script=$(srcdir)/profiler/exports.map
 EXTRA_DIST += profiler/exports.map
 
+# `heap-buddy run` puts this folder, which holds only a link to the module, on the library path.
+# The loader finds the module in libdir by its cache; only root can refresh that.
+install-data-hook:
+	$(MKDIR_P) '$(DESTDIR)$(pkglibdir)'
+	ln -sf ../$(module_PROGRAMS) '$(DESTDIR)$(pkglibdir)/'
+	if test -z '$(DESTDIR)' && test -w /etc/ld.so.cache; then PATH="$$PATH:/sbin" ldconfig; fi
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkglibdir)/$(module_PROGRAMS)'
+
+analyzer/launch/module_search.$(OBJEXT): install_paths.h
+install_paths.h: Makefile
+	$(AM_V_GEN)echo 'constexpr const char* kModuleFolder = "$(pkglibdir)";' >$@
+
+man1_MANS = heap-buddy.1
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = completion/heap-buddy
+heap-buddy.1: heap-buddy$(EXEEXT)
+	$(AM_V_GEN)./heap-buddy --print-man-page >$@
+completion/heap-buddy: heap-buddy$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && ./heap-buddy --print-bash-completion >$@
+CLEANFILES += install_paths.h $(man1_MANS) $(completion_DATA)
+
 # Tests
 check_LIBRARIES = libtestsupport.a
 check_PROGRAMS = unit-tests end-to-end-tests

@@ -116,10 +116,7 @@ Value frame_value(const Symbols& symbols, FrameId frame) {
 Value::Object backtrace_members(const Symbols& symbols, StackId stack) {
   Value::List frames;
   for (const FrameId frame : symbols.frames_of(stack)) {
-    // Only classic logs hold the runtime's wrappers. A dynamic method is the program's own code.
-    const std::string& method = symbols.method_name_of(frame);
-    if (method.starts_with("(wrapper") && !method.starts_with("(wrapper dynamic-method)")) continue;
-    frames.push_back(frame_value(symbols, frame));
+    if (!symbols.is_wrapper(frame)) frames.push_back(frame_value(symbols, frame));
   }
   Value::Object members;
   members.push_back({"truncated", symbols.root_of(stack) == kTruncatedStack});
