@@ -1,0 +1,203 @@
+#include "analyzer/top/dashboard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/terminal/page.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/base/text.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kLabelWidth = 8;
+constexpr size_t kFigureWidth = 10;
+constexpr size_t kComfortableNameWidth = 24;
+constexpr size_t kMostNameWidth = 70;
+constexpr size_t kLeastNameWidth = 8;
+
+std::string fitted(std::string_view text, size_t width) {
+  return padded_right(ellipsized(printable(text), width), width);
+}
+
+ScreenLine title_line(const Value& fields, size_t columns) {
+  std::string status = fmt::format("  {}, {} ", fields["state"].text(),
+                                   format_cell(fields["duration_ms"], Unit::kMilliseconds));
+  if (!fields["pid"].is_null()) status.insert(0, fmt::format("  pid {}", fields["pid"].count()));
+  return {{fitted(" " + fields["command_line"].text(), columns - std::min(columns, status.size())),
+           Emphasis::kInverse},
+          {status, Emphasis::kInverse}};
+}
+
+ScreenLine figure_line(const char* label, const std::string& figure) {
+  return {{padded_right(label, kLabelWidth)},
+          {padded_right(figure, kFigureWidth + 1), Emphasis::kStrong}};
+}
+
+std::vector<ScreenLine> program_lines(const Value& fields) {
+  const auto bytes = [&](const char* key) { return format_cell(fields[key], Unit::kBytes); };
+  const auto time = [&](const char* key) { return format_cell(fields[key], Unit::kMilliseconds); };
+
+  const bool has_rate = !fields["allocated_bytes_per_second"].is_null();
+  ScreenLine rate =
+      figure_line("Rate", bytes("allocated_bytes_per_second") + (has_rate ? "/s" : ""));
+  if (has_rate) rate.push_back({"over the last " + time("rate_span_ms") + "; "});
+  rate.push_back({bytes("allocated_bytes") + " allocated in all"});
+
+  ScreenLine live = figure_line("Live", bytes("live_bytes"));
+  if (fields["gc"].is_null()) {
+    live.push_back({"nothing collected yet"});
+  } else {
+    live.push_back(
+        {fmt::format("{} after collection {}", bytes("survived_bytes"), fields["gc"].count())});
+  }
+  // A classic log has neither pauses nor kinds.
+  if (!fields["gc"].is_null() && !fields["pauses"].is_null()) {
+    live.push_back(
+        {fields["after_major"].truth() ? " (major)" : " (minor, so old garbage counts)"});
+  }
+
+  ScreenLine growth = figure_line("Growth", format_cell(fields["growth_bytes"], Unit::kByteChange));
+  growth.push_back(
+      {fields["growth_bytes"].is_null()
+           ? "needs two collections"
+           : fmt::format("from collection {} to {}, in {}", fields["growth_from_gc"].count(),
+                         fields["growth_to_gc"].count(), time("growth_span_ms"))});
+
+  ScreenLine memory = figure_line("RSS", bytes("rss_bytes"));
+  memory.push_back({"heap capacity " + bytes("heap_bytes")});
+
+  ScreenLine pauses = {{padded_right("Pauses", kLabelWidth)}};
+  if (fields["pauses"].is_null() || fields["pauses"].list().empty()) {
+    pauses.push_back({fields["pauses"].is_null() ? "n/a" : "none yet"});
+  } else {
+    for (const Value& pause : fields["pauses"].list()) {
+      const bool is_major = pause["kind"].text() == "major";
+      const bool is_latest = pauses.size() == 1;
+      const std::string text =
+          format_cell(pause["pause_ms"], Unit::kMilliseconds) + (is_major ? " major" : "");
+      pauses.push_back(is_latest ? Span{padded_right(text, kFigureWidth - 1), Emphasis::kStrong}
+                                 : Span{"  " + text});
+    }
+  }
+  return {rate, live, growth, memory, pauses};
+}
+
+// A span to a word, on as many lines as it takes.
+void append_note(std::vector<ScreenLine>& lines, const std::string& note, size_t columns) {
+  const std::string words = printable(note) + " ";
+  lines.push_back({{padded_right("Note", kLabelWidth)}});
+  size_t used = kLabelWidth;
+  for (size_t start = 0, end = 0; (end = words.find(' ', start)) != words.npos; start = end + 1) {
+    std::string word = words.substr(start, end - start);
+    if (used > kLabelWidth && used + 1 + display_width(word) > columns) {
+      lines.push_back({{std::string(kLabelWidth, ' ')}});
+      used = kLabelWidth;
+    }
+    if (used > kLabelWidth) word.insert(0, " ");
+    used += display_width(word);
+    lines.back().push_back({word});
+  }
+}
+
+// Arguments would crowd out the file and line.
+std::string brief_site(const Value& frame) {
+  if (frame.is_null()) return "(no frames)";
+  const std::string& method = frame["method"].text();
+  return method.substr(0, method.rfind(" (")) + format_frame(frame).substr(method.size());
+}
+
+class TableLayout {
+ public:
+  TableLayout(const Table& table, std::string sorted_by, size_t width)
+      : columns_(table.columns),
+        sorted_by_(std::move(sorted_by)),
+        has_sites_(table.noun == "site") {
+    const size_t names = has_sites_ ? 2 : 1;
+    const auto need = [&](const Column& column) {
+      return column.key == sorted_by_ ? 0 : -column.expendability;
+    };
+    while (columns_.size() * kFigureWidth + names * kComfortableNameWidth > width) {
+      const auto least_needed = std::min_element(
+          columns_.begin(), columns_.end(),
+          [&](const Column& one, const Column& other) { return need(one) < need(other); });
+      if (need(*least_needed) == 0) break;
+      columns_.erase(least_needed);
+    }
+    const size_t room = std::clamp(width - std::min(width, columns_.size() * kFigureWidth),
+                                   names * kLeastNameWidth, names * kMostNameWidth);
+    type_width_ = has_sites_ ? room * 2 / 5 : room;
+    site_width_ = room - type_width_;
+  }
+
+  ScreenLine titles() const {
+    ScreenLine line = names("Type", "Allocated at", Emphasis::kStrong);
+    for (const Column& column : columns_) {
+      line.push_back({std::string(kFigureWidth - column.title.size(), ' ')});
+      line.push_back(
+          {column.title, column.key == sorted_by_ ? Emphasis::kInverse : Emphasis::kStrong});
+    }
+    return line;
+  }
+
+  ScreenLine cells(const Value& row) const {
+    ScreenLine line = names(row["type"].text(), brief_site(row["site"]), Emphasis::kNone);
+    for (const Column& column : columns_) {
+      const std::string text = format_cell(row[column.key], column.unit);
+      const bool is_nothing = row[column.key].is_null() || row[column.key].number() == 0;
+      line.push_back(
+          {padded_left(" " + text, kFigureWidth), is_nothing ? Emphasis::kFaint : Emphasis::kNone});
+    }
+    return line;
+  }
+
+ private:
+  ScreenLine names(std::string_view type, std::string_view site, Emphasis emphasis) const {
+    ScreenLine line = {{fitted(type, type_width_), emphasis}};
+    if (has_sites_) line.push_back({"  " + fitted(site, site_width_ - 2), emphasis});
+    return line;
+  }
+
+  std::vector<Column> columns_;
+  std::string sorted_by_;
+  bool has_sites_;
+  size_t type_width_ = 0;
+  size_t site_width_ = 0;
+};
+
+}  // namespace
+
+std::vector<ScreenLine> dashboard_lines(const Report& report, ScreenSize size) {
+  const Value fields(report.fields);
+  std::vector<ScreenLine> lines = program_lines(fields);
+  lines.insert(lines.begin(), title_line(fields, size.columns));
+  for (const std::string& note : report.notes) append_note(lines, note, size.columns);
+  lines.emplace_back();
+
+  const Table& table = *report.table;
+  const TableLayout layout(table, fields["sort"].text(), size.columns);
+  lines.push_back(layout.titles());
+  const size_t room = size.rows - std::min(size.rows, lines.size());
+  const size_t all = table.size + table.skipped;
+  const size_t shown = std::min(table.size, all <= room || room == 0 ? room : room - 1);
+  for (size_t index = 0; index < shown; ++index) lines.push_back(layout.cells(table.row(index)));
+  if (shown < all) {
+    lines.push_back({{"(" + count_of(all - shown, "more " + table.noun) + ")", Emphasis::kFaint}});
+  }
+  if (all == 0) lines.push_back({{"(no " + table.noun + "s)", Emphasis::kFaint}});
+  return lines;
+}
+
+ScreenLine key_line(const std::vector<KeyHint>& hints) {
+  ScreenLine line;
+  for (const KeyHint& hint : hints) {
+    if (!line.empty()) line.push_back({"  "});
+    line.push_back({std::string(hint.key) + " ", Emphasis::kStrong});
+    line.push_back({hint.action, hint.is_on ? Emphasis::kInverse : Emphasis::kNone});
+  }
+  return line;
+}
+
+}  // namespace heapbuddy
