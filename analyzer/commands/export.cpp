@@ -10,6 +10,7 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/export/folded.h"
+#include "libheapbuddy/export/hprof.h"
 #include "libheapbuddy/export/massif.h"
 #include "libheapbuddy/export/pprof.h"
 #include "libheapbuddy/export/version6.h"
@@ -84,6 +85,18 @@ void export_folded(const Invocation& invocation) {
   warn_of_caveats(profile);
 }
 
+void export_hprof(const Invocation& invocation) {
+  Output output = open_output(invocation);
+  refuse_terminal(output);
+  std::vector<std::string> notes;
+  {
+    ProgressBar bar("Writing");
+    notes = write_hprof(log_path(invocation), invocation.count("dump", 1), output, bar.callback());
+  }
+  output.commit();
+  for (const std::string& note : notes) warn(note);
+}
+
 void export_version6(const Invocation& invocation) {
   const std::string source = log_path(invocation);
   const std::string path = invocation.value("output").value_or("");
@@ -114,10 +127,11 @@ struct Format {
   std::array<std::string_view, 4> options;  // besides --format and --output
 };
 
-constexpr std::array<Format, 4> kFormats = {{
+constexpr std::array<Format, 5> kFormats = {{
     {"massif", export_massif, {"threshold", "time-unit", "alloc-fn", "mine"}},
     {"pprof", export_pprof, {"gc", "alloc-fn", "mine"}},
     {"folded", export_folded, {"gc", "weight", "alloc-fn", "mine"}},
+    {"hprof", export_hprof, {"dump"}},
     {"v6", export_version6, {}},
 }};
 
@@ -137,24 +151,27 @@ int run(const Invocation& invocation) {
 const CommandRegistration kExport({
     .name = "export",
     .topic = Topic::kShare,
-    .summary = "a file for another tool: massif, pprof, folded or v6",
-    .operands = "[LOG]",
+    .summary = "a file for another tool: massif, pprof, folded, hprof or v6",
+    .operands = "[LOG | DUMP]",
     .description = "massif is the run over time, for ms_print and massif-visualizer. pprof is one "
                    "moment, for 'go tool pprof', Pyroscope and Parca; so is folded, for "
-                   "flamegraph.pl and speedscope. v6 is the classic heap-buddy's log, with its "
+                   "flamegraph.pl and speedscope. hprof is a heap dump, for VisualVM and Eclipse "
+                   "MAT. v6 is the classic heap-buddy's log, with its "
                    "table of types in FILE.types.",
-    .options = Options{{"format", "FORMAT", "massif, pprof, folded or v6", 'f'},
+    .options = Options{{"format", "FORMAT", "massif, pprof, folded, hprof or v6", 'f'},
                        kOutputOption,
                        {"gc", kGcOption.value, "pprof, folded: the run after that collection"},
                        {"weight", "KEY",
                         "folded: total, count, live or live-count (default: total bytes; with "
                         "--gc, live bytes)"},
                        {"threshold", "PERCENT", "massif: merge smaller branches (default: 1)"},
-                       {"time-unit", "ms|B", "massif: time, or bytes allocated (default: ms)"}} +
+                       {"time-unit", "ms|B", "massif: time, or bytes allocated (default: ms)"},
+                       {"dump", "N", "hprof: the log's dump number N (default: its latest)"}} +
                charging_options(),
     .examples = {"export out.log --format massif -o massif.out",
                  "export out.log --format pprof --gc peak -o heap.pb.gz",
-                 "export out.log --format folded --weight live -o live.folded"},
+                 "export out.log --format folded --weight live -o live.folded",
+                 "export out.log --format hprof -o heap.hprof"},
     .run = run,
 });
 
