@@ -15,8 +15,8 @@ namespace {
 
 constexpr size_t kReadBytes = size_t{256} << 10;
 
-// Logs shrink to between a third and a twentieth. Far beyond that, a small file would decide how
-// much time and memory a reader takes.
+// Real files shrink to between a half and a fiftieth. Far beyond that, a small file would decide
+// how much time and memory a reader takes.
 constexpr uint64_t kMostExpansion = 200;
 constexpr uint64_t kFreelyExpandedBytes = uint64_t{8} << 20;
 

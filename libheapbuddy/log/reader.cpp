@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/heap/dump_header.h"
 #include "libheapbuddy/legacy/classic_readers.h"
 #include "libheapbuddy/log/encoding.h"
 #include "libheapbuddy/log/input.h"
@@ -20,6 +21,9 @@ std::unique_ptr<LogReader> open_log(const std::string& path) {
   }
   const std::optional<classic::FileHeader> header = classic::peek_header(input);
   if (!header) {
+    if (identify(input.peek(kIdentityBytes)).value_or(Identity{}).label == kDumpLabel) {
+      throw Error(path + ": a heap dump, not a log; use 'retained' or 'why', or name its log");
+    }
     if (classic::is_type_table(input)) return classic::open_type_table(std::move(input));
     throw Error(path + ": not a heap-buddy log");
   }

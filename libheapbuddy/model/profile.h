@@ -37,7 +37,7 @@ struct Profile {
 
   std::deque<CollectionEntry> collections;
   std::deque<Resize> resizes;
-  std::deque<Progress> progress;
+  std::deque<Progress> progress;  // thinned, in a long run
   std::vector<Dump> dumps;
   std::vector<Notice> notices;
 

@@ -14,6 +14,9 @@ namespace {
 constexpr size_t kMostNotices = 100;
 constexpr size_t kMostReasonBytes = 100;
 
+// Over two hours' worth. It must be even.
+constexpr size_t kMostProgressRecords = 32'768;
+
 uint64_t collection_at(const Profile& profile, Moment moment) {
   if (profile.collections.empty()) {
     throw Error(profile.path + ": the log holds no collection; without --gc, reports show its end");
@@ -126,9 +129,30 @@ void ProfileReader::on_resize(const Resize& resize) {
 
 void ProfileReader::on_progress(const Progress& progress) {
   profile_.progress.push_back(progress);
+  thin_progress();
   profile_.usage = progress.usage;
   advance_time(progress.time_us);
   if (observer_ != nullptr) observer_->on_progress(profile_, progress);
+}
+
+// A server writes these for months. Each one kept stands for a group, as the one with its highest
+// RSS, and groups double in size whenever there are too many. The first and the latest stay.
+void ProfileReader::thin_progress() {
+  std::deque<Progress>& kept = profile_.progress;
+  const auto larger = [&](size_t index) {
+    return kept[kept[index + 1].usage.rss_bytes > kept[index].usage.rss_bytes ? index + 1 : index];
+  };
+  if (++progress_in_group_ < progress_per_group_) {
+    kept[kept.size() - 3] = larger(kept.size() - 3);
+    kept.erase(kept.end() - 2);
+    return;
+  }
+  progress_in_group_ = 0;
+  if (kept.size() < kMostProgressRecords) return;
+  size_t count = 1;
+  for (size_t index = 1; index + 2 < kept.size(); index += 2) kept[count++] = larger(index);
+  kept.erase(kept.begin() + static_cast<ptrdiff_t>(count), kept.end() - 1);
+  progress_per_group_ *= 2;
 }
 
 void ProfileReader::on_object_event(const ObjectEvent& event) {

@@ -61,6 +61,7 @@ class ProfileReader : private RecordSink {
   void on_notice(const Notice& notice) override;
   void on_end(const End& end) override;
 
+  void thin_progress();
   void advance_time(uint64_t time_us);
   LogState state(bool had_writer) const;
 
@@ -69,6 +70,8 @@ class ProfileReader : private RecordSink {
   Profile profile_;
   uint64_t changes_epoch_ = 0;
   Counters total_;  // of all changes; only the sums of objects and bytes mean anything
+  uint64_t progress_per_group_ = 1;
+  uint64_t progress_in_group_ = 0;
   std::optional<Ending> ending_;
 };
 

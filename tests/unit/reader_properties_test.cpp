@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 
 #include "libheapbuddy/analysis/allocations.h"
@@ -221,6 +222,22 @@ TEST(ReaderProperties, AFlippedByteOfAClassicFileIsRefusedOrInventsNoCollection)
       ASSERT_LE(reading ? reading->by_collection.size() : 0, 3U) << offset;
     }
   }
+}
+
+TEST(ReaderProperties, ALongRunKeepsFewProgressRecordsButItsEndsAndItsPeak) {
+  constexpr uint64_t kRecords = 150'000;
+  constexpr uint64_t kPeak = 70'001;
+  ScriptedLog log;
+  for (uint64_t time = 0; time < kRecords; ++time) {
+    log.add(Progress{time, {.rss_bytes = time == kPeak ? 99 : 1 + time % 7}});
+  }
+  log.finish("run.log");
+  const std::deque<Progress> kept = load_profile("run.log").progress;
+  EXPECT_LT(kept.size(), 33'000U);
+  EXPECT_EQ(kept.front().time_us, 0U);
+  EXPECT_EQ(kept.back().time_us, kRecords - 1);
+  EXPECT_EQ(std::ranges::count(kept, kPeak, &Progress::time_us), 1);
+  for (size_t i = 1; i < kept.size(); ++i) ASSERT_LE(kept[i].time_us - kept[i - 1].time_us, 16U);
 }
 
 TEST(ReaderProperties, UnknownTagsAndAddedFieldsAreSkipped) {
