@@ -41,6 +41,19 @@ Value::Object cost_members(const Profile& profile, const Collection& collection)
           {"pinned_objects", collection.pinned_objects}};
 }
 
+Value::Object collection_members(const Profile& profile, const CollectionEntry& collection) {
+  Value::Object row = {{"gc", collection.number},
+                       {"time_ms", milliseconds_of_us(collection.time_us)},
+                       {"kind", kind_value(profile, collection)},
+                       {"concurrent", collection.concurrent},
+                       {"reason", collection.reason.empty() ? Value() : collection.reason}};
+  append(row, cost_members(profile, collection));
+  append(row, {{"live_bytes", collection.after.live_bytes},
+               {"heap_bytes",
+                collection.after.heap_bytes > 0 ? Value(collection.after.heap_bytes) : Value()}});
+  return row;
+}
+
 Collection sum_of(const Collections& collections) {
   const auto add = [](std::optional<uint64_t>& sum, std::optional<uint64_t> part) {
     if (part) sum = sum.value_or(0) + *part;
@@ -138,17 +151,8 @@ std::vector<Column> columns() {
 
 }  // namespace
 
-Value::Object collection_members(const Profile& profile, const CollectionEntry& collection) {
-  Value::Object row = {{"gc", collection.number},
-                       {"time_ms", milliseconds_of_us(collection.time_us)},
-                       {"kind", name_of(collection.kind)},
-                       {"concurrent", collection.concurrent},
-                       {"reason", collection.reason.empty() ? Value() : collection.reason}};
-  append(row, cost_members(profile, collection));
-  append(row, {{"live_bytes", collection.after.live_bytes},
-               {"heap_bytes",
-                profile.format.has_contexts ? Value(collection.after.heap_bytes) : Value()}});
-  return row;
+Value kind_value(const Profile& profile, const Collection& collection) {
+  return profile.format.is_classic() ? Value() : name_of(collection.kind);
 }
 
 Report gcstats_report(const Profile& profile, const Selection& selection) {
@@ -163,19 +167,20 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
         return one->kind == CollectionKind::kMajor;
       }));
   const Collection sum = sum_of(collections);
+  const bool has_kinds = !profile.format.is_classic();
   const bool has_pauses = profile.format.has_pauses;
   append(report.fields,
          {{"gcs", collections.size()},
-          {"minor_gcs", collections.size() - majors},
-          {"major_gcs", majors},
+          {"minor_gcs", has_kinds ? collections.size() - majors : Value()},
+          {"major_gcs", has_kinds ? majors : Value()},
           {"duration_ms", milliseconds_of_us(profile.time_us)},
           {"total", cost_members(profile, sum)},
           {"pauses", has_pauses ? Value(pauses_by_kind(collections)) : Value()},
           {"longest", has_pauses ? Value(longest_of(profile, collections)) : Value()}});
 
-  report.heading =
-      fmt::format("{} ({} major) in {}", count_of(collections.size(), "collection"),
-                  format_count(majors), format_milliseconds(milliseconds_of_us(profile.time_us)));
+  report.heading = fmt::format("{}{} in {}", count_of(collections.size(), "collection"),
+                               has_kinds ? " (" + format_count(majors) + " major)" : "",
+                               format_milliseconds(milliseconds_of_us(profile.time_us)));
   if (has_pauses && !collections.empty()) {
     report.heading += fmt::format(" paused the program for {}, of which the profiler took {}",
                                   format_milliseconds(milliseconds_of_ns(sum.pause_ns)),

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/gc_statistics.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -162,7 +163,7 @@ std::optional<ProcessGrowth> process_growth(const Profile& profile) {
   return first != nullptr ? std::optional(growth) : std::nullopt;
 }
 
-Value::Object snapshot_members(const Snapshot& snapshot, size_t index) {
+Value::Object snapshot_members(const Profile& profile, const Snapshot& snapshot, size_t index) {
   const Collection* collection = snapshot.collection;
   const Value mark = snapshot.is_peak        ? "peak"
                      : snapshot.is_requested ? "requested"
@@ -170,9 +171,9 @@ Value::Object snapshot_members(const Snapshot& snapshot, size_t index) {
                                              : Value();
   return {{"snapshot", index},
           {"time_ms", milliseconds_of_us(snapshot.time_us)},
-          {"allocated_bytes", snapshot.allocated_bytes},
+          {"allocated_bytes", profile.format.has_contexts ? snapshot.allocated_bytes : Value()},
           {"gc", collection != nullptr ? Value(collection->number) : Value()},
-          {"kind", collection != nullptr ? Value(name_of(collection->kind)) : Value()},
+          {"kind", collection != nullptr ? kind_value(profile, *collection) : Value()},
           {"mark", mark},
           {"detailed", snapshot.is_detailed},
           {"peak", snapshot.is_peak},
@@ -215,13 +216,15 @@ Report graph_report(const Profile& profile, std::vector<Snapshot> snapshots) {
                    {"profiler_bytes", ""}};
   table.noun = "snapshot";
   table.size = snapshots.size();
-  table.row = [all = std::move(snapshots)](size_t index) {
+  table.row = [&profile, all = std::move(snapshots)](size_t index) {
     const Snapshot& snapshot = all[index];
-    Value::Object row = snapshot_members(snapshot, index);
+    // A classic log tells the heap's size only when it changes.
+    const bool knows_heap = !profile.format.is_classic() || snapshot.overhead_bytes > 0;
+    Value::Object row = snapshot_members(profile, snapshot, index);
     append(row, {{"live_bytes", snapshot.live_bytes},
                  {"new_bytes", snapshot.new_bytes},
-                 {"overhead_bytes", snapshot.overhead_bytes},
-                 {"heap_bytes", snapshot.heap_bytes()},
+                 {"overhead_bytes", knows_heap ? snapshot.overhead_bytes : Value()},
+                 {"heap_bytes", knows_heap ? snapshot.heap_bytes() : Value()},
                  {"stack_bytes", snapshot.stack_bytes},
                  {"rss_bytes", snapshot.rss_bytes},
                  {"profiler_bytes", snapshot.profiler_bytes}});

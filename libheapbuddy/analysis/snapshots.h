@@ -58,7 +58,7 @@ std::optional<ProcessGrowth> process_growth(const Profile& profile);
 
 // {snapshot, time_ms, allocated_bytes, gc, kind, mark}; `mark` is null, "detailed", "requested"
 // or "peak".
-Value::Object snapshot_members(const Snapshot& snapshot, size_t index);
+Value::Object snapshot_members(const Profile& profile, const Snapshot& snapshot, size_t index);
 
 // A row per snapshot. The heading says so when the growth is outside the managed heap.
 Report graph_report(const Profile& profile, std::vector<Snapshot> snapshots);

@@ -86,12 +86,13 @@ Report type_graph_report(const Profile& profile, std::vector<Snapshot> snapshots
                          {"types", std::move(types)}});
   table.noun = "snapshot";
   table.size = snapshots.size();
-  table.row = [all = std::move(snapshots), series = std::move(series), keys](size_t index) {
+  table.row = [&profile, all = std::move(snapshots), series = std::move(series),
+               keys](size_t index) {
     Value::Object by_type;
     for (size_t rank = 0; rank < keys.size(); ++rank) {
       by_type.push_back({keys[rank], series.lines[rank].live_bytes[index]});
     }
-    Value::Object row = snapshot_members(all[index], index);
+    Value::Object row = snapshot_members(profile, all[index], index);
     append(row, {{"live_bytes", std::move(by_type)}, {"other_bytes", series.other_bytes[index]}});
     return Value(std::move(row));
   };

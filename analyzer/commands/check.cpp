@@ -1,0 +1,95 @@
+#include <fmt/core.h>
+
+#include "analyzer/cli/reporting.h"
+#include "libheapbuddy/analysis/budgets.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+std::string describe(const BudgetResult& result) {
+  if (result.verdict == Verdict::kUnknown) return result.doubt;
+  if (result.unit == Unit::kCount) return count_of(result.actual.count(), "suspect");
+  std::string actual = format_cell(result.actual, result.unit);
+  std::string limit = format_cell(result.limit, result.unit);
+  if (actual == limit) {  // the rounding hides which is larger
+    const char* unit = result.unit == Unit::kBytes ? " bytes" : " ms";
+    actual = format_cell(result.actual, Unit::kPlain) + unit;
+    limit = format_cell(result.limit, Unit::kPlain) + unit;
+  }
+  return fmt::format("{} is {} the limit of {}", actual,
+                     result.verdict == Verdict::kFailed ? "over" : "within", limit);
+}
+
+void write_results(Page& page, const std::vector<BudgetResult>& results) {
+  for (const BudgetResult& result : results) {
+    const char* lead = result.verdict == Verdict::kFailed    ? "FAILED   "
+                       : result.verdict == Verdict::kUnknown ? "unknown  "
+                                                             : "passed   ";
+    page.paragraph(fmt::format("--{}: {}", result.check, describe(result)), lead);
+  }
+  for (const BudgetResult& result : results) {
+    if (result.verdict != Verdict::kFailed) continue;
+    page.line();
+    page.line(fmt::format("The worst for --{}:", result.check));
+    write_table(page, result.offenders);
+  }
+}
+
+int run(const Invocation& invocation) {
+  const Budgets budgets = {invocation.parsed("max-allocated", parse_size),
+                           invocation.parsed("max-live", parse_size),
+                           invocation.parsed("max-peak", parse_size),
+                           invocation.parsed("max-pause", parse_duration),
+                           invocation.has("no-leaks"),
+                           invocation.value("match").value_or("")};
+  if (!budgets.allocated_bytes && !budgets.live_bytes && !budgets.peak_bytes && !budgets.pause &&
+      !budgets.no_leaks) {
+    throw Error(
+        "nothing to check; give --max-allocated, --max-live, --max-peak, --max-pause or "
+        "--no-leaks");
+  }
+  LiveHistory history;
+  const Profile profile =
+      read_profile(invocation, log_path(invocation), budgets.no_leaks ? &history : nullptr);
+  const std::vector<BudgetResult> results = check_budgets(profile, history, budgets);
+  const BudgetResult& worst = *std::max_element(
+      results.begin(), results.end(),
+      [](const auto& one, const auto& other) { return one.verdict < other.verdict; });
+  if (worst.verdict == Verdict::kUnknown) {
+    throw Error(fmt::format("{}: cannot check --{}: {}", profile.path, worst.check, worst.doubt));
+  }
+  try {
+    present(invocation, budgets_report(profile, results),
+            [&](Page& page, const Report& /*report*/) { write_results(page, results); });
+  } catch (const OutputClosed&) {
+    // A reader that stops early, as `head` does, must not turn a failure into status 0.
+  }
+  return worst.verdict == Verdict::kFailed ? kExitCheckFailed : kExitDone;
+}
+
+const CommandRegistration kCheck({
+    .name = "check",
+    .topic = Topic::kOverTime,
+    .summary = "whether the run is within budget, for CI",
+    .operands = "[LOG]",
+    .description = "Exits with status 1, and lists the worst offenders, if a limit is exceeded. "
+                   "Exits with status 2 if the log cannot tell: it is incomplete or sampled, has "
+                   "too few major collections, or has nothing that --match names.",
+    .options = Options{{"max-allocated", "SIZE", "the most bytes allocated in all"},
+                       {"max-live", "SIZE", "the most bytes live at the end"},
+                       {"max-peak", "SIZE", "the most bytes live after any collection"},
+                       {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
+                       {"no-leaks", nullptr, "'leaks' must find no suspect"},
+                       kMatchOption,
+                       kCsvOption} +
+               output_options(),
+    .examples = {"check out.log --max-peak 200M --max-pause 50ms --no-leaks",
+                 "check out.log --match Parser: --max-allocated 1.5G"},
+    .run = run,
+});
+
+}  // namespace
+}  // namespace heapbuddy

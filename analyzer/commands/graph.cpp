@@ -1,0 +1,181 @@
+#include <fmt/core.h>
+
+#include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/chart.h"
+#include "analyzer/terminal/messages.h"
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/type_series.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kMainHeight = 12;
+constexpr size_t kRssHeight = 4;
+constexpr size_t kStackHeight = 2;
+constexpr size_t kDefaultTypes = 6;
+constexpr std::string_view kTypeSymbols = "#*o+x=%&@~abcdefghijkmnpqrstuvwyz";
+
+Axis parse_axis(std::string_view what, std::string_view text) {
+  const std::string word = ascii_lower(text);
+  if (word == "time") return Axis::kTime;
+  if (word == "bytes" || word == "allocated") return Axis::kBytesAllocated;
+  throw Error(fmt::format("{}: '{}' is not time or bytes", what, text));
+}
+
+template <class Measure>
+Chart::Layer layer_of(char symbol, const std::vector<Snapshot>& snapshots, Measure measure) {
+  Chart::Layer layer{symbol, {}};
+  for (const Snapshot& snapshot : snapshots) {
+    layer.bytes.push_back(std::optional<uint64_t>(snapshot.*measure).value_or(0));
+  }
+  return layer;
+}
+
+void write_command(Page& page, const Profile& profile) {
+  if (profile.process.command_line.empty()) return;
+  page.line("Command: " + profile.process.command_line);
+  page.line();
+}
+
+void write_memory_charts(Page& page, const std::vector<Snapshot>& snapshots, Axis axis) {
+  const Chart chart(page, snapshots, axis);
+  page.paragraph("Managed heap:  # live  : allocated since the last collection  . overhead");
+  chart.write_layers({layer_of('#', snapshots, &Snapshot::live_bytes),
+                      layer_of(':', snapshots, &Snapshot::new_bytes),
+                      layer_of('.', snapshots, &Snapshot::overhead_bytes)},
+                     kMainHeight);
+  if (std::any_of(snapshots.begin(), snapshots.end(), [](auto& one) { return one.rss_bytes; })) {
+    page.line("RSS");
+    chart.write_layers({layer_of('=', snapshots, &Snapshot::rss_bytes)}, kRssHeight);
+    page.line("Stacks");
+    chart.write_layers({layer_of('s', snapshots, &Snapshot::stack_bytes)}, kStackHeight);
+  }
+  chart.write_axis();
+}
+
+// The marked snapshots and the last, or all.
+void write_snapshots(Page& page, Table table, bool all) {
+  std::vector<Value::Object> rows;
+  for (size_t index = 0; index < table.size; ++index) {
+    const Value row = table.row(index);
+    const bool is_last = index + 1 == table.size;
+    if (!all && !is_last && row["mark"].is_null()) continue;
+    Value::Object& members = rows.emplace_back(row.object());
+    std::erase_if(members, [&](const Value::Member& member) {
+      return member.key == "mark" ||
+             (row["gc"].is_null() && (member.key == "gc" || member.key == "kind"));
+    });
+    std::string mark = !row["mark"].is_null() ? row["mark"].text() : is_last ? "last" : "";
+    if (row["peak"].truth() && row["requested"].truth()) mark = "peak, requested";
+    members.push_back({"mark", mark});
+  }
+  write_table(page, make_table(std::move(table.columns), table.noun, std::move(rows), SIZE_MAX,
+                               std::identity()));
+}
+
+void graph_memory(const Invocation& invocation, const Profile& profile,
+                  const std::vector<Snapshot>& snapshots, Axis axis) {
+  require_contexts(profile, "a graph of the heap");
+  present(invocation, graph_report(profile, snapshots), [&](Page& page, const Report& report) {
+    write_command(page, profile);
+    write_memory_charts(page, snapshots, axis);
+    page.line();
+    write_snapshots(page, *report.table, invocation.has("all"));
+    page.line();
+    page.paragraph(count_of(snapshots.size(), "snapshot") +
+                   (profile.collections.empty()
+                        ? ". Nothing was collected, so there is no peak."
+                        : ". 'heap-buddy tree --gc N' shows who allocated what was live at one."));
+    if (report.heading.empty()) return;
+    page.line();
+    page.paragraph(report.heading);
+  });
+}
+
+void write_type_chart(Page& page, const Profile& profile, const std::vector<Snapshot>& snapshots,
+                      const TypeSeries& series, Axis axis) {
+  write_command(page, profile);
+  if (series.lines.empty()) {
+    page.paragraph(profile.collections.empty()
+                       ? "Types are counted at collections, and this log has none."
+                       : "No such type was live after a collection.");
+    return;
+  }
+  std::vector<Chart::Layer> layers;
+  std::vector<Value::Object> legend;
+  const auto add = [&](char symbol, const std::string& name, const std::vector<uint64_t>& bytes) {
+    layers.push_back({symbol, bytes});
+    legend.push_back({{"symbol", std::string(1, symbol)},
+                      {"type", name},
+                      {"most", *std::max_element(bytes.begin(), bytes.end())},
+                      {"last", bytes.back()}});
+  };
+  for (const TypeSeries::Line& line : series.lines) {
+    add(kTypeSymbols[layers.size()], profile.symbols.type_name(line.type), line.live_bytes);
+  }
+  add('.', "(all others)", series.other_bytes);
+
+  const Chart chart(page, snapshots, axis);
+  page.line("Live bytes by type, after each collection");
+  chart.write_layers(layers, kMainHeight + kRssHeight);
+  chart.write_axis();
+  page.line();
+  write_table(page, make_table({{"symbol", "Key", Unit::kPlain},
+                                {"type", "Type", Unit::kText},
+                                {"most", "Most", Unit::kBytes},
+                                {"last", "Last", Unit::kBytes}},
+                               "type", std::move(legend), SIZE_MAX, std::identity()));
+}
+
+void graph_types(const Invocation& invocation, const Profile& profile,
+                 const std::vector<Snapshot>& snapshots, Axis axis) {
+  if (axis == Axis::kBytesAllocated) require_contexts(profile, "--axis bytes");
+  const size_t most = invocation.count("limit", 1, kTypeSymbols.size()).value_or(kDefaultTypes);
+  const TypeSeries series =
+      read_type_series(profile, snapshots, most, invocation.value("match").value_or(""),
+                       ProgressBar("Reading").callback());
+  present(invocation, type_graph_report(profile, snapshots, series),
+          [&](Page& page, const Report& /*report*/) {
+            write_type_chart(page, profile, snapshots, series, axis);
+          });
+}
+
+int run(const Invocation& invocation) {
+  const std::optional<std::string> by = invocation.value("by");
+  if (by && ascii_lower(*by) != "type") throw Error("--by: '" + *by + "' is not 'type'");
+  if (!by && (invocation.has("match") || invocation.has("limit"))) {
+    throw Error("--match and --limit choose types, so they need --by type");
+  }
+  SnapshotOptions options;
+  options.most = invocation.count("max-snapshots", 2).value_or(options.most);
+  options.axis = invocation.parsed("axis", parse_axis).value_or(options.axis);
+  const Profile profile = read_profile(invocation, log_path(invocation));
+  const std::vector<Snapshot> snapshots = snapshots_of(profile, options);
+  (by ? graph_types : graph_memory)(invocation, profile, snapshots, options.axis);
+  return kExitDone;
+}
+
+const CommandRegistration kGraph({
+    .name = "graph",
+    .topic = Topic::kOverTime,
+    .summary = "a chart of memory over time",
+    .operands = "[LOG]",
+    .description = "Charts the managed heap, RSS and stack use, and says when the growth is "
+                   "outside the managed heap. A long run is thinned, but keeps its first, last, "
+                   "peak and requested snapshots.",
+    .options = Options{{"by", "type", "chart the largest types instead"},
+                       {"limit", "N", "with --by type, how many types (default 6)"},
+                       {"match", "TEXT", "with --by type, only types whose name holds TEXT"},
+                       {"axis", "time|bytes", "over time (the default) or over bytes allocated"},
+                       {"max-snapshots", "N", "thin the run to N snapshots (default 100)"},
+                       {"all", nullptr, "list every snapshot, not only the marked ones"},
+                       kCsvOption} +
+               output_options(),
+    .examples = {"graph out.log", "graph out.log --by type --axis bytes"},
+    .run = run,
+});
+
+}  // namespace
+}  // namespace heapbuddy

@@ -1,0 +1,68 @@
+#include "libheapbuddy/analysis/leaks.h"
+
+#include <fmt/core.h>
+
+#include "analyzer/cli/reporting.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kDefaultSuspects = 10;
+constexpr size_t kFramesShown = 8;
+
+// In the shortest unit of time that makes it a readable number.
+std::string format_rate(double bytes_per_second) {
+  if (bytes_per_second >= 10) return format_cell(bytes_per_second, Unit::kBytes) + "/s";
+  return format_cell(bytes_per_second * 3600, Unit::kBytes) + "/h";
+}
+
+void write_suspect(Page& page, const Value& row, size_t most_frames) {
+  std::string growing = row["trend"].text() == "growing" ? "growing" : "growing in steps,";
+  if (!row["bytes_per_second"].is_null()) {
+    growing += " " + format_rate(row["bytes_per_second"].number());
+  }
+  page.line(fmt::format("{} {}, {}, {}", format_count(row["live_objects"].count()),
+                        row["type"].text(), format_bytes(row["live_bytes"].count()), growing));
+  write_frames(page, row, "  allocated at  ", most_frames);
+  if (!row["held_by"].is_null()) page.paragraph(row["held_by"].text(), "  held by       ");
+  page.paragraph(fmt::format("{} by collection {}; average age {} collections",
+                             format_cell(row["growth_bytes"], Unit::kByteChange), row["gc"].count(),
+                             format_cell(row["average_age"], Unit::kDecimal)),
+                 "  grew          ");
+}
+
+int run(const Invocation& invocation) {
+  const Selection selection = selection_of(invocation, kDefaultSuspects);
+  LiveHistory history;
+  const Profile profile = read_profile(invocation, log_path(invocation), &history);
+  Leaks leaks = find_leaks(profile, history, charging_of(invocation), selection.match);
+  const Report report = leaks_report(profile, std::move(leaks), selection.limit);
+  present(invocation, report, [&](Page& page, const Report& /*report*/) {
+    page.paragraph(report.heading);
+    for (size_t index = 0; index < report.table->size; ++index) {
+      page.line();
+      write_suspect(page, report.table->row(index),
+                    invocation.has("full") ? SIZE_MAX : kFramesShown);
+    }
+    write_skipped(page, *report.table);
+  });
+  return kExitDone;
+}
+
+const CommandRegistration kLeaks({
+    .name = "leaks",
+    .topic = Topic::kOverTime,
+    .summary = "what keeps growing, and where it comes from",
+    .operands = "[LOG]",
+    .description = "Allocation sites whose live bytes keep growing across major collections, "
+                   "strongest first. A warm-up, a cache that has filled and garbage are not "
+                   "suspects. It takes four major collections; collect-every= forces them.",
+    .options = Options{kMatchOption, kGcOption} + charging_options() + table_options(),
+    .examples = {"leaks out.log", "leaks out.log --mine --limit 3"},
+    .run = run,
+});
+
+}  // namespace
+}  // namespace heapbuddy

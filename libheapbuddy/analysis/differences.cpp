@@ -1,0 +1,212 @@
+#include "libheapbuddy/analysis/differences.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+// Gives backtraces that read the same one number, whichever log they are in.
+class BacktraceNumbers {
+ public:
+  explicit BacktraceNumbers(bool with_lines) : with_lines_(with_lines) {}
+
+  std::vector<uint32_t> of(const Symbols& symbols) {
+    std::vector<uint32_t> methods;
+    for (MethodId method = 0; method < symbols.method_count(); ++method) {
+      methods.push_back(
+          methods_.try_emplace(symbols.method(method).name, methods_.size()).first->second);
+    }
+    std::vector<uint32_t> numbers(symbols.stack_count());
+    std::iota(numbers.begin(), numbers.begin() + kFirstStack, kEmptyStack);
+    for (StackId stack = kFirstStack; stack < numbers.size(); ++stack) {
+      const auto [caller, id] = symbols.stack(stack);
+      const FrameDefinition& frame = symbols.frame(id);
+      const std::array key = {numbers[caller], methods[frame.method], with_lines_ ? frame.line : 0};
+      numbers[stack] = symbols.is_wrapper(id)
+                           ? numbers[caller]
+                           : stacks_.try_emplace(key, kFirstStack + stacks_.size()).first->second;
+    }
+    return numbers;
+  }
+
+ private:
+  bool with_lines_;
+  std::map<std::string_view, uint32_t> methods_;
+  std::map<std::array<uint32_t, 3>, uint32_t> stacks_;
+};
+
+struct Side {
+  Counters counters;
+  std::vector<StackId> stacks;
+};
+
+struct Row {
+  std::string_view type;
+  Side before;
+  Side after;
+
+  int64_t change(uint64_t Counters::*counter) const {
+    return static_cast<int64_t>(after.counters.*counter - before.counters.*counter);
+  }
+  uint64_t distance(uint64_t Counters::*counter) const {
+    const auto [low, high] = std::minmax(before.counters.*counter, after.counters.*counter);
+    return high - low;
+  }
+};
+
+bool is_same_run(const Profile& one, const Profile& other) {
+  return one.process.pid == other.process.pid &&
+         one.process.start_unix_us == other.process.start_unix_us && one.path == other.path;
+}
+
+std::vector<Row> changed_rows(const Profile& before, const Profile& after, Grouping grouping,
+                              const std::string& match, const Charging& charging) {
+  BacktraceNumbers backtraces(is_same_run(before, after));
+  std::map<std::pair<std::string_view, uint32_t>, Row> rows;
+  const auto add = [&](const Profile& profile, Side Row::*side) {
+    const bool by_type = grouping == Grouping::kByType;
+    const auto numbers = by_type ? std::vector<uint32_t>() : backtraces.of(profile.symbols);
+    const SiteMatcher matcher(profile.symbols, match);
+    for (const Site& site : sites_of(profile, charging)) {
+      if (!matcher.matches(site.type, site.stack)) continue;
+      const std::string_view type = profile.symbols.type_name(site.type);
+      Row& row = rows[{type, by_type ? 0 : numbers[site.stack]}];
+      row.type = type;
+      (row.*side).counters += site.counters;
+      if (!by_type) (row.*side).stacks.push_back(site.stack);
+    }
+  };
+  add(before, &Row::before);
+  add(after, &Row::after);
+
+  std::vector<Row> changed;
+  for (auto& [key, row] : rows) {
+    if (row.change(&Counters::live_bytes) != 0 || row.change(&Counters::live_objects) != 0 ||
+        row.change(&Counters::allocated_bytes) != 0 ||
+        row.change(&Counters::allocated_objects) != 0) {
+      changed.push_back(std::move(row));
+    }
+  }
+  return changed;
+}
+
+// Within a run allocation only ever rises, so there it is the live bytes that tell.
+void sort_rows(std::vector<Row>& rows, const std::string& key, bool same_run) {
+  const std::string word = ascii_lower(key);
+  const bool by_allocated = word == "allocated" || word == "total";
+  const bool by_live = word == "live" || (word.empty() && same_run);
+  if (!word.empty() && !by_allocated && !by_live) {
+    throw Error(fmt::format("--sort: '{}' is not one of live or allocated", key));
+  }
+  const auto weight = [&](const Row& row) {
+    const uint64_t live = row.distance(&Counters::live_bytes);
+    const uint64_t allocated = row.distance(&Counters::allocated_bytes);
+    const uint64_t first = by_live ? live : by_allocated ? allocated : std::max(live, allocated);
+    return std::tuple(first, live, allocated);
+  };
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](const Row& one, const Row& other) { return weight(one) > weight(other); });
+}
+
+// Where a row stands for several lines of a method, it names none of them.
+Value::Object shared_backtrace(const Symbols& symbols, const std::vector<StackId>& stacks) {
+  Value::Object members = backtrace_members(symbols, stacks.front());
+  Value::List frames = Value(members)["frames"].list();
+  for (size_t i = 1; i < stacks.size(); ++i) {
+    const Value other = backtrace_members(symbols, stacks[i]);
+    for (size_t depth = 0; depth < frames.size(); ++depth) {
+      if (format_frame(frames[depth]) == format_frame(other["frames"].list()[depth])) continue;
+      frames[depth] =
+          Value::Object{{"method", frames[depth]["method"]}, {"file", {}}, {"line", {}}};
+    }
+  }
+  std::erase_if(members, [](const Value::Member& member) { return member.key == "frames"; });
+  members.push_back({"frames", std::move(frames)});
+  return members;
+}
+
+Value::Object members_of(const Profile& before, const Profile& after, const Row& row) {
+  Value::Object members = {{"type", row.type}};
+  for (const auto& [name, counter] : {std::pair("live_objects", &Counters::live_objects),
+                                      {"live_bytes", &Counters::live_bytes},
+                                      {"allocated_objects", &Counters::allocated_objects},
+                                      {"allocated_bytes", &Counters::allocated_bytes}}) {
+    members.push_back({fmt::format("{}_before", name), row.before.counters.*counter});
+    members.push_back({fmt::format("{}_after", name), row.after.counters.*counter});
+    members.push_back({fmt::format("{}_change", name), row.change(counter)});
+  }
+  if (!row.after.stacks.empty()) {
+    append(members, shared_backtrace(after.symbols, row.after.stacks));
+  } else if (!row.before.stacks.empty()) {
+    append(members, shared_backtrace(before.symbols, row.before.stacks));
+  }
+  return members;
+}
+
+Value::Object side_members(const Profile& profile) {
+  const std::string& runtime = profile.process.runtime_version;
+  Value::Object members = {{"file", profile.path},
+                           {"moment", describe_moment(profile)},
+                           {"runtime_version", runtime.empty() ? Value() : runtime},
+                           {"live_bytes", profile.usage.live_bytes},
+                           {"allocated_bytes", profile.usage.allocated_bytes}};
+  append(members, moment_members(profile));
+  return members;
+}
+
+std::vector<std::string> notes_of(const Profile& before, const Profile& after) {
+  if (is_same_run(before, after)) return caveats_of(after);
+  std::vector<std::string> notes;
+  for (const Profile* profile : {&before, &after}) {
+    for (const std::string& note : caveats_of(*profile)) {
+      notes.push_back(profile->path + ": " + note);
+    }
+  }
+  const std::string& old_runtime = before.process.runtime_version;
+  const std::string& new_runtime = after.process.runtime_version;
+  if (old_runtime != new_runtime && !old_runtime.empty() && !new_runtime.empty()) {
+    notes.push_back(fmt::format("The runtimes differ: {}, then {}.", old_runtime, new_runtime));
+  }
+  return notes;
+}
+
+}  // namespace
+
+Report diff_report(const Profile& before, const Profile& after, Grouping grouping,
+                   const Selection& selection, const Charging& charging) {
+  require_contexts(before, "diff");
+  require_contexts(after, "diff");
+  std::vector<Row> rows = changed_rows(before, after, grouping, selection.match, charging);
+  sort_rows(rows, selection.sort, is_same_run(before, after));
+
+  Report report;
+  report.fields = {
+      {"complete", before.state == LogState::kComplete && after.state == LogState::kComplete},
+      {"estimated", before.is_sampled() || after.is_sampled()},
+      {"before", side_members(before)},
+      {"after", side_members(after)}};
+  report.notes = notes_of(before, after);
+  std::vector<Column> columns = {{"type", "Type", Unit::kText},
+                                 {"live_bytes_before", "Was live", Unit::kBytes, 2},
+                                 {"live_bytes_after", "Is live", Unit::kBytes, 1},
+                                 {"live_bytes_change", "Change", Unit::kByteChange},
+                                 {"live_objects_change", "Objects", Unit::kCountChange},
+                                 {"allocated_bytes_change", "Allocated", Unit::kByteChange},
+                                 {"allocated_objects_change", ""}};
+  if (grouping == Grouping::kByBacktrace) columns.push_back({"frames", "Backtrace", Unit::kFrames});
+  report.table = make_table(std::move(columns), "change", std::move(rows), selection.limit,
+                            [&](const Row& row) { return members_of(before, after, row); });
+  return report;
+}
+
+}  // namespace heapbuddy
