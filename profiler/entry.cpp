@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include "libheapbuddy/base/error.h"
+#include "profiler/dumps/dump_file.h"
+#include "profiler/dumps/dumper.h"
 #include "profiler/runtime/collector.h"
 #include "profiler/session.h"
 
@@ -48,7 +50,9 @@ void start(std::string_view description) {
   if (uses_boehm() && !can_read_boehm_marks()) {
     throw Error("this Mono does not export GC_base and GC_is_marked, which tell what is alive");
   }
+  std::optional<Process> replaced_run = finished_run_at(settings.path);
   auto* const session = new Session(settings);
+  new Dumper(*session, std::move(replaced_run));
   session->start();
   if (!settings.quiet) say("recording to " + session->writer.path());
 }

@@ -54,8 +54,7 @@ void write_groups(Page& page, const Report& report, bool all) {
       figures += ", average age " + format_decimal(row["average_age"].number(), 1);
     }
     page.line();
-    page.line(fmt::format("{} {}, {}", format_count(row["objects"].count()), row["type"].text(),
-                          figures));
+    write_group(page, format_count(row["objects"].count()), row, figures);
     write_sites(page, row["sites"].list(), all);
     write_path(page, row["path"].text());
   }

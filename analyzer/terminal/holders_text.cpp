@@ -1,7 +1,10 @@
 #include "analyzer/terminal/holders_text.h"
 
+#include <fmt/core.h>
+
 #include "analyzer/terminal/table_text.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/heap/path_shapes.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
@@ -9,7 +12,39 @@ namespace {
 
 constexpr size_t kMostFrames = 3;
 
+void write_retained(Page& page, const Value& row) {
+  write_group(page, format_cell(row["objects"], Unit::kCount), row,
+              fmt::format("{}, retaining {} ({})", format_cell(row["shallow_bytes"], Unit::kBytes),
+                          format_cell(row["retained_bytes"], Unit::kBytes),
+                          format_cell(row["retained_percent"], Unit::kPercent)));
+}
+
+void write_change(Page& page, const Value& row) {
+  const std::string net_bytes = format_cell(row["bytes_change"], Unit::kByteChange);
+  if (row["appeared_objects"].is_null()) {
+    return write_group(page, format_cell(row["objects_change"], Unit::kCountChange), row,
+                       net_bytes);
+  }
+  std::string figures = format_cell(row["appeared_bytes"], Unit::kBytes);
+  if (row["gone_objects"].integer() != 0) {
+    figures +=
+        fmt::format("; {} gone, net {}", format_cell(row["gone_objects"], Unit::kCount), net_bytes);
+  }
+  write_group(page, format_cell(row["appeared_objects"], Unit::kCount) + " new", row, figures);
+}
+
 }  // namespace
+
+void write_group(Page& page, const std::string& count, const Value& row,
+                 const std::string& figures) {
+  constexpr size_t kLeastTypeWidth = 12;
+  const size_t taken = count.size() + figures.size() + std::string_view(" , ").size();
+  const size_t width = std::max(page.width(), taken + kLeastTypeWidth) - taken;
+  const std::string whole = printable(row["type"].text());
+  const std::string type =
+      display_width(whole) <= width ? whole : ellipsized(short_name(whole), width);
+  page.unfitted_line(fmt::format("{} {}, {}", count, type, figures));
+}
 
 void write_path(Page& page, std::string_view path, std::string_view lead) {
   const std::string text = printable(path);
@@ -42,16 +77,12 @@ void write_table_with_holders(Page& page, const Report& report) {
   const Table& table = *report.table;
   for (size_t index = 0; index < table.size; ++index) {
     const Value row = table.row(index);
-    std::string figures;
-    for (const Column& column : table.columns) {
-      const Value* value = cell_of(row, column);
-      if (column.title.empty() || column.unit == Unit::kText || value->is_null()) continue;
-      figures +=
-          (figures.empty() ? "" : ", ") + column.title + " " + format_cell(*value, column.unit);
-    }
     page.line();
-    page.line(row["type"].text());
-    page.paragraph(figures, "  ");
+    if (row.find("retained_bytes") != nullptr) {
+      write_retained(page, row);
+    } else {
+      write_change(page, row);
+    }
     write_site(page, row, kAllocatedAt, kMostFrames);
     if (!row["held_by"].is_null()) write_path(page, row["held_by"].text());
   }

@@ -169,11 +169,10 @@ size_t Catalog::memory_bytes() const {
   return steps_.memory_bytes() + contexts_by_path_.memory_bytes() + table_bytes_.load();
 }
 
-void Catalog::move_definitions_to(ByteBuffer& records, Header& header) {
-  const std::lock_guard locked(lock_);
+void Catalog::frame_new_definitions() {
   const auto move = [&](auto& batch) {
     if (batch.failed()) throw std::bad_alloc();
-    batch.move_to(records);
+    batch.move_to(definitions_);
   };
   // Each kind refers only to those before it.
   move(new_types_);
@@ -182,12 +181,27 @@ void Catalog::move_definitions_to(ByteBuffer& records, Header& header) {
   move(new_frames_);
   move(new_stacks_);
   move(new_contexts_);
+  if (definitions_.failed()) throw std::bad_alloc();
+}
+
+void Catalog::copy_definitions_to(ByteBuffer& records) {
+  const std::lock_guard locked(lock_);
+  frame_new_definitions();
+  records.append(definitions_.view());
+}
+
+void Catalog::move_definitions_to(ByteBuffer& records, Header& header) {
+  const std::lock_guard locked(lock_);
+  frame_new_definitions();
+  records.append(definitions_.view().subspan(logged_definition_bytes_));
+  logged_definition_bytes_ = definitions_.size();
   header.types = types_.size();
   header.methods = methods_.size();
   header.contexts = context_count_;
 
   constexpr size_t kBytesPerName = 80;  // a hash node, its bucket and malloc's overhead
-  table_bytes_ = name_bytes_ + paths_.size_bytes() + context_count_ * sizeof(TypeId) +
+  table_bytes_ = name_bytes_ + definitions_.size() + paths_.size_bytes() +
+                 context_count_ * sizeof(TypeId) +
                  (types_.size() + methods_.size() + frames_.size()) * kBytesPerName;
 }
 

@@ -52,6 +52,9 @@ class Catalog {
   // Appends the definitions made since the last call, and puts their totals in the header.
   void move_definitions_to(ByteBuffer& records, Header& header);
 
+  // Appends every definition made so far, for a heap dump.
+  void copy_definitions_to(ByteBuffer& records);
+
  private:
   struct Path {
     PathId caller;
@@ -73,6 +76,7 @@ class Catalog {
 
   // These need the lock.
   PathId step(PathId caller, FrameId frame);
+  void frame_new_definitions();
   PathId cut_to_depth(PathId path);
   StackId define_stack(PathId path);
   ContextId define_context(PathId cut_path, TypeId type);
@@ -102,6 +106,8 @@ class Catalog {
   EntryBatch<FrameDefinition> new_frames_;
   EntryBatch<StackDefinition> new_stacks_;
   EntryBatch<ContextDefinition> new_contexts_;
+  ByteBuffer definitions_;  // as records
+  size_t logged_definition_bytes_ = 0;
 };
 
 }  // namespace heapbuddy

@@ -1,0 +1,119 @@
+#include "profiler/dumps/heap_capture.h"
+
+#include <mono/metadata/appdomain.h>
+#include <mono/metadata/class.h>
+
+#include "profiler/runtime/control_thread.h"
+
+namespace heapbuddy {
+namespace {
+
+uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+MonoClass* find_ephemeron_array() {
+  MonoClass* const entry =
+      mono_class_from_name(mono_get_corlib(), "System.Runtime.CompilerServices", "Ephemeron");
+  return entry != nullptr ? mono_array_class_get(entry, 1) : nullptr;
+}
+
+}  // namespace
+
+HeapCapture::HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
+                         bool with_contents)
+    : writer_(writer), roots_(roots), clock_(clock), with_contents_(with_contents) {
+  roots_.keep_history(true);
+}
+
+HeapCapture::~HeapCapture() { roots_.keep_history(false); }
+
+void HeapCapture::collect(const char* reason) {
+  ephemeron_array_ = find_ephemeron_array();
+  force_major_collection(reason, this);
+  if (walks_ != 1 || !is_walked_) throw Error("the collector did not walk the heap as expected");
+  if (writer_.failed()) return;
+  ranges_ = roots_.ranges_at(roots_version_);
+  if (ranges_.size() > kMostRootRanges) throw Error("there are more roots than a dump can hold");
+  for (auto& [range, statics] : ranges_) {
+    if (statics != nullptr) range.class_id = classes_.id_of(mono_vtable_class(statics), statics);
+  }
+  descriptions_ = classes_.describe();
+}
+
+void HeapCapture::write_descriptions() {
+  for (const ClassDefinition& definition : descriptions_.classes) writer_.add(definition);
+  for (FieldDefinition& field : descriptions_.fields) {
+    if (!with_contents_) {
+      field.has_value = false;
+      field.value = 0;
+    }
+    writer_.add(field);
+  }
+  for (const RegisteredRange& registered : ranges_) writer_.add(registered.range);
+}
+
+void HeapCapture::on_roots(const WorldStopped& /*stopped*/, std::span<const uint8_t* const> slots,
+                           std::span<MonoObject* const> objects) {
+  for (size_t i = 0; i < slots.size(); ++i) {
+    writer_.add(RootSlot{address_of(slots[i]), address_of(objects[i])});
+  }
+}
+
+void HeapCapture::on_walk_started(const WorldStopped& /*stopped*/, uint64_t collection) {
+  ++walks_;
+  collection_ = collection;
+  time_us_ = clock_.now_us();
+  roots_version_ = roots_.version();
+}
+
+void HeapCapture::on_object(const WorldStopped& /*stopped*/, MonoObject* object, MonoClass* type,
+                            bool is_continued, std::span<MonoObject* const> references,
+                            std::span<const uintptr_t> offsets) {
+  if (writer_.failed()) return;
+  const auto* const targets = reinterpret_cast<const uintptr_t*>(references.data());
+  if (is_continued) return writer_.add_references(offsets, targets);
+
+  ObjectHead head{address_of(object), classes_.id_of(type, object->vtable),
+                  mono_object_get_size(object), 0};
+  bool is_all_references = sizeof(MonoObject) + references.size_bytes() == head.bytes;
+  if (mono_class_get_rank(type) != 0) {
+    const uint64_t element_bytes = mono_array_element_size(type);
+    head.length = mono_array_length(reinterpret_cast<MonoArray*>(object));
+    // Mono's figure wraps at 4 GiB, which leaves its difference from the elements' size right.
+    const uint64_t data_bytes = head.length * element_bytes;
+    head.bytes = data_bytes + static_cast<uint32_t>(head.bytes - data_bytes);
+    is_all_references = element_bytes == sizeof(void*) && !references.empty();
+  }
+  const Bytes whole(reinterpret_cast<const uint8_t*>(object), head.bytes);
+  writer_.add_object(
+      head, offsets, targets,
+      with_contents_ && !is_all_references ? whole.subspan(sizeof(MonoObject)) : Bytes());
+  if (type == ephemeron_array_) add_ephemerons(reinterpret_cast<MonoArray*>(object));
+}
+
+// The walk reports no references for these. An entry whose key has died has no value.
+void HeapCapture::add_ephemerons(MonoArray* table) {
+  struct Entry {
+    MonoObject* key;
+    MonoObject* value;
+  };
+  const auto* const first =
+      reinterpret_cast<const Entry*>(reinterpret_cast<const uint8_t*>(table) + kFirstElementOffset);
+  for (const auto [key, value] : std::span(first, mono_array_length(table))) {
+    if (key != nullptr && value != nullptr)
+      writer_.add(Ephemeron{address_of(key), address_of(value)});
+  }
+}
+
+void HeapCapture::on_tracked(const WorldStopped& /*stopped*/,
+                             std::span<const TrackedObject> objects) {
+  if (writer_.failed()) return;
+  for (const TrackedObject& object : objects) {
+    writer_.add_origin({object.address, object.context, object.birth_epoch});
+  }
+}
+
+void HeapCapture::on_walk_finished(const WorldStopped& /*stopped*/, const Usage& /*usage*/) {
+  is_walked_ = true;
+}
+
+}  // namespace heapbuddy

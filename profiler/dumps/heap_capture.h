@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "libheapbuddy/heap/dump_writer.h"
+#include "profiler/dumps/class_table.h"
+#include "profiler/dumps/root_registry.h"
+#include "profiler/runtime/heap_observer.h"
+#include "profiler/support/clock.h"
+
+namespace heapbuddy {
+
+// Everything of one dump that needs Mono. The pause streams raw words to the writer, and calls only
+// what neither locks nor polls for suspension; what the words mean is asked once it is over.
+class HeapCapture final : private HeapObserver {
+ public:
+  HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock, bool with_contents);
+  HeapCapture(const HeapCapture&) = delete;
+  HeapCapture& operator=(const HeapCapture&) = delete;
+  ~HeapCapture() override;
+
+  // On a thread that Mono knows, with unloads held off. `reason` is a literal. Throws an Error.
+  void collect(const char* reason);
+
+  // Needs neither.
+  void write_descriptions();
+
+  uint64_t collection() const { return collection_; }
+  uint64_t time_us() const { return time_us_; }
+
+ private:
+  void on_roots(const WorldStopped& stopped, std::span<const uint8_t* const> slots,
+                std::span<MonoObject* const> objects) override;
+  void on_walk_started(const WorldStopped& stopped, uint64_t collection) override;
+  void on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
+                 bool is_continued, std::span<MonoObject* const> references,
+                 std::span<const uintptr_t> offsets) override;
+  void on_tracked(const WorldStopped& stopped, std::span<const TrackedObject> objects) override;
+  void on_walk_finished(const WorldStopped& stopped, const Usage& usage) override;
+
+  void add_ephemerons(MonoArray* table);
+
+  DumpWriter& writer_;
+  RootRegistry& roots_;
+  const RunClock& clock_;
+  const bool with_contents_;
+  MonoClass* ephemeron_array_ = nullptr;
+  ClassTable classes_;
+  uint64_t collection_ = 0;
+  uint64_t time_us_ = 0;
+  uint64_t roots_version_ = 0;
+  int walks_ = 0;
+  bool is_walked_ = false;
+  ClassDescriptions descriptions_;
+  std::vector<RegisteredRange> ranges_;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,58 @@
+#include "profiler/dumps/snapshot_listener.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/heap/snapshot_socket.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr int kMostWaitingRequests = 16;
+constexpr int kMillisecondsForRequest = 2000;
+constexpr int kMillisecondsAfterFault = 100;
+
+}  // namespace
+
+SnapshotListener::SnapshotListener(const Process& process) : process_(process) {
+  File listener = open_snapshot_socket();
+  const SnapshotAddress address(process.pid);
+  if (!listener || bind(listener.descriptor(), address.get(), address.size()) != 0 ||
+      listen(listener.descriptor(), kMostWaitingRequests) != 0) {
+    throw system_error("cannot listen for 'heap-buddy snapshot'", errno);
+  }
+  socket_ = HeldFile(std::move(listener), "the snapshot socket");
+}
+
+void SnapshotListener::serve(const TakeDump& take_dump) const {
+  // If the program closed the descriptor, its number may now be a socket of the program's own.
+  const File connection(socket_.fault() != nullptr ? -1
+                                                   : accept4(descriptor(), nullptr, nullptr,
+                                                             SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!connection) {
+    // The descriptor stays readable, and must not make this thread spin.
+    poll(nullptr, 0, kMillisecondsAfterFault);
+    return;
+  }
+  if (const std::optional<ucred> peer = peer_of(connection); !peer || peer->uid != geteuid()) {
+    return send_packet(connection, kSnapshotFailed, "only its owner can take a snapshot");
+  }
+  pollfd request{connection.descriptor(), POLLIN, 0};
+  // Whoever gave up waiting no longer wants the program paused.
+  if (poll(&request, 1, kMillisecondsForRequest) <= 0 || (request.revents & POLLHUP) != 0) return;
+
+  const std::string packet = receive_packet(connection);
+  const auto names = [&](uint64_t start_unix_us) {
+    return packet == std::string(kSnapshotRequest) + std::to_string(start_unix_us);
+  };
+  try {
+    if (!names(0) && !names(process_.start_unix_us))
+      throw Error("it is not the run that was meant");
+    send_packet(connection, kSnapshotDone, take_dump());
+  } catch (const Error& error) {
+    send_packet(connection, kSnapshotFailed, error.what());
+  }
+}
+
+}  // namespace heapbuddy

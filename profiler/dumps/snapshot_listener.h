@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "libheapbuddy/log/records.h"
+#include "profiler/output/log_file.h"
+
+namespace heapbuddy {
+
+// The module's end of `heap-buddy snapshot`.
+class SnapshotListener {
+ public:
+  // Returns the dump's path, or throws an Error.
+  using TakeDump = std::function<std::string()>;
+
+  // Throws an Error.
+  explicit SnapshotListener(const Process& process);
+
+  int descriptor() const { return socket_.descriptor(); }
+
+  // Answers one request, if one is waiting.
+  void serve(const TakeDump& take_dump) const;
+
+ private:
+  const Process& process_;
+  HeldFile socket_;
+};
+
+}  // namespace heapbuddy
