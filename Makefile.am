@@ -74,6 +74,13 @@ end_to_end_tests_SOURCES =
 end_to_end_tests_LDADD = $(test_libraries)
 end_to_end_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
 
+check_PROGRAMS += embedding-host full-disk.so
+embedding_host_SOURCES = tests/tools/embedding_host.cpp
+embedding_host_LDADD = $(MONO_LIBS)
+full_disk_so_SOURCES = tests/tools/full_disk.cpp
+full_disk_so_LDFLAGS = -shared
+EXTRA_DIST += tests/tools/AddPortablePdb.cs
+
 csharp_programs =
 check_DATA = $(csharp_programs:.cs=.exe)
 EXTRA_DIST += $(csharp_programs)

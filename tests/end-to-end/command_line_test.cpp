@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <sstream>
 
 #include "tests/support/product.h"
+#include "tests/support/refusal.h"
 #include "tests/support/scripted_log.h"
 
 namespace heapbuddy::test {
@@ -30,14 +30,6 @@ Words types_listed(const Words& arguments) {
   const Value report = json_report(arguments);
   for (const Value& row : report["rows"].list()) types.push_back(row["type"].text());
   return types;
-}
-
-void expect_refusal(const Words& arguments, const std::string& cause) {
-  const Outcome outcome = heap_buddy(arguments);
-  EXPECT_EQ(outcome.status, 2) << cause;
-  EXPECT_EQ(outcome.out, "");
-  EXPECT_EQ(std::count(outcome.err.begin(), outcome.err.end(), '\n'), 1) << outcome.err;
-  EXPECT_CONTAINS(outcome.err, cause);
 }
 
 TEST(CommandLine, TakesTheClassicOrderAndWords) {

@@ -1,0 +1,208 @@
+#include <fcntl.h>
+#include <glob.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "libheapbuddy/base/file.h"
+#include "tests/support/product.h"
+
+namespace heapbuddy::test {
+namespace {
+
+Words scenario(const std::string& name) { return {program("Faults"), name}; }
+
+uint64_t allocated(const std::string& type, const std::string& log = "out.log") {
+  const Value::List rows = json_report({"types", log})["rows"].list();
+  for (const Value& row : rows) {
+    if (row["type"].text() == type) return row["allocated_objects"].count();
+  }
+  return 0;
+}
+
+// Runs a command under `ulimit LIMIT`.
+Words limited(const std::string& limit, const Words& command) {
+  return Words{"bash", "-c", "ulimit " + limit + "; exec \"$@\"", "bash"} + command;
+}
+
+struct Fault {
+  const char* scenario;
+  const char* setting = "UNUSED=";
+  const char* label = "";
+};
+
+void PrintTo(const Fault& fault, std::ostream* out) {
+  *out << fault.scenario << " " << fault.setting;
+}
+
+class Harmless : public testing::TestWithParam<Fault> {};
+
+TEST_P(Harmless, OutputAndStatusAreUnchangedAndTheLogIsRight) {
+  const Words arguments = scenario(GetParam().scenario);
+  const Words environment = module_environment() + Words{GetParam().setting};
+  const Outcome plain = run(Words{"mono"} + arguments, environment);
+  const Outcome outcome = run(profiled("out.log,quiet=on", arguments), environment);
+  EXPECT_EQ(outcome.status, plain.status) << outcome.err;
+  EXPECT_EQ(outcome.out, plain.out);
+  EXPECT_LACKS(outcome.err, "heap-buddy");
+  EXPECT_EQ(allocated("Marker"), 1000U);
+}
+
+constexpr const char* kPreemptive = "MONO_THREADS_SUSPEND=preemptive";
+
+INSTANTIATE_TEST_SUITE_P(Faults, Harmless,
+                         testing::Values(Fault{"ExitWhileAllocating"},
+                                         Fault{"ExitWhileAllocating", kPreemptive, "Preemptive"},
+                                         Fault{"ThrowWhileAllocating"}, Fault{"Domains"},
+                                         Fault{"Domains", kPreemptive, "Preemptive"},
+                                         Fault{"DynamicMethods"}, Fault{"ShortThreads"},
+                                         Fault{"DeepRecursion"},
+                                         Fault{"OutOfMemory", "MONO_GC_PARAMS=max-heap-size=32m"},
+                                         Fault{"Children"}, Fault{"Fork"}),
+                         [](const auto& test) {
+                           return std::string(test.param.scenario) + test.param.label;
+                         });
+
+TEST(Faults, CallbacksFromNativeCodeWorkInEverySuspendMode) {
+  for (const char* mode : {"hybrid", "coop", "preemptive"}) {
+    record("out.log", {program("Stacks")}, {std::string("MONO_THREADS_SUSPEND=") + mode});
+    EXPECT_EQ(allocated("InCallback"), 100U) << mode;
+  }
+}
+
+TEST(Faults, AnUnloadedDomainsObjectsDieAndItsNamesSurvive) {
+  record("out.log", scenario("Domains"));
+  const Value row =
+      row_where(json_report({"backtraces", "out.log"}), "type", "InChildDomain<Marker>");
+  EXPECT_EQ(row["allocated_objects"].count(), 20'000U);
+  EXPECT_EQ(row["live_objects"].count(), 0U);
+  EXPECT_EQ(row["frames"].list().at(0)["method"].text(), "Faults:FillChildDomain ()");
+}
+
+TEST(Faults, AChildThatInheritsTheOptionsWritesItsOwnLog) {
+  const Outcome outcome =
+      run(Words{"mono"} + scenario("Children"),
+          module_environment() + Words{"MONO_ENV_OPTIONS=--profile=heap-buddy:out.log"});
+  EXPECT_EQ(outcome.out, "0\n");
+  glob_t logs{};
+  ASSERT_EQ(glob("out.log.[0-9]*", 0, nullptr, &logs), 0);
+  const std::string child_log = logs.gl_pathv[0];
+  globfree(&logs);
+  EXPECT_EQ(child_log,
+            "out.log." + std::to_string(json_report({"summary", child_log})["pid"].count()));
+  EXPECT_EQ(allocated("Marker", child_log), 1000U);
+  EXPECT_EQ(allocated("Marker"), 1000U);
+}
+
+class AbruptEnd : public testing::TestWithParam<const char*> {};
+
+// The program makes no collection, so only the writer's own tick can have saved these counts.
+TEST_P(AbruptEnd, LosesNothingOlderThanASecond) {
+  const std::string how = GetParam();
+  Child child(profiled("out.log", scenario("Ending")),
+              module_environment() + Words{"MONO_DEBUG=no-gdb-backtrace"});
+  child.await_output("ready");
+  sleep(1);
+  EXPECT_CONTAINS(text_report({"types", "out.log"}), "still being written");
+  if (how == "kill" || how == "term") {
+    child.send_signal(how == "kill" ? SIGKILL : SIGTERM);
+  } else {
+    child.send_line(how);
+  }
+  EXPECT_NE(child.wait().status, 0);
+  EXPECT_EQ(allocated("Marker"), 1000U);
+  const Value summary = json_report({"summary", "out.log"});
+  const Value header = json_report({"summary", "out.log", "--header"});
+  EXPECT_FALSE(summary["complete"].truth());
+  EXPECT_FALSE(header["complete"].truth());
+  EXPECT_EQ(summary["gcs"].count(), 0U);
+  EXPECT_GT(header["allocated_bytes"].count(), 24'000U);
+  EXPECT_GE(header["allocated_bytes"].count(), summary["allocated_bytes"].count());
+  EXPECT_CONTAINS(text_report({"types", "out.log"}), "incomplete");
+}
+
+INSTANTIATE_TEST_SUITE_P(Faults, AbruptEnd, testing::Values("kill", "term", "throw", "failfast"));
+
+void expect_one_warning_and_no_harm(const Outcome& outcome, const std::string& cause) {
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_CONTAINS(outcome.err, cause + "; recording stops");
+  EXPECT_EQ(outcome.err.find('\n'), outcome.err.size() - 1) << outcome.err;
+}
+
+TEST(Faults, AFileSizeLimitStopsTheRecordingAndTheLogOpens) {
+  const Outcome outcome = run(
+      limited("-f 64", profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"})),
+      module_environment());
+  expect_one_warning_and_no_harm(outcome, "File too large");
+  EXPECT_EQ(outcome.out, "done\n");
+  EXPECT_CONTAINS(text_report({"summary", "out.log"}), "the profiler stopped recording");
+}
+
+TEST(Faults, ADiskThatFillsStopsTheRecordingAndTheLogOpens) {
+  const Outcome outcome =
+      run(profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"}),
+          module_environment() + Words{"LD_PRELOAD=" + build_path("full-disk.so")});
+  expect_one_warning_and_no_harm(outcome, "No space left on device");
+  EXPECT_EQ(outcome.out, "done\n");
+  EXPECT_CONTAINS(json_report({"summary", "out.log"})["notes"].list().at(1).text(),
+                  "No space left");
+}
+
+TEST(Faults, ADeletedLogStopsTheRecording) {
+  Child child(profiled("out.log,quiet=on", scenario("Resume")), module_environment());
+  child.await_output("ready");
+  ASSERT_EQ(unlink("out.log"), 0);
+  const Outcome outcome = child.wait();
+  expect_one_warning_and_no_harm(outcome, "it was deleted");
+  EXPECT_EQ(outcome.out, "ready\nresumed\n");
+}
+
+File open_new_pipe(const char* path) {
+  EXPECT_EQ(mkfifo(path, 0600), 0);
+  return File(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+TEST(Faults, AClosedPipeStopsTheRecording) {
+  File reader = open_new_pipe("pipe");
+  Child child(profiled("pipe,quiet=on", scenario("Resume")), module_environment());
+  child.await_output("ready");
+  reader.close();
+  const Outcome outcome = child.wait();
+  expect_one_warning_and_no_harm(outcome, "Broken pipe");
+  EXPECT_EQ(outcome.out, "ready\nresumed\n");
+}
+
+TEST(Faults, AProgramThatClosesTheLogsDescriptorKeepsItsOwnFilesIntact) {
+  const Outcome outcome =
+      run(profiled("out.log,quiet=on", scenario("CloseDescriptors")), module_environment());
+  expect_one_warning_and_no_harm(outcome, "the program closed its descriptor");
+  EXPECT_EQ(outcome.out, "11111111");
+}
+
+// Nobody reads the pipe until the program has done all its work, which makes 20 MB of records.
+TEST(Faults, AStalledDiskNeitherStallsTheProgramNorLosesCounts) {
+  const File held_open = open_new_pipe("pipe");
+  Child child(profiled("pipe,quiet=on", {program("Workloads"), "contexts", "4", "400"}),
+              module_environment());
+  child.await_output("done");
+  ASSERT_EQ(run({"cp", "pipe", "out.log"}).status, 0);
+  EXPECT_EQ(child.wait().status, 0);
+  EXPECT_LT(read_file("out.log").size(), size_t{10} << 20) << "the queue is bounded";
+  EXPECT_EQ(allocated("Small"), 4'000'000U);
+  EXPECT_CONTAINS(text_report({"summary", "out.log"}), "The disk was too slow");
+}
+
+TEST(Faults, AnIdleProgramAddsNothingToItsLog) {
+  Child child(profiled("out.log", scenario("Ending")), module_environment());
+  child.await_output("ready");
+  ASSERT_TRUE(eventually([] { return allocated("Marker") == 1000; }));
+  sleep(1);
+  const size_t size = read_file("out.log").size();
+  sleep(2);
+  EXPECT_LT(read_file("out.log").size(), size + 200);
+}
+
+}  // namespace
+}  // namespace heapbuddy::test

@@ -1,0 +1,106 @@
+// The benchmarks' synthetic programs: a name, then sizes.
+using System;
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Threading;
+
+class Small { public long A = 1; }
+class Other { public long A = 1, B = 2; }
+class Tree { public Tree Left, Right; }
+struct Deeper<T> { }
+
+static class Workloads {
+	public static object Sink;
+
+	[MethodImpl (MethodImplOptions.NoInlining)] static object First () { return new Small (); }
+	[MethodImpl (MethodImplOptions.NoInlining)] static object Second () { return new Other (); }
+	[MethodImpl (MethodImplOptions.NoInlining)] static object Third () { return new int [2]; }
+	[MethodImpl (MethodImplOptions.NoInlining)] static object Fourth () { return new Small (); }
+
+	// Each instantiation is a method of its own, so these calls are not folded as recursion.
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static int Nest<T> (int depth, long objects)
+	{
+		if (depth > 1)
+			return Nest<Deeper<T>> (depth - 1, objects) + 1;
+		for (long i = 0; i < objects; i += 4) {
+			First ();
+			Second ();
+			Third ();
+			Fourth ();
+		}
+		return 1;
+	}
+
+	// Small objects, 20 calls deep, from four sites. Prints the seconds that the loop took.
+	static void Loop (long objectsEach, int threadCount)
+	{
+		var threads = new Thread [threadCount];
+		Nest<int> (20, 4);
+		var watch = Stopwatch.StartNew ();
+		for (int i = 0; i < threadCount; i++)
+			(threads [i] = new Thread (() => Nest<int> (20, objectsEach))).Start ();
+		foreach (var thread in threads)
+			thread.Join ();
+		Console.WriteLine (watch.Elapsed.TotalSeconds.ToString (System.Globalization.CultureInfo.InvariantCulture));
+	}
+
+	static Tree Grow (int depth)
+	{
+		return depth == 0 ? new Tree () : new Tree { Left = Grow (depth - 1), Right = Grow (depth - 1) };
+	}
+
+	// Many short lists, so that no collector's or analyzer's worst case is what gets measured.
+	static void Retain (long objects, long churn)
+	{
+		var lists = new Tree [objects / 1000];
+		for (int list = 0; list < lists.Length; list++) {
+			for (int i = 0; i < 1000; i++)
+				lists [list] = new Tree { Left = lists [list] };
+		}
+		Sink = lists;
+		GC.Collect ();
+		Nest<int> (1, churn);
+	}
+
+	// Ten ways on at each level: 10^depth backtraces.
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static void Fan<T> (int depth)
+	{
+		if (depth-- == 0) {
+			Sink = new Small ();
+			return;
+		}
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+		Fan<Deeper<T>> (depth);
+	}
+
+	static void Contexts (int depth, long collections)
+	{
+		for (long i = 0; i < collections; i++) {
+			Fan<int> (depth);
+			GC.Collect (0);
+		}
+		Console.WriteLine ("done");
+	}
+
+	static void Main (string [] arguments)
+	{
+		long first = long.Parse (arguments [1]), second = long.Parse (arguments [2]);
+		switch (arguments [0]) {
+		case "loop": Loop (first, (int) second); break;
+		case "tree": for (long i = 0; i < second; i++) Sink = Grow ((int) first); break;
+		case "retain": Retain (first, second); break;
+		case "contexts": Contexts ((int) first, second); break;
+		default: throw new ArgumentException (arguments [0]);
+		}
+	}
+}

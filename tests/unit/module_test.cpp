@@ -1,0 +1,160 @@
+// The module's parts that need no Mono.
+
+#include <gtest/gtest.h>
+
+#include "libheapbuddy/recording/settings.h"
+#include "profiler/accounting/sampler.h"
+#include "profiler/liveness/heap_census.h"
+#include "profiler/stacks/jit_prologue.h"
+#include "profiler/stacks/native_frames.h"
+#include "tests/support/files.h"
+
+namespace heapbuddy {
+
+struct WorldStoppedForTests {
+  static WorldStopped make() { return {}; }
+};
+
+namespace test {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Settings, CommasBeforeTheFirstKeyBelongToThePath) {
+  const Settings settings =
+      parse_settings("a,b.log,sample=512k,trace=alloc+free,collect-every=5min,gclog=x,y");
+  EXPECT_EQ(settings.path, "a,b.log");
+  EXPECT_EQ(settings.sample_bytes, 524288U);
+  EXPECT_EQ(settings.traced, kTraceAllocations | kTraceDeaths);
+  EXPECT_EQ(settings.collect_every, 5min);
+  EXPECT_EQ(settings.gclog, "x,y");
+  EXPECT_EQ(parse_settings("depth=3").path, "outfile");
+  EXPECT_EQ(parse_settings(",depth=3").depth, 3U);
+  EXPECT_EQ(parse_settings("./a=b.log").path, "./a=b.log");
+  EXPECT_EQ(expand_path("%p-%t-%%p-%x%", 42, 1'700'000'000), "42-20231114-221320-%p-%x%");
+}
+
+TEST(Settings, BadValuesAreRefused) {
+  for (const char* text :
+       {"depth=", "depth=9999", "sample=0", "unwind=slow", "format=5", "trace=", "trace=alloc+x",
+        "collect-every=5", "dump-every=0s", "quiet=maybe", "format=6,sample=1k", "colour=on"}) {
+    EXPECT_THROW(parse_settings(text), Error) << text;
+  }
+}
+
+TEST(Prologues, GiveTheFramesLayout) {
+  const auto layout = [](std::vector<uint8_t> code) { return layout_from_prologue(code); };
+  EXPECT_EQ(layout({0x55, 0x48, 0x8b, 0xec, 0x48, 0x83, 0xec, 0x20}), kFramePointerLayout);
+  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x18, 0x4c, 0x89, 0x3c, 0x24}), (FrameLayout{false, 4, 0}));
+  // sub rsp, 0x188; mov [rsp], rbx; mov [rsp+8], rbp
+  EXPECT_EQ(
+      layout({0x48, 0x81, 0xec, 0x88, 1, 0, 0, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
+      (FrameLayout{false, 50, 49}));
+  EXPECT_EQ(layout({0x48, 0x81, 0xec, 0, 0x10, 0, 0}), std::nullopt)
+      << "a frame that is probed by the page";
+  EXPECT_EQ(layout({0x41, 0x57, 0x53}), std::nullopt) << "LLVM's";
+  EXPECT_EQ(layout({0x48, 0x83, 0xec}), std::nullopt);
+}
+
+#ifdef __x86_64__
+[[gnu::noinline]] uintptr_t return_address() {
+  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+}
+
+TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
+  ASSERT_NE(__builtin_frame_address(0), nullptr);  // which makes the compiler keep one
+  EXPECT_EQ(describe_native_frame(return_address()).layout, kFramePointerLayout);
+  const int on_the_stack = 0;
+  EXPECT_FALSE(
+      describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
+}
+#endif
+
+TEST(Sampler, IsUnbiasedForEverySize) {
+  constexpr uint64_t kInterval = 4096;
+  constexpr int kEach = 400'000;
+  constexpr std::array<uint64_t, 4> kSizes = {64, 2048, 4096, 40'000};
+  Sampler sampler(kInterval, 1);
+  std::array<double, kSizes.size()> estimates{};
+  for (int round = 0; round < kEach; ++round) {
+    for (size_t index = 0; index < kSizes.size(); ++index) {
+      if (sampler.passes_over(kSizes[index])) continue;
+      TrackedObject object{8, 0, sampler.take(kSizes[index]), false, 0, 0, 0};
+      object.set_size(kSizes[index]);
+      estimates[index] += static_cast<double>(objects_represented(object, kInterval));
+    }
+  }
+  EXPECT_NEAR(estimates[0], kEach, kEach * 0.05);
+  for (size_t index = 1; index < kSizes.size(); ++index)
+    EXPECT_NEAR(estimates[index], kEach, kEach * 0.01);
+}
+
+// A heap of one-word objects, whose first half is the nursery.
+class Liveness : public testing::Test {
+ protected:
+  static inline std::array<uintptr_t, 16> heap_;
+  static inline uint64_t size_now_;
+  static uint64_t at(size_t index) { return reinterpret_cast<uintptr_t>(&heap_[index]); }
+
+  Liveness() {
+    heap_.fill(0);
+    size_now_ = 24;
+    catalog_.context_of(kEmptyStack, catalog_.type_named("T"));
+  }
+
+  void allocate(size_t index, bool is_unsized = false) {
+    tracker_.adopt(TrackedObject{at(index), 0, Weighting::kItself, is_unsized, 24, 0, 0});
+  }
+
+  std::string census(std::initializer_list<size_t> walked, CensusOccasion occasion) {
+    AddressSet seen;
+    for (const size_t index : walked) seen.insert(at(index));
+    const char* fault = settle_census(stopped_, tracker_, seen, occasion, 0);
+    return fault != nullptr ? fault : "";
+  }
+
+  const WorldStopped stopped_ = WorldStoppedForTests::make();
+  Catalog catalog_{64, 100};
+  Ledger ledger_{catalog_, 0, 0};
+  ObjectTracker tracker_{
+      ledger_,
+      {[](uint64_t address) { return address < at(8); }, [](uint64_t) { return size_now_; }}};
+};
+
+TEST_F(Liveness, HeadersTellMovedPinnedAndDead) {
+  for (const size_t index : {0, 1, 2, 15}) allocate(index);
+  heap_[0] = at(8) | 1;
+  heap_[1] = 2;
+  EXPECT_EQ(tracker_.read_headers(stopped_, false), 24U);
+  EXPECT_EQ(ledger_.usage().live_objects, 3U);
+  EXPECT_EQ(census({1, 8, 15}, CensusOccasion::kMinor), "");
+  EXPECT_EQ(census({1, 8}, CensusOccasion::kMajor), "");
+  EXPECT_EQ(ledger_.usage().live_objects, 2U);
+}
+
+TEST_F(Liveness, ARuntimeThatMarksMovesOtherwiseIsNoticed) {
+  allocate(0);
+  heap_[0] = at(8) | 4;
+  tracker_.read_headers(stopped_, false);
+  EXPECT_CONTAINS(census({8}, CensusOccasion::kMinor), "objects that were not followed");
+}
+
+TEST_F(Liveness, ARuntimeThatUsesThePinBitOtherwiseIsNoticed) {
+  allocate(0);
+  heap_[0] = 2;
+  tracker_.read_headers(stopped_, true);
+  EXPECT_CONTAINS(census({}, CensusOccasion::kMajor), "a survivor was not where they said");
+}
+
+TEST_F(Liveness, AStringCaughtBeforeItsLengthIsSetIsCorrectedLater) {
+  allocate(9, true);
+  size_now_ = 1000;
+  EXPECT_EQ(census({9}, CensusOccasion::kMajor), "");
+  EXPECT_EQ(ledger_.usage().allocated_bytes, 1000U);
+  EXPECT_EQ(census({}, CensusOccasion::kMajor), "");
+  EXPECT_EQ(ledger_.usage().live_bytes, 0U);
+}
+
+}  // namespace
+}  // namespace test
+}  // namespace heapbuddy
