@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "analyzer/cli/reporting.h"
+#include "analyzer/html/document.h"
+#include "analyzer/terminal/messages.h"
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/overview/overview.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kMostPageBytes = 10'000'000;
+
+std::string page_of(const Profile& profile, const LiveHistory& history) {
+  ProgressBar bar("Analyzing");
+  const Findings findings = findings_of(profile, history, bar.callback());
+  // The usual limits are enough unless names are very long.
+  for (OverviewLimits limits; limits.site_bytes > 0; limits = limits.halved()) {
+    std::string page = html_document(overview_of(profile, findings, limits, bar.callback()));
+    if (page.size() < kMostPageBytes) return page;
+  }
+  throw Error(profile.path + ": its names are too long for a report of 10 MB");
+}
+
+int run(const Invocation& invocation) {
+  const std::string path = invocation.value("output").value_or("-");
+  Output output = open_output(invocation);
+  if (output.is_terminal()) throw Error("html: say where the page goes, as in -o report.html");
+
+  LiveHistory history;
+  const Profile profile = read_profile(invocation, log_path(invocation), &history);
+  require_contexts(profile, "html");
+  const std::string page = page_of(profile, history);
+  output.write(page);
+  output.commit();
+  if (path != "-") warn(fmt::format("wrote {} ({})", path, format_bytes(page.size())));
+  return kExitDone;
+}
+
+const CommandRegistration kHtml({
+    .name = "html",
+    .topic = Topic::kShare,
+    .summary = "an interactive report in one file",
+    .operands = "[LOG]",
+    .description =
+        "Writes a page that opens offline: the verdict with leak suspects, a timeline, flame "
+        "graphs, tables of types and backtraces, GC statistics and, if the run has a heap dump, "
+        "the dominator tree. It stays under 10 MB, and says what it left out for that. It holds "
+        "names and figures, but no contents of objects.",
+    .options = Options{kOutputOption},
+    .examples = {"html out.log -o report.html"},
+    .run = run,
+});
+
+}  // namespace
+}  // namespace heapbuddy

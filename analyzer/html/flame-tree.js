@@ -1,0 +1,108 @@
+// Folds the sites into the boxes of a flame graph. Only boxes that are looked at are ever made.
+
+import { missingFrames } from "./frames.js";
+import { FIRST_STACK, OVERFLOW_STACK, PRUNED_STACK, TRUNCATED_STACK } from "./sites.js";
+
+/** @import { Sites } from "./sites.js" */
+
+/**
+ * @typedef {object} FlameNode
+ * @property {number} label one of FlameTree's labels
+ * @property {number} bytes
+ * @property {number} depth
+ * @property {FlameNode | null} parent
+ * @property {number[]} sites those whose path runs through here
+ * @property {FlameNode[]} [children]
+ */
+
+const WHOLE_HEAP = -1;
+
+/** A site's path is a row of labels. Those are the root stacks, then methods, then types. */
+export class FlameTree {
+  /**
+   * @param {Sites} sites
+   * @param {{typesFirst: boolean, mine: boolean}} shape
+   */
+  constructor(sites, { typesFirst, mine }) {
+    const { data } = sites;
+    this.sites = sites;
+    this.firstType = FIRST_STACK + data.methods.length;
+    this.starts = new Uint32Array(sites.count + 1);
+    /** @type {number[]} */
+    this.paths = [];
+    for (let site = 0; site < sites.count; ++site) {
+      const path = [this.firstType + data.type[site]];
+      let stack = data.stack[site];
+      for (; stack >= FIRST_STACK; stack = data.stack_caller[stack]) {
+        const method = sites.methodOf(stack);
+        if (!(mine && data.method_is_framework[method])) path.push(FIRST_STACK + method);
+      }
+      if (stack !== 0 || path.length === 1) path.push(stack);
+      this.starts[site + 1] = this.paths.push(...(typesFirst ? path : path.reverse()));
+    }
+    /** @type {ArrayLike<number>} */
+    this.bytes = [];
+  }
+
+  /**
+   * @param {ArrayLike<number>} bytes by site
+   * @returns {FlameNode} the root
+   */
+  weigh(bytes) {
+    this.bytes = bytes;
+    const sites = [...Array(this.sites.count).keys()].filter((site) => bytes[site] > 0);
+    const total = sites.reduce((sum, site) => sum + bytes[site], 0);
+    return { label: WHOLE_HEAP, bytes: total, depth: 0, parent: null, sites };
+  }
+
+  /**
+   * The largest first.
+   * @param {FlameNode} parent
+   */
+  childrenOf(parent) {
+    if (parent.children) return parent.children;
+    /** @type {Map<number, FlameNode>} */
+    const children = new Map();
+    for (const site of parent.sites) {
+      const place = this.starts[site] + parent.depth;
+      if (place >= this.starts[site + 1]) continue;
+      const label = this.paths[place];
+      let child = children.get(label);
+      if (!child) {
+        child = { label, bytes: 0, depth: parent.depth + 1, parent, sites: [] };
+        children.set(label, child);
+      }
+      child.bytes += this.bytes[site];
+      child.sites.push(site);
+    }
+    parent.children = [...children.values()].sort((one, other) => other.bytes - one.bytes);
+    return parent.children;
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @returns {{kind: "own" | "framework" | "type" | "special", name: string, id: number}}
+   */
+  describe({ label }) {
+    const { data } = this.sites;
+    if (label >= this.firstType) {
+      const id = label - this.firstType;
+      return { kind: "type", name: data.types[id], id };
+    }
+    if (label >= FIRST_STACK) {
+      const id = label - FIRST_STACK;
+      return {
+        kind: data.method_is_framework[id] ? "framework" : "own",
+        name: data.methods[id],
+        id,
+      };
+    }
+    const missing = missingFrames({
+      frames: [],
+      truncated: label === TRUNCATED_STACK,
+      overflow: label === OVERFLOW_STACK,
+      pruned: label === PRUNED_STACK,
+    });
+    return { kind: "special", name: label === WHOLE_HEAP ? "all" : String(missing), id: label };
+  }
+}

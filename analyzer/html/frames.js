@@ -1,0 +1,49 @@
+// Names and backtraces as elements.
+
+import { element } from "./dom.js";
+import { NAMESPACES } from "./format.js";
+
+/**
+ * A whole name, with its namespaces in the background.
+ * @param {string} name
+ */
+export function qualifiedName(name) {
+  const parts = name.split(NAMESPACES);
+  const dimmed = parts.map((part, index) =>
+    index % 2 ? element("span", "namespace", part) : part,
+  );
+  return element("code", "qualified", ...dimmed);
+}
+
+/** @param {Frame} frame */
+export function frameLine(frame) {
+  const line = element("span", "frame", qualifiedName(frame.method));
+  if (frame.file !== null) {
+    const place = element("span", "place", `${frame.file.replace(/.*[/\\]/, "")}:${frame.line}`);
+    place.title = frame.file;
+    line.append(" ", place);
+  }
+  return line;
+}
+
+/**
+ * What stands for the outermost frames, if they are not all there.
+ * @param {Backtrace} backtrace
+ */
+export function missingFrames(backtrace) {
+  if (backtrace.pruned) return "(backtraces pruned from this page)";
+  if (backtrace.overflow) return "(overflow: backtraces past the max-contexts limit)";
+  if (backtrace.truncated) return "(outer frames past the depth limit)";
+  return backtrace.frames.length === 0 ? "(no frames: the runtime or the framework)" : null;
+}
+
+/** @param {Backtrace} backtrace */
+export function frameList(backtrace) {
+  const missing = missingFrames(backtrace);
+  return element(
+    "ol",
+    "frames",
+    ...backtrace.frames.map((frame) => element("li", "", frameLine(frame))),
+    missing === null ? null : element("li", "place", missing),
+  );
+}

@@ -1,0 +1,101 @@
+#include "libheapbuddy/overview/overview.h"
+
+#include <fmt/core.h>
+
+#include "libheapbuddy/analysis/allocations.h"
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/gc_statistics.h"
+#include "libheapbuddy/analysis/summary.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/overview/site_columns.h"
+#include "libheapbuddy/overview/timeline.h"
+
+namespace heapbuddy {
+namespace {
+
+// As --json has it, and its heading. `kept` says which rows a limit spares: "the largest".
+OverviewPart part_of(const Report& report, const char* kept = "") {
+  OverviewPart part = {report.fields, {}};
+  append(part.members, {{"heading", report.heading},
+                        {"notes", Value::List(report.notes.begin(), report.notes.end())}});
+  if (!report.table) return part;
+  const Table& table = *report.table;
+  Value::List rows;
+  for (size_t index = 0; index < table.size; ++index) rows.push_back(table.row(index));
+  part.members.push_back({"rows", std::move(rows)});
+  part.members.push_back({"skipped", table.skipped});
+  if (table.skipped > 0) {
+    part.omissions.push_back(fmt::format("Of {}, the {} {} are listed.",
+                                         count_of(table.size + table.skipped, table.noun),
+                                         format_count(table.size), kept));
+  }
+  return part;
+}
+
+// Sets `is_cut` if something lies deeper than `depth`.
+Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
+  Value::List children;
+  if (depth > 0) {
+    for (const HolderNode& child : node.children) {
+      children.push_back(holder_value(child, depth - 1, is_cut));
+    }
+  } else if (node.retained_bytes > node.shallow_bytes && !node.type.empty()) {
+    is_cut = true;
+  }
+  return Value::Object{{"type", node.type},
+                       {"root", node.root},
+                       {"objects", node.objects},
+                       {"shallow_bytes", node.shallow_bytes},
+                       {"retained_bytes", node.retained_bytes},
+                       {"children", std::move(children)}};
+}
+
+OverviewPart holders_part(const Findings& findings, const OverviewLimits& limits) {
+  Value::List held_by;
+  if (findings.holders) {
+    const auto& paths = findings.holders->held_by;
+    held_by.assign(paths.begin(), paths.end());
+    held_by.resize(std::min(held_by.size(), limits.suspects));
+  }
+  bool is_cut = false;
+  const auto& tree = findings.dominator_tree;
+  OverviewPart part;
+  part.members = {{"dump", findings.dump},
+                  {"notes", Value::List(findings.dump_notes.begin(), findings.dump_notes.end())},
+                  {"held_by", std::move(held_by)},
+                  {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
+  if (is_cut)
+    part.omissions.push_back("It is cut after " + count_of(limits.holder_depth, "level") + ".");
+  return part;
+}
+
+}  // namespace
+
+OverviewLimits OverviewLimits::halved() const {
+  return {site_bytes / 2,  types / 2,          timeline_points / 2,   snapshots / 2,
+          collections / 2, (suspects + 1) / 2, (holder_depth + 1) / 2};
+}
+
+Value overview_of(const Profile& profile, const Findings& findings, const OverviewLimits& limits,
+                  const ProgressCallback& report_progress) {
+  Value::Object overview = {{"end_moment", describe_moment(profile)}};
+  const auto add = [&](const char* key, OverviewPart part) {
+    part.members.push_back(
+        {"omissions", Value::List(part.omissions.begin(), part.omissions.end())});
+    overview.push_back({key, std::move(part.members)});
+  };
+  const std::vector<Snapshot> snapshots = snapshots_of(profile, {.most = limits.timeline_points});
+
+  add("summary", part_of(summary_report(profile)));
+  add("leaks", part_of(leaks_report(profile, findings.leaks, limits.suspects), "strongest"));
+  add("types", part_of(types_report(profile, {limits.types, "total", ""}), "that allocated most"));
+  add("collections", part_of(gcstats_report(profile, {limits.collections, "pause", ""}),
+                             profile.format.has_pauses ? "longest" : "first"));
+  add("timeline", timeline_of(profile, snapshots, limits, report_progress));
+  add("sites", site_columns_of(profile, collections_to_detail(profile, snapshots, limits.snapshots),
+                               limits, report_progress));
+  add("holders", holders_part(findings, limits));
+  return overview;
+}
+
+}  // namespace heapbuddy

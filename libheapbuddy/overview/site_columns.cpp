@@ -1,0 +1,315 @@
+#include "libheapbuddy/overview/site_columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/gc_statistics.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+// The page's stacks start with the log's three roots and this one (analyzer/html/sites.js).
+constexpr uint32_t kPrunedStack = kFirstStack;
+constexpr uint32_t kUnassigned = UINT32_MAX;
+constexpr size_t kBytesPerSnapshotChange = 15;
+
+// A list for JSON that adds its rough size to a shared count.
+class Column {
+ public:
+  explicit Column(size_t& bytes) : bytes_(bytes) {}
+
+  // Returns the item's place.
+  uint32_t add(Value item) {
+    const std::string* text = item.get_if<std::string>();
+    bytes_ += text != nullptr ? text->size() + 4 : fmt::formatted_size("{}, ", item.count());
+    items_.push_back(std::move(item));
+    return items_.size() - 1;
+  }
+  Value take() { return std::move(items_); }
+
+ private:
+  size_t& bytes_;
+  Value::List items_;
+};
+
+// Copies definitions out of the log's Symbols as they are asked for, and numbers them anew.
+class UsedSymbols {
+ public:
+  UsedSymbols(const Symbols& symbols, size_t& bytes)
+      : symbols_(symbols),
+        bytes_(bytes),
+        type_ids_(symbols.type_count(), kUnassigned),
+        method_ids_(symbols.method_count(), kUnassigned),
+        frame_ids_(symbols.frame_count(), kUnassigned),
+        stack_ids_(symbols.stack_count(), kUnassigned) {
+    std::iota(stack_ids_.begin(), stack_ids_.begin() + kFirstStack, kEmptyStack);
+    for (uint32_t root = kEmptyStack; root <= kPrunedStack; ++root) add_stack(root, 0);
+  }
+
+  bool has_type(TypeId type) const { return type_ids_[type] != kUnassigned; }
+  uint32_t add_type(const std::string& name) { return types_.add(name); }
+
+  uint32_t type(TypeId type) {
+    if (!has_type(type)) type_ids_[type] = add_type(symbols_.type_name(type));
+    return type_ids_[type];
+  }
+
+  uint32_t stack(StackId innermost) {
+    std::vector<StackId> missing;
+    for (StackId next = innermost; stack_ids_[next] == kUnassigned;
+         next = symbols_.stack(next).caller) {
+      missing.push_back(next);
+    }
+    for (; !missing.empty(); missing.pop_back()) {
+      const auto [caller, its_frame] = symbols_.stack(missing.back());
+      stack_ids_[missing.back()] = symbols_.is_wrapper(its_frame)
+                                       ? stack_ids_[caller]
+                                       : add_stack(stack_ids_[caller], frame(its_frame));
+    }
+    return stack_ids_[innermost];
+  }
+
+  void move_to(Value::Object& members) {
+    members.push_back({"types", types_.take()});
+    members.push_back({"methods", methods_.take()});
+    members.push_back({"method_is_framework", method_is_framework_.take()});
+    members.push_back({"files", files_.take()});
+    members.push_back({"frame_method", frame_method_.take()});
+    members.push_back({"frame_file", frame_file_.take()});
+    members.push_back({"frame_line", frame_line_.take()});
+    members.push_back({"stack_caller", stack_caller_.take()});
+    members.push_back({"stack_frame", stack_frame_.take()});
+  }
+
+ private:
+  uint32_t add_stack(uint32_t caller, uint32_t frame) {
+    stack_caller_.add(caller);
+    return stack_frame_.add(frame);
+  }
+
+  uint32_t frame(FrameId frame) {
+    if (frame_ids_[frame] == kUnassigned) {
+      const FrameDefinition& definition = symbols_.frame(frame);
+      frame_method_.add(method(definition.method));
+      frame_file_.add(file(definition.file));
+      frame_ids_[frame] = frame_line_.add(definition.line);
+    }
+    return frame_ids_[frame];
+  }
+
+  uint32_t method(MethodId method) {
+    if (method_ids_[method] == kUnassigned) {
+      const MethodDefinition& definition = symbols_.method(method);
+      method_is_framework_.add(is_framework_assembly(definition.assembly) ? 1 : 0);
+      method_ids_[method] = methods_.add(definition.name);
+    }
+    return method_ids_[method];
+  }
+
+  uint32_t file(FileId file) {
+    if (file >= file_ids_.size()) file_ids_.resize(file + 1, kUnassigned);
+    if (file_ids_[file] == kUnassigned) file_ids_[file] = files_.add(symbols_.file_path(file));
+    return file_ids_[file];
+  }
+
+  const Symbols& symbols_;
+  size_t& bytes_;
+  std::vector<uint32_t> type_ids_, method_ids_, frame_ids_, stack_ids_, file_ids_;
+  Column types_{bytes_}, methods_{bytes_}, method_is_framework_{bytes_}, files_{bytes_};
+  Column frame_method_{bytes_}, frame_file_{bytes_}, frame_line_{bytes_};
+  Column stack_caller_{bytes_}, stack_frame_{bytes_};
+};
+
+class SiteColumns {
+ public:
+  explicit SiteColumns(size_t& bytes) : bytes_(bytes) {}
+
+  uint32_t add(uint32_t type, uint32_t stack, const Counters& counters) {
+    type_.add(type);
+    stack_.add(stack);
+    allocated_objects_.add(counters.allocated_objects);
+    allocated_bytes_.add(counters.allocated_bytes);
+    allocated_age_.add(counters.allocated_age);
+    live_objects_.add(counters.live_objects);
+    return live_bytes_.add(counters.live_bytes);
+  }
+
+  void move_to(Value::Object& members) {
+    members.push_back({"type", type_.take()});
+    members.push_back({"stack", stack_.take()});
+    members.push_back({"allocated_objects", allocated_objects_.take()});
+    members.push_back({"allocated_bytes", allocated_bytes_.take()});
+    members.push_back({"allocated_age", allocated_age_.take()});
+    members.push_back({"live_objects", live_objects_.take()});
+    members.push_back({"live_bytes", live_bytes_.take()});
+  }
+
+ private:
+  size_t& bytes_;
+  Column type_{bytes_}, stack_{bytes_}, allocated_objects_{bytes_}, allocated_bytes_{bytes_};
+  Column allocated_age_{bytes_}, live_objects_{bytes_}, live_bytes_{bytes_};
+};
+
+double share(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+// Reads the log again, and calls `visit` with the accountants after each of the collections.
+template <class Visit>
+void replay(const Profile& profile, const std::vector<const Collection*>& collections,
+            const ProgressCallback& report_progress, Visit visit) {
+  ProfileReader reader(profile.path);
+  for (const Collection* collection : collections) {
+    reader.read(collection->number, report_progress);
+    const Profile& then = reader.profile();
+    if (!then.stopped_after || then.process.start_unix_us != profile.process.start_unix_us ||
+        then.accountants.size() > profile.accountants.size()) {
+      throw Error(profile.path + ": the log was replaced while it was being read");
+    }
+    visit(*collection, then.accountants);
+  }
+}
+
+struct Candidate {
+  ContextId context = 0;
+  uint32_t changes = 0;   // of its live bytes, from one detailed collection to the next
+  double importance = 0;  // its largest share in any view
+};
+
+// Those that allocated anything, the most important first.
+std::vector<Candidate> ranked_contexts(const Profile& profile,
+                                       const std::vector<const Collection*>& detailed,
+                                       const ProgressCallback& report_progress) {
+  const Usage& whole = profile.usage;
+  std::vector<Candidate> all(profile.accountants.size());
+  for (ContextId context = 0; context < all.size(); ++context) {
+    const Counters own = profile.counters(context);
+    all[context] = {context, 0,
+                    std::max({share(own.allocated_bytes, whole.allocated_bytes),
+                              share(own.allocated_objects, whole.allocated_objects),
+                              share(own.live_bytes, whole.live_bytes),
+                              share(own.live_objects, whole.live_objects)})};
+  }
+  std::vector<uint64_t> latest(all.size());
+  replay(profile, detailed, report_progress,
+         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
+           for (ContextId context = 0; context < accountants.size(); ++context) {
+             const uint64_t live = accountants[context].live_bytes();
+             Candidate& one = all[context];
+             one.importance = std::max(one.importance, share(live, collection.after.live_bytes));
+             if (std::exchange(latest[context], live) != live) ++one.changes;
+           }
+         });
+  std::erase_if(all, [&](const Candidate& one) {
+    return profile.accountants[one.context].allocated_objects() == 0;
+  });
+  std::stable_sort(all.begin(), all.end(), [](const Candidate& one, const Candidate& other) {
+    return one.importance > other.importance;
+  });
+  return all;
+}
+
+// Adds a site for the pruned contexts of each type. Past `most_types`, types share one.
+void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t most_types,
+                UsedSymbols& used, SiteColumns& sites, std::vector<uint32_t>& site_of) {
+  const auto shared = static_cast<TypeId>(profile.symbols.type_count());
+  std::vector<uint32_t> group_of_type(shared + 1, kUnassigned);
+  std::vector<Site> groups;
+  for (const Candidate& one : pruned) {
+    TypeId type = profile.symbols.context(one.context).type;
+    if (group_of_type[type] == kUnassigned && groups.size() >= most_types) type = shared;
+    if (group_of_type[type] == kUnassigned) {
+      group_of_type[type] = groups.size();
+      groups.push_back({type, kPrunedStack, {}});
+    }
+    groups[group_of_type[type]].counters += profile.counters(one.context);
+    site_of[one.context] = group_of_type[type];
+  }
+  std::vector<uint32_t> site_of_group;
+  for (const Site& group : groups) {
+    const uint32_t type =
+        group.type == shared ? used.add_type("(other types)") : used.type(group.type);
+    site_of_group.push_back(sites.add(type, group.stack, group.counters));
+  }
+  for (const Candidate& one : pruned) site_of[one.context] = site_of_group[site_of[one.context]];
+}
+
+std::string describe_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t all) {
+  uint64_t pruned_bytes = 0;
+  for (const Candidate& one : pruned) pruned_bytes += profile.counters(one.context).allocated_bytes;
+  return fmt::format(
+      "The {} smallest of {} were pruned from this page and merged by type; they allocated {} "
+      "({}%). Totals include them, the figures of methods do not. 'heap-buddy backtraces' has all.",
+      format_count(pruned.size()), count_of(all, "backtrace"), format_bytes(pruned_bytes),
+      format_decimal(100 * share(pruned_bytes, profile.usage.allocated_bytes), 1));
+}
+
+// Each lists the sites whose live bytes differ from the previous one's.
+Value::List snapshots_by_site(const Profile& profile,
+                              const std::vector<const Collection*>& detailed,
+                              const std::vector<uint32_t>& site_of, size_t site_limit,
+                              const ProgressCallback& report_progress) {
+  const Collection* peak = profile.peak_collection();
+  Value::List snapshots;
+  std::vector<uint64_t> previous(site_limit);
+  replay(profile, detailed, report_progress,
+         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
+           std::vector<uint64_t> live(site_limit);
+           for (ContextId context = 0; context < accountants.size(); ++context) {
+             if (site_of[context] == kUnassigned) continue;
+             live[site_of[context]] += accountants[context].live_bytes();
+           }
+           Value::List sites;
+           Value::List changes;
+           for (size_t site = 0; site < site_limit; ++site) {
+             if (live[site] == previous[site]) continue;
+             sites.emplace_back(site);
+             changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
+           }
+           previous = std::move(live);
+           snapshots.emplace_back(Value::Object{{"gc", collection.number},
+                                                {"time_ms", milliseconds_of_us(collection.time_us)},
+                                                {"kind", kind_value(profile, collection)},
+                                                {"peak", &collection == peak},
+                                                {"sites", std::move(sites)},
+                                                {"changes", std::move(changes)}});
+         });
+  return snapshots;
+}
+
+}  // namespace
+
+OverviewPart site_columns_of(const Profile& profile, const std::vector<const Collection*>& detailed,
+                             const OverviewLimits& limits,
+                             const ProgressCallback& report_progress) {
+  const std::vector<Candidate> ranked = ranked_contexts(profile, detailed, report_progress);
+  size_t bytes = 0;
+  UsedSymbols used(profile.symbols, bytes);
+  SiteColumns sites(bytes);
+  std::vector<uint32_t> site_of(profile.accountants.size(), kUnassigned);
+  size_t kept = 0;
+  for (; kept < ranked.size() && bytes < limits.site_bytes; ++kept) {
+    const ContextId context = ranked[kept].context;
+    const auto [type, stack] = profile.symbols.context(context);
+    site_of[context] = sites.add(used.type(type), used.stack(stack), profile.counters(context));
+    bytes += ranked[kept].changes * kBytesPerSnapshotChange;
+  }
+  const std::span<const Candidate> pruned = std::span(ranked).subspan(kept);
+  add_pruned(profile, pruned, limits.types, used, sites, site_of);
+
+  OverviewPart part = {{{"pruned", pruned.size()}}, {}};
+  if (!pruned.empty()) part.omissions.push_back(describe_pruned(profile, pruned, ranked.size()));
+  used.move_to(part.members);
+  sites.move_to(part.members);
+  part.members.push_back(
+      {"snapshots",
+       snapshots_by_site(profile, detailed, site_of, kept + limits.types + 1, report_progress)});
+  return part;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,139 @@
+#include "libheapbuddy/overview/timeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/gc_statistics.h"
+#include "libheapbuddy/analysis/type_series.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+using Collections = std::vector<const Collection*>;
+
+constexpr size_t kBands = 8;  // report.css has a colour for each
+
+// The collection whose type table the snapshot is the first to show, if any.
+const Collection* collection_new_in(const Profile& profile, const std::vector<Snapshot>& snapshots,
+                                    size_t index) {
+  const std::optional<uint64_t> gc = snapshots[index].latest_gc;
+  if (!gc || (index > 0 && snapshots[index - 1].latest_gc == gc)) return nullptr;
+  const Collection* collection = profile.find_collection(*gc);
+  return collection->deferred ? nullptr : collection;
+}
+
+// All of them if they are no more than `most`; else the highest ranked in each of that many equal
+// stretches of the run.
+template <class Rank>
+Collections spread(const Profile& profile, const Collections& all, size_t most, Rank rank) {
+  if (all.size() <= most) return all;
+  const uint64_t stretch_us = profile.time_us / std::max<size_t>(most, 1) + 1;
+  Collections kept;
+  for (const Collection* next : all) {
+    if (kept.empty() || next->time_us / stretch_us > kept.back()->time_us / stretch_us) {
+      kept.push_back(next);
+    } else if (rank(*next) >= rank(*kept.back())) {
+      kept.back() = next;
+    }
+  }
+  return kept;
+}
+
+// A classic log tells the heap's size only from its first resize on, and has no RSS.
+Value::Object size_members(const Profile& profile, uint64_t time_us, uint64_t heap_bytes,
+                           uint64_t rss_bytes) {
+  const bool knows_heap = profile.format.has_process_memory ||
+                          (!profile.resizes.empty() && profile.resizes.front().time_us <= time_us);
+  return {{"time_ms", milliseconds_of_us(time_us)},
+          {"heap_bytes", knows_heap ? Value(heap_bytes) : Value()},
+          {"rss_bytes", rss_bytes > 0 ? Value(rss_bytes) : Value()}};
+}
+
+Value::List live_points(const Profile& profile, const std::vector<Snapshot>& snapshots,
+                        const TypeSeries& series) {
+  Value::List points;
+  for (size_t index = 0; index < snapshots.size(); ++index) {
+    const Collection* collection = collection_new_in(profile, snapshots, index);
+    if (collection == nullptr) continue;
+    Value::List by_type;
+    for (const TypeSeries::Line& line : series.lines) by_type.emplace_back(line.live_bytes[index]);
+    const Usage& after = collection->after;
+    const bool has_pauses = profile.format.has_pauses;
+    Value::Object point =
+        size_members(profile, collection->time_us, after.heap_bytes, after.rss_bytes);
+    append(point, {{"gc", collection->number},
+                   {"kind", kind_value(profile, *collection)},
+                   {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},
+                   {"live_bytes", after.live_bytes},
+                   {"by_type", std::move(by_type)}});
+    points.emplace_back(std::move(point));
+  }
+  return points;
+}
+
+Value::List pause_points(const Profile& profile, size_t most) {
+  Collections all;
+  for (const Collection& collection : profile.collections) all.push_back(&collection);
+  Value::List points;
+  for (const Collection* one :
+       spread(profile, all, most, [](const Collection& one) { return one.pause_ns; })) {
+    points.emplace_back(Value::Object{{"time_ms", milliseconds_of_us(one->time_us)},
+                                      {"kind", name_of(one->kind)},
+                                      {"pause_ms", milliseconds_of_ns(one->pause_ns)}});
+  }
+  return points;
+}
+
+}  // namespace
+
+OverviewPart timeline_of(const Profile& profile, const std::vector<Snapshot>& snapshots,
+                         const OverviewLimits& limits, const ProgressCallback& report_progress) {
+  const TypeSeries series = read_type_series(profile, snapshots, kBands, {}, report_progress);
+  Value::List types;
+  for (const TypeSeries::Line& line : series.lines) {
+    types.emplace_back(profile.symbols.type_name(line.type));
+  }
+  Value::List process;
+  for (const Snapshot& one : snapshots) {
+    process.emplace_back(
+        size_members(profile, one.time_us, one.heap_bytes(), one.rss_bytes.value_or(0)));
+  }
+  Value::List live = live_points(profile, snapshots, series);
+
+  OverviewPart part;
+  if (live.size() < profile.collections.size()) {
+    part.omissions.push_back(fmt::format("Live bytes are drawn after {} of {}.",
+                                         format_count(live.size()),
+                                         count_of(profile.collections.size(), "collection")));
+  }
+  if (profile.format.has_pauses && profile.collections.size() > limits.timeline_points) {
+    part.omissions.emplace_back("Of pauses that lie close together, the longest is drawn.");
+  }
+  part.members = {
+      {"duration_ms", milliseconds_of_us(profile.time_us)},
+      {"remark", graph_report(profile, {}).heading},
+      {"types", std::move(types)},
+      {"live", std::move(live)},
+      {"process", std::move(process)},
+      {"pauses",
+       profile.format.has_pauses ? pause_points(profile, limits.timeline_points) : Value()}};
+  return part;
+}
+
+std::vector<const Collection*> collections_to_detail(const Profile& profile,
+                                                     const std::vector<Snapshot>& snapshots,
+                                                     size_t most) {
+  Collections all;
+  for (size_t index = 0; index < snapshots.size(); ++index) {
+    if (const Collection* one = collection_new_in(profile, snapshots, index)) all.push_back(one);
+  }
+  const Collection* peak = profile.peak_collection();
+  return spread(profile, all, most, [&](const Collection& one) {
+    return std::pair(&one == peak, one.kind == CollectionKind::kMajor);
+  });
+}
+
+}  // namespace heapbuddy
