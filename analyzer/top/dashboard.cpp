@@ -22,6 +22,22 @@ std::string fitted(std::string_view text, size_t width) {
   return padded_right(ellipsized(printable(text), width), width);
 }
 
+// "List<String>" for "System.Collections.Generic.List<System.String>", if the whole is too wide.
+std::string fitted_name(std::string_view name, size_t width) {
+  if (name.size() <= width) return fitted(name, width);
+  // From the colon on it is a method's own name, such as ".ctor", and its place.
+  const std::string_view type = name.substr(0, name.find(':'));
+  std::string brief;
+  for (const char letter : type) {
+    if (letter == '.') {
+      brief.erase(brief.find_last_of("<[, ") + 1);
+    } else {
+      brief += letter;
+    }
+  }
+  return fitted(brief.append(name.substr(type.size())), width);
+}
+
 ScreenLine title_line(const Value& fields, size_t columns) {
   std::string status = fmt::format("  {}, {} ", fields["state"].text(),
                                    format_cell(fields["duration_ms"], Unit::kMilliseconds));
@@ -155,8 +171,8 @@ class TableLayout {
 
  private:
   ScreenLine names(std::string_view type, std::string_view site, Emphasis emphasis) const {
-    ScreenLine line = {{fitted(type, type_width_), emphasis}};
-    if (has_sites_) line.push_back({"  " + fitted(site, site_width_ - 2), emphasis});
+    ScreenLine line = {{fitted_name(type, type_width_), emphasis}};
+    if (has_sites_) line.push_back({"  " + fitted_name(site, site_width_ - 2), emphasis});
     return line;
   }
 

@@ -101,20 +101,17 @@ Value recent_pauses(const Profile& profile) {
 }
 
 Value::Object program_members(const Profile& profile) {
-  const auto if_recorded = [&](uint64_t value) {
-    return profile.format.has_process_memory ? Value(value) : Value();
-  };
   const auto& collections = profile.collections;
   const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
   return {{"command_line", profile.process.command_line},
-          {"pid", if_recorded(profile.process.pid)},
+          {"pid", profile.format.is_classic() ? Value() : profile.process.pid},
           {"state", name_of(profile.state)},
           {"duration_ms", milliseconds_of_us(profile.time_us)},
           {"allocated_bytes", profile.usage.allocated_bytes},
           {"live_bytes", profile.usage.live_bytes},
           {"survived_bytes", collections.empty() ? Value() : collections.back().after.live_bytes},
           {"heap_bytes", knows_heap ? Value(profile.usage.heap_bytes) : Value()},
-          {"rss_bytes", if_recorded(profile.usage.rss_bytes)},
+          {"rss_bytes", profile.usage.rss_bytes > 0 ? Value(profile.usage.rss_bytes) : Value()},
           {"gcs", profile.epoch},
           {"pauses", recent_pauses(profile)}};
 }

@@ -123,6 +123,12 @@ TEST(Top, PrintsOnceWithoutATerminal) {
   EXPECT_LACKS(text, "\x1b");
 }
 
+TEST(Top, DropsNamespacesBeforeItCutsAName) {
+  write_steady_log("out.log", "System.Collections.Generic.List<Shop.Model.Receipt>");
+  EXPECT_CONTAINS(text_report({"top", "out.log"}, {"COLUMNS=80"}), "\nList<Receipt> ");
+  EXPECT_CONTAINS(text_report({"top", "out.log"}, {"COLUMNS=120"}), "\nSystem.Collections.");
+}
+
 TEST(Top, HasNoGrowthBeforeTheSecondCollection) {
   ScriptedLog log;
   log.allocate(log.context("Early"), 1, 64);
