@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/holders_text.h"
+#include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/cells.h"
 
@@ -25,8 +27,11 @@ void write_suspect(Page& page, const Value& row, size_t most_frames) {
   }
   page.line(fmt::format("{} {}, {}, {}", format_count(row["live_objects"].count()),
                         row["type"].text(), format_bytes(row["live_bytes"].count()), growing));
-  write_frames(page, row, "  allocated at  ", most_frames);
-  if (!row["held_by"].is_null()) page.paragraph(row["held_by"].text(), "  held by       ");
+  write_frames(page, row, kAllocatedAt, most_frames);
+  if (const Value* held_by = row.find("held_by")) {
+    write_path(page, held_by->is_null() ? "(not in this dump; try another, with --dump)"
+                                        : held_by->text());
+  }
   page.paragraph(fmt::format("{} by collection {}; average age {} collections",
                              format_cell(row["growth_bytes"], Unit::kByteChange), row["gc"].count(),
                              format_cell(row["average_age"], Unit::kDecimal)),
@@ -38,6 +43,8 @@ int run(const Invocation& invocation) {
   LiveHistory history;
   const Profile profile = read_profile(invocation, log_path(invocation), &history);
   Leaks leaks = find_leaks(profile, history, charging_of(invocation), selection.match);
+  add_holders(profile, leaks, invocation.count("dump"), ProgressBar("Reading the dump").callback());
+  const bool lacks_holders = !leaks.suspects.empty() && !leaks.dump;
   const Report report = leaks_report(profile, std::move(leaks), selection.limit);
   present(invocation, report, [&](Page& page, const Report& /*report*/) {
     page.paragraph(report.heading);
@@ -47,6 +54,10 @@ int run(const Invocation& invocation) {
                     invocation.has("full") ? SIZE_MAX : kFramesShown);
     }
     write_skipped(page, *report.table);
+    if (!lacks_holders) return;
+    page.line();
+    page.paragraph(
+        "With a heap dump (dump=exit, or 'heap-buddy snapshot') this says who holds them.");
   });
   return kExitDone;
 }
@@ -58,8 +69,12 @@ const CommandRegistration kLeaks({
     .operands = "[LOG]",
     .description = "Allocation sites whose live bytes keep growing across major collections, "
                    "strongest first. A warm-up, a cache that has filled and garbage are not "
-                   "suspects. It takes four major collections; collect-every= forces them.",
-    .options = Options{kMatchOption, kGcOption} + charging_options() + table_options(),
+                   "suspects. It takes four major collections; collect-every= forces them. With a "
+                   "heap dump it also says who holds the objects.",
+    .options = Options{kMatchOption,
+                       kGcOption,
+                       {"dump", "N", "find the holders in dump N, not the latest"}} +
+               charging_options() + table_options(),
     .examples = {"leaks out.log", "leaks out.log --mine --limit 3"},
     .run = run,
 });

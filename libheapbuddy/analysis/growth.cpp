@@ -17,6 +17,12 @@ constexpr double kLongestWaitShare = 0.55;
 // So few objects are the storage of a collection, which is replaced whenever it is outgrown.
 constexpr uint64_t kMostBuffers = 4;
 
+// A queue that is worked off at half the pace it fills has a staying_power() of a half.
+constexpr double kBacklogStaying = 0.5;
+constexpr size_t kDoublingRises = 4;
+constexpr size_t kBacklogRises = 6;
+constexpr size_t kTurnoverRises = 8;
+
 double real(uint64_t count) { return static_cast<double>(count); }
 uint64_t excess(uint64_t one, uint64_t other) { return one - std::min(one, other); }
 
@@ -47,8 +53,8 @@ uint64_t largest_fall(const Points& points, size_t from) {
   return fall;
 }
 
-// Whether the live objects are as old as they would be if those behind each gain were still here.
-bool keeps_its_objects(const Points& points, uint64_t live_weight) {
+// How old the live objects are, as a share of their age if those behind each gain were still here.
+double staying_power(const Points& points, uint64_t live_weight) {
   double expected = 0;
   uint64_t floor = points.back().live_bytes;
   for (size_t i = points.size(); i-- > 0;) {
@@ -56,7 +62,7 @@ bool keeps_its_objects(const Points& points, uint64_t live_weight) {
     expected += real(floor - earlier) * real(points.back().epoch - points[i].epoch + 1);
     floor = earlier;
   }
-  return real(live_weight) >= kNearlyAll * expected;
+  return real(live_weight) / expected;
 }
 
 // The points that top the previous such point by more than the noise.
@@ -72,6 +78,14 @@ std::vector<size_t> rises_of(const Points& points, size_t warmed_up, uint64_t no
     }
   }
   return rises;
+}
+
+// Whether every rise is by half or more, as when arrays are outgrown and replaced.
+bool doubles(const Points& points, const std::vector<size_t>& rises) {
+  return std::all_of(rises.begin(), rises.end(), [&](size_t rise) {
+    return excess(points[rise].live_bytes, points[rise - 1].live_bytes) >=
+           points[rise - 1].live_bytes / 2;
+  });
 }
 
 }  // namespace
@@ -96,9 +110,13 @@ Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight) 
 
   // Where objects come and go, a few rises in a row can be chance, so it takes more.
   size_t least_rises = std::min<size_t>(3, points.size() - 1);
-  if (!keeps_its_objects(points, live_weight)) {
+  if (const double staying = staying_power(points, live_weight); staying < kNearlyAll) {
     if (growth.late_bytes < last / 3) return {};
-    if (!growth.is_buffer || noise > 0 || base > last / 3) least_rises = 5;
+    if (noise > 0 || !doubles(points, rises)) {
+      least_rises = staying >= kBacklogStaying ? kBacklogRises : kTurnoverRises;
+    } else if (!growth.is_buffer) {
+      least_rises = kDoublingRises;
+    }
   }
   if (rises.size() < least_rises || rises[rises.size() - 2] <= growth.warmed_up) return {};
 

@@ -8,7 +8,9 @@
 #include <tuple>
 
 #include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/heap/holders.h"
 
 namespace heapbuddy {
 namespace {
@@ -18,7 +20,11 @@ using Checkpoints = std::span<const LiveHistory::Checkpoint>;
 constexpr size_t kMostShutdownRepeats = 3;
 
 // A shutdown collects several times with next to nothing allocated in between. Keeps the first.
-Checkpoints without_shutdown_repeats(Checkpoints checkpoints) {
+Checkpoints without_shutdown_repeats(const Profile& profile, Checkpoints checkpoints) {
+  const auto last = std::find_if(checkpoints.begin(), checkpoints.end(), [&](const auto& one) {
+    return profile.find_collection(one.gc)->reason == "shutdown";
+  });
+  if (last != checkpoints.end()) checkpoints = {checkpoints.begin(), last + 1};
   if (checkpoints.size() < 2) return checkpoints;
   std::vector<uint64_t> per_round = {checkpoints.front().allocated_bytes};
   for (size_t i = 1; i < checkpoints.size(); ++i) {
@@ -124,7 +130,7 @@ void attach_contexts(const Symbols& symbols, const std::vector<StackId>& charged
   }
 }
 
-Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect) {
+Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect, bool has_dump) {
   Value::Object row = {
       {"type", symbols.type_name(suspect.type)},
       {"live_objects", suspect.live_objects},
@@ -135,6 +141,7 @@ Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect) {
       {"trend", suspect.growth.trend == Trend::kGrowing ? "growing" : "between steps"},
       {"gc", suspect.gc},
       {"series", Value::List(suspect.series.begin(), suspect.series.end())}};
+  if (has_dump) row.push_back({"held_by", suspect.held_by});
   append(row, backtrace_members(symbols, suspect.stack));
   return row;
 }
@@ -146,7 +153,7 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
   require_contexts(profile, "looking for leaks");
   const bool ends_in_shutdown = profile.state == LogState::kComplete && !profile.stopped_after;
   Checkpoints checkpoints = history.checkpoints();
-  if (ends_in_shutdown) checkpoints = without_shutdown_repeats(checkpoints);
+  if (ends_in_shutdown) checkpoints = without_shutdown_repeats(profile, checkpoints);
 
   Leaks leaks;
   leaks.majors = checkpoints.empty() ? 0 : checkpoints.back().round + 1;
@@ -179,6 +186,26 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
   return leaks;
 }
 
+void add_holders(const Profile& profile, Leaks& leaks, std::optional<uint64_t> dump,
+                 const ProgressCallback& report_progress) {
+  if (leaks.suspects.empty() && !dump) return;
+  std::vector<std::vector<ContextId>> context_sets;
+  for (const LeakSuspect& suspect : leaks.suspects) context_sets.push_back(suspect.contexts);
+  std::optional<Holders> holders;
+  try {
+    holders = find_holders(profile, dump, context_sets, report_progress);
+  } catch (const Error& error) {
+    if (dump) throw;
+    leaks.notes.push_back(fmt::format("The holders are not known: {}.", error.what()));
+  }
+  if (!holders) return;
+  leaks.dump = holders->dump;
+  leaks.notes = std::move(holders->notes);
+  for (size_t i = 0; i < leaks.suspects.size(); ++i) {
+    leaks.suspects[i].held_by = std::move(holders->held_by[i]);
+  }
+}
+
 std::string too_few_majors(const Leaks& leaks) {
   return fmt::format(
       "too few major collections to tell growth from warm-up: {} with allocations between them, "
@@ -192,7 +219,9 @@ Report leaks_report(const Profile& profile, Leaks leaks, size_t limit) {
   for (const uint64_t time_us : leaks.times_us) times.emplace_back(milliseconds_of_us(time_us));
   append(report.fields, {{"conclusive", leaks.is_conclusive()},
                          {"major_gcs", leaks.majors},
+                         {"dump", leaks.dump},
                          {"series_times_ms", std::move(times)}});
+  report.notes.insert(report.notes.end(), leaks.notes.begin(), leaks.notes.end());
   const std::string majors = count_of(leaks.majors, "major collection");
   if (!leaks.is_conclusive()) {
     report.notes.push_back("There are " + too_few_majors(leaks) + ".");
@@ -212,9 +241,12 @@ Report leaks_report(const Profile& profile, Leaks leaks, size_t limit) {
                   {"average_age", "AvAge", Unit::kDecimal, 1},
                   {"trend", ""},
                   {"gc", ""},
+                  {"held_by", ""},
                   {"frames", "Backtrace", Unit::kFrames}},
                  "suspect", std::move(leaks.suspects), limit,
-                 [&](const LeakSuspect& suspect) { return row_of(profile.symbols, suspect); });
+                 [&profile, has_dump = leaks.dump.has_value()](const LeakSuspect& suspect) {
+                   return row_of(profile.symbols, suspect, has_dump);
+                 });
   return report;
 }
 

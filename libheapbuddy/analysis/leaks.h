@@ -27,12 +27,15 @@ struct LeakSuspect {
   uint64_t growth_bytes = 0;               // since the first major collection
   std::optional<double> bytes_per_second;  // since the warm-up; empty if no time passed
   std::vector<uint64_t> series;            // live bytes at the first so many of Leaks::times_us
+  std::optional<std::string> held_by;      // empty if the dump has none of its objects
 };
 
 struct Leaks {
   uint64_t majors = 0;  // with allocations between them, and the shutdown's counted as one
   std::vector<uint64_t> times_us;     // of those that were compared
   std::vector<LeakSuspect> suspects;  // strongest first
+  std::optional<uint64_t> dump;       // the one that `held_by` comes from
+  std::vector<std::string> notes;
 
   bool is_conclusive() const { return majors >= kLeastMajorsForLeaks; }
 };
@@ -40,6 +43,11 @@ struct Leaks {
 // Throws an Error for a file without contexts.
 Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charging& charging = {},
                  const std::string& match = {});
+
+// Asks the log's latest dump, if it has one, or the dump of that number, who holds each suspect.
+// Throws an Error only for a dump that was asked for by number.
+void add_holders(const Profile& profile, Leaks& leaks, std::optional<uint64_t> dump = {},
+                 const ProgressCallback& report_progress = {});
 
 // For Leaks that are not conclusive: why, and what to do.
 std::string too_few_majors(const Leaks& leaks);

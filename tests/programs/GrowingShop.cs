@@ -1,5 +1,6 @@
 // A slow leak beside a larger table, a bounded cache and heavy churn.
 // Usage: GrowingShop static|local|steady ROUNDS [wait]
+// With `wait`, it then checks out once for each line of input.
 using System;
 using System.Collections.Generic;
 
@@ -47,6 +48,9 @@ static class GrowingShop {
   static void Main(string[] args) {
     Serve(args[0], int.Parse(args[1]));
     Console.WriteLine("{0} {1} served", GC.CollectionCount(0), GC.CollectionCount(1));
-    if (args.Length > 2) Console.ReadLine();
+    while (args.Length > 2 && Console.ReadLine() != null) {
+      Checkout(receipts);
+      Console.WriteLine("checked out");
+    }
   }
 }
