@@ -87,7 +87,7 @@ void graph_memory(const Invocation& invocation, const Profile& profile,
     page.paragraph(count_of(snapshots.size(), "snapshot") +
                    (profile.collections.empty()
                         ? ". Nothing was collected, so there is no peak."
-                        : ". 'heap-buddy tree --gc N' shows who allocated what was live at one."));
+                        : ". 'heap-buddy tree --gc N' shows who allocated what was live."));
     if (report.heading.empty()) return;
     page.line();
     page.paragraph(report.heading);

@@ -183,7 +183,9 @@ class Checker {
   }
 
   std::string gap_doubt(bool lacks_details) const {
-    const bool has_gap = lacks_details || profile_.collections.size() < profile_.epoch;
+    const auto& collections = profile_.collections;
+    const bool has_gap =
+        lacks_details || (!collections.empty() && collections.back().number >= collections.size());
     return has_gap ? "the disk was too slow to record every collection" : "";
   }
 

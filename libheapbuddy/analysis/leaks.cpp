@@ -22,7 +22,8 @@ constexpr size_t kMostShutdownRepeats = 3;
 // A shutdown collects several times with next to nothing allocated in between. Keeps the first.
 Checkpoints without_shutdown_repeats(const Profile& profile, Checkpoints checkpoints) {
   const auto last = std::find_if(checkpoints.begin(), checkpoints.end(), [&](const auto& one) {
-    return profile.find_collection(one.gc)->reason == "shutdown";
+    const std::string& reason = profile.find_collection(one.gc)->reason;
+    return reason == "shutdown" || reason == "exit";  // the second is for dump=exit
   });
   if (last != checkpoints.end()) checkpoints = {checkpoints.begin(), last + 1};
   if (checkpoints.size() < 2) return checkpoints;

@@ -87,6 +87,7 @@ TEST(DiffOfARun, ShowsWhatOneActionLeftBetweenTwoSnapshots) {
     EXPECT_CONTAINS(receipts["held_by"].text(), "static GrowingShop.receipts");
   }
   expect_refusal({"diff", "out.log.1.heap"}, "only one heap dump");
+  expect_refusal({"diff", "out.log", "--from-dump", "2"}, "compared with itself");
   expect_refusal({"diff", "out.log.1.heap", "out.log.2.heap", "--from", "3"}, "is for logs");
   EXPECT_EQ(json_report({"leaks", "out.log", "--dump", "1"})["dump"].count(), 1U);
 
@@ -207,6 +208,7 @@ TEST(OverTimeOfARun, SaysWhatAClassicLogLacks) {
   EXPECT_TRUE(collection["kind"].is_null());
   EXPECT_TRUE(json_report({"graph", "out.log"})["rows"].list().back()["rss_bytes"].is_null());
   expect_refusal({"check", "out.log", "--max-pause", "1s"}, "holds no pause times");
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-peak", "1G"}).status, 0);
 
   const Value types = json_report({"graph", "out.log.types", "--by", "type"});
   EXPECT_EQ(types["rows"].list().back()["live_bytes"]["Price"].count(), 60'000U * 40);

@@ -43,6 +43,11 @@ class Program {
     trim(type, 1);
   }
 
+  void collect_for(const std::string& reason) {
+    collect();
+    log_.add(Reason{epoch_ - 1, reason});
+  }
+
   void collect(CollectionKind kind = CollectionKind::kMajor) {
     log_.collect(kind);
     ++epoch_;
@@ -202,6 +207,20 @@ TEST(Leaks, TheShutdownDoesNotHideWhatMainHeld) {
   EXPECT_EQ(leak.growth_bytes, 35'200U);
   EXPECT_DOUBLE_EQ(*leak.bytes_per_second, 1600);  // a round takes two seconds
   EXPECT_DOUBLE_EQ(leak.average_age, 13);          // 2, 4, ... 24 collections
+}
+
+TEST(Leaks, TheShutdownIsKnownByItsReasonWhereRoundsAllocateLittle) {
+  for (const char* reason : {"exit", "shutdown"}) {
+    Program program;
+    for (int round = 0; round < 12; ++round) {
+      program.keep("Leak", 2, 32);
+      program.collect();
+    }
+    program.trim("Leak", 0);
+    program.keep("Farewell", 10, 32);
+    program.collect_for(reason);
+    EXPECT_EQ(program.suspects(), Names{"Leak"}) << reason;
+  }
 }
 
 TEST(Leaks, WhatStillGrowsComesFirstAndThenTheLarger) {
