@@ -13,8 +13,8 @@
 namespace heapbuddy {
 namespace {
 
-// Compiled code and loaded assemblies add about this much to any program.
-constexpr uint64_t kStartUpBytes = uint64_t{24} << 20;
+// The runtime, compiled code and assemblies add up to this much: for the C# compiler, 30 MB.
+constexpr uint64_t kStartUpBytes = uint64_t{40} << 20;
 
 uint64_t excess(uint64_t one, uint64_t other) { return one - std::min(one, other); }
 
