@@ -2,7 +2,7 @@
 
 import { byId, disclosure, element, inputById } from "./dom.js";
 import { formatBytes, formatDecimal } from "./format.js";
-import { frameLine, frameList, missingFrames, qualifiedName } from "./frames.js";
+import { PRUNED_FRAMES, frameLine, frameList, missingFrames, qualifiedName } from "./frames.js";
 import { SortableTable } from "./table.js";
 
 /** @import { Sites } from "./sites.js" */
@@ -53,7 +53,8 @@ export function showBacktraces(sites) {
   const render = (site) => {
     const backtrace = sites.backtrace(site);
     const [innermost] = backtrace.frames;
-    const place = innermost ? frameLine(innermost) : missingFrames(backtrace);
+    const known = innermost ? frameLine(innermost) : missingFrames(backtrace);
+    const place = backtrace.pruned ? PRUNED_FRAMES : known;
     return disclosure(
       [qualifiedName(sites.typeName(site)), element("span", "innermost", place)],
       () => frameList(backtrace),

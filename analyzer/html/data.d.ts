@@ -32,7 +32,6 @@ interface Summary {
   format: string;
   state: string;
   complete: boolean;
-  estimated: boolean;
   command_line: string | null;
   pid: number | null;
   start_unix_us: number;
@@ -62,6 +61,7 @@ interface Backtrace {
   frames: Frame[];
   truncated: boolean;
   overflow: boolean;
+  /** Whether inner frames are missing. */
   pruned?: boolean;
 }
 
@@ -74,6 +74,8 @@ interface Suspect extends Backtrace {
   bytes_per_second: number | null;
   /** Live bytes at the first so many of series_times_ms. */
   series: number[];
+  /** Missing without a dump; null if the dump has none of its objects. */
+  held_by?: string | null;
 }
 
 interface Counters {
@@ -165,8 +167,8 @@ interface Snapshot {
 
 /** Parallel lists. Those without a prefix, and the counters, are by site. */
 interface SiteData extends Part, Record<keyof Counters, number[]> {
-  /** How many contexts were merged under the pruned stack. */
-  pruned: number;
+  /** Sites from this one on are sums of pruned contexts, with only outer frames that they share. */
+  first_pruned: number;
   types: string[];
   methods: string[];
   method_is_framework: number[];
@@ -194,7 +196,5 @@ interface HolderNode {
 interface Holders extends Part {
   dump: string;
   notes: string[];
-  /** The path to each leak suspect's objects; empty without a dump. */
-  held_by: (string | null)[];
   tree: HolderNode | null;
 }

@@ -1,7 +1,7 @@
 // Folds the sites into the boxes of a flame graph. Only boxes that are looked at are ever made.
 
-import { missingFrames } from "./frames.js";
-import { FIRST_STACK, OVERFLOW_STACK, PRUNED_STACK, TRUNCATED_STACK } from "./sites.js";
+import { PRUNED_FRAMES, missingFrames } from "./frames.js";
+import { FIRST_STACK, OVERFLOW_STACK, TRUNCATED_STACK } from "./sites.js";
 
 /** @import { Sites } from "./sites.js" */
 
@@ -15,9 +15,11 @@ import { FIRST_STACK, OVERFLOW_STACK, PRUNED_STACK, TRUNCATED_STACK } from "./si
  * @property {FlameNode[]} [children]
  */
 
+// A site's path is a row of labels. Those of the root stacks are their numbers; types come last.
 const WHOLE_HEAP = -1;
+const PRUNED_LABEL = FIRST_STACK;
+const FIRST_METHOD_LABEL = PRUNED_LABEL + 1;
 
-/** A site's path is a row of labels. Those are the root stacks, then methods, then types. */
 export class FlameTree {
   /**
    * @param {Sites} sites
@@ -26,16 +28,17 @@ export class FlameTree {
   constructor(sites, { typesFirst, mine }) {
     const { data } = sites;
     this.sites = sites;
-    this.firstType = FIRST_STACK + data.methods.length;
+    this.firstType = FIRST_METHOD_LABEL + data.methods.length;
     this.starts = new Uint32Array(sites.count + 1);
     /** @type {number[]} */
     this.paths = [];
     for (let site = 0; site < sites.count; ++site) {
       const path = [this.firstType + data.type[site]];
+      if (site >= data.first_pruned) path.push(PRUNED_LABEL);
       let stack = data.stack[site];
       for (; stack >= FIRST_STACK; stack = data.stack_caller[stack]) {
         const method = sites.methodOf(stack);
-        if (!(mine && data.method_is_framework[method])) path.push(FIRST_STACK + method);
+        if (!(mine && data.method_is_framework[method])) path.push(FIRST_METHOD_LABEL + method);
       }
       if (stack !== 0 || path.length === 1) path.push(stack);
       this.starts[site + 1] = this.paths.push(...(typesFirst ? path : path.reverse()));
@@ -89,19 +92,19 @@ export class FlameTree {
       const id = label - this.firstType;
       return { kind: "type", name: data.types[id], id };
     }
-    if (label >= FIRST_STACK) {
-      const id = label - FIRST_STACK;
+    if (label >= FIRST_METHOD_LABEL) {
+      const id = label - FIRST_METHOD_LABEL;
       return {
         kind: data.method_is_framework[id] ? "framework" : "own",
         name: data.methods[id],
         id,
       };
     }
+    if (label === PRUNED_LABEL) return { kind: "special", name: PRUNED_FRAMES, id: label };
     const missing = missingFrames({
       frames: [],
       truncated: label === TRUNCATED_STACK,
       overflow: label === OVERFLOW_STACK,
-      pruned: label === PRUNED_STACK,
     });
     return { kind: "special", name: label === WHOLE_HEAP ? "all" : String(missing), id: label };
   }

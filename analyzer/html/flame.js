@@ -183,7 +183,8 @@ export class FlameGraph {
       const matching = this.root.sites.filter(found.hasSite);
       const bytes = matching.reduce((sum, site) => sum + this.tree.bytes[site], 0);
       summary = `${formatBytes(bytes)} match (${formatShare(bytes, this.root.bytes)})`;
-      if (this.sites.data.pruned > 0) summary += ", not counting pruned frames";
+      if (this.sites.data.first_pruned < this.sites.count)
+        summary += ", not counting pruned frames";
     }
     byId("flame-matches").textContent = summary;
   }

@@ -3,6 +3,8 @@
 import { element } from "./dom.js";
 import { NAMESPACES } from "./format.js";
 
+export const PRUNED_FRAMES = "(pruned frames)";
+
 /**
  * A whole name, with its namespaces in the background.
  * @param {string} name
@@ -31,10 +33,11 @@ export function frameLine(frame) {
  * @param {Backtrace} backtrace
  */
 export function missingFrames(backtrace) {
-  if (backtrace.pruned) return "(backtraces pruned from this page)";
   if (backtrace.overflow) return "(overflow: backtraces past the max-contexts limit)";
   if (backtrace.truncated) return "(outer frames past the depth limit)";
-  return backtrace.frames.length === 0 ? "(no frames: the runtime or the framework)" : null;
+  return backtrace.frames.length === 0 && !backtrace.pruned
+    ? "(no frames: the runtime or the framework)"
+    : null;
 }
 
 /** @param {Backtrace} backtrace */
@@ -43,6 +46,7 @@ export function frameList(backtrace) {
   return element(
     "ol",
     "frames",
+    backtrace.pruned ? element("li", "place", PRUNED_FRAMES) : null,
     ...backtrace.frames.map((frame) => element("li", "", frameLine(frame))),
     missing === null ? null : element("li", "place", missing),
   );

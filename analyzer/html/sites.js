@@ -5,8 +5,7 @@ import { withoutArguments } from "./format.js";
 // Stacks are a tree that grows inward from these frameless roots.
 export const TRUNCATED_STACK = 1;
 export const OVERFLOW_STACK = 2;
-export const PRUNED_STACK = 3;
-export const FIRST_STACK = 4;
+export const FIRST_STACK = 3;
 
 export class Sites {
   /** @param {SiteData} data */
@@ -47,7 +46,7 @@ export class Sites {
       frames,
       truncated: stack === TRUNCATED_STACK,
       overflow: stack === OVERFLOW_STACK,
-      pruned: stack === PRUNED_STACK,
+      pruned: site >= data.first_pruned,
     };
   }
 

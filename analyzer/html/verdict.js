@@ -62,6 +62,8 @@ function tile(title, exact, format, detail) {
 
 /** @param {Overview} overview */
 function showTotals({ summary, collections }) {
+  // Only a normal exit ends with a major collection.
+  const garbage = summary.complete ? "" : ", garbage too";
   const paused = collections.total.pause_ms;
   byId("totals").append(
     tile(
@@ -76,7 +78,12 @@ function showTotals({ summary, collections }) {
       formatBytes,
       summary.peak_gc === null ? "nothing was collected" : `after collection ${summary.peak_gc}`,
     ),
-    tile("Live at end", summary.live_bytes, formatBytes, countOf(summary.live_objects, "object")),
+    tile(
+      "Live at end",
+      summary.live_bytes,
+      formatBytes,
+      countOf(summary.live_objects, "object") + garbage,
+    ),
     tile(
       "RSS at end",
       summary.rss_bytes || null,
@@ -129,27 +136,19 @@ function allocationSite(suspect, { methods, method_is_framework }) {
   return disclosure([frameLine(site)], () => frameList(suspect));
 }
 
-/**
- * @param {Holders} holders
- * @param {number} rank
- */
-function holderOf({ held_by, tree }, rank) {
-  const path = held_by[rank];
-  if (path) return element("code", "", path);
-  return element(
-    "span",
-    "caption",
-    tree ? "none of them is in the heap dump" : "unknown without a heap dump",
-  );
+/** @param {Suspect} suspect */
+function holderOf({ held_by }) {
+  if (held_by) return element("code", "", held_by);
+  const why = held_by === null ? "none of them is in the heap dump" : "unknown without a heap dump";
+  return element("span", "caption", why);
 }
 
 /**
  * @param {Overview} overview
- * @param {number} rank
+ * @param {Suspect} suspect
  * @param {(suspect: Suspect) => void} onFind
  */
-function suspectCard({ leaks, holders, sites }, rank, onFind) {
-  const suspect = leaks.rows[rank];
+function suspectCard({ leaks, sites }, suspect, onFind) {
   const rate = suspect.bytes_per_second;
   const title = element(
     "h3",
@@ -169,7 +168,7 @@ function suspectCard({ leaks, holders, sites }, rank, onFind) {
       element("dt", "", "allocated at"),
       element("dd", "", allocationSite(suspect, sites)),
       element("dt", "", "held by"),
-      element("dd", "", holderOf(holders, rank)),
+      element("dd", "", holderOf(suspect)),
     ),
     element(
       "div",
@@ -186,7 +185,7 @@ function suspectCard({ leaks, holders, sites }, rank, onFind) {
  */
 function showSuspects(overview, onFind) {
   const { rows, skipped, omissions } = overview.leaks;
-  const cards = rows.map((_, rank) => suspectCard(overview, rank, onFind));
+  const cards = rows.map((suspect) => suspectCard(overview, suspect, onFind));
   const weaker = cards.splice(OPEN_SUSPECTS);
   byId("suspects").append(...cards);
   if (weaker.length === 0) return;

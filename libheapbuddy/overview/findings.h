@@ -6,7 +6,6 @@
 
 #include "libheapbuddy/analysis/leaks.h"
 #include "libheapbuddy/heap/holder_tree.h"
-#include "libheapbuddy/heap/holders.h"
 
 namespace heapbuddy {
 
@@ -14,7 +13,6 @@ namespace heapbuddy {
 struct Findings {
   Leaks leaks;
   // The rest is from the latest heap dump, and empty without one.
-  std::optional<Holders> holders;  // of each suspect
   std::optional<HolderNode> dominator_tree;
   std::string dump;  // which one it is
   std::vector<std::string> dump_notes;

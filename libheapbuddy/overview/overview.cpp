@@ -51,18 +51,11 @@ Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
 }
 
 OverviewPart holders_part(const Findings& findings, const OverviewLimits& limits) {
-  Value::List held_by;
-  if (findings.holders) {
-    const auto& paths = findings.holders->held_by;
-    held_by.assign(paths.begin(), paths.end());
-    held_by.resize(std::min(held_by.size(), limits.suspects));
-  }
   bool is_cut = false;
   const auto& tree = findings.dominator_tree;
   OverviewPart part;
   part.members = {{"dump", findings.dump},
                   {"notes", Value::List(findings.dump_notes.begin(), findings.dump_notes.end())},
-                  {"held_by", std::move(held_by)},
                   {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
   if (is_cut)
     part.omissions.push_back("It is cut after " + count_of(limits.holder_depth, "level") + ".");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "libheapbuddy/analysis/caveats.h"
@@ -13,10 +14,9 @@
 namespace heapbuddy {
 namespace {
 
-// The page's stacks start with the log's three roots and this one (analyzer/html/sites.js).
-constexpr uint32_t kPrunedStack = kFirstStack;
 constexpr uint32_t kUnassigned = UINT32_MAX;
 constexpr size_t kBytesPerSnapshotChange = 15;
+constexpr double kLeastTrunkShare = 0.005;
 
 // A list for JSON that adds its rough size to a shared count.
 class Column {
@@ -30,6 +30,7 @@ class Column {
     items_.push_back(std::move(item));
     return items_.size() - 1;
   }
+  size_t size() const { return items_.size(); }
   Value take() { return std::move(items_); }
 
  private:
@@ -48,14 +49,13 @@ class UsedSymbols {
         frame_ids_(symbols.frame_count(), kUnassigned),
         stack_ids_(symbols.stack_count(), kUnassigned) {
     std::iota(stack_ids_.begin(), stack_ids_.begin() + kFirstStack, kEmptyStack);
-    for (uint32_t root = kEmptyStack; root <= kPrunedStack; ++root) add_stack(root, 0);
+    for (uint32_t root = kEmptyStack; root < kFirstStack; ++root) add_stack(root, 0);
   }
 
-  bool has_type(TypeId type) const { return type_ids_[type] != kUnassigned; }
   uint32_t add_type(const std::string& name) { return types_.add(name); }
 
   uint32_t type(TypeId type) {
-    if (!has_type(type)) type_ids_[type] = add_type(symbols_.type_name(type));
+    if (type_ids_[type] == kUnassigned) type_ids_[type] = add_type(symbols_.type_name(type));
     return type_ids_[type];
   }
 
@@ -128,6 +128,8 @@ class UsedSymbols {
 class SiteColumns {
  public:
   explicit SiteColumns(size_t& bytes) : bytes_(bytes) {}
+
+  size_t size() const { return type_.size(); }
 
   uint32_t add(uint32_t type, uint32_t stack, const Counters& counters) {
     type_.add(type);
@@ -214,37 +216,56 @@ std::vector<Candidate> ranked_contexts(const Profile& profile,
   return all;
 }
 
-// Adds a site for the pruned contexts of each type. Past `most_types`, types share one.
-void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t most_types,
-                UsedSymbols& used, SiteColumns& sites, std::vector<uint32_t>& site_of) {
-  const auto shared = static_cast<TypeId>(profile.symbols.type_count());
-  std::vector<uint32_t> group_of_type(shared + 1, kUnassigned);
-  std::vector<Site> groups;
+// For each stack, its innermost part through which enough pruned contexts run to be worth showing.
+std::vector<StackId> trunks_of(const Symbols& symbols, std::span<const Candidate> pruned) {
+  std::vector<double> weights(symbols.stack_count());
+  double total = 0;
   for (const Candidate& one : pruned) {
-    TypeId type = profile.symbols.context(one.context).type;
-    if (group_of_type[type] == kUnassigned && groups.size() >= most_types) type = shared;
-    if (group_of_type[type] == kUnassigned) {
-      group_of_type[type] = groups.size();
-      groups.push_back({type, kPrunedStack, {}});
-    }
-    groups[group_of_type[type]].counters += profile.counters(one.context);
-    site_of[one.context] = group_of_type[type];
+    weights[symbols.context(one.context).stack] += one.importance;
+    total += one.importance;
   }
-  std::vector<uint32_t> site_of_group;
-  for (const Site& group : groups) {
-    const uint32_t type =
-        group.type == shared ? used.add_type("(other types)") : used.type(group.type);
-    site_of_group.push_back(sites.add(type, group.stack, group.counters));
+  // A caller's id is always the lower.
+  for (StackId stack = weights.size() - 1; stack >= kFirstStack; --stack) {
+    weights[symbols.stack(stack).caller] += weights[stack];
   }
-  for (const Candidate& one : pruned) site_of[one.context] = site_of_group[site_of[one.context]];
+  std::vector<StackId> trunks(weights.size(), kEmptyStack);
+  for (StackId stack = kEmptyStack; stack < trunks.size(); ++stack) {
+    const bool is_trunk = stack < kFirstStack || weights[stack] > total * kLeastTrunkShare;
+    trunks[stack] = is_trunk ? stack : trunks[symbols.stack(stack).caller];
+  }
+  return trunks;
+}
+
+// Merges the pruned contexts by type and trunk, so that the large boxes of a flame graph keep their
+// size. After `most` such sites the rest are merged by type alone, and after as many more into one.
+void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t most,
+                UsedSymbols& used, SiteColumns& sites, std::vector<uint32_t>& site_of) {
+  constexpr TypeId kOtherTypes = kUnassigned;
+  const std::vector<StackId> trunks = trunks_of(profile.symbols, pruned);
+  std::map<std::pair<TypeId, StackId>, uint32_t> places;
+  std::vector<Site> merged;
+  for (const Candidate& one : pruned) {
+    const auto [type, stack] = profile.symbols.context(one.context);
+    std::pair key(type, trunks[stack]);
+    if (merged.size() >= most && !places.contains(key)) key.second = kEmptyStack;
+    if (merged.size() >= 2 * most && !places.contains(key)) key.first = kOtherTypes;
+    const auto [place, is_new] = places.try_emplace(key, merged.size());
+    if (is_new) merged.push_back({key.first, key.second, {}});
+    merged[place->second].counters += profile.counters(one.context);
+    site_of[one.context] = sites.size() + place->second;
+  }
+  for (const Site& site : merged) {
+    sites.add(site.type == kOtherTypes ? used.add_type("(other types)") : used.type(site.type),
+              used.stack(site.stack), site.counters);
+  }
 }
 
 std::string describe_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t all) {
   uint64_t pruned_bytes = 0;
   for (const Candidate& one : pruned) pruned_bytes += profile.counters(one.context).allocated_bytes;
   return fmt::format(
-      "The {} smallest of {} were pruned from this page and merged by type; they allocated {} "
-      "({}%). Totals include them, the figures of methods do not. 'heap-buddy backtraces' has all.",
+      "The {} smallest of {} were pruned from this page; they allocated {} ({}%). They count in "
+      "totals, but their inner frames are missing. 'heap-buddy backtraces' has them all.",
       format_count(pruned.size()), count_of(all, "backtrace"), format_bytes(pruned_bytes),
       format_decimal(100 * share(pruned_bytes, profile.usage.allocated_bytes), 1));
 }
@@ -252,21 +273,21 @@ std::string describe_pruned(const Profile& profile, std::span<const Candidate> p
 // Each lists the sites whose live bytes differ from the previous one's.
 Value::List snapshots_by_site(const Profile& profile,
                               const std::vector<const Collection*>& detailed,
-                              const std::vector<uint32_t>& site_of, size_t site_limit,
+                              const std::vector<uint32_t>& site_of, size_t site_count,
                               const ProgressCallback& report_progress) {
   const Collection* peak = profile.peak_collection();
   Value::List snapshots;
-  std::vector<uint64_t> previous(site_limit);
+  std::vector<uint64_t> previous(site_count);
   replay(profile, detailed, report_progress,
          [&](const Collection& collection, const std::vector<Accountant>& accountants) {
-           std::vector<uint64_t> live(site_limit);
+           std::vector<uint64_t> live(site_count);
            for (ContextId context = 0; context < accountants.size(); ++context) {
              if (site_of[context] == kUnassigned) continue;
              live[site_of[context]] += accountants[context].live_bytes();
            }
            Value::List sites;
            Value::List changes;
-           for (size_t site = 0; site < site_limit; ++site) {
+           for (size_t site = 0; site < site_count; ++site) {
              if (live[site] == previous[site]) continue;
              sites.emplace_back(site);
              changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
@@ -302,13 +323,13 @@ OverviewPart site_columns_of(const Profile& profile, const std::vector<const Col
   const std::span<const Candidate> pruned = std::span(ranked).subspan(kept);
   add_pruned(profile, pruned, limits.types, used, sites, site_of);
 
-  OverviewPart part = {{{"pruned", pruned.size()}}, {}};
+  OverviewPart part = {{{"first_pruned", kept}}, {}};
+  const size_t site_count = sites.size();
   if (!pruned.empty()) part.omissions.push_back(describe_pruned(profile, pruned, ranked.size()));
   used.move_to(part.members);
   sites.move_to(part.members);
   part.members.push_back(
-      {"snapshots",
-       snapshots_by_site(profile, detailed, site_of, kept + limits.types + 1, report_progress)});
+      {"snapshots", snapshots_by_site(profile, detailed, site_of, site_count, report_progress)});
   return part;
 }
 

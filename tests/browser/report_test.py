@@ -43,6 +43,7 @@ class RealRun(PageTest):
         self.assertIn("Receipt keeps growing", self.text("h1"))
         self.assertIn("12,000 Receipt", self.text(".suspect"))
         self.assertIn(f"till.cs:{suspect['frames'][0]['line']}", self.text(".suspect"))
+        self.assertIn("static Till.Drawer", self.text(".suspect"))
         self.press("suspects", "Find in flame graph")
         self.assertIn(("Receipt", 12_000 * 1016), self.boxes(".box.match"))
 
@@ -138,6 +139,18 @@ class RealRun(PageTest):
         self.assertEqual(self.column("collections-table", 7),
                          [row["freed_bytes"] for row in statistics["rows"]])
 
+    def test_dominator_tree_agrees_with_retained(self) -> None:
+        rows = {row["type"]: row for row in report("retained", "till.log")["rows"]}
+        self.wait_until(lambda: "Receipt" in self.all("#holders code"))
+        array_bytes = 32 + 16_384 * 8
+        drawer = "System.Collections.Generic.List<Receipt>"
+        self.assertEqual(self.all("#holders code")[:3], [drawer, "Receipt[]", "Receipt"])
+        self.assertEqual(self.text("#holders .root"), "static Till.Drawer")
+        self.assertEqual(
+            [number(title) for title in self.all("#holders [title]", "title")[:3]],
+            [rows[drawer]["retained_bytes"], 12_000 * 1016 + array_bytes, 12_000 * 1016],
+        )
+
     def test_themes_differ(self) -> None:
         before = self.find("body").value_of_css_property("background-color")
         self.click("#theme")
@@ -187,8 +200,10 @@ class OddLogs(PageTest):
         self.assertLess(page.stat().st_size, 10_000_000)
         self.assertIn("of 100,001 backtraces were pruned", self.text("#notes"))
         self.assertLess(len(self.all("*", "tagName")), 10_000)
-        self.click("#flame-invert")
         expected = bytes_by_type(report("types", "large.log")["rows"], "allocated_bytes")
+        self.assertEqual(self.boxes()[1], ("App:Main ()", sum(expected.values()) - 8))
+        self.assertIn("(pruned frames)", dict(self.boxes()))
+        self.click("#flame-invert")
         self.assertEqual(self.boxes()[0][1], sum(expected.values()))
         shown = dict(self.boxes(".box.type"))
         self.assertEqual(shown, {name: expected[name] for name in shown})

@@ -75,6 +75,15 @@ TEST(Html, StaysSmallWhenNamesGrowByEscaping) {
   EXPECT_TRUE(contains(page, "Of 500 types, the "));
 }
 
+TEST(Html, SaysSoWhenTheDumpIsDamaged) {
+  record("out.log,dump=exit", {program("till"), "1"});
+  const std::string path = json_report({"retained", "out.log"})["file"].text();
+  std::string dump = read_file(path);
+  dump.replace(dump.size() / 2, 6, "damage");
+  write_file(path, dump);
+  EXPECT_TRUE(contains(text_report({"html", "out.log"}), "The heap dump was left out: "));
+}
+
 TEST(Html, LeavesFilesAloneWhenItFails) {
   ScriptedLog().finish("out.log");
   const std::string log = read_file("out.log");
