@@ -34,6 +34,25 @@ std::string long_log() {
   return read_file("long.log");
 }
 
+TEST(RecordedFiles, ThoseOfRelease1StillRead) {
+  const std::string log = source_path("tests/data/version7.log");
+  const Value summary = json_report({"summary", log});
+  EXPECT_TRUE(summary["complete"].truth());
+  EXPECT_EQ(summary["allocated_bytes"].count(), 33'016U);
+  EXPECT_EQ(summary["gcs"].count(), 8U);
+  EXPECT_EQ(summary["collector"].text(), "sgen");
+
+  const Value sites = json_report({"backtraces", log});
+  EXPECT_EQ(row_where(sites, "type", "Dropped")["allocated_objects"].count(), 600U);
+  const Value kept = row_where(sites, "type", "Kept");
+  EXPECT_EQ(kept["live_bytes"].count(), 60U * 24);
+  EXPECT_EQ(kept["average_age"].number(), 5.5);
+  EXPECT_EQ(kept["frames"].list().at(0)["line"].count(), 16U);
+  EXPECT_EQ(json_report({"gcstats", log})["rows"].list().at(0)["kind"].text(), "minor");
+  EXPECT_CONTAINS(text_report({"why", log, "Kept"}), "static App.kept");
+  expect_refusal({"types", log + ".1.heap"}, "a heap dump, not a log");
+}
+
 TEST(CompressedInput, OpensLikeThePlainFile) {
   for (const std::string& whole : {long_log(), classic_log("6"), classic_summary("6u")}) {
     write_file("out.log", whole);

@@ -1,0 +1,18 @@
+#include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/log/header.h"
+#include "tests/fuzz/harness.h"
+
+// Version 7 logs, plain and compressed.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace heapbuddy;
+  std::vector<uint8_t> bytes(data, data + size);
+  if (size >= kHeaderBytes && identify(bytes)) {
+    uint8_t* const header_checksum = &bytes[kIdentityBytes];
+    store_little_endian(header_checksum, uint32_t{0});
+    store_little_endian(header_checksum, checksum(Bytes(bytes).first(kHeaderBytes)));
+    fuzz::repair_records(bytes, kHeaderBytes);
+  }
+  fuzz::save_input(bytes);
+  fuzz::run_log_commands();
+  return 0;
+}

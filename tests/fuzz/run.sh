@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Builds the fuzz targets with ASan and UBSan, and runs each in turn.
+#
+#   tests/fuzz/run.sh [SECONDS [TARGET]...]     default: 600 seconds each of all targets
+#
+# It works in build/fuzz. The corpus grows there from one run to the next, and an input that fails
+# is saved in build/fuzz/findings; give it to build/fuzz/fuzz-TARGET to see the failure again.
+set -euo pipefail
+
+seconds=${1:-600}
+targets=("${@:2}")
+[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options)
+top=$(cd "$(dirname "$0")/../.." && pwd)
+data=$top/tests/data
+out=$top/build/fuzz
+
+fail() {
+  echo "$0: $1" >&2
+  exit 2
+}
+
+[[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "'$seconds' is not a number of seconds"
+for target in "${targets[@]}"; do
+  [[ $target =~ ^(log|classic|dump|options)$ ]] || fail "'$target' is not log, classic, dump or options"
+done
+command -v clang++ >/dev/null || fail "clang++ is missing (Debian: clang, libclang-rt-dev)"
+
+flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
+  '-fsanitize=fuzzer-no-link,address,undefined')
+
+build() {
+  mkdir -p "$out/findings"
+  cd "$out"
+  [[ -x $top/configure ]] || (cd "$top" && autoreconf -i)
+  [[ -f Makefile ]] || "$top/configure" -q CXX=clang++ CXXFLAGS="${flags[*]}"
+  make -s -j"$(nproc)" heap-buddy
+  local compile=(clang++ -std=c++20 -I"$top" "${flags[@]}") commands libraries
+  mapfile -t commands < <(find analyzer -name '*.o' ! -name main.o)
+  read -ra libraries < <(pkg-config --libs glib-2.0 fmt zlib libzstd)
+  "${compile[@]}" -c "$top/tests/fuzz/harness.cpp"
+  for target in "${targets[@]}"; do
+    "${compile[@]}" -fsanitize=fuzzer -o "fuzz-$target" "$top/tests/fuzz/$target.cpp" harness.o \
+      "${commands[@]}" libheapbuddy-reading.a libheapbuddy-writing.a "${libraries[@]}"
+  done
+}
+
+# Every example of every command's help, and some settings and quantities, one to a file.
+seed_options() {
+  local command
+  {
+    for command in $("$out/heap-buddy" --help | grep -oP '^  \K[a-z]+(?=  )'); do
+      "$out/heap-buddy" "$command" --help | grep -oP '^  heap-buddy \K.*'
+    done
+    printf '%s\n' 512k 1.5s 10% 'a,%p-%t.log,depth=9,sample=1M,trace=alloc+free,dump-every=2s'
+  } | awk -v corpus="$1" '{ printf "%s", $0 > (corpus "/seed" NR) }'
+  cp "$data/version7.log" out.log
+  cp "$data/version7.log" outfile
+  cp "$data"/*.heap .
+}
+
+seed() {
+  case $1 in
+    log)
+      cp "$data/version7.log" "$2"
+      gzip -c "$data/version7.log" >"$2/version7.log.gz"
+      zstd -qc "$data/version7.log" >"$2/version7.log.zst"
+      ;;
+    classic) cp "$data"/classic/* "$2" ;;
+    dump) cp "$data"/*.heap "$2" ;;
+    options) seed_options "$2" ;;
+  esac
+}
+
+build
+for target in "${targets[@]}"; do
+  corpus=$out/corpus/$target
+  mkdir -p "$corpus" "$out/work/$target"
+  cd "$out/work/$target"
+  seed "$target" "$corpus"
+  echo "Fuzzing $target for $seconds s"
+  # GLib's own allocator would hide its blocks from ASan.
+  if ! G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 "$out/fuzz-$target" "$corpus" \
+    -max_total_time="$seconds" -timeout=20 -malloc_limit_mb=256 -close_fd_mask=3 \
+    -artifact_prefix="$out/findings/$target-" >"$out/$target.txt" 2>&1; then
+    tail -n 60 "$out/$target.txt"
+    exit 1
+  fi
+  tail -n 2 "$out/$target.txt"
+done
