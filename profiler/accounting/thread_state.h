@@ -22,13 +22,16 @@ class OwnedCount {
   std::atomic<uint64_t> value_{0};
 };
 
+// How often the hook times itself. Prime, so as not to fall in step with a loop's allocations.
+constexpr uint32_t kCallsPerTiming = 1021;
+
 // All that the allocation hook writes to. No two running threads share one.
 struct alignas(64) ThreadState {
   OwnedCount unsampled_objects;
   OwnedCount unsampled_bytes;
   OwnedCount stack_bytes;
   OwnedCount fast_unwinds;
-  uint32_t calls_until_timing = 1;
+  uint32_t calls_until_timing = kCallsPerTiming;
   bool is_unwinding = false;
   AllocationQueue allocations;
   Unwinder unwinder;

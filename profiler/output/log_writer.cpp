@@ -51,6 +51,8 @@ LogWriter::LogWriter(const Settings& settings, const RunClock& clock, Health& he
   header_.pid = process_.pid;
   header_.sample_bytes = process_.sample_bytes;
   write_record(batch_, process_);
+  // Growth in RSS is measured from here, however short the run.
+  write_record(batch_, Progress{.usage = {.rss_bytes = books_.rss_bytes()}});
   write_batch();
 }
 

@@ -13,9 +13,6 @@ constexpr bool kHasFrameRules = true;
 constexpr bool kHasFrameRules = false;
 #endif
 
-// Prime, so that it does not fall in step with a loop's allocations.
-constexpr uint32_t kCallsPerTiming = 1021;
-
 // The frame rules lean on Mono's private code shapes, so even without unwind=verify each thread's
 // 1st, 2nd, 4th, 8th... stack is compared with Mono's walk.
 bool is_due_for_check(const ThreadState& thread) {
