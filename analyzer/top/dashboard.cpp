@@ -39,12 +39,13 @@ std::string fitted_name(std::string_view name, size_t width) {
 }
 
 ScreenLine title_line(const Value& fields, size_t columns) {
+  const Value& name = fields[fields["command_line"].is_null() ? "file" : "command_line"];
   std::string status = fmt::format("  {}, {} ", fields["state"].text(),
                                    format_cell(fields["duration_ms"], Unit::kMilliseconds));
   if (!fields["pid"].is_null()) status.insert(0, fmt::format("  pid {}", fields["pid"].count()));
-  return {{fitted(" " + fields["command_line"].text(), columns - std::min(columns, status.size())),
-           Emphasis::kInverse},
-          {status, Emphasis::kInverse}};
+  return {
+      {fitted(" " + name.text(), columns - std::min(columns, status.size())), Emphasis::kInverse},
+      {status, Emphasis::kInverse}};
 }
 
 ScreenLine figure_line(const char* label, const std::string& figure) {

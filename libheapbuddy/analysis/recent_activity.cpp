@@ -102,8 +102,10 @@ Value recent_pauses(const Profile& profile) {
 
 Value::Object program_members(const Profile& profile) {
   const auto& collections = profile.collections;
+  const std::string& command_line = profile.process.command_line;
   const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
-  return {{"command_line", profile.process.command_line},
+  return {{"file", profile.path},
+          {"command_line", command_line.empty() ? Value() : command_line},
           {"pid", profile.format.is_classic() ? Value() : profile.process.pid},
           {"state", name_of(profile.state)},
           {"duration_ms", milliseconds_of_us(profile.time_us)},
@@ -119,7 +121,9 @@ Value::Object program_members(const Profile& profile) {
 }  // namespace
 
 void SlidingSums::settle(Mark mark) {
-  if (latest_) {
+  // A classic log's clock starts at its first record; what led up to that took an unknown time.
+  const bool is_start = !latest_ || (slices_.empty() && mark.time_us == latest_->time_us);
+  if (!is_start) {
     mark.time_us = std::max(mark.time_us, latest_->time_us);
     if (slices_.empty() ||
         latest_->time_us - slices_.back().start.time_us >= window_us_ / kSlicesPerWindow) {

@@ -115,6 +115,15 @@ TEST(Top, MeasuresRateAndGrowthOverTheWindow) {
   EXPECT_EQ(row_where(whole_run, "type", "Leak")["growth_bytes"].integer(), 29'000);
 }
 
+TEST(Top, LeavesWhatPrecedesAClassicLogsClockOutOfTheRate) {
+  write_steady_log("out.log");
+  text_report({"export", "out.log", "--format", "v6", "-o", "classic.log"});
+  const Value view = json_report({"top", "classic.log", "--window", "1h"});
+  EXPECT_NEAR(view["allocated_bytes_per_second"].number(), 51'000, 5);
+  EXPECT_TRUE(view["rss_bytes"].is_null());
+  EXPECT_TRUE(view["pauses"].is_null());
+}
+
 TEST(Top, PrintsOnceWithoutATerminal) {
   write_steady_log("out.log");
   const std::string text = text_report({"top", "out.log", "--by", "site", "--mine"});
