@@ -115,8 +115,12 @@ class HprofWriter final : public DumpSink {
     records.u1(tag).u4(0).u4(body.bytes().size()).text(body.bytes());
   }
 
+  void write_record_head(RecordTag tag, uint64_t body_bytes) {
+    output_.write(Fields().u1(tag).u4(0).u4(body_bytes).bytes());
+  }
+
   void write_record(RecordTag tag, std::string_view body) {
-    output_.write(Fields().u1(tag).u4(0).u4(body.size()).bytes());
+    write_record_head(tag, body.size());
     output_.write(body);
   }
 
@@ -284,9 +288,29 @@ class HprofWriter final : public DumpSink {
     }
   }
 
-  Fields& start_object(HeapTag tag, uint64_t id, uint64_t expected_bytes = 0) {
-    if (expected_bytes >= kSegmentBytes) end_segment();
+  Fields& start_object(HeapTag tag, uint64_t id) {
     return next_entry().u1(tag).id(id).u4(trace_of(object_));
+  }
+
+  // A large array has a segment to itself, which is written out as it is made.
+  template <class ElementAt>
+  void write_array(HeapTag tag, uint64_t id, const Fields& type, uint64_t length, size_t bytes_each,
+                   ElementAt element_at) {
+    if (length > kMostArrayBytes / bytes_each) {
+      length = kMostArrayBytes / bytes_each;
+      ++shortened_arrays_;
+    }
+    const bool is_large = length * bytes_each >= kSegmentBytes;
+    if (is_large) end_segment();
+    start_object(tag, id).u4(length).text(type.bytes());
+    if (is_large) write_record_head(kSegment, segment_.bytes().size() + length * bytes_each);
+    for (uint64_t i = 0; i < length; ++i) {
+      segment_.number(element_at(i), bytes_each);
+      if (is_large && (i + 1 == length || segment_.bytes().size() >= kSegmentBytes)) {
+        output_.write(segment_.bytes());
+        segment_.clear();
+      }
+    }
   }
 
   void write_instance() {
@@ -305,27 +329,18 @@ class HprofWriter final : public DumpSink {
 
   void write_primitives(uint64_t id, FieldType type, uint64_t length) {
     const size_t bytes = java_type(type).bytes;
-    length = fitting(length, bytes);
-    Fields& entry = start_object(kPrimitiveArray, id, length * bytes);
-    entry.u4(length).u1(java_type(type).code);
     const uint64_t first = graph_.class_of(object_).fixed_bytes;
-    for (uint64_t i = 0; i < length; ++i) entry.number(number_at(first + i * bytes, bytes), bytes);
+    write_array(kPrimitiveArray, id, Fields().u1(java_type(type).code), length, bytes,
+                [&](uint64_t index) { return number_at(first + index * bytes, bytes); });
   }
 
   // An array of structs becomes an array of their words: the same size, with the same references.
   void write_slots(uint64_t data_bytes) {
     const uint64_t word = graph_.start.pointer_bytes;
-    const uint64_t length = fitting((data_bytes + word - 1) / word, 8);
-    Fields& entry = start_object(kObjectArray, head_.address, length * 8);
-    entry.u4(length).id(class_id(head_.class_id));
     const uint64_t first = graph_.class_of(object_).fixed_bytes;
-    for (uint64_t i = 0; i < length; ++i) entry.id(target_at(first + i * word));
-  }
-
-  uint64_t fitting(uint64_t length, uint64_t bytes_each) {
-    if (length * bytes_each <= kMostArrayBytes) return length;
-    ++shortened_arrays_;
-    return kMostArrayBytes / bytes_each;
+    write_array(kObjectArray, head_.address, Fields().id(class_id(head_.class_id)),
+                (data_bytes + word - 1) / word, 8,
+                [&](uint64_t index) { return target_at(first + index * word); });
   }
 
   uint64_t target_at(uint64_t offset) {

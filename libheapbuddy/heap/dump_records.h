@@ -12,9 +12,9 @@ namespace heapbuddy {
 
 using ClassId = uint32_t;
 
-constexpr uint32_t kMostClasses = 500'000;
-constexpr uint32_t kMostFields = 2'000'000;
-constexpr uint32_t kMostRootRanges = 1'000'000;
+constexpr uint32_t kMostClasses = 250'000;
+constexpr uint32_t kMostFields = 1'000'000;
+constexpr uint32_t kMostRootRanges = 500'000;
 constexpr uint32_t kMostAncestors = 1024;
 constexpr uint32_t kMostObjects = 2'000'000'000;
 constexpr uint32_t kMostReferences = 4'000'000'000;  // roots included

@@ -1,5 +1,6 @@
-// Gives dumps a hard time. "unload N" loads and unloads N AppDomains; "busy N" runs N short threads
-// while others allocate, load assemblies and compile; "list N" keeps a linked list of N nodes.
+// Gives dumps a hard time. "unload N" loads and unloads N AppDomains, two at a time. "busy N" runs
+// N short threads while others allocate, load assemblies and compile, until its input ends.
+// "list N" keeps a linked list of N nodes.
 using System;
 using System.Collections.Generic;
 using System.IO;
@@ -25,14 +26,14 @@ static class DumpStress {
     for (int i = 0; i < length; i++) head = new Node { Next = head, Number = i };
   }
 
-  static void InChildDomain() {
-    for (int i = 0; i < 100; i++) Box<Node>.Kept.Add(new Box<Node>());
+  static void KeepBoxes(int count) {
+    for (int i = 0; i < count; i++) Box<Node>.Kept.Add(new Box<Node>());
   }
 
   static void Unload(int domains) {
     for (int i = 0; i < domains; i++) {
       AppDomain domain = AppDomain.CreateDomain("child");
-      domain.DoCallBack(InChildDomain);
+      domain.ExecuteAssembly(typeof(Node).Assembly.Location, new[] { "child", "100" });
       AppDomain.Unload(domain);
     }
   }
@@ -75,8 +76,17 @@ static class DumpStress {
 
   static void Main(string[] arguments) {
     int count = int.Parse(arguments[1]);
+    if (arguments[0] == "child") {
+      KeepBoxes(count);
+      return;
+    }
     KeepList(arguments[0] == "list" ? count : 1000);
-    if (arguments[0] == "unload") Unload(count);
+    if (arguments[0] == "unload") {
+      var helper = new Thread(() => Unload(count / 2));
+      helper.Start();
+      Unload(count - count / 2);
+      helper.Join();
+    }
     if (arguments[0] == "busy") Busy(count);
     Console.WriteLine("finished");
   }
