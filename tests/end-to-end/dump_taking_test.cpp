@@ -2,10 +2,12 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 
 #include "libheapbuddy/heap/dump_files.h"
+#include "libheapbuddy/heap/snapshot_socket.h"
 #include "libheapbuddy/heap/why.h"
 #include "tests/support/held_objects.h"
 #include "tests/support/refusal.h"
@@ -117,7 +119,7 @@ TEST(DumpAbove, WaitsForSubstantialGrowth) {
     usleep(110'000);
     app.snapshot();
   }
-  app.obey("grow 10");
+  app.obey("grow 9");
   ASSERT_TRUE(eventually([] { return file_exists("out.log.4.heap"); }));
   app.finish();
   Words triggers;
@@ -190,6 +192,24 @@ TEST(Snapshot, LeavesStoppedAndUnprofiledProgramsUnharmed) {
   app.send_signal(SIGCONT);
   app.finish();
   EXPECT_EQ(files_like("*.heap"), Words{});
+}
+
+TEST(Snapshot, GivesUpOnAProgramThatDoesNotAnswer) {
+  const File silent = open_snapshot_socket();
+  const SnapshotAddress own(getpid());
+  ASSERT_EQ(bind(silent.descriptor(), own.get(), own.size()), 0);
+  ASSERT_EQ(listen(silent.descriptor(), 1), 0);
+  expect_refusal({"snapshot", std::to_string(getpid()), "--timeout", "100ms"},
+                 "did not finish a dump in 100 ms");
+}
+
+TEST(Snapshot, DoesNotTrustASocketNamedForAnotherProcess) {
+  Child unprofiled({"cat"});
+  const File impostor = open_snapshot_socket();
+  const SnapshotAddress name(unprofiled.pid());
+  ASSERT_EQ(bind(impostor.descriptor(), name.get(), name.size()), 0);
+  ASSERT_EQ(listen(impostor.descriptor(), 1), 0);
+  expect_refusal({"snapshot", std::to_string(unprofiled.pid())}, "is not being profiled");
 }
 
 TEST(Snapshot, SaysThatBoehmHasNoDumps) {

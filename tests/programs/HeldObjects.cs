@@ -147,6 +147,17 @@ static class HeldObjects {
   }
 
   static void Main() {
+    // First, so that it does not inherit the stack of a thread that has ended.
+    var holding = new ManualResetEvent(false);
+    new Thread(() => {
+      var local = new OnStack();
+      Roots.PerThread = new InThreadStatic();
+      holding.Set();
+      Finalizable.Released.WaitOne();
+      GC.KeepAlive(local);
+    }) { Name = "Keeper" }.Start();
+    holding.WaitOne();
+
     OnPassingThread(() => {
       Subscribe(200);
       PlantFields();
@@ -158,16 +169,6 @@ static class HeldObjects {
     OnPassingThread(() => {
       for (int i = 0; i < 5; i++) new Finalizable { Cargo = new BehindFinalizer() };
     });
-
-    var holding = new ManualResetEvent(false);
-    new Thread(() => {
-      var local = new OnStack();
-      Roots.PerThread = new InThreadStatic();
-      holding.Set();
-      Finalizable.Released.WaitOne();
-      GC.KeepAlive(local);
-    }) { Name = "Keeper" }.Start();
-    holding.WaitOne();
 
     Console.WriteLine("planted");
     for (string line; (line = Console.ReadLine()) != null;) {
