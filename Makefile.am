@@ -79,6 +79,11 @@ embedding_host_SOURCES = tests/tools/embedding_host.cpp
 embedding_host_LDADD = $(MONO_LIBS)
 full_disk_so_SOURCES = tests/tools/full_disk.cpp
 full_disk_so_LDFLAGS = -shared
+EXTRA_PROGRAMS = libmono-profiler-probe.so
+libmono_profiler_probe_so_SOURCES = tests/bench/probe.cpp
+libmono_profiler_probe_so_LDFLAGS = -shared
+CLEANFILES += libmono-profiler-probe.so
+EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/soak.py
 EXTRA_DIST += tests/tools/AddPortablePdb.cs
 
 csharp_programs =
@@ -97,4 +102,5 @@ include build-aux/exchange.am
 
 # Everything that the tests need, without running them.
 .PHONY: test-programs
-test-programs: all $(check_PROGRAMS) $(check_DATA)
+test-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_DATA)

@@ -22,14 +22,14 @@ void if_recording(const Work& work) {
 // The last moment before the root domain exists. Mono aborts if its symbol loader is started
 // twice, and by now a host program that wants it has started it.
 void on_domain_loading(MonoProfiler* /*profiler*/, MonoDomain* /*domain*/) {
-  if (session->settings.lines && mono_get_root_domain() == nullptr && !mono_debug_enabled()) {
-    mono_debug_init(MONO_DEBUG_FORMAT_MONO);
-  }
+  if (mono_get_root_domain() != nullptr) return;
+  const bool loads_symbols = session->settings.lines && !mono_debug_enabled();
+  if (loads_symbols) mono_debug_init(MONO_DEBUG_FORMAT_MONO);
+  session->pauses.listen_for_reasons(loads_symbols);
 }
 
 void on_runtime_initialized(MonoProfiler* /*profiler*/) {
   if_recording([] {
-    session->hook.on_runtime_initialized();
     session->pauses.on_runtime_initialized();
     session->control.start();
   });
@@ -78,7 +78,7 @@ void on_fork_in_child() {
 }
 
 void subscribe(MonoProfilerHandle handle) {
-  mono_profiler_set_gc_allocation_callback(handle, session->hook.callback());
+  session->hook.subscribe(handle);
   mono_profiler_set_gc_event_callback(handle, [](MonoProfiler*, MonoProfilerGCEvent event,
                                                  uint32_t generation, mono_bool is_serial) {
     session->pauses.on_event(event, generation, is_serial != 0);

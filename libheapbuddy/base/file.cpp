@@ -42,6 +42,11 @@ void File::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
 }
 
+File away_from_standard_streams(File file) {
+  if (!file || file.descriptor() > STDERR_FILENO) return file;
+  return File(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 int write_all(int descriptor, Bytes bytes, std::optional<uint64_t> offset) {
   sigset_t write_signals;
   sigset_t previous;

@@ -30,6 +30,10 @@ class File {
   int descriptor_ = -1;
 };
 
+// The same file under a descriptor above 2. A program that runs with a standard stream closed would
+// otherwise print into whatever the module opens next.
+File away_from_standard_streams(File file);
+
 // Writes all of `bytes`, at `offset` if one is given, and returns 0 or an errno value. A closed
 // pipe or a file-size limit is an error here, never a signal that would kill the profiled program.
 // Safe while the world is stopped.

@@ -39,6 +39,7 @@ ThreadState& ThreadStates::claim() {
 void ThreadStates::release(void* /*state*/) {
   ThreadState* const state = std::exchange(current_, nullptr);
   state->stack_bytes.set(0);
+  state->interpreter_calls.clear();
   state->has_owner = false;
 }
 

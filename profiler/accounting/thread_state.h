@@ -7,6 +7,7 @@
 
 #include "profiler/accounting/allocation_queue.h"
 #include "profiler/accounting/sampler.h"
+#include "profiler/stacks/interpreter_calls.h"
 #include "profiler/stacks/unwinder.h"
 
 namespace heapbuddy {
@@ -36,6 +37,7 @@ struct alignas(64) ThreadState {
   AllocationQueue allocations;
   Unwinder unwinder;
   Sampler sampler;
+  InterpreterCalls interpreter_calls;
 
   OwnedCount fallback_unwinds;
   OwnedCount unwind_mismatches;
@@ -57,9 +59,8 @@ class ThreadStates {
  public:
   ThreadStates(RuleBook& rules, Catalog& catalog, uint64_t sample_bytes);
 
-  // Null until this thread has called claim().
-  static ThreadState* current() { return current_; }
-  ThreadState& claim();
+  // The calling thread's.
+  ThreadState& current() { return current_ != nullptr ? *current_ : claim(); }
 
   template <class Visit>
   void for_each(Visit visit) const {
@@ -71,6 +72,7 @@ class ThreadStates {
 
  private:
   static void release(void* state);
+  [[gnu::cold]] ThreadState& claim();
   ThreadState& find_or_add();
 
   // The default model for a loaded module would cost a function call in every allocation.

@@ -69,13 +69,13 @@ bool ObjectTracker::ask_if_young(uint64_t address) {
 // The length is nearly always set by now. If not, its thread is between Mono's announcement and
 // that store, and the next major collection looks again.
 void ObjectTracker::read_size_again(TrackedObject& object) const {
-  const uint64_t size = heap_.size_of(object.address);
+  const uint64_t size = heap_.size_of_string(object.address);
   object.is_unsized = size == object.size();
   object.set_size(size);
 }
 
 void ObjectTracker::finish_sizing(TrackedObject& object) {
-  const uint64_t size = heap_.size_of(object.address);
+  const uint64_t size = heap_.size_of_string(object.address);
   if (size == object.size()) return;
   ledger_.enlarge(object, size);
   object.is_unsized = false;

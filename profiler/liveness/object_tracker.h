@@ -13,7 +13,8 @@ namespace heapbuddy {
 // What the tracker asks of the runtime. Both are safe in a pause and on any thread.
 struct HeapQueries {
   bool (*is_in_nursery)(uint64_t address);
-  uint64_t (*size_of)(uint64_t address);  // aligned
+  // Aligned. It reads no metadata: Boehm may keep a string whose domain has been unloaded.
+  uint64_t (*size_of_string)(uint64_t address);
 };
 
 // Every recorded object that has not been collected, in two flat arrays. A minor collection visits

@@ -77,7 +77,7 @@ GcLog::GcLog(const std::string& destination) {
   File file(
       open(destination.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0600));
   if (!file) throw system_error("gclog: cannot write " + destination, errno);
-  file_ = HeldFile(std::move(file), destination);
+  file_ = HeldFile(away_from_standard_streams(std::move(file)), destination);
   descriptor_ = file_.descriptor();
   style_ = destination.ends_with(".jsonl") ? Style::kJsonLines : Style::kTable;
 }

@@ -91,7 +91,8 @@ class Version6Log final : public LogDestination {
 }  // namespace
 
 std::unique_ptr<LogDestination> open_destination(const std::string& path, uint32_t format) {
-  HeldFile file = create_log_file(path);
+  HeldFile file = create_log_file(path, format != kFormatVersion);
+  reserve_against_children(file.path());
   if (format == kFormatVersion) return std::make_unique<Version7Log>(std::move(file));
   return std::make_unique<Version6Log>(std::move(file));
 }

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -20,6 +21,7 @@ namespace heapbuddy {
 namespace {
 
 constexpr mode_t kPrivate = 0600;
+constexpr const char* kAncestorsLog = "HEAP_BUDDY_PARENT_LOG";
 
 bool exists(const std::string& path) {
   struct stat status {};
@@ -27,7 +29,8 @@ bool exists(const std::string& path) {
 }
 
 File open_or_throw(const std::string& path, int flags) {
-  File file(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, kPrivate));
+  File file =
+      away_from_standard_streams(File(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, kPrivate)));
   if (!file) throw system_error("cannot write " + path, errno);
   return file;
 }
@@ -106,21 +109,25 @@ void HeldFile::close() {
   }
 }
 
-HeldFile create_log_file(const std::string& path) {
+HeldFile create_log_file(const std::string& path, bool has_types_file) {
   struct stat named {};
   if (stat(path.c_str(), &named) == 0 && !S_ISREG(named.st_mode)) {
     // Without waiting, so that a pipe with no reader is an error and not a hang.
     return {open_or_throw(path, O_WRONLY | O_NONBLOCK), path};
   }
-  File file = open_or_throw(path, O_RDWR | O_CREAT);
-  if (!take_writer_lock(file.descriptor())) {
-    return create_log_file(path + "." + std::to_string(getpid()));
+  const std::string own_path = path + "." + std::to_string(getpid());
+  if (const char* ancestors = std::getenv(kAncestorsLog);
+      ancestors != nullptr && ancestors == absolute_path(path)) {
+    return create_log_file(own_path, has_types_file);
   }
+  File file = open_or_throw(path, O_RDWR | O_CREAT);
+  if (!take_writer_lock(file.descriptor())) return create_log_file(own_path, has_types_file);
   struct stat opened {};
   fstat(file.descriptor(), &opened);
   if (stat(path.c_str(), &named) != 0 || named.st_ino != opened.st_ino) {
-    return create_log_file(path);  // another profiler set it aside just now
+    return create_log_file(path, has_types_file);  // another profiler set it aside just now
   }
+  bool was_classic = false;
   if (opened.st_size > 0) {
     std::array<uint8_t, kIdentityBytes> start{};
     const ssize_t length = pread(file.descriptor(), start.data(), start.size(), 0);
@@ -131,10 +138,14 @@ HeldFile create_log_file(const std::string& path) {
     }
     if (!identity->clean_exit) {
       set_aside(path);
-      return create_log_file(path);
+      return create_log_file(path, has_types_file);
     }
-    // A classic log's type table goes with it.
-    if (identity->version < kFormatVersion) unlink((path + ".types").c_str());
+    was_classic = identity->version < kFormatVersion;
+  }
+  if (has_types_file && !was_classic && stat((path + ".types").c_str(), &named) == 0 &&
+      named.st_size > 0) {
+    throw Error(path +
+                ".types exists and belongs to no log here; remove it or choose another path");
   }
   make_empty_and_private(file, path);
   return {std::move(file), path};
@@ -143,10 +154,22 @@ HeldFile create_log_file(const std::string& path) {
 HeldFile create_types_file(const std::string& log_path) {
   const std::string path = log_path + ".types";
   File file = open_or_throw(path, O_WRONLY | O_CREAT);
-  if (lseek(file.descriptor(), 0, SEEK_END) > 0) {
-    throw Error(path + " exists and belongs to no log here; remove it or choose another path");
-  }
+  make_empty_and_private(file, path);
   return {std::move(file), path};
+}
+
+void reserve_against_children(const std::string& path) {
+  const char* inherited_options = std::getenv("MONO_ENV_OPTIONS");
+  if (inherited_options != nullptr && std::strstr(inherited_options, "heap-buddy") != nullptr) {
+    setenv(kAncestorsLog, absolute_path(path).c_str(), 0);
+  }
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 std::string absolute_path(const std::string& path) {

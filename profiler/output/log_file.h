@@ -39,10 +39,15 @@ class HeldFile {
 //  - an unfinished one is evidence of a crash, and is renamed along with its dumps;
 //  - one that a running process holds sends this process to PATH.<pid>;
 //  - any other regular file that is not empty is refused, with an Error.
-HeldFile create_log_file(const std::string& path);
-
-// PATH.types, for format=6. One that did not come with the log just replaced is refused.
+// With `has_types_file`, so is a PATH.types that did not come with a classic log at PATH.
+HeldFile create_log_file(const std::string& path, bool has_types_file);
 HeldFile create_types_file(const std::string& log_path);
+
+// A child that inherits MONO_ENV_OPTIONS may start after this process has finished its log. This
+// leaves word in the environment that sends it to PATH.<pid> all the same.
+void reserve_against_children(const std::string& path);
+
+bool is_same_file(const std::string& one, const std::string& other);
 
 // The path made absolute, as the program may change its folder later.
 std::string absolute_path(const std::string& path);

@@ -42,10 +42,10 @@ LogWriter::LogWriter(const Settings& settings, const RunClock& clock, Health& he
   };
   // First, so that a bad gclog leaves the previous log where it is.
   if (!settings.gclog.empty()) {
-    if (absolute_path(expanded(settings.gclog)) == absolute_path(expanded(settings.path))) {
+    gc_log_.emplace(expanded(settings.gclog));
+    if (is_same_file(expanded(settings.gclog), expanded(settings.path))) {
       throw Error("gclog: " + settings.gclog + " is the log itself");
     }
-    gc_log_.emplace(expanded(settings.gclog));
   }
   destination_ = open_destination(expanded(settings.path), settings.format);
   header_.pid = process_.pid;

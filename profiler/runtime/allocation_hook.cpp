@@ -34,16 +34,48 @@ AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, 
       rules_(rules),
       threads_(threads) {}
 
-MonoProfilerGCAllocationCallback AllocationHook::callback() {
+void AllocationHook::subscribe(MonoProfilerHandle handle) {
   installed_ = this;
+  mono_profiler_set_gc_allocation_callback(handle, callback());
+  if (is_interpreting()) follow_interpreter(handle);
+}
+
+// Each mode has its own code, and pays nothing for the others.
+MonoProfilerGCAllocationCallback AllocationHook::callback() const {
   const bool is_traced = (settings_.traced & kTraceAllocations) != 0;
   if (settings_.sample_bytes != 0)
     return is_traced ? on_allocation<true, true> : on_allocation<true, false>;
   return is_traced ? on_allocation<false, true> : on_allocation<false, false>;
 }
 
-void AllocationHook::on_runtime_initialized() {
-  if (&mono_use_interpreter != nullptr && mono_use_interpreter) unwinding_ = Unwinding::kRuntime;
+void AllocationHook::follow_interpreter(MonoProfilerHandle handle) {
+  is_interpreted_ = true;
+  unwinding_ = Unwinding::kRuntime;
+  mono_profiler_set_call_instrumentation_filter_callback(handle, [](MonoProfiler*, MonoMethod*) {
+    return static_cast<MonoProfilerCallInstrumentationFlags>(
+        MONO_PROFILER_CALL_INSTRUMENTATION_ENTER | MONO_PROFILER_CALL_INSTRUMENTATION_LEAVE |
+        MONO_PROFILER_CALL_INSTRUMENTATION_TAIL_CALL |
+        MONO_PROFILER_CALL_INSTRUMENTATION_EXCEPTION_LEAVE);
+  });
+  mono_profiler_set_method_enter_callback(
+      handle, [](MonoProfiler*, MonoMethod* method, MonoProfilerCallContext*) {
+        installed_->on_call(method, true);
+      });
+  constexpr auto kOnLeave = [](MonoProfiler*, MonoMethod* method, auto*) {
+    installed_->on_call(method, false);
+  };
+  mono_profiler_set_method_leave_callback(handle, kOnLeave);
+  mono_profiler_set_method_tail_call_callback(handle, kOnLeave);
+  mono_profiler_set_method_exception_leave_callback(handle, kOnLeave);
+}
+
+void AllocationHook::on_call(MonoMethod* method, bool is_entered) {
+  if (!health_.is_recording()) return;
+  health_.guard([&] {
+    InterpreterCalls& calls = threads_.current().interpreter_calls;
+    is_entered ? calls.enter(method, metadata_.extend_by_method(calls.path(), method))
+               : calls.leave(method);
+  });
 }
 
 template <bool kIsSampled, bool kIsTraced>
@@ -54,9 +86,7 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
   // The guard also keeps this frame, where the walk starts, from being lost to a tail call.
   const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
   hook.health_.guard([&] {
-    ThreadState* thread = ThreadStates::current();
-    if (thread == nullptr) [[unlikely]]
-      thread = &hook.threads_.claim();
+    ThreadState* const thread = &hook.threads_.current();
     const bool is_timed = --thread->calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
     hook.handle<kIsSampled, kIsTraced>(*thread, object, frame_pointer);
@@ -122,10 +152,10 @@ inline PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_p
   const Unwinding unwinding = unwinding_.load(std::memory_order_relaxed);
   if (unwinding == Unwinding::kRuntime) [[unlikely]] {
     thread.fallback_unwinds.add();
-    return metadata_.walk_stack();
+    return is_interpreted_ ? thread.interpreter_calls.path() : metadata_.walk_stack();
   }
   const std::optional<PathId> path = thread.unwinder.walk(frame_pointer);
-  if (!path || thread.unwinder.guess() || unwinding == Unwinding::kVerify ||
+  if (!path || !thread.unwinder.guesses().empty() || unwinding == Unwinding::kVerify ||
       is_due_for_check(thread)) [[unlikely]] {
     return check_path(thread, path);
   }
@@ -137,13 +167,15 @@ PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fas
   const PathId path = metadata_.walk_stack();
   const bool agrees = fast_path == path;
   (agrees ? thread.fast_unwinds : thread.fallback_unwinds).add();
-  if (const auto& guess = thread.unwinder.guess()) {
-    // Two overflow paths are equal whatever the frames were, which proves nothing.
-    const bool is_proven = agrees && path != kOverflowStack;
-    rules_.add(guess->return_address,
-               is_proven ? guess->rule : FrameRule::bare(CodeKind::kUnusable));
+  // An overflow path stands for any frames at all, so it proves nothing either way.
+  const bool is_telling = fast_path && fast_path != kOverflowStack && path != kOverflowStack;
+  if (!thread.unwinder.guesses().empty()) {
+    if (is_telling && agrees) {
+      for (const Unwinder::Guess& guess : thread.unwinder.guesses())
+        rules_.add(guess.return_address, guess.rule);
+    }
     thread.unwinder.forget();
-  } else if (fast_path && !agrees && path != kOverflowStack && fast_path != kOverflowStack) {
+  } else if (is_telling && !agrees) {
     thread.unwind_mismatches.add();
     Unwinding expected = Unwinding::kFast;
     if (unwinding_.compare_exchange_strong(expected, Unwinding::kRuntime)) {

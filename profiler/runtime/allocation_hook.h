@@ -21,14 +21,15 @@ class AllocationHook {
   AllocationHook(const Settings& settings, const RunClock& clock, Health& health, Outbox& outbox,
                  Catalog& catalog, Metadata& metadata, RuleBook& rules, ThreadStates& threads);
 
-  // There is one hook in a process. Each mode has its own code, and pays nothing for the others.
-  MonoProfilerGCAllocationCallback callback();
-
-  // The interpreter's frames are not on the machine's stack.
-  void on_runtime_initialized();
+  // There is one hook in a process.
+  void subscribe(MonoProfilerHandle handle);
 
  private:
   using Word = Unwinder::Word;
+
+  MonoProfilerGCAllocationCallback callback() const;
+  void follow_interpreter(MonoProfilerHandle handle);
+  void on_call(MonoMethod* method, bool is_entered);
 
   template <bool kIsSampled, bool kIsTraced>
   static void on_allocation(MonoProfiler* profiler, MonoObject* object) noexcept;
@@ -46,6 +47,7 @@ class AllocationHook {
   static inline AllocationHook* installed_ = nullptr;
 
   std::atomic<Unwinding> unwinding_;
+  bool is_interpreted_ = false;
   const Settings& settings_;
   const RunClock& clock_;
   Health& health_;

@@ -24,7 +24,11 @@ HeapQueries heap_queries() {
   HeapQueries queries{
       // A test of the address alone.
       [](uint64_t address) { return mono_gc_get_generation(object_at(address)) == 0; },
-      [](uint64_t address) { return aligned_size(mono_object_get_size(object_at(address))); }};
+      [](uint64_t address) {
+        const uint64_t letters = mono_string_length(reinterpret_cast<MonoString*>(address));
+        return aligned_size(sizeof(MonoObject) + sizeof(int32_t) +
+                            (letters + 1) * sizeof(char16_t));
+      }};
   if (uses_boehm()) queries.is_in_nursery = [](uint64_t /*address*/) { return false; };
   return queries;
 }

@@ -20,6 +20,9 @@ static_assert(kMostTypes < 1 << 20);
 // The maps' value for a wrapper. Ids are stored plus one.
 constexpr uint64_t kHidden = UINT64_MAX;
 
+constexpr unsigned kOffsetBits = 19;
+constexpr uint32_t kNoOffset = (1 << kOffsetBits) - 1;
+
 std::string take_name(char* allocated) {
   std::string name = allocated != nullptr ? allocated : "(unnamed)";
   mono_free(allocated);
@@ -47,6 +50,21 @@ TypeShape shape_of(MonoObject* object, MonoClass* type) {
   const uint32_t rest = size - static_cast<uint32_t>(data_bytes);
   return TypeShape{0, TypeShape::Kind::kArray, rest & ~uint32_t{3}, element_bytes};
 }
+
+struct Walk {
+  std::vector<std::pair<MonoMethod*, uint32_t>> calls;  // innermost first
+  bool is_out_of_memory = false;
+
+  // True ends the walk. No exception may cross Mono's frames.
+  mono_bool add(MonoMethod* method, int native_offset) noexcept {
+    try {
+      if (method != nullptr) calls.emplace_back(method, native_offset);
+    } catch (const std::bad_alloc&) {
+      is_out_of_memory = true;
+    }
+    return is_out_of_memory;
+  }
+};
 
 MonoDomain* current_domain() {
   MonoDomain* const domain = mono_domain_get();
@@ -89,7 +107,8 @@ std::optional<MethodId> Metadata::method_of(MonoMethod* method) {
 }
 
 FrameId Metadata::frame_of(MonoMethod* method, MethodId id, uint32_t native_offset) {
-  MonoDebugSourceLocation* const source = find_source(method, native_offset);
+  MonoDebugSourceLocation* const source =
+      native_offset != kNoOffset ? find_source(method, native_offset) : nullptr;
   if (source == nullptr) return catalog_.frame_at(id, "", 0);
   const std::string file =
       source->source_file != nullptr && source->row != 0 ? source->source_file : "";
@@ -117,7 +136,6 @@ std::optional<FrameId> Metadata::walked_frame(MonoMethod* method, uint32_t nativ
   if (!id) return std::nullopt;
   // A method's address has 45 significant bits. The rare offset that needs more than the other 19
   // is looked up each time.
-  constexpr unsigned kOffsetBits = 19;
   if (native_offset >> kOffsetBits != 0) return frame_of(method, *id, native_offset);
   const uint64_t key =
       uint64_t{reinterpret_cast<uintptr_t>(method)} / 8 << kOffsetBits | native_offset;
@@ -128,25 +146,14 @@ std::optional<FrameId> Metadata::walked_frame(MonoMethod* method, uint32_t nativ
 }
 
 PathId Metadata::walk_stack() {
-  struct Walk {
-    std::vector<std::pair<MonoMethod*, uint32_t>> calls;
-    bool is_out_of_memory = false;
-  } walk;
-  // Mono's other walks name shared generic code by the instantiation that is running, which a
-  // return address cannot tell and which has no line numbers.
+  Walk walk;
+  // Mono's other walks name shared generic code by the running instantiation, which a return
+  // address cannot tell and which has no line numbers.
   ucontext_t here;
   getcontext(&here);
   mono_stack_walk_async_safe(
       [](MonoMethod* method, MonoDomain* /*domain*/, void* /*code*/, int native_offset,
-         void* data) noexcept -> mono_bool {
-        auto& found = *static_cast<Walk*>(data);
-        try {
-          if (method != nullptr) found.calls.emplace_back(method, native_offset);
-        } catch (const std::bad_alloc&) {
-          found.is_out_of_memory = true;
-        }
-        return found.is_out_of_memory;
-      },
+         void* data) { return static_cast<Walk*>(data)->add(method, native_offset); },
       &here, &walk);
   if (walk.is_out_of_memory) throw std::bad_alloc();
 
@@ -156,6 +163,11 @@ PathId Metadata::walk_stack() {
       path = catalog_.extend(path, *frame);
   }
   return path;
+}
+
+PathId Metadata::extend_by_method(PathId caller, MonoMethod* method) {
+  const std::optional<FrameId> frame = walked_frame(method, kNoOffset);
+  return frame ? catalog_.extend(caller, *frame) : caller;
 }
 
 void Metadata::forget_pointers() {

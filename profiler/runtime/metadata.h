@@ -49,9 +49,11 @@ class Metadata {
   // For the RuleBook.
   FrameRule describe_code(uintptr_t return_address);
 
-  // The current thread's path by Mono's own walk: right on any processor and under the interpreter,
-  // and a hundred times slower.
+  // The current thread's path by Mono's own walk: right on any processor, and far slower.
   PathId walk_stack();
+
+  // The path on which `caller` calls a method, at no particular line.
+  PathId extend_by_method(PathId caller, MonoMethod* method);
 
   // After a domain is unloaded, the same pointers may mean other things.
   void forget_pointers();

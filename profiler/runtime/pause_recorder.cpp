@@ -47,11 +47,6 @@ PauseRecorder::PauseRecorder(const Settings& settings, const RunClock& clock, He
       is_boehm_(uses_boehm()),
       reasons_(health, outbox) {}
 
-void PauseRecorder::on_runtime_initialized() {
-  phases_.find_counters();
-  reasons_.install();
-}
-
 void PauseRecorder::label_own_collections(const char* reason, HeapObserver* observer) {
   own_reason = reason;
   own_observer = observer;

@@ -28,7 +28,8 @@ class PauseRecorder {
   void on_resize(uint64_t heap_bytes);
 
   // The rest are for any thread, outside a pause.
-  void on_runtime_initialized();
+  void listen_for_reasons(bool loads_symbols) { reasons_.install(loads_symbols); }
+  void on_runtime_initialized() { phases_.find_counters(); }
   void on_domain_unloading() { ++unloading_domains_; }
   void on_domain_unloaded() { --unloading_domains_; }
 

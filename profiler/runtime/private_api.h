@@ -6,6 +6,8 @@
 #pragma GCC visibility push(default)
 extern "C" {
 
+void mono_trace_init();
+
 void* mono_thread_info_attach();
 void mono_thread_info_detach();
 
@@ -24,6 +26,8 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
 #pragma GCC visibility pop
 
 namespace heapbuddy {
+
+inline bool is_interpreting() { return &mono_use_interpreter != nullptr && mono_use_interpreter; }
 
 // While one lives, a collection does not wait for this thread, so the thread may block on a lock
 // whose holder collects. It must be attached to Mono, and must not touch managed objects.

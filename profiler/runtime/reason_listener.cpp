@@ -27,29 +27,31 @@ bool runs_in_mono_itself() {
   if (readlink("/proc/self/exe", path.data(), path.size() - 1) < 0) return false;
   const std::string_view executable = path.data();
   const std::string_view name = executable.substr(executable.rfind('/') + 1);
-  return name == "mono" || name.starts_with("mono-sgen");
+  return name == "mono" || name.starts_with("mono-sgen") || name.starts_with("mono-boehm");
 }
 
 }  // namespace
 
-void ReasonListener::install() {
-  if (uses_boehm() || !runs_in_mono_itself() || std::getenv("MONO_LOG_DEST") != nullptr ||
+void ReasonListener::install(bool loads_symbols) {
+  if (!runs_in_mono_itself() || std::getenv("MONO_LOG_DEST") != nullptr ||
       std::getenv("MONO_LOG_HEADER") != nullptr || &mono_internal_current_level == nullptr ||
       &mono_internal_current_mask == nullptr) {
     return;
   }
+  loads_symbols_ = loads_symbols;
+  mono_trace_init();
   user_level_ = mono_internal_current_level;
   user_mask_ = mono_internal_current_mask;
   mono_trace_set_mask_string("gc");
   gc_mask_ = mono_internal_current_mask;
   restore_user_settings();
   mono_trace_set_log_handler(on_message, this);
-  is_installed_ = true;
+  hears_reasons_ = !uses_boehm();
 }
 
 void ReasonListener::on_pause_started() {
   collections_ = explained_ = lines_due_ = 0;
-  if (!is_installed_) return;
+  if (!hears_reasons_) return;
   mono_internal_current_level = std::max(user_level_, number_of_level("info"));
   mono_internal_current_mask = user_mask_ | gc_mask_;
 }
@@ -65,7 +67,7 @@ void ReasonListener::on_pause_ended() {
     if (collection.own_reason != nullptr)
       outbox_.post(Reason{collection.number, collection.own_reason});
   }
-  if (is_installed_ && lines_due_ == 0) restore_user_settings();
+  if (hears_reasons_ && lines_due_ == 0) restore_user_settings();
 }
 
 void ReasonListener::on_message(const char* domain, const char* level, const char* message,
@@ -73,7 +75,10 @@ void ReasonListener::on_message(const char* domain, const char* level, const cha
   auto& listener = *static_cast<ReasonListener*>(self);
   // Messages without this domain come from g_warning and its kin, which no setting filters.
   const bool is_trace = domain != nullptr && std::string_view(domain) == "Mono";
-  if (!is_trace || listener.is_for_user(level, message)) {
+  if (listener.loads_symbols_ && !is_trace &&
+      std::string_view(message).starts_with("Symbol file ")) {
+    listener.health_.guard([&] { say(message); });
+  } else if (!is_trace || listener.is_for_user(level, message)) {
     std::printf("%s%s%s\n", domain != nullptr ? domain : "", domain != nullptr ? ": " : "",
                 message);
     std::fflush(stdout);
@@ -83,6 +88,7 @@ void ReasonListener::on_message(const char* domain, const char* level, const cha
 }
 
 bool ReasonListener::is_for_user(std::string_view level, std::string_view message) const {
+  if (loads_symbols_ && message.ends_with("has no debug directory.")) return false;
   return number_of_level(level) <= user_level_ &&
          ((user_mask_ & gc_mask_) != 0 || !message.starts_with("GC_"));
 }

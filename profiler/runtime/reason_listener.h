@@ -24,7 +24,9 @@ class ReasonListener {
 
   // Mono has one handler and no way to chain it. So this does nothing, and reasons stay unknown,
   // where a host program may have its own, or the log has a destination or header to imitate.
-  void install();
+  // `loads_symbols` says that the symbol loader runs only for us, so its remarks are not the
+  // user's.
+  void install(bool loads_symbols);
 
   void on_pause_started();
   // `own_reason` is set when the profiler knows better than Mono's "user request".
@@ -47,7 +49,8 @@ class ReasonListener {
 
   Health& health_;
   Outbox& outbox_;
-  std::atomic<bool> is_installed_{false};
+  std::atomic<bool> hears_reasons_{false};
+  bool loads_symbols_ = false;
   int user_level_ = 0;
   unsigned user_mask_ = 0;
   unsigned gc_mask_ = 0;

@@ -18,7 +18,7 @@ void Unwinder::set_stack(uintptr_t lowest, uintptr_t end) {
 }
 
 std::optional<PathId> Unwinder::walk(const Word* frame_pointer) {
-  guess_.reset();
+  guesses_.clear();
   if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return std::nullopt;
   if (const uint32_t edition = rules_.edition(); edition != edition_) [[unlikely]] {
     edition_ = edition;
@@ -83,11 +83,11 @@ size_t Unwinder::count_unchanged() const {
 bool Unwinder::guess_trampoline(NewFrame& frame) {
   const uintptr_t words_to_top = (frame.rbp - reinterpret_cast<uintptr_t>(frame.slot)) / 8 + 1;
   if (frame.rule.kind == CodeKind::kTrampoline) return frame.rule.words_to_top == words_to_top;
-  if (frame.rule.kind != CodeKind::kUnknown || guess_) return false;
+  if (frame.rule.kind != CodeKind::kUnknown) return false;
 
   const auto words = static_cast<uint32_t>(std::min<uintptr_t>(words_to_top, UINT32_MAX));
   frame.rule = FrameRule::of(CodeKind::kTrampoline, FrameLayout{false, words, 2});
-  guess_ = {*frame.slot, frame.rule};
+  guesses_.push_back({*frame.slot, frame.rule});
   return frame.rule.kind == CodeKind::kTrampoline;
 }
 

@@ -32,8 +32,8 @@ class Unwinder {
   // Starts at a frame pointer. Nothing, unless the walk reached the thread's outermost frame.
   std::optional<PathId> walk(const Word* frame_pointer);
 
-  // Set when the latest walk gave its path on the strength of a guess, or failed after one.
-  const std::optional<Guess>& guess() const { return guess_; }
+  // Those that the latest walk made, whether or not it then gave a path.
+  const std::vector<Guess>& guesses() const { return guesses_; }
 
   void forget() { known_count_ = 0; }
 
@@ -76,7 +76,7 @@ class Unwinder {
   size_t known_count_ = 0;
 
   std::vector<NewFrame> new_frames_;  // innermost first
-  std::optional<Guess> guess_;
+  std::vector<Guess> guesses_;
 };
 
 }  // namespace heapbuddy

@@ -81,6 +81,16 @@ TEST_P(AwkwardFrames, GiveTheRightMethods) {
 
 INSTANTIATE_TEST_SUITE_P(Unwinders, AwkwardFrames, testing::Values("fast", "runtime"));
 
+TEST(Backtraces, TheInterpreterGivesMethodsThroughExceptions) {
+  record("out.log", {"--interpreter", program("Stacks")});
+  const Value report = json_report({"backtraces", "out.log"});
+  EXPECT_EQ(paths_of(report, "InFinally"),
+            (Paths{{"FinallyHelper InnerFinally OuterFinally Exceptions Main", 100},
+                   {"FinallyHelper OuterFinally Exceptions Main", 100}}));
+  EXPECT_EQ(paths_of(report, "AfterFault"), (Paths{{"Exceptions Main", 100}}));
+  EXPECT_EQ(paths_of(report, "InCallback"), (Paths{{"Compare Callbacks Main", 100}}));
+}
+
 TEST(Backtraces, DepthKeepsTheInnermostFramesAndSaysSo) {
   record("out.log,depth=2", {program("Stacks")});
   const Value report = json_report({"backtraces", "out.log"});

@@ -16,6 +16,7 @@ struct Runtime {
   std::string mono = "mono";
   std::string host = {};  // how the embedding host runs, if it is used
 
+  bool is_interpreter() const { return flags == Words{"--interpreter"}; }
   bool is_boehm() const { return mono == "mono-boehm"; }
 };
 
@@ -49,28 +50,33 @@ std::vector<Runtime> runtimes() {
   return all;
 }
 
+struct Place {
+  const char* method;
+  const char* marker;  // the comment on the line that allocates
+};
+
 struct Truth {
   const char* type;
-  const char* marker;  // the comment on the line that allocates
+  Place place;
   uint64_t bytes_each;
   uint64_t allocated;
   uint64_t live;
 };
 
 constexpr std::array<Truth, 13> kTruths = {{
-    {"Plain", "// first plain", 24, 200'000, 2000},
-    {"Plain", "// second plain", 24, 300, 300},
-    {"Cloned", "// original", 32, 1, 0},
-    {"Cloned", "// clone", 32, 500, 50},
-    {"Reflected", "// reflection", 40, 400, 40},
-    {"Boxed", "// boxing", 32, 600, 60},
-    {"Element[]", "// small array", 72, 700, 70},
-    {"Cell[,]", "// two dimensions", 64, 30, 3},
-    {"Large[]", "// large array", 80'032, 200, 20},
-    {"Pinned[]", "// pinned", 48, 90, 30},
-    {"DiesOld", "// dies old", 24, 50'000, 500},
-    {"Threaded", "// threaded", 24, 600'000, 1200},
-    {"System.String", "// strings", 224, 800, 80},
+    {"Plain", {"Objects", "// first plain"}, 24, 200'000, 2000},
+    {"Plain", {"Objects", "// second plain"}, 24, 300, 300},
+    {"Cloned", {"Objects", "// original"}, 32, 1, 0},
+    {"Cloned", {"Objects", "// clone"}, 32, 500, 50},
+    {"Reflected", {"Objects", "// reflection"}, 40, 400, 40},
+    {"Boxed", {"Objects", "// boxing"}, 32, 600, 60},
+    {"Element[]", {"ArraysAndStrings", "// small array"}, 72, 700, 70},
+    {"Cell[,]", {"ArraysAndStrings", "// two dimensions"}, 64, 30, 3},
+    {"Large[]", {"ArraysAndStrings", "// large array"}, 80'032, 200, 20},
+    {"Pinned[]", {"PinnedHandles", "// pinned"}, 48, 90, 30},
+    {"DiesOld", {"Aging", "// dies old"}, 24, 50'000, 500},
+    {"Threaded", {"Worker", "// threaded"}, 24, 600'000, 1200},
+    {"System.String", {"ArraysAndStrings", "// strings"}, 224, 800, 80},
 }};
 
 struct Sums {
@@ -88,20 +94,36 @@ struct Sums {
   bool operator==(const Sums&) const = default;
 };
 
-Sums sums_at(const Value& backtraces, const std::string& type, const std::string& marker) {
-  const uint64_t line = line_of("Known", marker);
+// By line; or by method, where the runtime gives no lines.
+Sums sums_at(const Value& backtraces, const std::string& type, const Place& place, bool has_lines) {
+  const uint64_t line = line_of("Known", place.marker);
+  const auto is_there = [&](const Value& frame) {
+    return frame["method"].text() == std::string("Known:") + place.method + " ()" &&
+           (!has_lines ||
+            (frame["file"].text().ends_with("Known.cs") && frame["line"].count() == line));
+  };
   Sums sums;
   for (const Value& row : backtraces["rows"].list()) {
     const Value::List& frames = row["frames"].list();
-    if (row["type"].text() == type &&
-        std::any_of(frames.begin(), frames.end(), [&](const Value& frame) {
-          return !frame["file"].is_null() && frame["file"].text().ends_with("Known.cs") &&
-                 frame["line"].count() == line;
-        })) {
+    if (row["type"].text() == type && std::any_of(frames.begin(), frames.end(), is_there))
       sums.add(row);
-    }
   }
   return sums;
+}
+
+// The interpreter cannot tell two lines of one method apart.
+std::vector<Truth> truths_for(const Runtime& runtime) {
+  std::vector<Truth> truths;
+  for (const Truth& truth : kTruths) {
+    if (runtime.is_interpreter() && !truths.empty() &&
+        truths.back().type == std::string(truth.type)) {
+      truths.back().allocated += truth.allocated;
+      truths.back().live += truth.live;
+    } else {
+      truths.push_back(truth);
+    }
+  }
+  return truths;
 }
 
 class ExactCounts : public testing::TestWithParam<Runtime> {};
@@ -121,9 +143,9 @@ TEST_P(ExactCounts, EqualTheKnownTruthByTypeAndLine) {
   const Value backtraces = json_report({"backtraces", "out.log"});
   const Value types = json_report({"types", "out.log"});
   std::map<std::string, Sums> by_type;
-  for (const Truth& truth : kTruths) {
-    SCOPED_TRACE(truth.marker);
-    const Sums found = sums_at(backtraces, truth.type, truth.marker);
+  for (const Truth& truth : truths_for(runtime)) {
+    SCOPED_TRACE(truth.place.marker);
+    const Sums found = sums_at(backtraces, truth.type, truth.place, !runtime.is_interpreter());
     EXPECT_EQ(found.objects, truth.allocated);
     EXPECT_EQ(found.bytes, truth.allocated * truth.bytes_each);
     // Boehm takes any word that looks like a pointer for one, so it really does keep a few more.
@@ -142,7 +164,8 @@ TEST_P(ExactCounts, EqualTheKnownTruthByTypeAndLine) {
   }
 
   // SGen copies a string to intern it, and announces the copy before it has a length.
-  const Sums interned = sums_at(backtraces, "System.String", "// interning");
+  const Sums interned =
+      sums_at(backtraces, "System.String", {"Interned", "// interning"}, !runtime.is_interpreter());
   EXPECT_EQ(interned.objects, runtime.is_boehm() ? 10U : 20U);
   EXPECT_EQ(interned.bytes, interned.objects * 2024);
   EXPECT_EQ(interned.live_bytes, 10U * 2024);

@@ -96,6 +96,16 @@ TEST(Faults, AChildThatInheritsTheOptionsWritesItsOwnLog) {
   EXPECT_EQ(allocated("Marker"), 1000U);
 }
 
+TEST(Faults, AChildThatStartsAfterItsParentEndedLeavesTheParentsLog) {
+  Child parent(Words{"mono"} + scenario("LateChild"),
+               module_environment() + Words{"MONO_ENV_OPTIONS=--profile=heap-buddy:out.log"});
+  ASSERT_EQ(parent.wait().status, 0);
+  write_file("go", "");
+  ASSERT_TRUE(eventually([] { return file_exists("gone"); }));
+  EXPECT_EQ(json_report({"summary", "out.log"})["pid"].count(),
+            static_cast<uint64_t>(parent.pid()));
+}
+
 class AbruptEnd : public testing::TestWithParam<const char*> {};
 
 // The program makes no collection, so only the writer's own tick can have saved these counts.

@@ -60,7 +60,13 @@ TEST(Recording, BadOptionsAndPathsStopBeforeTheProgramStarts) {
   expect_no_start("no/such/folder/out.log", "No such file or directory");
   expect_no_start("/dev/full", "No space left on device");
   expect_no_start("notes.txt", "is not a heap-buddy log");
-  expect_no_start("out.log,gclog=out.log", "is the log itself");
+  expect_no_start("both.log,gclog=./both.log", "is the log itself");
+  record("kept.log", kShortProgram);
+  const std::string kept = read_file("kept.log");
+  write_file("kept.log.types", "precious");
+  expect_no_start("kept.log,format=6", "belongs to no log here");
+  EXPECT_EQ(read_file("kept.log"), kept);
+  EXPECT_EQ(read_file("kept.log.types"), "precious");
   EXPECT_EQ(read_file("notes.txt"), "precious");
   EXPECT_FALSE(file_exists("out.log"));
   EXPECT_CONTAINS(record("help", kShortProgram).out, "collect-every=TIME");
@@ -85,6 +91,24 @@ TEST(Recording, AFinishedLogIsReplacedAHeldOneAvoidedAndAnUnfinishedOneKept) {
   EXPECT_EQ(read_file("out.log.crashed-1"), evidence);
   EXPECT_EQ(read_file("out.log.crashed-1.1.heap"), "its dump");
   EXPECT_TRUE(json_report({"summary", "out.log"})["complete"].truth());
+}
+
+TEST(Recording, ClosedStandardStreamsDoNotBecomeTheLog) {
+  const Outcome outcome =
+      run(Words{"sh", "-c", "exec \"$@\" <&- >&- 2>&-", "sh"} +
+              profiled("out.log,dump=exit", {program("Faults"), "DeepRecursion"}),
+          module_environment());
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(json_report({"summary", "out.log"})["complete"].truth());
+  EXPECT_EQ(heap_buddy({"retained", "out.log"}).status, 0);
+}
+
+TEST(Recording, AStaleSymbolFileAddsNothingToTheProgramsOutput) {
+  write_file("app.exe", read_file(program("Ages")));
+  write_file("app.exe.mdb", read_file(program("Known") + ".mdb"));
+  const Outcome outcome = record("out.log", {"app.exe"});
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_CONTAINS(outcome.err, "heap-buddy: Symbol file");
 }
 
 TEST(Recording, AHostThatLoadsTheModuleTooLateIsToldSo) {
@@ -155,10 +179,12 @@ TEST(GcLog, WritesWhileTheProgramRuns) {
 }
 
 // The lines that start with `prefix`, up to the first figure or address that varies between runs.
+// A sweep ends in the background, so the place of its line varies too.
 Words log_lines(const Outcome& outcome, const std::string& prefix) {
   Words kept;
   for (const std::string& line : lines_of(outcome.out)) {
-    if (line.starts_with(prefix)) kept.push_back(line.substr(0, line.find_first_of("0123456789")));
+    if (line.starts_with(prefix) && !line.starts_with("Mono: GC_MAJOR_SWEEP"))
+      kept.push_back(line.substr(0, line.find_first_of("0123456789")));
   }
   return kept;
 }

@@ -22,8 +22,12 @@ static class Faults {
 	static void Churn ()
 	{
 		var ring = new object [5000];
-		for (long i = 0; ; i++)
-			ring [i % ring.Length] = i % 1000 == 0 ? new byte [10000] : (object) new Later ();
+		for (long i = 0; ; i++) {
+			ring [i % ring.Length] = i % 5000 == 0 ? new byte [10000] : (object) new Later ();
+			// Mono's lock on the collector is not fair, and would starve the main thread.
+			if (i % 5000 == 0)
+				Thread.Sleep (1);
+		}
 	}
 
 	static void StartChurning (int threads)
@@ -163,6 +167,12 @@ static class Faults {
 		}
 	}
 
+	static void LateChild ()
+	{
+		string script = "for i in $(seq 600); do [ -e go ] || sleep 0.1; done; mono $0 Leaf; touch gone";
+		Process.Start (new ProcessStartInfo ("sh", "-c '" + script + "' " + Assembly.GetEntryAssembly ().Location) { UseShellExecute = false });
+	}
+
 	[DllImport ("libc")] static extern int fork ();
 	[DllImport ("libc")] static extern void exit (int status);
 	[DllImport ("libc")] static extern int waitpid (int pid, out int status, int options);
@@ -206,6 +216,15 @@ static class Faults {
 			Sink = new Marker ();
 		}
 		Console.WriteLine ("{0} {1}", GC.CollectionCount (0), GC.CollectionCount (1));
+	}
+
+	// Under max-heap-size, promotion fails now and then, and that minor collection overflows.
+	static void Overflow ()
+	{
+		var ring = new Later [400000];
+		for (int i = 0; i < 3000000; i++)
+			ring [i % ring.Length] = new Later ();
+		Sink = ring;
 	}
 
 	static void MixedSizes ()

@@ -1,0 +1,215 @@
+"""The speed and memory targets, as ratios to a peer in the same run. See docs/performance.md."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from measure import MB, Cost, in_turns, report, run, run_mono
+
+TOOLS = "/usr/lib/mono/4.5"
+REAL_PROGRAMS = {
+    "mono-api-info": [f"{TOOLS}/mono-api-info.exe"]
+    + [f"{TOOLS}/{name}.dll" for name in ("mscorlib", "System", "System.Xml", "System.Core")],
+    "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.Core.dll"],
+    "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
+}
+LARGE_HEAP = 10_000_000
+CHURN = 5_000_000
+
+
+def generate_classes(count: int) -> None:
+    classes = (
+        f"public class C{i} {{ List<int> items = new List<int>();"
+        f" public string Name {{ get; set; }}"
+        f" public int Sum(int n) {{ int total = 0;"
+        f" for (int k = 0; k < n; k++) {{ items.Add(k * {i}); total += k; }}"
+        f" return total + items.Where(item => item > {i}).Count(); }}"
+        f' public override string ToString() {{ return Name + "{i}" + Sum(3); }} }}\n'
+        for i in range(count))
+    Path("generated.cs").write_text(
+        "using System.Collections.Generic; using System.Linq;\n" + "".join(classes))
+
+
+class Bench:
+    def __init__(self, build: Path, rounds: int, peer_rounds: int) -> None:
+        self.build = build
+        self.rounds = rounds
+        self.peer_rounds = peer_rounds
+        self.verdicts: list[str] = []
+
+    def workload(self, name: str, first: int, second: int) -> list[str]:
+        return [str(self.build / "tests/programs/Workloads.exe"), name, str(first), str(second)]
+
+    def judge(self, measure: str, value: float, *, most: float | None = None,
+              least: float | None = None) -> None:
+        met = (most is None or value <= most) and (least is None or value >= least)
+        target = f"<= {most:g}" if most is not None else f">= {least:g}"
+        self.verdicts.append(f"{measure:<60}{value:9.2f}  {target:<8} {'ok' if met else 'MISSED'}")
+
+    def compare(self, title: str, program: Sequence[str]) -> dict[str, Cost]:
+        modes = ("none", "floor", "exact", "sampled", "log")
+        costs = in_turns({mode: partial(run_mono, mode, program) for mode in modes}, self.rounds,
+                         {"log": self.peer_rounds})
+        base = costs["none"]
+        print(f"\n{title:<22}  time s      x   RSS MB      x  pauses ms      x     log MB")
+        for mode, cost in costs.items():
+            print(f"  {mode:<20}{cost.seconds:8.3f}{cost.seconds / base.seconds:7.2f}"
+                  f"{cost.rss_bytes / MB:9.1f}{cost.rss_bytes / base.rss_bytes:7.2f}"
+                  f"{cost.pause_seconds * 1000:11.1f}{cost.pause_seconds / base.pause_seconds:7.2f}"
+                  f"{cost.log_bytes / MB:11.3f}", flush=True)
+        return costs
+
+    def real(self) -> None:
+        generate_classes(3000)
+        slowdowns = []
+        for name, program in REAL_PROGRAMS.items():
+            costs = self.compare(name, program)
+            slowdowns.append(costs["exact"].seconds / costs["none"].seconds)
+            self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.4)
+            self.judge(f"{name}: sampled / unprofiled",
+                       costs["sampled"].seconds / costs["none"].seconds, most=1.05)
+            self.judge(f"{name}: log profiler's file / ours",
+                       costs["log"].log_bytes / costs["exact"].log_bytes, least=30)
+            unwind = report("summary", "exact.log")["unwind"]
+            self.judge(f"{name}: % of stacks without fallback",
+                       100 * unwind["fast"] / (unwind["fast"] + unwind["fallback"]), least=99.5)
+            run_mono("verify", program)
+            self.judge(f"{name}: mismatches under unwind=verify",
+                       report("summary", "verify.log")["unwind"]["mismatches"], most=0)
+            readers = in_turns({
+                "ours": partial(run, ["heap-buddy", "backtraces", "exact.log", "--all"]),
+                "peer": partial(run, ["mprof-report", "--traces", "--reports=alloc", "peer.mlpd"]),
+            }, 3)
+            self.judge(f"{name}: mprof-report / backtraces --all",
+                       readers["peer"].seconds / readers["ours"].seconds, least=3)
+        self.judge("real programs: geometric mean of exact / unprofiled",
+                   statistics.geometric_mean(slowdowns), most=1.25)
+
+    def loop(self) -> None:
+        one = self.compare("loop, one thread", self.workload("loop", CHURN, 1))
+        two = self.compare("loop, two threads", self.workload("loop", CHURN, 2))
+        self.compare("tree builder", self.workload("tree", 16, 10))
+        self.judge("loop: log profiler / exact", one["log"].seconds / one["exact"].seconds,
+                   least=75)
+        start_up = in_turns({"idle": partial(run_mono, "exact", self.workload("loop", 0, 1))},
+                            self.rounds)["idle"].cpu_seconds
+        self.judge("loop: CPU time per allocation, two threads / one",
+                   (two["exact"].cpu_seconds - start_up) / 2
+                   / (one["exact"].cpu_seconds - start_up), most=1.3)
+
+    def added_to_minor_pause(self, old_objects: int) -> float:
+        run_mono("exact", self.workload("retain", old_objects, 4 * CHURN))
+        rows = report("gcstats", "exact.log")["rows"]
+        built = max(row["gc"] for row in rows if row["reason"] == "user request")
+        return float(statistics.median(row["profiler_ms"] for row in rows
+                                       if row["gc"] > built and row["kind"] == "minor"))
+
+    def heap(self) -> None:
+        costs = self.compare("10 million live", self.workload("retain", LARGE_HEAP, CHURN))
+        self.judge("10 million live: added bytes per object, beyond 32 MB",
+                   (costs["exact"].rss_bytes - costs["none"].rss_bytes - 32 * MB) / LARGE_HEAP,
+                   most=24)
+        pairs = [(self.added_to_minor_pause(LARGE_HEAP), self.added_to_minor_pause(100_000))
+                 for _ in range(3)]
+        large, small = (statistics.median(side) for side in zip(*pairs))
+        print(f"added to a minor pause: {large:.2f} ms with 10 million old objects, "
+              f"{small:.2f} ms with 100,000")
+        self.judge("added to a minor pause: 10 million old / 100,000", large / small, most=1.5)
+
+    def scaling(self) -> None:
+        pairs = {
+            "allocations": (("loop", 2_000_000, 1), ("loop", 20_000_000, 1)),
+            "live objects": (("retain", 1_000_000, 0), ("retain", LARGE_HEAP, 0)),
+            "contexts": (("contexts", 4, 10), ("contexts", 5, 10)),
+            "collections": (("contexts", 2, 1000), ("contexts", 2, 10_000)),
+        }
+        for what, sizes in pairs.items():
+            def record(size: str, workload: tuple[str, int, int]) -> Cost:
+                cost = run_mono("exact", self.workload(*workload))
+                os.replace("exact.log", f"{size}.log")
+                return cost
+
+            named = dict(zip(("small", "large"), sizes))
+            parts = {"module": in_turns(
+                {size: partial(record, size, workload) for size, workload in named.items()}, 5)}
+            for command in ("backtraces", "leaks", "graph", "tree", "gcstats"):
+                parts[command] = in_turns(
+                    {size: partial(run, ["heap-buddy", command, f"{size}.log"]) for size in named},
+                    5)
+            for resource, field in (("time", "seconds"), ("memory", "rss_bytes")):
+                growth = {part: getattr(costs["large"], field) / getattr(costs["small"], field)
+                          for part, costs in parts.items()}
+                self.judge(f"10 x {what}: module's {resource}", growth.pop("module"), most=12)
+                self.judge(f"10 x {what}: analyzer's {resource}, worst command",
+                           max(growth.values()), most=12)
+
+    def large_log(self) -> None:
+        size = run_mono("exact", self.workload("contexts", 5, 1600)).log_bytes
+        self.judge("large log: GB", size / MB / 1024, least=1)
+        for command in ("backtraces", "leaks", "graph", "tree"):
+            cost = run(["heap-buddy", command, "exact.log"])
+            print(f"{command} on {size / MB:.0f} MB: {cost.seconds:.1f} s", flush=True)
+            self.judge(f"large log: MB to run {command}", cost.rss_bytes / MB, most=500)
+
+    def dumps(self) -> None:
+        program = self.workload("retain", LARGE_HEAP, 0)
+        pauses = in_turns({mode: partial(run_mono, mode, program) for mode in ("heapshot", "dump")},
+                          3)
+        ours, peer = (pauses[mode].longest_pause_seconds for mode in ("dump", "heapshot"))
+        print(f"\nlongest pause: {ours:.2f} s with a dump, {peer:.2f} s with a heapshot")
+        self.judge("dump of 10 million: our pause / heapshot's", ours / peer, most=1)
+
+        subprocess.run(["heap-buddy", "export", "dump.log", "--format", "hprof", "-o", "d.hprof"],
+                       check=True)
+
+        def visualvm() -> Cost:
+            subprocess.run(["rm", "-rf", "d.hprof.hwcache"], check=True)
+            return run([str(Path(__file__).parent.parent / "tools/read-hprof.sh"), "d.hprof"])
+
+        readers = in_turns({"ours": partial(run, ["heap-buddy", "retained", "dump.log"]),
+                            "peer": visualvm}, 3, {"peer": self.peer_rounds})
+        print(f"retained sizes: {readers['ours'].seconds:.1f} s, "
+              f"VisualVM's library {readers['peer'].seconds:.1f} s")
+        self.judge("retained: VisualVM's time / ours",
+                   readers["peer"].seconds / readers["ours"].seconds, least=3)
+        self.judge("retained: bytes per object", readers["ours"].rss_bytes / LARGE_HEAP, most=80)
+
+
+SECTIONS: dict[str, Callable[[Bench], None]] = {
+    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "scaling": Bench.scaling,
+    "large-log": Bench.large_log, "dumps": Bench.dumps,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--rounds", type=int, default=9, help="runs of each mode (default 9)")
+    parser.add_argument("--peer-rounds", type=int, default=3,
+                        help="runs of the slow peers (default 3)")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    options = parser.parse_args()
+    for name in set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section '{name}'")
+
+    build = options.build.resolve()
+    os.environ["PATH"] = f"{build}:{os.environ['PATH']}"
+    os.environ["LD_LIBRARY_PATH"] = str(build)
+    bench = Bench(build, options.rounds, options.peer_rounds)
+    for name in options.sections or SECTIONS:
+        with tempfile.TemporaryDirectory(prefix="heap-buddy-bench-") as folder:
+            os.chdir(folder)
+            SECTIONS[name](bench)
+            os.chdir(build)
+    print("\n" + "\n".join(bench.verdicts))
+    return 1 if any(verdict.endswith("MISSED") for verdict in bench.verdicts) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

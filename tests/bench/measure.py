@@ -1,0 +1,82 @@
+"""Runs programs under each profiler, in turns, and keeps what each run cost."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+MB = 1 << 20
+
+# Each mode's arguments to Mono, and the log that it writes in the current folder.
+MODES: dict[str, tuple[list[str], str]] = {
+    "none": (["--profile=probe"], ""),
+    "floor": (["--profile=probe:floor"], ""),
+    "exact": (["--profile=probe", "--profile=heap-buddy:exact.log"], "exact.log"),
+    "sampled": (["--profile=probe", "--profile=heap-buddy:sampled.log,sample=512k"], "sampled.log"),
+    "log": (["--profile=probe", "--profile=log:alloc,maxframes=32,output=peer.mlpd"], "peer.mlpd"),
+    "verify": (["--profile=heap-buddy:verify.log,unwind=verify"], "verify.log"),
+    "dump": (["--profile=probe", "--profile=heap-buddy:dump.log,dump=exit"], "dump.log"),
+    "heapshot": (["--profile=probe", "--profile=log:heapshot,output=shot.mlpd"], "shot.mlpd"),
+}
+
+
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    rss_bytes: float
+    pause_seconds: float = 0
+    longest_pause_seconds: float = 0
+    log_bytes: float = 0
+
+
+def run(command: Sequence[str]) -> Cost:
+    """Runs a command to its end, which must be a success."""
+    with open("stderr.txt", "w+") as errors:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        cost = Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime,
+                    usage.ru_maxrss * 1024)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        errors.seek(0)
+        said = errors.read()
+    if child.returncode != 0 or "recording stops" in said:
+        raise RuntimeError(f"{' '.join(command)} failed ({child.returncode}):\n{said}")
+    if pauses := re.search(r"^pauses (\S+) (\S+)$", said, re.MULTILINE):
+        cost.pause_seconds, cost.longest_pause_seconds = map(float, pauses.groups())
+    return cost
+
+
+def run_mono(mode: str, program: Sequence[str]) -> Cost:
+    arguments, log = MODES[mode]
+    for earlier in Path().glob(log + "*") if log else []:
+        earlier.unlink()
+    cost = run(["mono", *arguments, *program])
+    cost.log_bytes = os.path.getsize(log) if log else 0
+    return cost
+
+
+def in_turns(trials: Mapping[str, Callable[[], Cost]], rounds: int,
+             fewer_rounds: Mapping[str, int] | None = None) -> dict[str, Cost]:
+    """The median cost of each trial. They alternate, so a machine's moods fall on all alike."""
+    costs: dict[str, list[Cost]] = {name: [] for name in trials}
+    for number in range(rounds):
+        for name in list(trials)[::1 if number % 2 == 0 else -1]:
+            if number < (fewer_rounds or {}).get(name, rounds):
+                costs[name].append(trials[name]())
+    return {
+        name: Cost(*(statistics.median(getattr(cost, field.name) for cost in runs)
+                     for field in fields(Cost)))
+        for name, runs in costs.items()
+    }
+
+
+def report(*arguments: str) -> Any:
+    return json.loads(subprocess.check_output(["heap-buddy", *arguments, "--json"]))

@@ -1,0 +1,124 @@
+"""Repeats the scenarios that depend on timing, and kills a busy program at random moments."""
+
+import argparse
+import os
+import random
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from measure import report
+
+TIMEOUT_SECONDS = 120
+RUNTIMES = [
+    {},
+    {"MONO_THREADS_SUSPEND": "preemptive", "MALLOC_ARENA_MAX": "1"},
+    {"MONO_THREADS_SUSPEND": "coop"},
+    {"MONO_GC_PARAMS": "major=marksweep-conc-par,minor=simple-par"},
+]
+# The scenario in Faults.cs, the profiler's keys, and the exit status.
+SCENARIOS = [
+    ("ExitWhileAllocating", "collect-every=20ms", 7),
+    ("ThrowWhileAllocating", "collect-every=20ms", 1),
+    ("Domains", "dump-every=200ms", 0),
+    ("DynamicMethods", "unwind=fast", 0),
+    ("ShortThreads", "collect-every=20ms", 0),
+    ("Fork", "unwind=fast", 0),
+]
+
+
+class Failure(Exception):
+    pass
+
+
+def require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise Failure(problem)
+
+
+def start(program: Path, scenario: str, log: str, keys: str,
+          number: int) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        ["mono", f"--profile=heap-buddy:{log},quiet=on,{keys}", str(program), scenario],
+        env=os.environ | RUNTIMES[number % len(RUNTIMES)], stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT, text=True)
+
+
+def repeat(program: Path, scenario: str, keys: str, status: int, log: str, number: int) -> None:
+    child = start(program, scenario, log, keys, number)
+    try:
+        output, _ = child.communicate(timeout=TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()
+        raise Failure("it hangs") from None
+    require(child.returncode == status, f"status {child.returncode}:\n{output}")
+    require("heap-buddy" not in output, output)
+    counts = {row["type"]: row["allocated_objects"] for row in report("types", log)["rows"]}
+    require(counts.get("Marker") == 1000, f"{counts.get('Marker')} markers, not 1000")
+
+
+def kill_at_random(program: Path, log: str, number: int) -> None:
+    child = start(program, "Busy", log, "unwind=fast", number)
+    try:
+        require(child.stdout is not None and child.stdout.readline() == "ready\n", "no start")
+        deadline = time.monotonic() + random.Random(number).uniform(0, 0.8)
+        while time.monotonic() < deadline:
+            report("summary", log, "--header")
+        require(child.poll() is None, "it crashed")
+    finally:
+        child.kill()
+        child.communicate()
+
+    # By this script's own reading of docs/log-format.md, not by the analyzer's.
+    header = Path(log).read_bytes()[:136]
+    require(struct.unpack_from("<I", header, 28)[0]
+            == zlib.crc32(header[:28] + bytes(4) + header[32:]), "the header is torn")
+    summary = report("summary", log)
+    require(summary["state"] == "killed", f"the state is {summary['state']}")
+    require(summary["gcs"] >= report("summary", log, "--header")["gcs"], "collections are lost")
+    require(sum(row["live_bytes"] for row in report("types", log)["rows"])
+            == summary["live_bytes"], "the types do not add up to the total")
+
+
+def attempt(trial: Callable[[str, int], None], number: int) -> bool:
+    with tempfile.TemporaryDirectory(prefix="heap-buddy-soak-") as folder:
+        try:
+            trial(f"{folder}/out.log", number)
+        except (Failure, subprocess.CalledProcessError) as failure:
+            print(f"  run {number}, {RUNTIMES[number % len(RUNTIMES)]}: {failure}", flush=True)
+            return False
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev soak", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--runs", type=int, default=200, help="of each scenario (default 200)")
+    options = parser.parse_args()
+    build = options.build.resolve()
+    os.environ["PATH"] = f"{build}:{os.environ['PATH']}"
+    os.environ["LD_LIBRARY_PATH"] = str(build)
+    program = build / "tests/programs/Faults.exe"
+
+    trials: dict[str, Callable[[str, int], None]] = {
+        scenario[0]: partial(repeat, program, *scenario) for scenario in SCENARIOS}
+    trials["kill -9"] = partial(kill_at_random, program)
+    failures = 0
+    for name, trial in trials.items():
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            passed = sum(pool.map(partial(attempt, trial), range(options.runs)))
+        print(f"{name}: {passed} of {options.runs}", flush=True)
+        failures += options.runs - passed
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
