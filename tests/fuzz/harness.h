@@ -29,7 +29,12 @@ std::vector<std::string> words_of(std::string_view line);
 void save_input(Bytes bytes);
 
 // So that mutations get past the checksums of the records that start at `offset`.
-void repair_records(std::vector<uint8_t>& bytes, size_t offset);
+// Returns where the last whole one starts.
+size_t repair_records(std::vector<uint8_t>& bytes, size_t offset);
+
+// A custom mutator for a file of records. Plain mutations that change a record's length break its
+// frame, so without this no small number would ever become a large one.
+size_t mutate_records(uint8_t* data, size_t size, size_t most_size, unsigned seed, size_t offset);
 
 // Runs commands of the analyzer, in this process, on kInput.
 void run_commands(const std::vector<std::string_view>& lines);

@@ -80,10 +80,10 @@ for target in "${targets[@]}"; do
   echo "Fuzzing $target for $seconds s"
   # GLib's own allocator would hide its blocks from ASan.
   if ! G_SLICE=always-malloc UBSAN_OPTIONS=print_stacktrace=1 "$out/fuzz-$target" "$corpus" \
-    -max_total_time="$seconds" -timeout=20 -malloc_limit_mb=256 -close_fd_mask=3 \
+    -max_total_time="$seconds" -max_len=32768 -timeout=20 -malloc_limit_mb=256 -close_fd_mask=3 \
     -artifact_prefix="$out/findings/$target-" >"$out/$target.txt" 2>&1; then
     tail -n 60 "$out/$target.txt"
     exit 1
   fi
-  tail -n 2 "$out/$target.txt"
+  tail -n 1 "$out/$target.txt"
 done
