@@ -26,7 +26,7 @@ class Column {
   // Returns the item's place.
   uint32_t add(Value item) {
     const std::string* text = item.get_if<std::string>();
-    bytes_ += text != nullptr ? text->size() + 4 : fmt::formatted_size("{}, ", item.count());
+    bytes_ += text != nullptr ? text->size() + 4 : std::to_string(item.count()).size() + 2;
     items_.push_back(std::move(item));
     return items_.size() - 1;
   }
