@@ -3,9 +3,11 @@
 AM_CPPFLAGS = $(MONO_CFLAGS) $(GLIB_CFLAGS) $(FMT_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
   -ffunction-sections -fdata-sections
-EXTRA_DIST = LICENSE README.md
-CLEANFILES =
-BUILT_SOURCES =
+EXTRA_DIST = LICENSE README.md dev .ci/run .clang-format .clang-tidy \
+  build-aux/configure build-aux/precompiled.h \
+  examples/Shop.cs docs/architecture.md docs/find-a-leak.md docs/limits.md docs/performance.md \
+  docs/recording.md docs/reports.md
+CLEANFILES = examples/Shop.exe examples/Shop.exe.mdb
 
 # libheapbuddy is internal, and comes in two halves. The module links only the first, which needs
 # nothing but zlib's checksum.
@@ -82,7 +84,14 @@ full_disk_so_LDFLAGS = -shared
 EXTRA_PROGRAMS = libmono-profiler-probe.so
 libmono_profiler_probe_so_SOURCES = tests/bench/probe.cpp
 libmono_profiler_probe_so_LDFLAGS = -shared
-CLEANFILES += libmono-profiler-probe.so
+
+# The part of unit-tests that is worth building again for TSan.
+EXTRA_PROGRAMS += lock-free-tests
+lock_free_tests_SOURCES = tests/unit/lock_free_test.cpp tests/support/main.cpp \
+  profiler/accounting/allocation_queue.cpp profiler/accounting/catalog.cpp \
+  profiler/support/shared_map.cpp libheapbuddy/log/header.cpp
+lock_free_tests_LDADD = $(GTEST_LIBS) $(ZLIB_LIBS)
+CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/soak.py
 EXTRA_DIST += tests/tools/AddPortablePdb.cs
 
@@ -99,6 +108,12 @@ include build-aux/timeline.am
 include build-aux/dumps.am
 include build-aux/views.am
 include build-aux/exchange.am
+
+if !CAN_TEST
+$(libtestsupport_a_OBJECTS) $(unit_tests_OBJECTS) $(end_to_end_tests_OBJECTS) $(check_DATA): lacking
+lacking:
+	@echo 'The tests also need: $(MISSING_FOR_TESTS)' >&2; exit 1
+endif
 
 # Everything that the tests need, without running them.
 .PHONY: test-programs

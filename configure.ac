@@ -3,6 +3,8 @@ AC_CONFIG_SRCDIR([analyzer/main.cpp])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
+dnl ./configure is a wrapper under version control, which make must not generate over.
+AUTOCONF="$AUTOCONF -o build-aux/configure && touch configure"
 
 AC_PROG_CXX
 AC_PROG_RANLIB

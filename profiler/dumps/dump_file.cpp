@@ -78,7 +78,8 @@ DumpFile::DumpFile(const std::string& log_path, uint64_t least_number) : number_
     if (!is_foreign(path_) && !is_foreign(partial_path_)) break;
   }
   unlink(partial_path_.c_str());
-  file_ = File(open(partial_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  file_ = away_from_standard_streams(
+      File(open(partial_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
   if (!file_) throw system_error("cannot write " + path_, errno);
 }
 

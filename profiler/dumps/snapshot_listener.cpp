@@ -16,7 +16,7 @@ constexpr int kMillisecondsAfterFault = 100;
 }  // namespace
 
 SnapshotListener::SnapshotListener(const Process& process) : process_(process) {
-  File listener = open_snapshot_socket();
+  File listener = away_from_standard_streams(open_snapshot_socket());
   const SnapshotAddress address(process.pid);
   if (!listener || bind(listener.descriptor(), address.get(), address.size()) != 0 ||
       listen(listener.descriptor(), kMostWaitingRequests) != 0) {

@@ -19,6 +19,7 @@ REAL_PROGRAMS = {
     "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.Core.dll"],
     "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
 }
+VISUALVM_JAR = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
 LARGE_HEAP = 10_000_000
 CHURN = 5_000_000
 
@@ -170,7 +171,8 @@ class Bench:
 
         def visualvm() -> Cost:
             subprocess.run(["rm", "-rf", "d.hprof.hwcache"], check=True)
-            return run([str(Path(__file__).parent.parent / "tools/read-hprof.sh"), "d.hprof"])
+            return run(["java", "-cp", VISUALVM_JAR, str(Path(__file__).with_name("ReadHprof.java")),
+                        "d.hprof"])
 
         readers = in_turns({"ours": partial(run, ["heap-buddy", "retained", "dump.log"]),
                             "peer": visualvm}, 3, {"peer": self.peer_rounds})

@@ -17,7 +17,7 @@ def bytes_by_type(rows: list[Any], key: str) -> dict[str, int]:
 
 
 class RealRun(PageTest):
-    """Twelve rounds of tests/programs/till.cs, with a heap dump."""
+    """Twelve rounds of tests/programs/Till.cs, with a heap dump."""
 
     def setUp(self) -> None:
         self.open("till.log")
@@ -42,7 +42,7 @@ class RealRun(PageTest):
         suspect = report("leaks", "till.log")["rows"][0]
         self.assertIn("Receipt keeps growing", self.text("h1"))
         self.assertIn("12,000 Receipt", self.text(".suspect"))
-        self.assertIn(f"till.cs:{suspect['frames'][0]['line']}", self.text(".suspect"))
+        self.assertIn(f"Till.cs:{suspect['frames'][0]['line']}", self.text(".suspect"))
         self.assertIn("static Till.Drawer", self.text(".suspect"))
         self.press("suspects", "Find in flame graph")
         self.assertIn(("Receipt", 12_000 * 1016), self.boxes(".box.match"))
@@ -130,7 +130,7 @@ class RealRun(PageTest):
         self.find("#backtraces-filter").send_keys("advertise")
         self.assertEqual(self.column("backtraces", 2), [1_200_000])
         self.click("#backtraces summary")
-        self.wait_until(lambda: "Till:Main (string[]) till.cs:" in self.text("#backtraces tbody"))
+        self.wait_until(lambda: "Till:Main (string[]) Till.cs:" in self.text("#backtraces tbody"))
 
     def test_gc_statistics_agree_with_gcstats(self) -> None:
         statistics = report("gcstats", "till.log", "--sort", "pause", "--limit", "15")

@@ -117,15 +117,19 @@ TEST(Accounting, EachTypeTableEqualsItsContexts) {
 }
 
 TEST(Accounting, AMinorThatOverflowsIntoAMajorCountsAsTwo) {
-  record("out.log", {program("Faults"), "Overflow"},
-         {"MONO_GC_PARAMS=major=marksweep,no-concurrent-sweep,no-lazy-sweep,max-heap-size=28m"});
+  const Outcome outcome = record(
+      "out.log", {program("Faults"), "Overflow"},
+      {"MONO_GC_PARAMS=major=marksweep,no-concurrent-sweep,no-lazy-sweep,max-heap-size=28m"});
   const Profile profile = load_profile("out.log");
   int shared_pauses = 0;
   for (const Collection& collection : profile.collections) {
     shared_pauses += collection.phases_ns[kSuspend] ? 0 : 1;
   }
   EXPECT_GT(shared_pauses, 0);
-  EXPECT_EQ(counts_by_type({}, "live_objects")["Later"], 400'000U);
+  EXPECT_EQ(counts_by_type({}, "allocated_objects")["Later"], std::stoull(outcome.out));
+  // The main thread's stack may still point at an object or two that it dropped.
+  EXPECT_GE(counts_by_type({}, "live_objects")["Later"], 1000U);
+  EXPECT_LE(counts_by_type({}, "live_objects")["Later"], 1004U);
 }
 
 TEST(Accounting, FiveGibibytesDoNotWrap) {

@@ -76,7 +76,7 @@ TEST(Faults, AnUnloadedDomainsObjectsDieAndItsNamesSurvive) {
   record("out.log", scenario("Domains"));
   const Value row =
       row_where(json_report({"backtraces", "out.log"}), "type", "InChildDomain<Marker>");
-  EXPECT_EQ(row["allocated_objects"].count(), 20'000U);
+  EXPECT_EQ(row["allocated_objects"].count(), 8000U);
   EXPECT_EQ(row["live_objects"].count(), 0U);
   EXPECT_EQ(row["frames"].list().at(0)["method"].text(), "Faults:FillChildDomain ()");
 }

@@ -52,7 +52,7 @@ void write_large_log(const std::string& path) {
 }
 
 TEST(Html, ShowsARealRun) {
-  record("till.log,dump=exit", {program("till"), "12"});
+  record("till.log,dump=exit", {program("Till"), "12"});
   expect_browser_tests_pass("RealRun");
 }
 
@@ -76,7 +76,7 @@ TEST(Html, StaysSmallWhenNamesGrowByEscaping) {
 }
 
 TEST(Html, SaysSoWhenTheDumpIsDamaged) {
-  record("out.log,dump=exit", {program("till"), "1"});
+  record("out.log,dump=exit", {program("Till"), "1"});
   const std::string path = json_report({"retained", "out.log"})["file"].text();
   std::string dump = read_file(path);
   dump.replace(dump.size() / 2, 6, "damage");

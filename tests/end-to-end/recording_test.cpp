@@ -21,6 +21,8 @@ Words lines_of(const std::string& text) {
   return lines;
 }
 
+std::string current_folder() { return lines_of(run({"pwd", "-P"}).out).at(0); }
+
 uint64_t pid_in(const std::string& log) { return json_report({"summary", log})["pid"].count(); }
 
 void expect_no_start(const std::string& options, const std::string& cause) {
@@ -246,6 +248,23 @@ TEST(Doctor, PrintsAFixThatWorks) {
                 .status,
             0);
   EXPECT_CONTAINS(heap_buddy({"doctor", "./no-mono"}).out, "apt-get install mono-runtime");
+}
+
+TEST(Install, GivesAProductThatWorksWhereverItIsPut) {
+  const Outcome installed =
+      run({"make", "-C", build_path(""), "install", "DESTDIR=" + current_folder(), "prefix=/p"},
+          {"MAKEFLAGS="});
+  ASSERT_EQ(installed.status, 0) << installed.err;
+  EXPECT_TRUE(file_exists("p/share/man/man1/heap-buddy.1"));
+  EXPECT_TRUE(file_exists("p/share/bash-completion/completions/heap-buddy"));
+  EXPECT_CONTAINS(run({"p/bin/heap-buddy", "doctor"}).out, "/p/lib/heap-buddy\n");
+  EXPECT_EQ(run(Words{"env", "-i", "PATH=/usr/bin:/bin", "p/bin/heap-buddy", "run", "mono"} +
+                kShortProgram)
+                .status,
+            0);
+  EXPECT_TRUE(json_report({})["complete"].truth());
+  EXPECT_EQ(run(profiled("plain.log", kShortProgram), {"LD_LIBRARY_PATH=p/lib"}).err,
+            "heap-buddy: recording to plain.log\n");
 }
 
 TEST(Manual, TheManPageRendersAndCompletionCompletes) {

@@ -198,7 +198,7 @@ TEST(Top, RestoresTheTerminalForSignals) {
 }
 
 TEST(Top, FollowsARealProgramUntilItIsKilled) {
-  Child till(profiled("out.log", {program("till")}), module_environment());
+  Child till(profiled("out.log", {program("Till")}), module_environment());
   till.send_line();
   till.await_output("round 1.");
   TopInTmux top("out.log --interval 50ms --window 1h");
@@ -215,7 +215,7 @@ TEST(Top, FollowsARealProgramUntilItIsKilled) {
   top.await("Receipt 3,000 2.9 MB +1.9 MB");
   top.await(" ms major");
   top.press({"s"});
-  top.await("till.cs:" + std::to_string(line_of("till", "the leak")));
+  top.await("Till.cs:" + std::to_string(line_of("Till", "the leak")));
 
   till.send_signal(SIGKILL);
   top.await("crashed or was killed");
@@ -226,7 +226,7 @@ TEST(Top, FollowsARealProgramUntilItIsKilled) {
 }
 
 TEST(Top, RateFallsToNothingWhenTheProgramIdles) {
-  Child till(profiled("out.log", {program("till")}), module_environment());
+  Child till(profiled("out.log", {program("Till")}), module_environment());
   till.send_line();
   till.await_output("round 1.");
   const TopInTmux top("out.log --interval 50ms --window 100ms");

@@ -31,7 +31,6 @@ flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
 build() {
   mkdir -p "$out/findings"
   cd "$out"
-  [[ -x $top/configure ]] || (cd "$top" && autoreconf -i)
   [[ -f Makefile ]] || "$top/configure" -q CXX=clang++ CXXFLAGS="${flags[*]}"
   make -s -j"$(nproc)" heap-buddy
   local compile=(clang++ -std=c++20 -I"$top" "${flags[@]}") commands libraries

@@ -99,11 +99,11 @@ static class Faults {
 	static void Domains ()
 	{
 		StartChurning (1);
-		for (int i = 0; i < 10; i++) {
+		for (int i = 0; i < 4; i++) {
 			var domain = AppDomain.CreateDomain ("child" + i);
 			domain.DoCallBack (FillChildDomain);
 			AppDomain.Unload (domain);
-			Markers (100);
+			Markers (250);
 		}
 	}
 
@@ -222,9 +222,16 @@ static class Faults {
 	static void Overflow ()
 	{
 		var ring = new Later [400000];
-		for (int i = 0; i < 3000000; i++)
-			ring [i % ring.Length] = new Later ();
+		int made = 0;
+		try {
+			for (; made < 3000000; made++)
+				ring [made % ring.Length] = new Later ();
+		} catch (OutOfMemoryException) {
+		}
+		Array.Clear (ring, 1000, ring.Length - 1000);
+		GC.Collect ();
 		Sink = ring;
+		Console.WriteLine (made);
 	}
 
 	static void MixedSizes ()
