@@ -40,13 +40,20 @@ class AllocationQueue {
  public:
   explicit AllocationQueue(ChunkPool& pool) : pool_(pool), tail_(pool.take()), head_(tail_) {}
 
-  void push(const TrackedObject& object) {
+  // The entry is written in place: building it apart and copying it stalls the processor.
+  void push(uint64_t address, uint64_t size, Weighting weighting, bool is_unsized,
+            ContextId context) {
     size_t count = tail_->published.load(std::memory_order_relaxed);
     if (count == AllocationChunk::kCapacity) [[unlikely]] {
       extend();
       count = 0;
     }
-    tail_->objects[count] = object;
+    TrackedObject& object = tail_->objects[count];
+    object.address = address;
+    object.weighting = weighting;
+    object.is_unsized = is_unsized;
+    object.set_size(size);
+    object.context = context;
     tail_->published.store(count + 1, std::memory_order_release);
   }
 

@@ -31,7 +31,7 @@ class Ledger {
     usage_.live_bytes += objects * object.size();
   }
 
-  void release(const TrackedObject& object) {
+  [[gnu::always_inline]] void release(const TrackedObject& object) {
     const uint64_t objects = represented(object);
     accountant_of(object.context)
         .release(objects, objects * object.size(), object.birth_epoch, epoch_);

@@ -35,8 +35,8 @@ struct alignas(64) ThreadState {
   uint32_t calls_until_timing = kCallsPerTiming;
   bool is_unwinding = false;
   AllocationQueue allocations;
-  Unwinder unwinder;
   Sampler sampler;
+  Unwinder unwinder;
   InterpreterCalls interpreter_calls;
 
   OwnedCount fallback_unwinds;
@@ -50,7 +50,7 @@ struct alignas(64) ThreadState {
 
   ThreadState(ChunkPool& pool, RuleBook& rules, Catalog& catalog, uint64_t sample_bytes,
               uint64_t seed)
-      : allocations(pool), unwinder(rules, catalog), sampler(sample_bytes, seed) {}
+      : allocations(pool), sampler(sample_bytes, seed), unwinder(rules, catalog) {}
 };
 
 // A state outlives its thread and passes to a later one, counts and queue included, so the list
@@ -68,7 +68,9 @@ class ThreadStates {
   }
 
   size_t size() const { return size_; }
-  size_t memory_bytes() const { return pool_.memory_bytes() + size_ * sizeof(ThreadState); }
+  size_t memory_bytes() const {
+    return pool_.memory_bytes() + StackCache::memory_bytes() + size_ * sizeof(ThreadState);
+  }
 
  private:
   static void release(void* state);

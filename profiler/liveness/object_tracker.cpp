@@ -31,7 +31,7 @@ uint64_t ObjectTracker::read_headers(const WorldStopped& /*stopped*/, bool is_ma
   size_t kept = 0;
   for (size_t index = 0; index < young_.size(); ++index) {
     prefetch_ahead(young_, index);
-    TrackedObject object = young_[index];
+    TrackedObject& object = young_[index];
     const SgenHeader header(object.address);
     if (header.has_moved()) {
       follow_move(object, header.new_address());

@@ -24,13 +24,18 @@ class ObjectTracker {
   ObjectTracker(Ledger& ledger, HeapQueries heap) : ledger_(ledger), heap_(heap) {}
 
   // Takes in an object that a thread has allocated.
-  void adopt(TrackedObject object) {
-    object.birth_epoch = ledger_.epoch();
-    if (object.is_unsized) [[unlikely]]
-      read_size_again(object);
-    ledger_.allocate(object);
-    ledger_.trace(kTraceAllocations, ObjectEventKind::kAllocated, object);
-    (is_young(object.address) ? young_ : old_).push_back(object);
+  void adopt(const TrackedObject& allocated) {
+    MappedVector<TrackedObject>& table = is_young(allocated.address) ? young_ : old_;
+    TrackedObject* const object = table.prepare(1);
+    if (object == nullptr) [[unlikely]]
+      return;
+    *object = allocated;
+    object->birth_epoch = ledger_.epoch();
+    table.commit(1);
+    if (allocated.is_unsized) [[unlikely]]
+      read_size_again(*object);
+    ledger_.allocate(*object);
+    ledger_.trace(kTraceAllocations, ObjectEventKind::kAllocated, *object);
   }
 
   // Follows SGen's moves and buries the nursery's dead, by the objects' headers. Returns the bytes

@@ -1,7 +1,5 @@
 #include "profiler/runtime/allocation_hook.h"
 
-#include <bit>
-
 #include "profiler/runtime/private_api.h"
 
 namespace heapbuddy {
@@ -16,7 +14,17 @@ constexpr bool kHasFrameRules = false;
 // The frame rules lean on Mono's private code shapes, so even without unwind=verify each thread's
 // 1st, 2nd, 4th, 8th... stack is compared with Mono's walk.
 bool is_due_for_check(const ThreadState& thread) {
-  return std::has_single_bit(thread.fast_unwinds.get() + 1);
+  const uint64_t count = thread.fast_unwinds.get();
+  return (count & (count + 1)) == 0;
+}
+
+void add_timing(ThreadState& thread, uint64_t start_ns) {
+  // The second reading of the clock measures what a reading costs.
+  const uint64_t end_ns = monotonic_ns();
+  const uint64_t clock_ns = monotonic_ns() - end_ns;
+  thread.timed_hook_ns.add(end_ns - start_ns - std::min(clock_ns, end_ns - start_ns));
+  thread.timed_hooks.add();
+  thread.calls_until_timing = kCallsPerTiming;
 }
 
 }  // namespace
@@ -85,24 +93,18 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
     return;
   // The guard also keeps this frame, where the walk starts, from being lost to a tail call.
   const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
-  hook.health_.guard([&] {
-    ThreadState* const thread = &hook.threads_.current();
-    const bool is_timed = --thread->calls_until_timing == 0;
+  hook.health_.guard([&]() __attribute__((always_inline)) {
+    ThreadState& thread = hook.threads_.current();
+    const bool is_timed = --thread.calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
-    hook.handle<kIsSampled, kIsTraced>(*thread, object, frame_pointer);
-    if (is_timed) [[unlikely]] {
-      // The second reading of the clock measures what a reading costs.
-      const uint64_t end_ns = monotonic_ns();
-      const uint64_t clock_ns = monotonic_ns() - end_ns;
-      thread->timed_hook_ns.add(end_ns - start_ns - std::min(clock_ns, end_ns - start_ns));
-      thread->timed_hooks.add();
-      thread->calls_until_timing = kCallsPerTiming;
-    }
+    hook.record<kIsSampled, kIsTraced>(thread, object, frame_pointer);
+    if (is_timed) [[unlikely]]
+      add_timing(thread, start_ns);
   });
 }
 
 template <bool kIsSampled, bool kIsTraced>
-[[gnu::always_inline]] inline void AllocationHook::handle(ThreadState& thread, MonoObject* object,
+[[gnu::always_inline]] inline void AllocationHook::record(ThreadState& thread, MonoObject* object,
                                                           const Word* frame_pointer) {
   const TypeShape type = metadata_.type_of(object);
   const uint64_t size = type.size_of(object);
@@ -117,28 +119,18 @@ template <bool kIsSampled, bool kIsTraced>
     }
     weighting = thread.sampler.take(size);
   }
-  TrackedObject tracked{reinterpret_cast<uintptr_t>(object), 0, weighting, is_unsized, 0, 0, 0};
-  tracked.set_size(size);
-  record<kIsTraced>(thread, object, type.id, tracked, frame_pointer);
-}
 
-template <bool kIsTraced>
-inline void AllocationHook::record(ThreadState& thread, MonoObject* object, TypeId type,
-                                   TrackedObject tracked, const Word* frame_pointer) {
-  // Should naming a method ever allocate, that object gets no frames rather than the wrong ones.
-  PathId path = kEmptyStack;
-  if (!thread.is_unwinding) [[likely]] {
-    thread.is_unwinding = true;
-    path = take_path(thread, frame_pointer);
-    thread.is_unwinding = false;
+  PathId path = thread.unwinder.recognize(frame_pointer, type.id);
+  if (path != StackCache::kMiss && !is_due_for_check(thread) &&
+      unwinding_.load(std::memory_order_relaxed) == Unwinding::kFast) [[likely]] {
+    thread.fast_unwinds.add();
+  } else {
+    path = take_path(thread, frame_pointer, type.id, path);
   }
-  tracked.context = catalog_.context_of(path, type);
-  if (kIsTraced) {
-    TrackedObject time_stamp{};
-    time_stamp.set_size(clock_.now_us());
-    thread.allocations.push(time_stamp);
-  }
-  thread.allocations.push(tracked);
+  const ContextId context = catalog_.context_of(path, type.id);
+  if (kIsTraced) thread.allocations.push(0, clock_.now_us(), Weighting::kItself, false, 0);
+  thread.allocations.push(reinterpret_cast<uintptr_t>(object), size, weighting, is_unsized,
+                          context);
   // Until now a collection must find the object's address on this stack or in a register.
   asm volatile("" : : "r"(object) : "memory");
 
@@ -148,34 +140,39 @@ inline void AllocationHook::record(ThreadState& thread, MonoObject* object, Type
   }
 }
 
-inline PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer) {
+PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer, TypeId type,
+                                 PathId recognized) {
+  // Should naming a method ever allocate, that object gets no frames rather than the wrong ones.
+  if (std::exchange(thread.is_unwinding, true)) return kEmptyStack;
   const Unwinding unwinding = unwinding_.load(std::memory_order_relaxed);
-  if (unwinding == Unwinding::kRuntime) [[unlikely]] {
+  PathId path = kEmptyStack;
+  if (unwinding == Unwinding::kRuntime) {
     thread.fallback_unwinds.add();
-    return is_interpreted_ ? thread.interpreter_calls.path() : metadata_.walk_stack();
+    path = is_interpreted_ ? thread.interpreter_calls.path() : metadata_.walk_stack();
+  } else if (recognized != StackCache::kMiss) {
+    path = check_path(thread, recognized, {});
+  } else if (const std::optional<PathId> walked = thread.unwinder.walk(frame_pointer, type);
+             walked && thread.unwinder.guesses().empty() && unwinding == Unwinding::kFast &&
+             !is_due_for_check(thread)) {
+    thread.fast_unwinds.add();
+    path = *walked;
+  } else {
+    path = check_path(thread, walked, thread.unwinder.guesses());
   }
-  const std::optional<PathId> path = thread.unwinder.walk(frame_pointer);
-  if (!path || !thread.unwinder.guesses().empty() || unwinding == Unwinding::kVerify ||
-      is_due_for_check(thread)) [[unlikely]] {
-    return check_path(thread, path);
-  }
-  thread.fast_unwinds.add();
-  return *path;
+  thread.is_unwinding = false;
+  return path;
 }
 
-PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fast_path) {
+PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fast_path,
+                                  std::span<const Unwinder::Guess> guesses) {
   const PathId path = metadata_.walk_stack();
   const bool agrees = fast_path == path;
   (agrees ? thread.fast_unwinds : thread.fallback_unwinds).add();
   // An overflow path stands for any frames at all, so it proves nothing either way.
   const bool is_telling = fast_path && fast_path != kOverflowStack && path != kOverflowStack;
-  if (!thread.unwinder.guesses().empty()) {
-    if (is_telling && agrees) {
-      for (const Unwinder::Guess& guess : thread.unwinder.guesses())
-        rules_.add(guess.return_address, guess.rule);
-    }
-    thread.unwinder.forget();
-  } else if (is_telling && !agrees) {
+  if (is_telling && agrees) {
+    for (const Unwinder::Guess& guess : guesses) rules_.add(guess.return_address, guess.rule);
+  } else if (is_telling && guesses.empty()) {
     thread.unwind_mismatches.add();
     Unwinding expected = Unwinding::kFast;
     if (unwinding_.compare_exchange_strong(expected, Unwinding::kRuntime)) {

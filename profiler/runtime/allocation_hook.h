@@ -35,14 +35,11 @@ class AllocationHook {
   static void on_allocation(MonoProfiler* profiler, MonoObject* object) noexcept;
 
   template <bool kIsSampled, bool kIsTraced>
-  void handle(ThreadState& thread, MonoObject* object, const Word* frame_pointer);
+  void record(ThreadState& thread, MonoObject* object, const Word* frame_pointer);
 
-  template <bool kIsTraced>
-  void record(ThreadState& thread, MonoObject* object, TypeId type, TrackedObject tracked,
-              const Word* frame_pointer);
-
-  PathId take_path(ThreadState& thread, const Word* frame_pointer);
-  PathId check_path(ThreadState& thread, std::optional<PathId> fast_path);
+  PathId take_path(ThreadState& thread, const Word* frame_pointer, TypeId type, PathId recognized);
+  PathId check_path(ThreadState& thread, std::optional<PathId> fast_path,
+                    std::span<const Unwinder::Guess> guesses);
 
   static inline AllocationHook* installed_ = nullptr;
 

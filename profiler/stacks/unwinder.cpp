@@ -17,14 +17,31 @@ void Unwinder::set_stack(uintptr_t lowest, uintptr_t end) {
   forget();
 }
 
-std::optional<PathId> Unwinder::walk(const Word* frame_pointer) {
+void Unwinder::forget() {
+  known_count_ = 0;
+  cache_.clear();
+}
+
+std::optional<PathId> Unwinder::walk(const Word* frame_pointer, TypeId type) {
   guesses_.clear();
   if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return std::nullopt;
-  if (const uint32_t edition = rules_.edition(); edition != edition_) [[unlikely]] {
+  if (const uint32_t edition = rules_.edition(); edition != edition_) {
     edition_ = edition;
     forget();
   }
+  const std::optional<PathId> path = step_outward(frame_pointer);
+  if (!guesses_.empty()) {
+    known_count_ = 0;
+  } else if (path) {
+    size_t count = known_count_;
+    if (known_outcomes_[count - 1].depends_on_rbp)
+      known_words_[count++] = {frame_pointer, *frame_pointer};
+    cache_.add(frame_pointer, type, {known_words_.data(), count}, *path);
+  }
+  return path;
+}
 
+std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
   const Word* slot = frame_pointer + 1;
   Word rbp = frame_pointer[0];
   CodeKind callee = CodeKind::kNative;
@@ -92,8 +109,9 @@ bool Unwinder::guess_trampoline(NewFrame& frame) {
 }
 
 PathId Unwinder::remember(size_t kept, size_t new_count) {
-  if (kept + 2 * new_count > known_words_.size()) [[unlikely]] {
-    known_words_.resize(2 * (kept + 2 * new_count));
+  // Two words a frame at most, and one for the rbp that the walk started with.
+  if (kept + 2 * new_count + 1 > known_words_.size()) [[unlikely]] {
+    known_words_.resize(2 * (kept + 2 * new_count + 1));
     known_outcomes_.resize(known_words_.size());
   }
   PathId path = kept > 0 ? known_outcomes_[kept - 1].path : kEmptyStack;

@@ -6,6 +6,7 @@
 
 #include "profiler/accounting/catalog.h"
 #include "profiler/stacks/rule_book.h"
+#include "profiler/stacks/stack_cache.h"
 
 namespace heapbuddy {
 
@@ -29,21 +30,18 @@ class Unwinder {
   uintptr_t stack_lowest() const { return reinterpret_cast<uintptr_t>(lowest_); }
   uintptr_t stack_end() const { return reinterpret_cast<uintptr_t>(end_); }
 
+  // The path of a stack that was walked before, or StackCache::kMiss. Most allocations end here.
+  PathId recognize(const Word* frame_pointer, TypeId type) {
+    return rules_.edition() == edition_ ? cache_.find(frame_pointer, type) : StackCache::kMiss;
+  }
+
   // Starts at a frame pointer. Nothing, unless the walk reached the thread's outermost frame.
-  std::optional<PathId> walk(const Word* frame_pointer);
+  std::optional<PathId> walk(const Word* frame_pointer, TypeId type);
 
   // Those that the latest walk made, whether or not it then gave a path.
   const std::vector<Guess>& guesses() const { return guesses_; }
 
-  void forget() { known_count_ = 0; }
-
  private:
-  // A return address, or a saved rbp that an outer frame is found by.
-  struct StackWord {
-    const Word* slot;
-    Word value;
-  };
-
   // What follows from the stack's words from the outermost up to one of them.
   struct Outcome {
     Word rbp;
@@ -60,6 +58,8 @@ class Unwinder {
     FrameRule rule;
   };
 
+  void forget();
+  std::optional<PathId> step_outward(const Word* frame_pointer);
   size_t count_unchanged() const;
   bool guess_trampoline(NewFrame& frame);
   PathId remember(size_t kept, size_t new_count);
@@ -77,6 +77,7 @@ class Unwinder {
 
   std::vector<NewFrame> new_frames_;  // innermost first
   std::vector<Guess> guesses_;
+  StackCache cache_;
 };
 
 }  // namespace heapbuddy

@@ -22,7 +22,7 @@ class Health {
 
   // Runs a callback's body. No exception may cross into Mono.
   template <class Work>
-  void guard(const Work& work) noexcept {
+  [[gnu::always_inline]] void guard(const Work& work) noexcept {
     try {
       work();
     } catch (...) {

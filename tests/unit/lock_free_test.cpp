@@ -48,7 +48,7 @@ TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
   run_together(kProducers + 1, [&](unsigned index) {
     if (index < kProducers) {
       for (uint32_t number = 0; number < kEach; ++number) {
-        queues[index].push(TrackedObject{index, 0, Weighting::kItself, false, number, 0, 0});
+        queues[index].push(index, number, Weighting::kItself, false, 0);
       }
       return;
     }

@@ -1,0 +1,56 @@
+#include "profiler/stacks/stack_cache.h"
+
+#include <algorithm>
+#include <new>
+
+namespace heapbuddy {
+namespace {
+
+// A thread's arena doubles each time it fills, while the budget of all threads lasts.
+constexpr size_t kFirstArenaBytes = size_t{16} << 10;
+constexpr size_t kMostArenaBytes = size_t{1} << 20;
+constexpr size_t kBudgetBytes = size_t{12} << 20;
+
+constexpr size_t kMostWords = 512;
+constexpr size_t kMostPerBucket = 16;
+
+}  // namespace
+
+void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
+                     PathId path) {
+  if (words.size() > kMostWords || words.front().slot - frame_pointer > UINT16_MAX) return;
+  const size_t group_count = (words.size() + kGroup - 1) / kGroup;
+  const size_t needed = (sizeof(Entry) + group_count * sizeof(WordGroup)) / sizeof(uint64_t);
+  if (used_ + needed > arena_.size()) make_room();
+
+  const uint64_t key = key_of(frame_pointer, type);
+  uint32_t& bucket = buckets_[bucket_of(key)];
+  Entry* entry = new (&arena_[used_]) Entry{key, bucket, path, group_count};
+  for (size_t index = 0; index < group_count * kGroup; ++index) {
+    // Innermost first, where stacks differ most.
+    const StackWord& word = words[words.size() - 1 - std::min(index, words.size() - 1)];
+    WordGroup& group = entry->groups()[index / kGroup];
+    group.offsets[index % kGroup] = static_cast<uint16_t>(word.slot - frame_pointer);
+    group.values[index % kGroup] = word.value;
+  }
+  bucket = used_;
+  used_ += needed;
+
+  for (size_t length = 1; entry->next != 0 && length < kMostPerBucket; ++length)
+    entry = &entry_at(entry->next);
+  entry->next = 0;
+}
+
+void StackCache::clear() {
+  if (std::exchange(used_, 1) > 1) buckets_.fill(0);
+}
+
+void StackCache::make_room() {
+  const size_t bytes = arena_.size() * sizeof(uint64_t);
+  if (bytes != 0 && (bytes >= kMostArenaBytes || all_bytes_ + bytes > kBudgetBytes)) return clear();
+  const size_t more = std::max(bytes, kFirstArenaBytes);
+  arena_.resize((bytes + more) / sizeof(uint64_t));
+  all_bytes_ += more;
+}
+
+}  // namespace heapbuddy
