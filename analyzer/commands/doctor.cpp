@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <glib.h>
 
 #include "analyzer/cli/invocation.h"
@@ -64,7 +65,7 @@ bool examine(Page& page, const std::string& mono) {
   good(version->substr(0, version->find_first_of("(\n")));
 
   const std::optional<std::string> folder = find_module_folder();
-  if (!folder) return bad(std::string("cannot find ") + kModuleFile, "run 'make install' again");
+  if (!folder) return bad(fmt::format("cannot find {}", kModuleFile), "run 'make install' again");
   good("the module is in " + *folder);
 
   const std::string log = try_loading(mono, {{"LD_LIBRARY_PATH", library_path_with(*folder)},
