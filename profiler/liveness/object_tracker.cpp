@@ -19,13 +19,34 @@ void prefetch_ahead(const MappedVector<TrackedObject>& table, size_t index) {
 
 }  // namespace
 
-uint64_t ObjectTracker::read_headers(const WorldStopped& /*stopped*/, bool is_major) {
-  for (size_t index = 0; is_major && index < old_.size(); ++index) {
+void ObjectTracker::read_old(const WorldStopped& /*stopped*/, bool will_be_walked) {
+  trial_.begin_major(will_be_walked);
+  size_t kept = 0;
+  for (size_t index = 0; index < old_.size(); ++index) {
     prefetch_ahead(old_, index);
-    const SgenHeader header(old_[index].address);
-    if (header.has_moved()) follow_move(old_[index], header.new_address());
+    TrackedObject& object = old_[index];
+    if (const SgenHeader header(object.address); header.has_moved()) {
+      follow_move(object, header.new_address());
+    } else if (trial_.is_worth_reading()) {
+      if (object.is_unsized) [[unlikely]]
+        finish_sizing(object);
+      const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
+      if (!is_marked.has_value()) [[unlikely]] {
+        trial_.fail();
+      } else if (!*is_marked && trial_.is_trusted()) {
+        ledger_.release(object);
+        continue;
+      } else if (!*is_marked) {
+        trial_.note_unmarked(object.address);
+      }
+    }
+    if (kept++ != index) old_[kept - 1] = object;
   }
+  old_.truncate(kept);
+  old_.release_spare(kSpareBytes);
+}
 
+uint64_t ObjectTracker::read_young(const WorldStopped& /*stopped*/) {
   young_peak_bytes_ = std::max(young_peak_bytes_, young_.size_bytes());
   uint64_t promoted_bytes = 0;
   size_t kept = 0;

@@ -5,6 +5,8 @@
 #include "libheapbuddy/base/mapped_vector.h"
 #include "profiler/accounting/ledger.h"
 #include "profiler/liveness/address_set.h"
+#include "profiler/liveness/mark_trial.h"
+#include "profiler/liveness/sgen_marks.h"
 #include "profiler/liveness/tracked_object.h"
 #include "profiler/support/world_stopped.h"
 
@@ -38,9 +40,14 @@ class ObjectTracker {
     ledger_.trace(kTraceAllocations, ObjectEventKind::kAllocated, *object);
   }
 
+  // For a major collection, before read_young(): follows the old objects that SGen evacuated, and
+  // buries the unmarked if the marks are trusted. If they are not, a census must follow.
+  void read_old(const WorldStopped& stopped, bool will_be_walked);
+  MarkTrial& marks() { return trial_; }
+
   // Follows SGen's moves and buries the nursery's dead, by the objects' headers. Returns the bytes
-  // promoted. Only a major collection moves old objects.
-  uint64_t read_headers(const WorldStopped& stopped, bool is_major);
+  // promoted.
+  uint64_t read_young(const WorldStopped& stopped);
 
   // Buries every object for which `is_alive(address)` is false. This must follow each collection
   // that can free old objects, before their addresses are used again.
@@ -87,6 +94,8 @@ class ObjectTracker {
 
   Ledger& ledger_;
   HeapQueries heap_;
+  SgenMarks marks_;
+  MarkTrial trial_;
   MappedVector<TrackedObject> young_;
   MappedVector<TrackedObject> old_;
   uint64_t lowest_young_ = UINT64_MAX;

@@ -120,14 +120,15 @@ template <bool kIsSampled, bool kIsTraced>
     weighting = thread.sampler.take(size);
   }
 
-  PathId path = thread.unwinder.recognize(frame_pointer, type.id);
-  if (path != StackCache::kMiss && !is_due_for_check(thread) &&
+  const StackCache::Site* const site = thread.unwinder.recognize(frame_pointer, type.id);
+  ContextId context = 0;
+  if (site != nullptr && !is_due_for_check(thread) &&
       unwinding_.load(std::memory_order_relaxed) == Unwinding::kFast) [[likely]] {
     thread.fast_unwinds.add();
+    context = site->context;
   } else {
-    path = take_path(thread, frame_pointer, type.id, path);
+    context = catalog_.context_of(take_path(thread, frame_pointer, type.id, site), type.id);
   }
-  const ContextId context = catalog_.context_of(path, type.id);
   if (kIsTraced) thread.allocations.push(0, clock_.now_us(), Weighting::kItself, false, 0);
   thread.allocations.push(reinterpret_cast<uintptr_t>(object), size, weighting, is_unsized,
                           context);
@@ -141,7 +142,7 @@ template <bool kIsSampled, bool kIsTraced>
 }
 
 PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer, TypeId type,
-                                 PathId recognized) {
+                                 const StackCache::Site* recognized) {
   // Should naming a method ever allocate, that object gets no frames rather than the wrong ones.
   if (std::exchange(thread.is_unwinding, true)) return kEmptyStack;
   const Unwinding unwinding = unwinding_.load(std::memory_order_relaxed);
@@ -149,8 +150,8 @@ PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer,
   if (unwinding == Unwinding::kRuntime) {
     thread.fallback_unwinds.add();
     path = is_interpreted_ ? thread.interpreter_calls.path() : metadata_.walk_stack();
-  } else if (recognized != StackCache::kMiss) {
-    path = check_path(thread, recognized, {});
+  } else if (recognized != nullptr) {
+    path = check_path(thread, recognized->path, {});
   } else if (const std::optional<PathId> walked = thread.unwinder.walk(frame_pointer, type);
              walked && thread.unwinder.guesses().empty() && unwinding == Unwinding::kFast &&
              !is_due_for_check(thread)) {

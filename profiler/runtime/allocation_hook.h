@@ -37,7 +37,8 @@ class AllocationHook {
   template <bool kIsSampled, bool kIsTraced>
   void record(ThreadState& thread, MonoObject* object, const Word* frame_pointer);
 
-  PathId take_path(ThreadState& thread, const Word* frame_pointer, TypeId type, PathId recognized);
+  PathId take_path(ThreadState& thread, const Word* frame_pointer, TypeId type,
+                   const StackCache::Site* recognized);
   PathId check_path(ThreadState& thread, std::optional<PathId> fast_path,
                     std::span<const Unwinder::Guess> guesses);
 

@@ -7,8 +7,8 @@
 namespace heapbuddy {
 namespace {
 
-// Majors are always checked against a walk of the heap. These first collections are too, so that a
-// Mono with other header bits is noticed before a wrong number is written.
+// These first collections are checked against a walk of the heap, so that a Mono with other header
+// bits is noticed before a wrong number is written.
 constexpr uint64_t kCheckedMinors = 2;
 
 // For threads that are in their first allocation, and so not counted yet.
@@ -140,7 +140,10 @@ void PauseRecorder::on_roots(std::span<const uint8_t* const> slots,
   const WorldStopped stopped;
   if (!std::exchange(has_read_headers_, true)) {
     charge_to_profiler([&] {
-      current_.promoted_bytes = books_.tracker.read_headers(stopped, stage_ != Stage::kMinor);
+      const bool will_be_walked =
+          observer() != nullptr || settings_.unwinding == Unwinding::kVerify;
+      if (stage_ != Stage::kMinor) books_.tracker.read_old(stopped, will_be_walked);
+      current_.promoted_bytes = books_.tracker.read_young(stopped);
     });
   }
   if (observer() != nullptr)
@@ -173,7 +176,8 @@ void PauseRecorder::settle_sgen(const WorldStopped& stopped, bool is_major) {
   } else if (is_major) {
     current_.concurrent = stage_ == Stage::kConcurrentFinish;
     is_marking_concurrently_ = false;
-    take_census(stopped, CensusOccasion::kMajor, observer());
+    if (!books_.tracker.marks().is_trusted())
+      take_census(stopped, CensusOccasion::kMajor, observer());
   } else if (books_.ledger.epoch() < kCheckedMinors && !is_marking_concurrently_) {
     take_census(stopped, CensusOccasion::kMinor, nullptr);
   }
@@ -251,9 +255,16 @@ void PauseRecorder::end_pause() {
   }
   queue_finished(monotonic_ns());
   if (pending_resize_) queue_resize(*std::exchange(pending_resize_, std::nullopt));
+  const bool have_marks_failed = books_.tracker.marks().take_news();
   holds_books_ = false;
   books_.lock.unlock();
-  health_.guard([&] { reasons_.on_pause_ended(); });
+  health_.guard([&] {
+    reasons_.on_pause_ended();
+    if (have_marks_failed)
+      outbox_.warn(
+          "this Mono's mark bits are not as expected; walking the heap after each major collection "
+          "instead, which is exact but slower");
+  });
   outbox_.wake();
 }
 

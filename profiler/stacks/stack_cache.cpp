@@ -17,15 +17,14 @@ constexpr size_t kMostPerBucket = 16;
 }  // namespace
 
 void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
-                     PathId path) {
+                     Site site) {
   if (words.size() > kMostWords || words.front().slot - frame_pointer > UINT16_MAX) return;
   const size_t group_count = (words.size() + kGroup - 1) / kGroup;
   const size_t needed = (sizeof(Entry) + group_count * sizeof(WordGroup)) / sizeof(uint64_t);
   if (used_ + needed > arena_.size()) make_room();
 
-  const uint64_t key = key_of(frame_pointer, type);
-  uint32_t& bucket = buckets_[bucket_of(key)];
-  Entry* entry = new (&arena_[used_]) Entry{key, bucket, path, group_count};
+  uint32_t& bucket = buckets_[bucket_of(frame_pointer, type)];
+  Entry* entry = new (&arena_[used_]) Entry{frame_pointer, type, bucket, site, group_count};
   for (size_t index = 0; index < group_count * kGroup; ++index) {
     // Innermost first, where stacks differ most.
     const StackWord& word = words[words.size() - 1 - std::min(index, words.size() - 1)];

@@ -22,21 +22,26 @@ struct StackWord {
 // itself.
 class StackCache {
  public:
-  static constexpr PathId kMiss = UINT32_MAX;
+  struct Site {
+    PathId path;
+    ContextId context;
+  };
 
-  PathId find(const uintptr_t* frame_pointer, TypeId type) {
-    const uint64_t key = key_of(frame_pointer, type);
-    for (uint32_t place = buckets_[bucket_of(key)]; place != 0;) {
+  // Null for a miss. Valid until the cache next changes.
+  [[gnu::always_inline]] const Site* find(const uintptr_t* frame_pointer, TypeId type) {
+    for (uint32_t place = buckets_[bucket_of(frame_pointer, type)]; place != 0;) {
       Entry& entry = entry_at(place);
-      if (entry.key == key && entry.matches(frame_pointer)) return entry.path;
+      // Equal frame pointers keep every offset inside the thread's stack.
+      if (entry.frame_pointer == frame_pointer && entry.type == type && entry.matches())
+        return &entry.site;
       place = entry.next;
     }
-    return kMiss;
+    return nullptr;
   }
 
   // `words` are outermost first, and lie at or above the frame pointer.
   void add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
-           PathId path);
+           Site site);
   void clear();
 
   // Of all threads together.
@@ -60,15 +65,16 @@ class StackCache {
 
   // Followed in the arena by its groups.
   struct Entry {
-    uint64_t key;
+    const uintptr_t* frame_pointer;
+    TypeId type;
     uint32_t next;
-    PathId path;
+    Site site;
     uint64_t group_count;
 
     WordGroup* groups() { return reinterpret_cast<WordGroup*>(this + 1); }
 
     // The group that differs moves to the front, to tell this stack from its neighbours at once.
-    bool matches(const uintptr_t* frame_pointer) {
+    [[gnu::always_inline]] bool matches() {
       WordGroup* const first = groups();
       if (!first->matches(frame_pointer)) return false;
       for (WordGroup* group = first + 1; group != first + group_count; ++group) {
@@ -81,11 +87,11 @@ class StackCache {
     }
   };
 
-  // Equal keys have equal frame pointers, which keeps every offset inside the thread's stack.
-  static uint64_t key_of(const uintptr_t* frame_pointer, TypeId type) {
-    return uint64_t{reinterpret_cast<uintptr_t>(frame_pointer)} << 16 | (type & 0xffff);
+  static size_t bucket_of(const uintptr_t* frame_pointer, TypeId type) {
+    return (uint64_t{reinterpret_cast<uintptr_t>(frame_pointer)} << 16 ^ type) *
+               0x9e3779b97f4a7c15 >>
+           (64 - kBucketBits);
   }
-  static size_t bucket_of(uint64_t key) { return key * 0x9e3779b97f4a7c15 >> (64 - kBucketBits); }
   Entry& entry_at(uint32_t place) { return *reinterpret_cast<Entry*>(&arena_[place]); }
 
   void make_room();

@@ -36,7 +36,8 @@ std::optional<PathId> Unwinder::walk(const Word* frame_pointer, TypeId type) {
     size_t count = known_count_;
     if (known_outcomes_[count - 1].depends_on_rbp)
       known_words_[count++] = {frame_pointer, *frame_pointer};
-    cache_.add(frame_pointer, type, {known_words_.data(), count}, *path);
+    cache_.add(frame_pointer, type, {known_words_.data(), count},
+               {*path, catalog_.context_of(*path, type)});
   }
   return path;
 }

@@ -30,9 +30,9 @@ class Unwinder {
   uintptr_t stack_lowest() const { return reinterpret_cast<uintptr_t>(lowest_); }
   uintptr_t stack_end() const { return reinterpret_cast<uintptr_t>(end_); }
 
-  // The path of a stack that was walked before, or StackCache::kMiss. Most allocations end here.
-  PathId recognize(const Word* frame_pointer, TypeId type) {
-    return rules_.edition() == edition_ ? cache_.find(frame_pointer, type) : StackCache::kMiss;
+  // Null, unless this stack was walked before for this type. Most allocations end here.
+  [[gnu::always_inline]] const StackCache::Site* recognize(const Word* frame_pointer, TypeId type) {
+    return rules_.edition() == edition_ ? cache_.find(frame_pointer, type) : nullptr;
   }
 
   // Starts at a frame pointer. Nothing, unless the walk reached the thread's outermost frame.

@@ -116,6 +116,17 @@ TEST(Accounting, EachTypeTableEqualsItsContexts) {
   EXPECT_EQ(counts_by_type({}, "live_objects")["Later"], 1'500'000U);
 }
 
+// unwind=verify checks the bits against a heap walk at every major, and warns if they differ.
+TEST(Accounting, MarkBitsAgreeWithHeapWalksUnderEveryMajorCollector) {
+  for (const std::string major : {"marksweep", "marksweep-conc", "marksweep-conc-par"}) {
+    const Outcome outcome =
+        record("out.log,quiet=on,unwind=verify", {program("Workloads"), "tree", "14", "12"},
+               {"MONO_GC_PARAMS=nursery-size=256k,soft-heap-limit=2m,major=" + major});
+    EXPECT_EQ(outcome.err, "");
+    EXPECT_GE(json_report({"summary", "out.log"})["major_gcs"].count(), 3U) << major;
+  }
+}
+
 TEST(Accounting, AMinorThatOverflowsIntoAMajorCountsAsTwo) {
   const Outcome outcome = record(
       "out.log", {program("Faults"), "Overflow"},

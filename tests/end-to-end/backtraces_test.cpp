@@ -28,7 +28,9 @@ Paths paths_of(const Value& backtraces, const std::string& type) {
 
 void expect_fast_and_right(const Words& arguments, double least_fast_share) {
   record("out.log,unwind=verify", arguments);
-  const Value unwind = json_report({"summary", "out.log"})["unwind"];
+  const Value summary = json_report({"summary", "out.log"});
+  EXPECT_TRUE(summary["notes"].list().empty()) << "the mark bits agreed with every walk, too";
+  const Value& unwind = summary["unwind"];
   EXPECT_EQ(unwind["mismatches"].count(), 0U);
   EXPECT_GE(unwind["fast"].number() / (unwind["fast"].number() + unwind["fallback"].number()),
             least_fast_share);

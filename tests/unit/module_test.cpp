@@ -125,7 +125,7 @@ TEST_F(Liveness, HeadersTellMovedPinnedAndDead) {
   for (const size_t index : {0, 1, 2, 15}) allocate(index);
   heap_[0] = at(8) | 1;
   heap_[1] = 2;
-  EXPECT_EQ(tracker_.read_headers(stopped_, false), 24U);
+  EXPECT_EQ(tracker_.read_young(stopped_), 24U);
   EXPECT_EQ(ledger_.usage().live_objects, 3U);
   EXPECT_EQ(census({1, 8, 15}, CensusOccasion::kMinor), "");
   EXPECT_EQ(census({1, 8}, CensusOccasion::kMajor), "");
@@ -135,15 +135,70 @@ TEST_F(Liveness, HeadersTellMovedPinnedAndDead) {
 TEST_F(Liveness, ARuntimeThatMarksMovesOtherwiseIsNoticed) {
   allocate(0);
   heap_[0] = at(8) | 4;
-  tracker_.read_headers(stopped_, false);
+  tracker_.read_young(stopped_);
   EXPECT_CONTAINS(census({8}, CensusOccasion::kMinor), "objects that were not followed");
 }
 
 TEST_F(Liveness, ARuntimeThatUsesThePinBitOtherwiseIsNoticed) {
   allocate(0);
   heap_[0] = 2;
-  tracker_.read_headers(stopped_, true);
+  tracker_.read_young(stopped_);
   EXPECT_CONTAINS(census({}, CensusOccasion::kMajor), "a survivor was not where they said");
+}
+
+// One of SGen's blocks, with 24-byte slots, that holds two old objects.
+class Marks : public Liveness {
+ protected:
+  Marks() {
+    block_.fill(0);
+    block_[0] = 24;
+    for (const size_t word : {kFirst, kSecond}) {
+      old_tracker_.adopt(TrackedObject{address_of(word), 0, Weighting::kItself, false, 24, 0, 0});
+    }
+  }
+
+  static uint64_t address_of(size_t word) { return reinterpret_cast<uintptr_t>(&block_[word]); }
+
+  // A major collection in which only the first is marked, if any, and a walk would see `walked`.
+  void collect(bool is_first_marked, std::initializer_list<size_t> walked) {
+    block_[5 + kFirst / 64] = is_first_marked ? uint64_t{1} << kFirst % 64 : 0;
+    old_tracker_.read_old(stopped_, false);
+    if (old_tracker_.marks().is_trusted()) return;
+    ++walks_;
+    AddressSet seen;
+    for (const size_t word : walked) seen.insert(address_of(word));
+    EXPECT_EQ(settle_census(stopped_, old_tracker_, seen, CensusOccasion::kMajor, 0), nullptr);
+  }
+
+  static constexpr size_t kFirst = 100;
+  static constexpr size_t kSecond = 103;
+  alignas(65536) static inline std::array<uint64_t, 2048> block_;
+  ObjectTracker old_tracker_{ledger_, {[](uint64_t) { return false; }, nullptr}};
+  int walks_ = 0;
+};
+
+TEST_F(Marks, ReplaceTheWalkOnceTheyHaveAgreedWithIt) {
+  collect(true, {kFirst});
+  collect(false, {});
+  EXPECT_EQ(walks_, 1);
+  EXPECT_EQ(ledger_.usage().live_objects, 0U);
+  EXPECT_FALSE(old_tracker_.marks().take_news());
+}
+
+TEST_F(Marks, ThatDisagreeWithTheWalkAreNeverUsed) {
+  collect(true, {kFirst, kSecond});
+  collect(true, {kFirst, kSecond});
+  EXPECT_EQ(walks_, 2);
+  EXPECT_EQ(ledger_.usage().live_objects, 2U);
+  EXPECT_TRUE(old_tracker_.marks().take_news());
+}
+
+TEST_F(Marks, InABlockOfAnotherShapeAreNotBelieved) {
+  collect(true, {kFirst});
+  block_[0] = 0;
+  collect(false, {kFirst});
+  EXPECT_EQ(ledger_.usage().live_objects, 1U);
+  EXPECT_TRUE(old_tracker_.marks().take_news());
 }
 
 TEST_F(Liveness, AStringCaughtBeforeItsLengthIsSetIsCorrectedLater) {
