@@ -64,7 +64,7 @@ void on_shutdown_begin(MonoProfiler* /*profiler*/) {
   if (static_cast<uint64_t>(getpid()) != session->writer.process().pid) return;
   session->control.on_shutdown();
   for (const auto& task : session->shutdown_tasks) if_recording(task);
-  PauseRecorder::label_own_collections("shutdown");
+  PauseRecorder::label_own_collections(kShutdownReason);
 }
 
 void finish(Ending ending) {

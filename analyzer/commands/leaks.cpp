@@ -54,7 +54,7 @@ int run(const Invocation& invocation) {
                     invocation.has("full") ? SIZE_MAX : kFramesShown);
     }
     write_skipped(page, *report.table);
-    if (!lacks_holders) return;
+    if (!lacks_holders || profile.process.collector == "boehm") return;
     page.line();
     page.paragraph(
         "With a heap dump (dump=exit, or 'heap-buddy snapshot') this says who holds them.");

@@ -123,7 +123,7 @@ const CommandRegistration kSnapshot({
     .description = "Asks a profiled program for a heap dump, waits, and prints the file's name. "
                    "The program may be idle. It pauses for a major collection and the writing, "
                    "then goes on. Only its owner may ask.",
-    .options = {{"timeout", "TIME", "give up waiting after this long (default 5m)"}, kJsonOption},
+    .options = {{"timeout", "TIME", "give up waiting after this long (default 5min)"}, kJsonOption},
     .examples = {"snapshot out.log", "snapshot 4242"},
     .run = run,
 });

@@ -145,7 +145,7 @@ std::chrono::nanoseconds duration_option(const Invocation& invocation, const cha
 
 int run(const Invocation& invocation) {
   const bool is_live = Screen::is_available() && !invocation.has("once") && !invocation.has("json");
-  const std::string by = invocation.value("by").value_or("type");
+  const std::string by = ascii_lower(invocation.value("by").value_or("type"));
   if (by != "type" && by != "site") throw Error("--by: '" + by + "' is not type or site");
   const ActivityQuery query = {by == "site",
                                selection_of(invocation, is_live ? SIZE_MAX : kDefaultTextRows),

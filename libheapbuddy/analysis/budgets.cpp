@@ -121,7 +121,8 @@ class Checker {
   BudgetResult pause(uint64_t limit_ns) const {
     uint64_t longest_ns = 0;
     size_t too_long = 0;
-    for (const Collection& one : profile_.collections) {
+    for (const CollectionEntry& one : profile_.collections) {
+      if (one.reason == kExitDumpReason) continue;
       longest_ns = std::max(longest_ns, one.pause_ns);
       if (one.pause_ns > limit_ns) ++too_long;
     }
@@ -134,9 +135,18 @@ class Checker {
     result.limit = milliseconds_of_ns(limit_ns);
     result.actual = is_timed ? milliseconds_of_ns(longest_ns) : Value();
     if (too_long > 0) {
-      result.offenders =
-          *gcstats_report(profile_, {std::min(too_long, kOffendersShown), "pause", ""}).table;
-      result.offenders.skipped = too_long - result.offenders.size;
+      const size_t shown = std::min(too_long, kOffendersShown);
+      result.offenders = *gcstats_report(profile_, {shown + 1, "pause", ""}).table;
+      Value::List rows;
+      for (size_t index = 0; index < result.offenders.size && rows.size() < shown; ++index) {
+        Value row = result.offenders.row(index);
+        if (row["reason"].is_null() || row["reason"].text() != kExitDumpReason) {
+          rows.push_back(std::move(row));
+        }
+      }
+      result.offenders.row = [rows](size_t index) { return rows[index]; };
+      result.offenders.size = rows.size();
+      result.offenders.skipped = too_long - rows.size();
       std::erase_if(result.offenders.columns, [](const Column& column) {
         return column.key.starts_with("phases_ms") || column.unit == Unit::kBytes ||
                column.key == "pinned_objects";
@@ -168,7 +178,9 @@ class Checker {
       if (result.doubt.empty()) result.doubt = doubt;
     }
     if (!result.doubt.empty()) result.verdict = Verdict::kUnknown;
-    if (actual > limit) result.verdict = Verdict::kFailed;
+    const bool is_estimate = profile_.is_sampled() && std::find(doubts.begin(), doubts.end(),
+                                                                sampling_doubt()) != doubts.end();
+    if (actual > limit && !is_estimate) result.verdict = Verdict::kFailed;
     return result;
   }
 

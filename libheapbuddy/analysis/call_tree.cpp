@@ -87,9 +87,7 @@ class TreeBuilder {
   }
 
  private:
-  bool is_hidden(StackId stack) const {
-    return symbols_.is_wrapper(symbols_.stack(stack).frame);
-  }
+  bool is_hidden(StackId stack) const { return symbols_.is_wrapper(symbols_.stack(stack).frame); }
 
   void index_callees() {
     within_.resize(symbols_.stack_count());

@@ -103,10 +103,16 @@ std::string describe_moment(const Profile& profile) {
   return moment;
 }
 
+Value kind_value(const Profile& profile, const Collection& collection) {
+  return profile.format.is_classic() ? Value() : name_of(collection.kind);
+}
+
 Value::Object moment_members(const Profile& profile) {
   if (profile.collections.empty()) return {{"gc", {}}, {"after_major", false}};
   const Collection& latest = profile.collections.back();
-  return {{"gc", latest.number}, {"after_major", latest.kind == CollectionKind::kMajor}};
+  const bool has_kind = !kind_value(profile, latest).is_null();
+  return {{"gc", latest.number},
+          {"after_major", has_kind ? Value(latest.kind == CollectionKind::kMajor) : Value()}};
 }
 
 void require_contexts(const Profile& profile, const std::string& what) {

@@ -20,7 +20,10 @@ Report start_report(const Profile& profile);
 // When the counters were read, and so what "live" means: "after collection 7 (major)".
 std::string describe_moment(const Profile& profile);
 
-// The same for programs: "gc", the latest collection's number, and "after_major".
+// "minor" or "major"; null for a classic file, which does not tell.
+Value kind_value(const Profile& profile, const Collection& collection);
+
+// The moment for programs: "gc", the latest collection's number, and "after_major".
 Value::Object moment_members(const Profile& profile);
 
 // Throws an Error, naming `what`, for a file that has no counters by type and backtrace.

@@ -157,7 +157,7 @@ Value::Object side_members(const Profile& profile) {
   const std::string& runtime = profile.process.runtime_version;
   Value::Object members = {{"file", profile.path},
                            {"moment", describe_moment(profile)},
-                           {"runtime_version", runtime.empty() ? Value() : runtime},
+                           {"runtime_version", unless_empty(runtime)},
                            {"live_bytes", profile.usage.live_bytes},
                            {"allocated_bytes", profile.usage.allocated_bytes}};
   append(members, moment_members(profile));

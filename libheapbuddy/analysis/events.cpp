@@ -112,7 +112,7 @@ Value::Object collection_details(const Profile& profile, const Event& event) {
   text += times(event) + ": freed " + format_bytes(event.bytes);
   if (!pause.is_null()) text += " in " + format_milliseconds(pause.number());
   return {{"text", text},      {"gc", first},
-          {"kind", kind},      {"reason", last.reason.empty() ? Value() : last.reason},
+          {"kind", kind},      {"reason", unless_empty(last.reason)},
           {"pause_ms", pause}, {"freed_bytes", event.bytes}};
 }
 

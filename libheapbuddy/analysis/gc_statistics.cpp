@@ -8,6 +8,7 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/log/collection_costs.h"
 
 namespace heapbuddy {
 namespace {
@@ -46,7 +47,7 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"time_ms", milliseconds_of_us(collection.time_us)},
                        {"kind", kind_value(profile, collection)},
                        {"concurrent", collection.concurrent},
-                       {"reason", collection.reason.empty() ? Value() : collection.reason}};
+                       {"reason", unless_empty(collection.reason)}};
   append(row, cost_members(profile, collection));
   append(row, {{"live_bytes", collection.after.live_bytes},
                {"heap_bytes",
@@ -55,22 +56,8 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
 }
 
 Collection sum_of(const Collections& collections) {
-  const auto add = [](std::optional<uint64_t>& sum, std::optional<uint64_t> part) {
-    if (part) sum = sum.value_or(0) + *part;
-  };
   Collection sum;
-  for (const Collection* one : collections) {
-    for (const auto member : {&Collection::pause_ns, &Collection::profiler_ns,
-                              &Collection::freed_objects, &Collection::freed_bytes,
-                              &Collection::heap_gained_bytes, &Collection::heap_released_bytes}) {
-      sum.*member += one->*member;
-    }
-    for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
-      add(sum.phases_ns[phase], one->phases_ns[phase]);
-    }
-    add(sum.promoted_bytes, one->promoted_bytes);
-    add(sum.pinned_objects, one->pinned_objects);
-  }
+  for (const Collection* one : collections) add_costs(sum, *one);
   return sum;
 }
 
@@ -151,16 +138,14 @@ std::vector<Column> columns() {
 
 }  // namespace
 
-Value kind_value(const Profile& profile, const Collection& collection) {
-  return profile.format.is_classic() ? Value() : name_of(collection.kind);
-}
-
 Report gcstats_report(const Profile& profile, const Selection& selection) {
   Report report = start_report(profile);
   const TextSearch search(selection.match);
   Collections collections;
   for (const CollectionEntry& one : profile.collections) {
-    if (search.is_in(name_of(one.kind)) || search.is_in(one.reason)) collections.push_back(&one);
+    const bool has_kind = !kind_value(profile, one).is_null();
+    if ((has_kind && search.is_in(name_of(one.kind))) || search.is_in(one.reason))
+      collections.push_back(&one);
   }
   const auto majors =
       static_cast<size_t>(std::count_if(collections.begin(), collections.end(), [](auto* one) {

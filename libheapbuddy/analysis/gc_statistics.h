@@ -11,7 +11,4 @@ constexpr const char* kCollectionSortKeys = "gc, pause, freed or promoted";
 // (percentiles by kind) and "longest" cover every row that matches, shown or not.
 Report gcstats_report(const Profile& profile, const Selection& selection = {});
 
-// "minor" or "major"; null for a classic file, which does not tell.
-Value kind_value(const Profile& profile, const Collection& collection);
-
 }  // namespace heapbuddy

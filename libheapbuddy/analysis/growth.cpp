@@ -1,5 +1,7 @@
 #include "libheapbuddy/analysis/growth.h"
 
+#include "libheapbuddy/base/quantities.h"
+
 #include <algorithm>
 
 namespace heapbuddy {
@@ -24,8 +26,6 @@ constexpr size_t kBacklogRises = 6;
 constexpr size_t kTurnoverRises = 8;
 
 double real(uint64_t count) { return static_cast<double>(count); }
-uint64_t excess(uint64_t one, uint64_t other) { return one - std::min(one, other); }
-
 // The last point within the first `share` of the run.
 size_t point_at(const Points& points, double share) {
   const double span = real(points.back().round - points.front().round);

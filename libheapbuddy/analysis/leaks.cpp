@@ -23,7 +23,7 @@ constexpr size_t kMostShutdownRepeats = 3;
 Checkpoints without_shutdown_repeats(const Profile& profile, Checkpoints checkpoints) {
   const auto last = std::find_if(checkpoints.begin(), checkpoints.end(), [&](const auto& one) {
     const std::string& reason = profile.find_collection(one.gc)->reason;
-    return reason == "shutdown" || reason == "exit";  // the second is for dump=exit
+    return reason == kShutdownReason || reason == kExitDumpReason;
   });
   if (last != checkpoints.end()) checkpoints = {checkpoints.begin(), last + 1};
   if (checkpoints.size() < 2) return checkpoints;
@@ -210,7 +210,8 @@ void add_holders(const Profile& profile, Leaks& leaks, std::optional<uint64_t> d
 std::string too_few_majors(const Leaks& leaks) {
   return fmt::format(
       "too few major collections to tell growth from warm-up: {} with allocations between them, "
-      "and it takes {}; record again with collect-every=, such as collect-every=1s",
+      "and it takes {}; record for longer while it works, with collect-every=, such as "
+      "collect-every=1s",
       leaks.majors, kLeastMajorsForLeaks);
 }
 

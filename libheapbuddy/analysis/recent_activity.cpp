@@ -105,7 +105,7 @@ Value::Object program_members(const Profile& profile) {
   const std::string& command_line = profile.process.command_line;
   const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
   return {{"file", profile.path},
-          {"command_line", command_line.empty() ? Value() : command_line},
+          {"command_line", unless_empty(command_line)},
           {"pid", profile.format.is_classic() ? Value() : profile.process.pid},
           {"state", name_of(profile.state)},
           {"duration_ms", milliseconds_of_us(profile.time_us)},

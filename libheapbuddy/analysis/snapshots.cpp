@@ -16,8 +16,6 @@ namespace {
 // The runtime, compiled code and assemblies add up to this much: for the C# compiler, 30 MB.
 constexpr uint64_t kStartUpBytes = uint64_t{40} << 20;
 
-uint64_t excess(uint64_t one, uint64_t other) { return one - std::min(one, other); }
-
 // Every measurement of the run, in order. A snapshot is built only for those that are kept.
 struct Reading {
   uint64_t time_us;
@@ -186,7 +184,7 @@ Report graph_report(const Profile& profile, std::vector<Snapshot> snapshots) {
   const Collection* peak = profile.peak_collection();
   const std::string& command_line = profile.process.command_line;
   append(report.fields,
-         {{"command_line", command_line.empty() ? Value() : command_line},
+         {{"command_line", unless_empty(command_line)},
           {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
           {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
           {"rss_growth_bytes", growth ? Value(growth->rss_bytes) : Value()},

@@ -7,8 +7,6 @@
 namespace heapbuddy {
 namespace {
 
-Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
-
 Value if_known(uint64_t total) { return total == kUnknownTotal ? Value() : Value(total); }
 
 Value::Object context_members(const Profile& profile) {
@@ -34,6 +32,10 @@ Value::Object process_members(const Profile& profile) {
   const auto if_recorded = [&](uint64_t value) {
     return profile.format.has_process_memory ? Value(value) : Value();
   };
+  // These counts are written on a timer, so they do not hold for the moment of a collection.
+  const auto if_current = [&](uint64_t count) {
+    return profile.stopped_after ? Value() : if_recorded(count);
+  };
   const Progress latest = profile.progress.empty() ? Progress{} : profile.progress.back();
   return {{"command_line", unless_empty(process.command_line)},
           {"pid", if_recorded(process.pid)},
@@ -45,9 +47,9 @@ Value::Object process_members(const Profile& profile) {
           {"rss_bytes", if_recorded(profile.usage.rss_bytes)},
           {"profiler_bytes", if_recorded(profile.usage.profiler_bytes)},
           {"dumps", profile.dumps.size()},
-          {"unwind", Value::Object{{"fast", if_recorded(latest.fast_unwinds)},
-                                   {"fallback", if_recorded(latest.fallback_unwinds)},
-                                   {"mismatches", if_recorded(latest.unwind_mismatches)}}}};
+          {"unwind", Value::Object{{"fast", if_current(latest.fast_unwinds)},
+                                   {"fallback", if_current(latest.fallback_unwinds)},
+                                   {"mismatches", if_current(latest.unwind_mismatches)}}}};
 }
 
 }  // namespace

@@ -82,8 +82,8 @@ Report type_graph_report(const Profile& profile, std::vector<Snapshot> snapshots
   }
   table.columns.push_back({"other_bytes", ""});
   const std::string& command_line = profile.process.command_line;
-  append(report.fields, {{"command_line", command_line.empty() ? Value() : command_line},
-                         {"types", std::move(types)}});
+  append(report.fields,
+         {{"command_line", unless_empty(command_line)}, {"types", std::move(types)}});
   table.noun = "snapshot";
   table.size = snapshots.size();
   table.row = [&profile, all = std::move(snapshots), series = std::move(series),

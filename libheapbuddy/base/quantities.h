@@ -21,6 +21,9 @@ std::string format_decimal(double value, int places);         // halves round aw
 std::string format_milliseconds(double milliseconds);         // 0.42 ms, 1.50 s, 2.5 min
 std::string count_of(uint64_t count, std::string_view noun);  // 1 type, 2 types
 
+// By how much `one` is larger; 0 if it is not.
+constexpr uint64_t excess(uint64_t one, uint64_t other) { return one > other ? one - other : 0; }
+
 std::string ascii_lower(std::string_view text);
 
 }  // namespace heapbuddy

@@ -11,10 +11,6 @@
 namespace heapbuddy {
 namespace {
 
-void require_room(const char* what, size_t count, size_t most) {
-  if (count >= most) throw FormatError(fmt::format("more than {} {}", most, what));
-}
-
 template <class T>
 void push(MappedVector<T>& vector, const T& value) {
   vector.push_back(value);

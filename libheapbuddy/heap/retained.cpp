@@ -110,7 +110,7 @@ void add_tree_rows(Value::List& rows, const HeapGraph& graph, const HolderNode& 
   for (const HolderNode& node : parent.children) {
     Value::Object members = size_members(graph, node.type.empty() ? "(smaller)" : node.type,
                                          node.objects, node.shallow_bytes, node.retained_bytes);
-    append(members, {{"depth", depth}, {"root", node.root.empty() ? Value() : node.root}});
+    append(members, {{"depth", depth}, {"root", unless_empty(node.root)}});
     rows.emplace_back(std::move(members));
     add_tree_rows(rows, graph, node, depth + 1);
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/log/limits.h"
 
 namespace heapbuddy::classic {
@@ -16,8 +17,6 @@ constexpr uint64_t kWrap = uint64_t{1} << 32;
 constexpr size_t kAllocatedCounters = 4;
 constexpr std::array kCounterNames = {"allocated objects", "allocated bytes", "ages", "weights",
                                       "live objects",      "live bytes",      "ages", "weights"};
-
-uint64_t excess(uint64_t one, uint64_t other) { return one > other ? one - other : 0; }
 
 // Sums may differ a little for other reasons, but not by half of what a counter holds.
 bool differ_by_a_wrap(uint64_t one, uint64_t other) {

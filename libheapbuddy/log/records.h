@@ -279,6 +279,10 @@ struct Collection {
   }
 };
 
+// The reasons of the collections that come once the program is over: Mono's last, and dump=exit's.
+constexpr const char* kShutdownReason = "shutdown";
+constexpr const char* kExitDumpReason = "exit";
+
 // Mono names a collection's reason only after the pause, so it follows the Collection, if at all.
 struct Reason {
   static constexpr Tag kTag = Tag::kReason;

@@ -6,13 +6,10 @@
 #include "libheapbuddy/log/limits.h"
 
 namespace heapbuddy {
-namespace {
 
 void require_room(const char* what, size_t count, size_t most) {
   if (count >= most) throw FormatError(fmt::format("more than {} {}", most, what));
 }
-
-}  // namespace
 
 void require_defined(const char* kind, uint64_t id, size_t count) {
   if (id >= count) throw FormatError(fmt::format("{} {} is not defined", kind, id));

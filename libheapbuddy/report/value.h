@@ -69,6 +69,8 @@ struct Value::Member {
   Value value;
 };
 
+inline Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
+
 void append(Value::Object& object, Value::Object more);
 
 }  // namespace heapbuddy

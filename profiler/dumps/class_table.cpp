@@ -9,10 +9,7 @@
 #include <optional>
 
 #include "libheapbuddy/base/error.h"
-
-#pragma GCC visibility push(default)
-extern "C" void* mono_vtable_get_static_field_data(MonoVTable* vtable);
-#pragma GCC visibility pop
+#include "profiler/runtime/private_api.h"
 
 namespace heapbuddy {
 namespace {

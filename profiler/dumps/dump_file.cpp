@@ -10,6 +10,7 @@
 
 #include "libheapbuddy/heap/dump_header.h"
 #include "libheapbuddy/log/writer.h"
+#include "profiler/output/log_file.h"
 #include "profiler/support/health.h"
 
 namespace heapbuddy {
@@ -29,11 +30,6 @@ std::vector<uint8_t> start_of(const std::string& path, size_t count) {
 
 std::optional<DumpHeader> dump_at(const std::string& path) {
   return DumpHeader::decode(start_of(path, DumpHeader::kBytes));
-}
-
-bool is_taken(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0;
 }
 
 void set_aside(const std::string& path) {

@@ -153,7 +153,7 @@ void Dumper::check_growth() {
 void Dumper::on_shutdown() {
   const GcSafeRegion may_block;
   if (session_.settings.dump_at_exit) {
-    try_take("exit", [](const std::function<void()>& work) {
+    try_take(kExitDumpReason, [](const std::function<void()>& work) {
       const GcUnsafeRegion uses_mono;
       work();
       return true;

@@ -33,10 +33,12 @@ void ObjectTracker::read_old(const WorldStopped& /*stopped*/, bool will_be_walke
       const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
       if (!is_marked.has_value()) [[unlikely]] {
         trial_.fail();
-      } else if (!*is_marked && trial_.is_trusted()) {
+      } else if (*is_marked) {
+        trial_.note_marked();
+      } else if (trial_.is_trusted()) {
         ledger_.release(object);
         continue;
-      } else if (!*is_marked) {
+      } else {
         trial_.note_unmarked(object.address);
       }
     }

@@ -26,7 +26,11 @@ class SgenMarks {
     const auto* const block = reinterpret_cast<const uint8_t*>(address - offset);
     const uint64_t slot_bytes = *reinterpret_cast<const uint16_t*>(block);
     if (slot_bytes < size || slot_bytes > 2 * size) return std::nullopt;
-    return (block[kMarksInBlock + offset / 64] >> (offset / 8 % 8) & 1) != 0;
+    const auto bit_at = [&](uint64_t place) {
+      return (block[kMarksInBlock + place / 64] >> (place / 8 % 8) & 1) != 0;
+    };
+    // Only an object's first word is ever marked, and each has two at least.
+    return bit_at(offset + 8) ? std::nullopt : std::optional(bit_at(offset));
   }
 
  private:

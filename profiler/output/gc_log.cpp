@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/log/collection_costs.h"
 #include "libheapbuddy/log/header.h"
 #include "profiler/support/health.h"
 
@@ -33,22 +34,6 @@ void for_each_amount(Row& row, Visit visit) {
   visit("freed_bytes", row.freed_bytes);
   visit("promoted_bytes", row.promoted_bytes);
   visit("pinned_objects", row.pinned_objects);
-}
-
-void add_to(Figure& total, Figure more) {
-  if (more) total = total.value_or(0) + *more;
-}
-
-void add_to(Collection& total, const Collection& more) {
-  total.pause_ns += more.pause_ns;
-  total.profiler_ns += more.profiler_ns;
-  for (size_t phase = 0; phase < kPhaseNames.size(); ++phase)
-    add_to(total.phases_ns[phase], more.phases_ns[phase]);
-  total.heap_gained_bytes += more.heap_gained_bytes;
-  total.heap_released_bytes += more.heap_released_bytes;
-  total.freed_bytes += more.freed_bytes;
-  add_to(total.promoted_bytes, more.promoted_bytes);
-  add_to(total.pinned_objects, more.pinned_objects);
 }
 
 // Reasons are Mono's own few words, so nothing is lost by this, and they need no escaping.
@@ -84,7 +69,7 @@ GcLog::GcLog(const std::string& destination) {
 
 void GcLog::on_collection(const Collection& collection) {
   waiting_.push_back({collection, {}});
-  add_to(total_, collection);
+  add_costs(total_, collection);
 }
 
 void GcLog::on_reason(const Reason& reason) {

@@ -23,11 +23,6 @@ namespace {
 constexpr mode_t kPrivate = 0600;
 constexpr const char* kAncestorsLog = "HEAP_BUDDY_PARENT_LOG";
 
-bool exists(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0;
-}
-
 File open_or_throw(const std::string& path, int flags) {
   File file =
       away_from_standard_streams(File(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, kPrivate)));
@@ -61,7 +56,7 @@ std::vector<std::string> companion_suffixes(const std::string& path) {
 // The caller holds the log's lock, so no other profiler is choosing a name for it.
 void set_aside(const std::string& path) {
   std::string kept;
-  for (int number = 1; kept.empty() || exists(kept) || !companion_suffixes(kept).empty();
+  for (int number = 1; kept.empty() || is_taken(kept) || !companion_suffixes(kept).empty();
        ++number) {
     kept = path + ".crashed-" + std::to_string(number);
   }
@@ -163,6 +158,11 @@ void reserve_against_children(const std::string& path) {
   if (inherited_options != nullptr && std::strstr(inherited_options, "heap-buddy") != nullptr) {
     setenv(kAncestorsLog, absolute_path(path).c_str(), 0);
   }
+}
+
+bool is_taken(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0;
 }
 
 bool is_same_file(const std::string& one, const std::string& other) {

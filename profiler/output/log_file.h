@@ -47,6 +47,7 @@ HeldFile create_types_file(const std::string& log_path);
 // leaves word in the environment that sends it to PATH.<pid> all the same.
 void reserve_against_children(const std::string& path);
 
+bool is_taken(const std::string& path);  // by anything, a dangling link included
 bool is_same_file(const std::string& one, const std::string& other);
 
 // The path made absolute, as the program may change its folder later.

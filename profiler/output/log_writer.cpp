@@ -97,7 +97,7 @@ void LogWriter::serve() {
     Depth depth = Depth::kQueuedRecords;
     if (monotonic_ns() >= next_tick_ns) {
       next_tick_ns = monotonic_ns() + kTickNs;
-      depth = ++ticks % 2 == 0 ? Depth::kContexts : Depth::kTotals;
+      depth = ticks++ % 2 == 0 ? Depth::kContexts : Depth::kTotals;
     }
     write_round(depth, std::nullopt);
     if (gc_log_ && depth != Depth::kQueuedRecords) gc_log_->on_tick();

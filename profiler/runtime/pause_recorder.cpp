@@ -2,6 +2,7 @@
 
 #include <mono/metadata/mono-gc.h>
 
+#include "libheapbuddy/base/quantities.h"
 #include "profiler/runtime/collector.h"
 
 namespace heapbuddy {
@@ -211,9 +212,8 @@ void PauseRecorder::close_collection(const WorldStopped& stopped, bool is_major)
       before_.live_bytes - current_.after.live_bytes +
       (settings_.sample_bytes == 0 ? current_.after.allocated_bytes - before_.allocated_bytes : 0);
   for (const uint64_t heap_bytes : {before_.heap_bytes, current_.after.heap_bytes}) {
-    current_.heap_gained_bytes += heap_bytes - std::min(heap_bytes, previous_heap_bytes_);
-    current_.heap_released_bytes +=
-        previous_heap_bytes_ - std::min(heap_bytes, previous_heap_bytes_);
+    current_.heap_gained_bytes += excess(heap_bytes, previous_heap_bytes_);
+    current_.heap_released_bytes += excess(previous_heap_bytes_, heap_bytes);
     previous_heap_bytes_ = heap_bytes;
   }
   phases_.fill(stopped, current_);

@@ -7,6 +7,7 @@
 extern "C" {
 
 void mono_trace_init();
+void* mono_vtable_get_static_field_data(MonoVTable* vtable);
 
 void* mono_thread_info_attach();
 void mono_thread_info_detach();

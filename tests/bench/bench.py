@@ -171,8 +171,8 @@ class Bench:
 
         def visualvm() -> Cost:
             subprocess.run(["rm", "-rf", "d.hprof.hwcache"], check=True)
-            return run(["java", "-cp", VISUALVM_JAR, str(Path(__file__).with_name("ReadHprof.java")),
-                        "d.hprof"])
+            reader = Path(__file__).with_name("ReadHprof.java")
+            return run(["java", "-cp", VISUALVM_JAR, str(reader), "d.hprof"])
 
         readers = in_turns({"ours": partial(run, ["heap-buddy", "retained", "dump.log"]),
                             "peer": visualvm}, 3, {"peer": self.peer_rounds})
@@ -192,9 +192,9 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rounds", type=int, default=9, help="runs of each mode (default 9)")
-    parser.add_argument("--peer-rounds", type=int, default=3,
-                        help="runs of the slow peers (default 3)")
+    parser.add_argument("--rounds", type=int, default=7, help="runs of each mode (default 7)")
+    parser.add_argument("--peer-rounds", type=int, default=1,
+                        help="runs of the log profiler and VisualVM (default 1)")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
     options = parser.parse_args()
     for name in set(options.sections) - set(SECTIONS):

@@ -17,7 +17,7 @@ from pathlib import Path
 from measure import report
 
 TIMEOUT_SECONDS = 120
-RUNTIMES = [
+RUNTIMES: list[dict[str, str]] = [
     {},
     {"MONO_THREADS_SUSPEND": "preemptive", "MALLOC_ARENA_MAX": "1"},
     {"MONO_THREADS_SUSPEND": "coop"},

@@ -61,6 +61,7 @@ TEST(CommandLine, GcChoosesTheMoment) {
   EXPECT_EQ(live_big("peak"), 100'000U);
   EXPECT_EQ(live_big("last"), 0U);
   EXPECT_CONTAINS(text_report({"types", "out.log", "--gc", "1"}), "old garbage");
+  EXPECT_TRUE(json_report({"summary", "out.log", "--gc", "0"})["unwind"]["fast"].is_null());
   expect_refusal({"types", "out.log", "--gc", "2"}, "no collection 2; the log has 0 to 1");
   expect_refusal({"types", "out.log", "--gc", "top"}, "'peak' or 'last'");
 }

@@ -243,6 +243,22 @@ TEST(Check, PassesAtTheLimitAndFailsAboveIt) {
   expect_refusal({"check", "out.log", "--max-live", "1,5G"}, "ambiguous");
 }
 
+TEST(Check, DoesNotBlameTheProgramForTheDumpAtExit) {
+  ScriptedLog log = small_run();
+  Collection dump;
+  dump.number = 100;
+  dump.pause_ns = 900'000'000;
+  log.add(dump);
+  log.add(Reason{dump.number, kExitDumpReason});
+  log.finish("out.log");
+  const Value row =
+      parse_json(heap_buddy({"check", "out.log", "--max-pause=1us", "--json"}).out)["rows"]
+          .list()
+          .at(0);
+  EXPECT_EQ(row["actual"].number(), 1.0);
+  EXPECT_EQ(row["offenders"].list().at(0)["pause_ms"].number(), 1.0);
+}
+
 TEST(Check, NeverPassesOnALogThatCannotTell) {
   small_run().finish("out.log");
   expect_refusal({"check", "out.log", "--no-leaks"}, "collect-every=");
@@ -261,6 +277,8 @@ TEST(Check, NeverPassesOnALogThatCannotTell) {
   small_run(sampled).finish("out.log");
   EXPECT_EQ(check({"--max-allocated", "1G"}), 0) << "that total is exact";
   expect_refusal({"check", "out.log", "--max-peak", "1G"}, "estimate");
+  expect_refusal({"check", "out.log", "--max-peak", "1"}, "estimate");
+  EXPECT_EQ(check({"--max-allocated", "1"}), 1);
 
   ScriptedLog gap = small_run();
   Collection after_the_gap;
