@@ -19,21 +19,29 @@ void prefetch_ahead(const MappedVector<TrackedObject>& table, size_t index) {
 
 }  // namespace
 
+inline std::optional<bool> ObjectTracker::read_mark(TrackedObject& object) {
+  if (!trial_.is_worth_reading()) return std::nullopt;
+  if (object.is_unsized && !SgenHeader(object.address).has_moved()) [[unlikely]]
+    finish_sizing(object);
+  const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
+  if (!is_marked.has_value()) [[unlikely]]
+    trial_.fail();
+  return is_marked;
+}
+
 void ObjectTracker::read_old(const WorldStopped& /*stopped*/, bool will_be_walked) {
   trial_.begin_major(will_be_walked);
   size_t kept = 0;
   for (size_t index = 0; index < old_.size(); ++index) {
-    prefetch_ahead(old_, index);
     TrackedObject& object = old_[index];
-    if (const SgenHeader header(object.address); header.has_moved()) {
-      follow_move(object, header.new_address());
-    } else if (trial_.is_worth_reading()) {
-      if (object.is_unsized) [[unlikely]]
-        finish_sizing(object);
-      const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
-      if (!is_marked.has_value()) [[unlikely]] {
-        trial_.fail();
-      } else if (*is_marked) {
+    const std::optional<bool> is_marked = read_mark(object);
+    // What is marked has stayed in place, so most headers, each a miss in the cache, go unread.
+    if (!trial_.is_trusted() || is_marked != true) {
+      prefetch_ahead(old_, index);
+      if (const SgenHeader header(object.address); header.has_moved()) {
+        if (is_marked == true) trial_.fail();
+        follow_move(object, header.new_address());
+      } else if (is_marked == true) {
         trial_.note_marked();
       } else if (trial_.is_trusted()) {
         ledger_.release(object);

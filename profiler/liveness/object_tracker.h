@@ -88,6 +88,7 @@ class ObjectTracker {
   }
   bool ask_if_young(uint64_t address);
 
+  std::optional<bool> read_mark(TrackedObject& object);
   void read_size_again(TrackedObject& object) const;
   void finish_sizing(TrackedObject& object);
   void follow_move(TrackedObject& object, uint64_t new_address);
