@@ -1,8 +1,9 @@
 #include "libheapbuddy/analysis/growth.h"
 
-#include "libheapbuddy/base/quantities.h"
-
 #include <algorithm>
+#include <cmath>
+
+#include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
 namespace {
@@ -26,6 +27,7 @@ constexpr size_t kBacklogRises = 6;
 constexpr size_t kTurnoverRises = 8;
 
 double real(uint64_t count) { return static_cast<double>(count); }
+
 // The last point within the first `share` of the run.
 size_t point_at(const Points& points, double share) {
   const double span = real(points.back().round - points.front().round);
@@ -90,7 +92,8 @@ bool doubles(const Points& points, const std::vector<size_t>& rises) {
 
 }  // namespace
 
-Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight) {
+Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight,
+                    uint64_t sample_bytes) {
   if (points.size() < 3 || points.back().round <= points.front().round) return {};
   Growth growth;
   growth.is_buffer = live_objects <= kMostBuffers;
@@ -99,7 +102,12 @@ Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight) 
   growth.warmed_up = point_at(points, kWarmUpShare);
   const uint64_t base = points[growth.warmed_up].live_bytes;
   const uint64_t last = points.back().live_bytes;
-  const uint64_t noise = largest_fall(points, growth.warmed_up);
+  uint64_t noise = largest_fall(points, growth.warmed_up);
+  // Where samples die and are replaced, the estimate drifts by this much (two standard errors) with
+  // no change in the truth, and more slowly than any one fall shows.
+  if (noise > 0)
+    noise = std::max(noise, static_cast<uint64_t>(
+                                std::min(0x1p62, 2 * std::sqrt(real(sample_bytes) * real(last)))));
   growth.late_bytes = excess(last, base);
   if (growth.late_bytes < kLeastGrowthBytes || growth.late_bytes / 2 <= noise) return {};
 

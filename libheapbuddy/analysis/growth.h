@@ -31,6 +31,7 @@ struct Growth {
 };
 
 // `live_objects` and `live_weight` are the site's at the last point.
-Growth judge_growth(std::vector<GrowthPoint> points, uint64_t live_objects, uint64_t live_weight);
+Growth judge_growth(std::vector<GrowthPoint> points, uint64_t live_objects, uint64_t live_weight,
+                    uint64_t sample_bytes);
 
 }  // namespace heapbuddy

@@ -79,7 +79,8 @@ LeakSuspect examine(std::span<const SiteDifference> differences, Checkpoints che
   }
   const LiveHistory::Checkpoint& last = checkpoints[levels.size() - 1];
   const Counters live = levels.back().at(last.gc + 1);
-  suspect.growth = judge_growth(std::move(points), live.live_objects, live.live_weight);
+  suspect.growth = judge_growth(std::move(points), live.live_objects, live.live_weight,
+                                profile.process.sample_bytes);
   suspect.type = static_cast<TypeId>(differences.front().site >> 32);
   suspect.stack = static_cast<StackId>(differences.front().site);
   suspect.gc = last.gc;

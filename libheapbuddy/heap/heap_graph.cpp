@@ -252,7 +252,8 @@ class GraphLoader final : public DumpSink {
   MappedVector<RootSlot> slots_;
   MappedVector<Ephemeron> ephemerons_;
   std::map<uint64_t, RootRange> ranges_;
-  const RootRange unknown_range_;
+  // Mono registers every range of roots, but scans a thread's stack for longer than that lasts.
+  const RootRange unknown_range_{0, 0, RootKind::kStack, {}, {}};
   std::map<std::pair<const RootRange*, const FieldDefinition*>, uint32_t> places_;
   size_t references_ = 0;
   size_t fields_ = 0;

@@ -255,5 +255,32 @@ TEST(Leaks, ALongRunIsThinnedAndItsFiguresStayExact) {
   }
 }
 
+// A cache of nine batches, each of which gets 1.6 samples on average.
+bool sampled_cache_looks_like_a_leak(uint64_t seed) {
+  constexpr uint64_t kSampleBytes = 65536;
+  std::mt19937_64 random(seed);
+  std::poisson_distribution<uint64_t> samples(1.6);
+  std::deque<uint64_t> batches;
+  std::vector<GrowthPoint> points;
+  uint64_t weight = 0;
+  for (uint64_t round = 0; round < 24; ++round) {
+    batches.push_front(samples(random) * kSampleBytes);
+    if (batches.size() > 9) batches.pop_back();
+    points.push_back({round, round + 1, 0});
+    weight = 0;
+    for (size_t age = 0; age < batches.size(); ++age) {
+      points.back().live_bytes += batches[age];
+      weight += batches[age] * (age + 1);
+    }
+  }
+  return judge_growth(points, points.back().live_bytes / 1024, weight, kSampleBytes).trend >
+         Trend::kLevelledOff;
+}
+
+TEST(Leaks, SamplingErrorDoesNotMakeAFullCacheASuspect) {
+  for (uint64_t seed = 0; seed < 500; ++seed)
+    EXPECT_FALSE(sampled_cache_looks_like_a_leak(seed)) << seed;
+}
+
 }  // namespace
 }  // namespace heapbuddy::test
