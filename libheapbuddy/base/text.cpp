@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <glib.h>
 
+#include <algorithm>
+
 namespace heapbuddy {
 namespace {
 
@@ -32,6 +34,9 @@ bool is_control(uint32_t code_point) {
 }
 
 std::string printable(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    return std::string(text);
+  }
   const std::string valid = valid_utf8(text);
   std::string shown;
   for (const char* next = valid.c_str(); *next != '\0';) {

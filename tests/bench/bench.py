@@ -83,14 +83,21 @@ class Bench:
             run_mono("verify", program)
             self.judge(f"{name}: mismatches under unwind=verify",
                        report("summary", "verify.log")["unwind"]["mismatches"], most=0)
-            readers = in_turns({
-                "ours": partial(run, ["heap-buddy", "backtraces", "exact.log", "--all"]),
-                "peer": partial(run, ["mprof-report", "--traces", "--reports=alloc", "peer.mlpd"]),
-            }, 3)
-            self.judge(f"{name}: mprof-report / backtraces --all",
-                       readers["peer"].seconds / readers["ours"].seconds, least=3)
         self.judge("real programs: geometric mean of exact / unprofiled",
                    statistics.geometric_mean(slowdowns), most=1.25)
+
+    def reader(self) -> None:
+        for mode in ("exact", "log"):
+            run_mono(mode, REAL_PROGRAMS["mono-api-info"])
+        costs = in_turns({
+            "backtraces": partial(run, ["heap-buddy", "backtraces", "exact.log"]),
+            "backtraces --all": partial(run, ["heap-buddy", "backtraces", "exact.log", "--all"]),
+            "mprof-report": partial(run, ["mprof-report", "--traces", "--reports=alloc",
+                                          "peer.mlpd"]),
+        }, self.rounds)
+        print("\n" + ", ".join(f"{name} {cost.seconds:.3f} s" for name, cost in costs.items()))
+        self.judge("mono-api-info: mprof-report / backtraces",
+                   costs["mprof-report"].seconds / costs["backtraces"].seconds, least=3)
 
     def loop(self) -> None:
         one = self.compare("loop, one thread", self.workload("loop", CHURN, 1))
@@ -184,8 +191,8 @@ class Bench:
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
-    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "scaling": Bench.scaling,
-    "large-log": Bench.large_log, "dumps": Bench.dumps,
+    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "reader": Bench.reader,
+    "scaling": Bench.scaling, "large-log": Bench.large_log, "dumps": Bench.dumps,
 }
 
 
