@@ -64,7 +64,7 @@ std::vector<SiteDifference> differences_by_site(const Symbols& symbols, Checkpoi
 }
 
 LeakSuspect examine(std::span<const SiteDifference> differences, Checkpoints checkpoints,
-                    bool ends_in_shutdown) {
+                    bool ends_in_shutdown, uint64_t sample_bytes) {
   std::vector<LiveHistory::Live> levels(checkpoints.size());
   for (const SiteDifference& one : differences) levels[one.checkpoint] += one.difference->live;
   for (size_t i = 1; i < levels.size(); ++i) levels[i] += levels[i - 1];
@@ -79,8 +79,8 @@ LeakSuspect examine(std::span<const SiteDifference> differences, Checkpoints che
   }
   const LiveHistory::Checkpoint& last = checkpoints[levels.size() - 1];
   const Counters live = levels.back().at(last.gc + 1);
-  suspect.growth = judge_growth(std::move(points), live.live_objects, live.live_weight,
-                                profile.process.sample_bytes);
+  suspect.growth =
+      judge_growth(std::move(points), live.live_objects, live.live_weight, sample_bytes);
   suspect.type = static_cast<TypeId>(differences.front().site >> 32);
   suspect.stack = static_cast<StackId>(differences.front().site);
   suspect.gc = last.gc;
@@ -169,7 +169,8 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
   for (auto first = differences.begin(); first != differences.end();) {
     const auto end = std::find_if(first, differences.end(),
                                   [&](const auto& other) { return other.site != first->site; });
-    LeakSuspect suspect = examine({first, end}, checkpoints, ends_in_shutdown);
+    LeakSuspect suspect =
+        examine({first, end}, checkpoints, ends_in_shutdown, profile.process.sample_bytes);
     if (suspect.growth.trend != Trend::kNone) suspects.push_back(std::move(suspect));
     first = end;
   }
