@@ -76,7 +76,9 @@ end_to_end_tests_SOURCES =
 end_to_end_tests_LDADD = $(test_libraries)
 end_to_end_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
 
-check_PROGRAMS += embedding-host full-disk.so
+check_PROGRAMS += embedding-host full-disk.so pause-watch.so
+pause_watch_so_SOURCES = tests/tools/pause_watch.cpp
+pause_watch_so_LDFLAGS = -shared
 embedding_host_SOURCES = tests/tools/embedding_host.cpp
 embedding_host_LDADD = $(MONO_LIBS)
 full_disk_so_SOURCES = tests/tools/full_disk.cpp

@@ -74,9 +74,16 @@ Dumper::Dumper(Session& session, std::optional<Process> replaced_run)
 }
 
 void Dumper::subscribe() {
+  // SGen announces these pseudo-addresses from inside its first pause, where the registry's lock
+  // and malloc are out of bounds. So they are entered here, and what comes in a pause is ignored.
+  roots_.on_registered(1, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr, nullptr);
+  roots_.on_registered(2, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr, nullptr);
+  roots_.on_registered(3, 1, MONO_ROOT_SOURCE_EPHEMERON, nullptr, nullptr);
+
   // A forked child has stopped recording, and may have copied a lock that was held.
   static constexpr auto if_recording = [](const auto& work) {
-    if (dumper->session_.health.is_recording()) dumper->session_.health.guard(work);
+    if (dumper->session_.health.is_recording() && !PauseRecorder::is_inside_pause())
+      dumper->session_.health.guard(work);
   };
   static constexpr auto is_forked = [] {
     return static_cast<uint64_t>(getpid()) != dumper->session_.writer.process().pid;

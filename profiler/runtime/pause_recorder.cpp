@@ -19,6 +19,8 @@ constexpr uint64_t kUncountedThreads = 64;
 [[gnu::tls_model("initial-exec")]] constinit thread_local const char* own_reason = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local HeapObserver* own_observer = nullptr;
 
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool has_stopped_world = false;
+
 struct Walk {
   const WorldStopped& stopped;
   HeapObserver* observer;
@@ -48,6 +50,8 @@ PauseRecorder::PauseRecorder(const Settings& settings, const RunClock& clock, He
       is_boehm_(uses_boehm()),
       reasons_(health, outbox) {}
 
+bool PauseRecorder::is_inside_pause() { return has_stopped_world; }
+
 void PauseRecorder::label_own_collections(const char* reason, HeapObserver* observer) {
   own_reason = reason;
   own_observer = observer;
@@ -66,6 +70,7 @@ void PauseRecorder::on_event(MonoProfilerGCEvent event, uint32_t generation, boo
   const WorldStopped stopped;
   switch (event) {
     case MONO_GC_EVENT_PRE_STOP_WORLD_LOCKED:
+      has_stopped_world = true;
       if (!is_boehm_) begin_pause();
       wait_start_ns_ = monotonic_ns();
       break;
@@ -85,6 +90,7 @@ void PauseRecorder::on_event(MonoProfilerGCEvent event, uint32_t generation, boo
       wait_start_ns_ = monotonic_ns();
       break;
     case MONO_GC_EVENT_POST_START_WORLD:
+      has_stopped_world = false;
       restart_ns_ = monotonic_ns() - wait_start_ns_;
       if (!is_boehm_) end_pause();
       break;

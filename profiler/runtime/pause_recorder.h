@@ -37,6 +37,9 @@ class PauseRecorder {
   // starts from now on. Null takes them back.
   static void label_own_collections(const char* reason, HeapObserver* observer = nullptr);
 
+  // Whether the calling thread has stopped the world, for events that may come at either time.
+  static bool is_inside_pause();
+
   // Not yet collected, as of the latest collection.
   uint64_t live_bytes() const { return live_bytes_; }
 

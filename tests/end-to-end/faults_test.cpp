@@ -72,6 +72,15 @@ TEST(Faults, CallbacksFromNativeCodeWorkInEverySuspendMode) {
   }
 }
 
+TEST(Faults, TheModuleNeverCallsMallocWhileTheWorldIsStopped) {
+  for (const Words& arguments : {Words{program("Known")}, scenario("Domains")}) {
+    const Outcome outcome =
+        record("out.log,dump=exit,trace=move+free", Words{"--profile=watch"} + arguments,
+               {"LD_PRELOAD=" + build_path("pause-watch.so")});
+    EXPECT_TRUE(("\n" + outcome.out).ends_with("\n0 mallocs in pauses\n")) << outcome.out;
+  }
+}
+
 TEST(Faults, AnUnloadedDomainsObjectsDieAndItsNamesSurvive) {
   record("out.log", scenario("Domains"));
   const Value row =
