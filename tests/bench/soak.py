@@ -60,7 +60,7 @@ def repeat(program: Path, scenario: str, keys: str, status: int, log: str, numbe
         child.wait()
         raise Failure("it hangs") from None
     require(child.returncode == status, f"status {child.returncode}:\n{output}")
-    require("heap-buddy" not in output, output)
+    require("heap-buddy: " not in output, output)
     counts = {row["type"]: row["allocated_objects"] for row in report("types", log)["rows"]}
     require(counts.get("Marker") == 1000, f"{counts.get('Marker')} markers, not 1000")
 

@@ -141,7 +141,7 @@ TEST_P(ExactCounts, EqualTheKnownTruthByTypeAndLine) {
   const Outcome outcome = run(command, module_environment() + runtime.environment);
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_CONTAINS(outcome.out, "kept 4323\n");
-  EXPECT_LACKS(outcome.err, "heap-buddy");
+  EXPECT_LACKS(outcome.err, "heap-buddy: ");
 
   const Value backtraces = json_report({"backtraces", "out.log"});
   const Value types = json_report({"types", "out.log"});

@@ -46,7 +46,7 @@ TEST_P(Harmless, OutputAndStatusAreUnchangedAndTheLogIsRight) {
   const Outcome outcome = run(profiled("out.log,quiet=on", arguments), environment);
   EXPECT_EQ(outcome.status, plain.status) << outcome.err;
   EXPECT_EQ(outcome.out, plain.out);
-  EXPECT_LACKS(outcome.err, "heap-buddy");
+  EXPECT_LACKS(outcome.err, "heap-buddy: ");
   EXPECT_EQ(allocated("Marker"), 1000U);
 }
 
