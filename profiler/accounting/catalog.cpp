@@ -57,8 +57,9 @@ FrameId Catalog::frame_at(MethodId method, const std::string& file, uint32_t lin
   if (!file.empty()) {
     auto known = files_.find(file);
     if (known == files_.end()) {
-      if (!has_room_for_name(file.size(), kFirstFile + files_.size(), kMostFiles))
+      if (!has_room_for_name(file.size(), kFirstFile + files_.size(), kMostFiles)) {
         return kUnlistedFrame;
+      }
       known = files_.emplace(file, kFirstFile + files_.size()).first;
       new_files_.add({file});
     }
@@ -128,8 +129,9 @@ ContextId Catalog::add_context(PathId path, TypeId type) {
   if (cut_path != path && !is_full()) {
     contexts_by_path_.set(pair_key(path, type), uint64_t{context} + 1);
     // Many paths may share one cut path, and each leaves an entry here.
-    if (contexts_by_path_.size() >= std::max(kLeastSteps, kStepsPerContext * max_contexts_))
+    if (contexts_by_path_.size() >= std::max(kLeastSteps, kStepsPerContext * max_contexts_)) {
       full_ = true;
+    }
   }
   return context;
 }

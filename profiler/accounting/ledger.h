@@ -45,8 +45,9 @@ class Ledger {
 
   void trace(uint32_t bit, ObjectEventKind kind, const TrackedObject& object,
              uint64_t new_address = 0) {
-    if ((traced_ & bit) != 0) [[unlikely]]
+    if ((traced_ & bit) != 0) [[unlikely]] {
       add_event({kind, event_time_us_, object.address, new_address, object.size(), object.context});
+    }
   }
   void set_event_time(uint64_t time_us) { event_time_us_ = time_us; }
 
@@ -83,12 +84,14 @@ class Ledger {
   };
 
   Accountant& accountant_of(ContextId context) {
-    if (!accountants_.extend_to(size_t{context} + 1)) [[unlikely]]
+    if (!accountants_.extend_to(size_t{context} + 1)) [[unlikely]] {
       return discarded_;
+    }
     Accountant& accountant = accountants_[context];
     // Listing a context twice is harmless: the second time it has nothing to say.
-    if (accountant.allocated_objects() == 0 && accountant.live_bytes() == 0)
+    if (accountant.allocated_objects() == 0 && accountant.live_bytes() == 0) {
       touched_.push_back(context);
+    }
     return accountant;
   }
 

@@ -14,8 +14,9 @@ inline double objects_per_sample(uint64_t size, uint64_t sample_bytes) {
 }
 
 inline uint64_t objects_represented(const TrackedObject& object, uint64_t sample_bytes) {
-  if (object.weighting == Weighting::kItself) [[likely]]
+  if (object.weighting == Weighting::kItself) [[likely]] {
     return 1;
+  }
   return static_cast<uint64_t>(objects_per_sample(object.size(), sample_bytes)) +
          (object.weighting == Weighting::kRoundedUp ? 1 : 0);
 }

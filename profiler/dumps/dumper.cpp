@@ -82,8 +82,9 @@ void Dumper::subscribe() {
 
   // A forked child has stopped recording, and may have copied a lock that was held.
   static constexpr auto if_recording = [](const auto& work) {
-    if (dumper->session_.health.is_recording() && !PauseRecorder::is_inside_pause())
+    if (dumper->session_.health.is_recording() && !PauseRecorder::is_inside_pause()) {
       dumper->session_.health.guard(work);
+    }
   };
   static constexpr auto is_forked = [] {
     return static_cast<uint64_t>(getpid()) != dumper->session_.writer.process().pid;

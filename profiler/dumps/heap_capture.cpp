@@ -99,8 +99,9 @@ void HeapCapture::add_ephemerons(MonoArray* table) {
   const auto* const first =
       reinterpret_cast<const Entry*>(reinterpret_cast<const uint8_t*>(table) + kFirstElementOffset);
   for (const auto [key, value] : std::span(first, mono_array_length(table))) {
-    if (key != nullptr && value != nullptr)
+    if (key != nullptr && value != nullptr) {
       writer_.add(Ephemeron{address_of(key), address_of(value)});
+    }
   }
 }
 

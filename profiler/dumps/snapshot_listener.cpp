@@ -47,8 +47,9 @@ void SnapshotListener::serve(const TakeDump& take_dump) const {
     return packet == std::string(kSnapshotRequest) + std::to_string(start_unix_us);
   };
   try {
-    if (!names(0) && !names(process_.start_unix_us))
+    if (!names(0) && !names(process_.start_unix_us)) {
       throw Error("it is not the run that was meant");
+    }
     send_packet(connection, kSnapshotDone, take_dump());
   } catch (const Error& error) {
     send_packet(connection, kSnapshotFailed, error.what());

@@ -19,8 +19,9 @@ class AddressSet {
   }
 
   bool contains(uint64_t address) {
-    if (address >> kRegionBits != latest_region_ && !select(address >> kRegionBits, false))
+    if (address >> kRegionBits != latest_region_ && !select(address >> kRegionBits, false)) {
       return false;
+    }
     return (word_of(address) & bit_of(address)) != 0;
   }
 

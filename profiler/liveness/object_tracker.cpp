@@ -21,11 +21,13 @@ void prefetch_ahead(const MappedVector<TrackedObject>& table, size_t index) {
 
 inline std::optional<bool> ObjectTracker::read_mark(TrackedObject& object) {
   if (!trial_.is_worth_reading()) return std::nullopt;
-  if (object.is_unsized && !SgenHeader(object.address).has_moved()) [[unlikely]]
+  if (object.is_unsized && !SgenHeader(object.address).has_moved()) [[unlikely]] {
     finish_sizing(object);
+  }
   const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
-  if (!is_marked.has_value()) [[unlikely]]
+  if (!is_marked.has_value()) [[unlikely]] {
     trial_.fail();
+  }
   return is_marked;
 }
 

@@ -29,13 +29,15 @@ class ObjectTracker {
   void adopt(const TrackedObject& allocated) {
     MappedVector<TrackedObject>& table = is_young(allocated.address) ? young_ : old_;
     TrackedObject* const object = table.prepare(1);
-    if (object == nullptr) [[unlikely]]
+    if (object == nullptr) [[unlikely]] {
       return;
+    }
     *object = allocated;
     object->birth_epoch = ledger_.epoch();
     table.commit(1);
-    if (allocated.is_unsized) [[unlikely]]
+    if (allocated.is_unsized) [[unlikely]] {
       read_size_again(*object);
+    }
     ledger_.allocate(*object);
     ledger_.trace(kTraceAllocations, ObjectEventKind::kAllocated, *object);
   }
@@ -60,8 +62,9 @@ class ObjectTracker {
           ledger_.release(object);
           continue;
         }
-        if (object.is_unsized) [[unlikely]]
+        if (object.is_unsized) [[unlikely]] {
           finish_sizing(object);
+        }
         *kept++ = object;
       }
       table->truncate(kept - table->begin());

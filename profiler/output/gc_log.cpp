@@ -57,8 +57,9 @@ GcLog::GcLog(const std::string& destination) {
     descriptor_ = destination == "stderr" ? STDERR_FILENO : STDOUT_FILENO;
     return;
   }
-  if (holds_a_recording(destination))
+  if (holds_a_recording(destination)) {
     throw Error("gclog: " + destination + " is a heap-buddy recording");
+  }
   File file(
       open(destination.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0600));
   if (!file) throw system_error("gclog: cannot write " + destination, errno);

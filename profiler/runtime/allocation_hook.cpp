@@ -51,8 +51,9 @@ void AllocationHook::subscribe(MonoProfilerHandle handle) {
 // Each mode has its own code, and pays nothing for the others.
 MonoProfilerGCAllocationCallback AllocationHook::callback() const {
   const bool is_traced = (settings_.traced & kTraceAllocations) != 0;
-  if (settings_.sample_bytes != 0)
+  if (settings_.sample_bytes != 0) {
     return is_traced ? on_allocation<true, true> : on_allocation<true, false>;
+  }
   return is_traced ? on_allocation<false, true> : on_allocation<false, false>;
 }
 
@@ -89,8 +90,9 @@ void AllocationHook::on_call(MonoMethod* method, bool is_entered) {
 template <bool kIsSampled, bool kIsTraced>
 void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* object) noexcept {
   AllocationHook& hook = *installed_;
-  if (!hook.health_.is_recording()) [[unlikely]]
+  if (!hook.health_.is_recording()) [[unlikely]] {
     return;
+  }
   // The guard also keeps this frame, where the walk starts, from being lost to a tail call.
   const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
   hook.health_.guard([&]() __attribute__((always_inline)) {
@@ -98,8 +100,9 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
     const bool is_timed = --thread.calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
     hook.record<kIsSampled, kIsTraced>(thread, object, frame_pointer);
-    if (is_timed) [[unlikely]]
+    if (is_timed) [[unlikely]] {
       add_timing(thread, start_ns);
+    }
   });
 }
 

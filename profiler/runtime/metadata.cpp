@@ -41,8 +41,9 @@ TypeShape shape_of(MonoObject* object, MonoClass* type) {
     const uint32_t letters = mono_string_length(reinterpret_cast<MonoString*>(object));
     return TypeShape{0, TypeShape::Kind::kString, size - letters * 2, 2};
   }
-  if (mono_class_get_rank(type) == 0)
+  if (mono_class_get_rank(type) == 0) {
     return TypeShape{0, TypeShape::Kind::kFixed, aligned_size(size), 0};
+  }
   const uint32_t element_bytes = mono_array_element_size(type);
   const uint64_t data_bytes =
       uint64_t{mono_array_length(reinterpret_cast<MonoArray*>(object))} * element_bytes;
@@ -159,8 +160,9 @@ PathId Metadata::walk_stack() {
 
   PathId path = kEmptyStack;
   for (auto call = walk.calls.rbegin(); call != walk.calls.rend(); ++call) {
-    if (const auto frame = walked_frame(call->first, call->second))
+    if (const auto frame = walked_frame(call->first, call->second)) {
       path = catalog_.extend(path, *frame);
+    }
   }
   return path;
 }

@@ -153,8 +153,9 @@ void PauseRecorder::on_roots(std::span<const uint8_t* const> slots,
       current_.promoted_bytes = books_.tracker.read_young(stopped);
     });
   }
-  if (observer() != nullptr)
+  if (observer() != nullptr) {
     charge_to_profiler([&] { observer()->on_roots(stopped, slots, objects); });
+  }
 }
 
 void PauseRecorder::on_end(const WorldStopped& stopped, uint32_t generation) {
@@ -183,8 +184,9 @@ void PauseRecorder::settle_sgen(const WorldStopped& stopped, bool is_major) {
   } else if (is_major) {
     current_.concurrent = stage_ == Stage::kConcurrentFinish;
     is_marking_concurrently_ = false;
-    if (!books_.tracker.marks().is_trusted())
+    if (!books_.tracker.marks().is_trusted()) {
       take_census(stopped, CensusOccasion::kMajor, observer());
+    }
   } else if (books_.ledger.epoch() < kCheckedMinors && !is_marking_concurrently_) {
     take_census(stopped, CensusOccasion::kMinor, nullptr);
   }
@@ -266,10 +268,11 @@ void PauseRecorder::end_pause() {
   books_.lock.unlock();
   health_.guard([&] {
     reasons_.on_pause_ended();
-    if (have_marks_failed)
+    if (have_marks_failed) {
       outbox_.warn(
           "this Mono's mark bits are not as expected; walking the heap after each major collection "
           "instead, which is exact but slower");
+    }
   });
   outbox_.wake();
 }

@@ -64,8 +64,9 @@ void ReasonListener::on_collected(const Collection& collection, const char* own_
 
 void ReasonListener::on_pause_ended() {
   for (const Unexplained& collection : std::span(unexplained_).first(collections_)) {
-    if (collection.own_reason != nullptr)
+    if (collection.own_reason != nullptr) {
       outbox_.post(Reason{collection.number, collection.own_reason});
+    }
   }
   if (hears_reasons_ && lines_due_ == 0) restore_user_settings();
 }

@@ -35,8 +35,9 @@ void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<cons
   bucket = used_;
   used_ += needed;
 
-  for (size_t length = 1; entry->next != 0 && length < kMostPerBucket; ++length)
+  for (size_t length = 1; entry->next != 0 && length < kMostPerBucket; ++length) {
     entry = &entry_at(entry->next);
+  }
   entry->next = 0;
 }
 

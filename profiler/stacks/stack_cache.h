@@ -32,8 +32,9 @@ class StackCache {
     for (uint32_t place = buckets_[bucket_of(frame_pointer, type)]; place != 0;) {
       Entry& entry = entry_at(place);
       // Equal frame pointers keep every offset inside the thread's stack.
-      if (entry.frame_pointer == frame_pointer && entry.type == type && entry.matches())
+      if (entry.frame_pointer == frame_pointer && entry.type == type && entry.matches()) {
         return &entry.site;
+      }
       place = entry.next;
     }
     return nullptr;

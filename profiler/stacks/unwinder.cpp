@@ -34,8 +34,9 @@ std::optional<PathId> Unwinder::walk(const Word* frame_pointer, TypeId type) {
     known_count_ = 0;
   } else if (path) {
     size_t count = known_count_;
-    if (known_outcomes_[count - 1].depends_on_rbp)
+    if (known_outcomes_[count - 1].depends_on_rbp) {
       known_words_[count++] = {frame_pointer, *frame_pointer};
+    }
     cache_.add(frame_pointer, type, {known_words_.data(), count},
                {*path, catalog_.context_of(*path, type)});
   }
@@ -57,8 +58,9 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
       }
     }
 
-    if (new_count == new_frames_.size()) [[unlikely]]
+    if (new_count == new_frames_.size()) [[unlikely]] {
       new_frames_.resize(2 * new_count + 64);
+    }
     NewFrame& frame = new_frames_[new_count];
     frame = {slot, nullptr, rbp, rules_.rule_for(*slot)};
     if (frame.rule.kind != CodeKind::kManaged && frame.rule.kind != CodeKind::kNative &&

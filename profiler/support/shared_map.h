@@ -22,8 +22,9 @@ class SharedMap {
     for (size_t index = table.home_of(key);; index = (index + 1) & table.mask()) {
       const Slot& slot = table.slots()[index];
       const uint64_t found = slot.key.load(std::memory_order_acquire);
-      if (found == key) [[likely]]
+      if (found == key) [[likely]] {
         return slot.value.load(std::memory_order_acquire);
+      }
       if (found == 0) return 0;
     }
   }
