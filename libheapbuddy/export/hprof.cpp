@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/base/text.h"
 #include "libheapbuddy/export/hprof_classes.h"
+#include "libheapbuddy/export/hprof_stream.h"
 #include "libheapbuddy/heap/dump_files.h"
 #include "libheapbuddy/heap/dump_reader.h"
 #include "libheapbuddy/heap/heap_report.h"
@@ -15,61 +15,18 @@
 namespace heapbuddy {
 namespace {
 
-enum RecordTag : uint8_t {
-  kString = 0x01,
-  kLoadClass = 0x02,
-  kFrame = 0x04,
-  kTrace = 0x05,
-  kSegment = 0x1c,
-  kDumpEnd = 0x2c,
-};
+using namespace hprof;
 
-enum HeapTag : uint8_t {
-  kGlobalRoot = 0x01,
-  kNativeStackRoot = 0x04,
-  kStickyClassRoot = 0x05,
-  kClassDump = 0x20,
-  kInstance = 0x21,
-  kObjectArray = 0x22,
-  kPrimitiveArray = 0x23,
-  kUnknownRoot = 0xff,
-};
-
-constexpr size_t kSegmentBytes = size_t{1} << 20;
-// A record's length has 32 bits, which some readers take as signed.
-constexpr uint64_t kMostArrayBytes = INT32_MAX - 1024;
 constexpr uint32_t kEmptyTrace = kEmptyStack + 1;
-
-// Big-endian numbers, one after another.
-class Fields {
- public:
-  Fields& number(uint64_t value, size_t bytes) {
-    std::array<char, 8> spelled{};
-    for (size_t i = 0; i < bytes; ++i) spelled[i] = static_cast<char>(value >> 8 * (bytes - 1 - i));
-    return text({spelled.data(), bytes});
-  }
-  Fields& u1(uint64_t value) { return number(value, 1); }
-  Fields& u2(uint64_t value) { return number(value, 2); }
-  Fields& u4(uint64_t value) { return number(value, 4); }
-  Fields& id(uint64_t value) { return number(value, 8); }
-  Fields& text(std::string_view more) {
-    bytes_ += more;
-    return *this;
-  }
-
-  std::string_view bytes() const { return bytes_; }
-  void clear() { bytes_.clear(); }
-
- private:
-  std::string bytes_;
-};
 
 // Everything but the objects comes from the graph. Those are written as the dump is read a second
 // time, because the graph has no contents.
 class HprofWriter final : public DumpSink {
  public:
   HprofWriter(const HeapGraph& graph, Output& output)
-      : graph_(graph), output_(output), classes_(graph) {
+      : graph_(graph),
+        stream_(output, (graph.process.start_unix_us + graph.end.time_us) / 1000),
+        classes_(graph) {
     // Readers take ids for addresses, so classes go above the heap, and far apart.
     for (ObjectId object = 0; object < graph.size(); ++object) {
       first_class_id_ = std::max(first_class_id_, graph.addresses[object] + kMostObjectBytes);
@@ -78,30 +35,24 @@ class HprofWriter final : public DumpSink {
   }
 
   std::vector<std::string> write(const ProgressCallback& report_progress) {
-    Fields header;
-    header.text("JAVA PROFILE 1.0.2").u1(0).u4(8);
-    header.id((graph_.process.start_unix_us + graph_.end.time_us) / 1000);
-    output_.write(header.bytes());
-
     // Strings are written when first named, so whatever names them waits until all have been.
     const Fields traces = trace_records();
     const Fields class_loads = class_load_records();
     const std::vector<Fields> class_dumps = class_dump_entries();
-    output_.write(class_loads.bytes());
-    output_.write(traces.bytes());
-    for (const Fields& entry : class_dumps) next_entry().text(entry.bytes());
+    stream_.write_records(class_loads);
+    stream_.write_records(traces);
+    for (const Fields& entry : class_dumps) stream_.next_entry().text(entry.bytes());
     write_roots();
     read_dump(graph_.path, *this, report_progress);
-    end_segment();
-    write_record(kDumpEnd, {});
+    stream_.finish();
 
     std::vector<std::string> caveats = start_heap_report(graph_).notes;
     if (!graph_.start.has_contents) {
       caveats.emplace_back("The dump was taken with contents=off: numbers and text read as zero.");
     }
-    if (shortened_arrays_ > 0) {
+    if (stream_.shortened_arrays() > 0) {
       caveats.push_back(fmt::format("{} had to be cut to the 2 GB that a record can hold.",
-                                    count_of(shortened_arrays_, "array")));
+                                    count_of(stream_.shortened_arrays(), "array")));
     }
     return caveats;
   }
@@ -110,25 +61,6 @@ class HprofWriter final : public DumpSink {
   static constexpr uint64_t kClassSpacing = 1 << 20;
 
   uint64_t class_id(size_t index) const { return first_class_id_ + index * kClassSpacing; }
-
-  static void add_record(Fields& records, RecordTag tag, const Fields& body) {
-    records.u1(tag).u4(0).u4(body.bytes().size()).text(body.bytes());
-  }
-
-  void write_record_head(RecordTag tag, uint64_t body_bytes) {
-    output_.write(Fields().u1(tag).u4(0).u4(body_bytes).bytes());
-  }
-
-  void write_record(RecordTag tag, std::string_view body) {
-    write_record_head(tag, body.size());
-    output_.write(body);
-  }
-
-  uint64_t string_id(const std::string& text) {
-    const auto [entry, is_new] = strings_.try_emplace(valid_utf8(text), strings_.size() + 1);
-    if (is_new) write_record(kString, Fields().id(entry->second).text(entry->first).bytes());
-    return entry->second;
-  }
 
   // A trace's serial number is its StackId plus one, and a frame's id its FrameId plus one.
   Fields trace_records() {
@@ -145,11 +77,11 @@ class HprofWriter final : public DumpSink {
       Fields trace;
       trace.u4(stack + 1).u4(0).u4(frames.size());
       for (const FrameId frame : frames) {
-        if (!written[frame]) add_record(records, kFrame, frame_fields(frame));
+        if (!written[frame]) records.record(kFrame, frame_fields(frame));
         written[frame] = true;
         trace.id(frame + 1);
       }
-      add_record(records, kTrace, trace);
+      records.record(kTrace, trace);
     }
     return records;
   }
@@ -161,8 +93,8 @@ class HprofWriter final : public DumpSink {
     const size_t owner =
         classes_.of_type(colon == name.npos ? "System.Object" : name.substr(0, colon));
     Fields fields;
-    fields.id(frame + 1).id(string_id(name.substr(colon + 1))).id(string_id("()V"));
-    fields.id(string_id(graph_.symbols.file_path(file))).u4(owner + 1).u4(line);
+    fields.id(frame + 1).id(stream_.string_id(name.substr(colon + 1))).id(stream_.string_id("()V"));
+    fields.id(stream_.string_id(graph_.symbols.file_path(file))).u4(owner + 1).u4(line);
     return fields;
   }
 
@@ -176,9 +108,11 @@ class HprofWriter final : public DumpSink {
     for (size_t index = 0; index < classes_.all().size(); ++index) {
       const JavaClass& one = classes_.all()[index];
       if (one.primitive) continue;
-      add_record(
-          records, kLoadClass,
-          Fields().u4(index + 1).id(class_id(index)).u4(kEmptyTrace).id(string_id(one.name)));
+      records.record(kLoadClass, Fields()
+                                     .u4(index + 1)
+                                     .id(class_id(index))
+                                     .u4(kEmptyTrace)
+                                     .id(stream_.string_id(one.name)));
     }
     return records;
   }
@@ -203,7 +137,7 @@ class HprofWriter final : public DumpSink {
       add_statics(entry, index);
       entry.u2(one.fields.size());
       for (const JavaField& field : one.fields) {
-        entry.id(string_id(field.name)).u1(java_type(field.type).code);
+        entry.id(stream_.string_id(field.name)).u1(java_type(field.type).code);
       }
     }
     return entries;
@@ -221,7 +155,7 @@ class HprofWriter final : public DumpSink {
         value = target == static_targets_.end() ? 0 : graph_.addresses[target->second];
       }
       const JavaType& type = java_type(field.type);
-      entry.id(string_id(source_name(field))).u1(type.code).number(value, type.bytes);
+      entry.id(stream_.string_id(source_name(field))).u1(type.code).number(value, type.bytes);
     }
   }
 
@@ -236,11 +170,11 @@ class HprofWriter final : public DumpSink {
         if (target != static_targets_.end() && target->second == root.object) continue;
       }
       if (place.kind == RootKind::kStack) {
-        next_entry().u1(kNativeStackRoot).id(address).u4(0);
+        stream_.next_entry().u1(kNativeStackRoot).id(address).u4(0);
       } else if (place.kind == RootKind::kHandle || place.kind == RootKind::kPinnedHandle) {
-        next_entry().u1(kGlobalRoot).id(address).id(0);
+        stream_.next_entry().u1(kGlobalRoot).id(address).id(0);
       } else {
-        next_entry().u1(kUnknownRoot).id(address);
+        stream_.next_entry().u1(kUnknownRoot).id(address);
       }
     }
   }
@@ -272,7 +206,7 @@ class HprofWriter final : public DumpSink {
     } else if (layout.kind == ClassKind::kString) {
       // The characters take the address at which Mono has the length, which no object can have.
       const uint64_t characters = head_.address + graph_.start.object_header_bytes();
-      start_object(kInstance, head_.address).id(class_id(head_.class_id)).u4(8).id(characters);
+      start_instance().id(class_id(head_.class_id)).u4(8).id(characters);
       // Mono ends the text with a zero.
       write_primitives(characters, FieldType::kChar, std::max<uint64_t>(data_bytes / 2, 1) - 1);
     } else if (head_.length > data_bytes / layout.element_bytes) {
@@ -284,38 +218,21 @@ class HprofWriter final : public DumpSink {
     }
     // Java has no field for a ConditionalWeakTable's value, which readers would drop as garbage.
     for (size_t i = 0; i < edges_.size(); ++i) {
-      if (!placed_[i]) next_entry().u1(kUnknownRoot).id(graph_.addresses[edges_[i].target]);
+      if (!placed_[i]) stream_.next_entry().u1(kUnknownRoot).id(graph_.addresses[edges_[i].target]);
     }
   }
 
-  Fields& start_object(HeapTag tag, uint64_t id) {
-    return next_entry().u1(tag).id(id).u4(trace_of(object_));
+  Fields& start_instance() {
+    return stream_.next_entry().u1(kInstance).id(head_.address).u4(trace_of(object_));
   }
 
-  // A large array has a segment to itself, which is written out as it is made.
-  template <class ElementAt>
-  void write_array(HeapTag tag, uint64_t id, const Fields& type, uint64_t length, size_t bytes_each,
-                   ElementAt element_at) {
-    if (length > kMostArrayBytes / bytes_each) {
-      length = kMostArrayBytes / bytes_each;
-      ++shortened_arrays_;
-    }
-    const bool is_large = length * bytes_each >= kSegmentBytes;
-    if (is_large) end_segment();
-    start_object(tag, id).u4(length).text(type.bytes());
-    if (is_large) write_record_head(kSegment, segment_.bytes().size() + length * bytes_each);
-    for (uint64_t i = 0; i < length; ++i) {
-      segment_.number(element_at(i), bytes_each);
-      if (is_large && (i + 1 == length || segment_.bytes().size() >= kSegmentBytes)) {
-        output_.write(segment_.bytes());
-        segment_.clear();
-      }
-    }
+  Fields array_start(HeapTag tag, uint64_t id) const {
+    return Fields().u1(tag).id(id).u4(trace_of(object_));
   }
 
   void write_instance() {
     const std::vector<JavaClass>& classes = classes_.all();
-    Fields& entry = start_object(kInstance, head_.address);
+    Fields& entry = start_instance();
     entry.id(class_id(head_.class_id)).u4(classes[head_.class_id].field_bytes);
     for (std::optional<size_t> index = head_.class_id; index; index = classes[*index].parent) {
       for (const JavaField& field : classes[*index].fields) {
@@ -330,17 +247,18 @@ class HprofWriter final : public DumpSink {
   void write_primitives(uint64_t id, FieldType type, uint64_t length) {
     const size_t bytes = java_type(type).bytes;
     const uint64_t first = graph_.class_of(object_).fixed_bytes;
-    write_array(kPrimitiveArray, id, Fields().u1(java_type(type).code), length, bytes,
-                [&](uint64_t index) { return number_at(first + index * bytes, bytes); });
+    stream_.write_array(array_start(kPrimitiveArray, id), Fields().u1(java_type(type).code), length,
+                        bytes,
+                        [&](uint64_t index) { return number_at(first + index * bytes, bytes); });
   }
 
   // An array of structs becomes an array of their words: the same size, with the same references.
   void write_slots(uint64_t data_bytes) {
     const uint64_t word = graph_.start.pointer_bytes;
     const uint64_t first = graph_.class_of(object_).fixed_bytes;
-    write_array(kObjectArray, head_.address, Fields().id(class_id(head_.class_id)),
-                (data_bytes + word - 1) / word, 8,
-                [&](uint64_t index) { return target_at(first + index * word); });
+    stream_.write_array(array_start(kObjectArray, head_.address),
+                        Fields().id(class_id(head_.class_id)), (data_bytes + word - 1) / word, 8,
+                        [&](uint64_t index) { return target_at(first + index * word); });
   }
 
   uint64_t target_at(uint64_t offset) {
@@ -362,24 +280,11 @@ class HprofWriter final : public DumpSink {
     return value;
   }
 
-  Fields& next_entry() {
-    if (segment_.bytes().size() >= kSegmentBytes) end_segment();
-    return segment_;
-  }
-
-  void end_segment() {
-    if (!segment_.bytes().empty()) write_record(kSegment, segment_.bytes());
-    segment_.clear();
-  }
-
   const HeapGraph& graph_;
-  Output& output_;
+  Stream stream_;
   JavaClasses classes_;
   uint64_t first_class_id_ = kClassSpacing;
-  std::unordered_map<std::string, uint64_t> strings_;
   std::unordered_map<const FieldDefinition*, ObjectId> static_targets_;
-  Fields segment_;
-  uint64_t shortened_arrays_ = 0;
 
   // The object that is being read.
   ObjectId object_ = kNoObject;
