@@ -93,8 +93,9 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
   g_option_context_add_main_entries(context.get(), entries.data(), nullptr);
 
   std::vector<char*> words{const_cast<char*>(command.name)};
-  for (const std::string& argument : arguments)
+  for (const std::string& argument : arguments) {
     words.push_back(const_cast<char*>(argument.c_str()));
+  }
   int word_count = static_cast<int>(words.size());
   words.push_back(nullptr);
   char** rest = words.data();

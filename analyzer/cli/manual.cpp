@@ -27,8 +27,9 @@ std::string man_section(const Command& command) {
     section += ".TP\n.B " + roff(spelling_of(option)) + roff(option.help);
   }
   section += ".PP\n.EX\n";
-  for (const char* example : command.examples)
+  for (const char* example : command.examples) {
     section += roff(std::string("heap-buddy ") + example);
+  }
   return section + ".EE\n";
 }
 
@@ -39,8 +40,9 @@ std::string choices_of(const Option& option) {
   std::string choices;
   for (size_t start = 0, end = 0; start < value.size(); start = end + 1) {
     end = std::min(value.find('|', start), value.size());
-    if (value[start] < 'A' || value[start] > 'Z')
+    if (value[start] < 'A' || value[start] > 'Z') {
       choices += fmt::format(" {}", value.substr(start, end - start));
+    }
   }
   return choices;
 }

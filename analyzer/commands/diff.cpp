@@ -66,8 +66,9 @@ void diff_logs(const Invocation& invocation) {
 
 void diff_dumps(const Invocation& invocation) {
   for (const char* option : {"from", "to", "by", "sort"}) {
-    if (invocation.has(option))
+    if (invocation.has(option)) {
       throw Error(fmt::format("--{} is for logs, not heap dumps", option));
+    }
   }
   const std::string first = log_path(invocation);
   const bool has_two = invocation.operands().size() == 2;

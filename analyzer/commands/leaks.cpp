@@ -6,6 +6,7 @@
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/heap/dump_files.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
@@ -38,12 +39,26 @@ void write_suspect(Page& page, const Value& row, size_t most_frames) {
                  "  grew          ");
 }
 
+// Only a dump that was asked for by number has to be readable.
+void look_up_holders(const Profile& profile, std::optional<uint64_t> dump, Leaks& leaks) {
+  if (leaks.suspects.empty() && !dump) return;
+  try {
+    ProgressBar bar("Reading the dump");
+    if (const std::optional<HeapGraph> graph = load_heap(profile, dump, bar.callback())) {
+      add_holders(*graph, leaks);
+    }
+  } catch (const Error& error) {
+    if (dump) throw;
+    note_unknown_holders(error, leaks);
+  }
+}
+
 int run(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultSuspects);
   LiveHistory history;
   const Profile profile = read_profile(invocation, log_path(invocation), &history);
   Leaks leaks = find_leaks(profile, history, charging_of(invocation), selection.match);
-  add_holders(profile, leaks, invocation.count("dump"), ProgressBar("Reading the dump").callback());
+  look_up_holders(profile, invocation.count("dump"), leaks);
   const bool lacks_holders = !leaks.suspects.empty() && !leaks.dump;
   const Report report = leaks_report(profile, std::move(leaks), selection.limit);
   present(invocation, report, [&](Page& page, const Report& /*report*/) {

@@ -58,10 +58,12 @@ void write_tree(Page& page, const Report& report) {
 
 int run(const Invocation& invocation) {
   const View view = invocation.parsed("by", parse_view).value_or(View::kType);
-  for (const char* option : {"sort", "match"})
+  for (const char* option : {"sort", "match"}) {
     refuse_outside(invocation, option, view != View::kTree);
-  for (const char* option : {"mine", "alloc-fn"})
+  }
+  for (const char* option : {"mine", "alloc-fn"}) {
     refuse_outside(invocation, option, view == View::kSite);
+  }
   constexpr std::array<size_t, 4> kTextRows = {kDefaultTextRows, 10, 10, 60};
   const Selection selection = selection_of(invocation, kTextRows[static_cast<size_t>(view)]);
 

@@ -27,8 +27,9 @@ std::string profile_argument(const Invocation& invocation) {
   }
   std::string text = path;
   for (const SettingKey& key : setting_keys()) {
-    if (const auto value = invocation.value(key.name))
+    if (const auto value = invocation.value(key.name)) {
       text += "," + std::string(key.name) + "=" + *value;
+    }
   }
   const Settings settings = parse_settings(text);
   if (settings.path != path) throw Error("-o: a path cannot hold a comma followed by a key");

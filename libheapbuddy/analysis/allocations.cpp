@@ -101,8 +101,9 @@ Report types_report(const Profile& profile, const Selection& selection) {
   std::vector<Row> rows;
   for (const Site& site : sites_of(profile)) {
     if (!matcher.matches_type(site.type)) continue;
-    if (rows.empty() || rows.back().type != site.type)
+    if (rows.empty() || rows.back().type != site.type) {
       rows.push_back({{site.type, kEmptyStack, {}}, 0});
+    }
     rows.back().counters += site.counters;
     ++rows.back().backtraces;
   }

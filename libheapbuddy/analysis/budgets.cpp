@@ -120,11 +120,11 @@ class Checker {
 
   BudgetResult pause(uint64_t limit_ns) const {
     uint64_t longest_ns = 0;
-    size_t too_long = 0;
+    std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
       if (one.reason == kExitDumpReason) continue;
       longest_ns = std::max(longest_ns, one.pause_ns);
-      if (one.pause_ns > limit_ns) ++too_long;
+      if (one.pause_ns > limit_ns) too_long.push_back(&one);
     }
     const bool is_timed = profile_.format.has_pauses;
     BudgetResult result = judge(
@@ -134,24 +134,7 @@ class Checker {
     result.unit = Unit::kMilliseconds;
     result.limit = milliseconds_of_ns(limit_ns);
     result.actual = is_timed ? milliseconds_of_ns(longest_ns) : Value();
-    if (too_long > 0) {
-      const size_t shown = std::min(too_long, kOffendersShown);
-      result.offenders = *gcstats_report(profile_, {shown + 1, "pause", ""}).table;
-      Value::List rows;
-      for (size_t index = 0; index < result.offenders.size && rows.size() < shown; ++index) {
-        Value row = result.offenders.row(index);
-        if (row["reason"].is_null() || row["reason"].text() != kExitDumpReason) {
-          rows.push_back(std::move(row));
-        }
-      }
-      result.offenders.row = [rows](size_t index) { return rows[index]; };
-      result.offenders.size = rows.size();
-      result.offenders.skipped = too_long - rows.size();
-      std::erase_if(result.offenders.columns, [](const Column& column) {
-        return column.key.starts_with("phases_ms") || column.unit == Unit::kBytes ||
-               column.key == "pinned_objects";
-      });
-    }
+    result.offenders = longest_pauses(profile_, std::move(too_long), kOffendersShown);
     return result;
   }
 

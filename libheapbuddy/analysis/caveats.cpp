@@ -90,7 +90,7 @@ std::string describe_moment(const Profile& profile) {
   if (profile.collections.empty()) return "at the end of the log, with nothing collected yet";
   const Collection& latest = profile.collections.back();
   std::string moment = fmt::format("after collection {}", latest.number);
-  if (!profile.format.is_classic()) {
+  if (profile.format.has_kinds) {
     moment +=
         latest.kind == CollectionKind::kMajor ? " (major)" : " (minor, so old garbage counts)";
   }
@@ -104,15 +104,15 @@ std::string describe_moment(const Profile& profile) {
 }
 
 Value kind_value(const Profile& profile, const Collection& collection) {
-  return profile.format.is_classic() ? Value() : name_of(collection.kind);
+  return profile.format.has_kinds ? name_of(collection.kind) : Value();
 }
 
 Value::Object moment_members(const Profile& profile) {
   if (profile.collections.empty()) return {{"gc", {}}, {"after_major", false}};
   const Collection& latest = profile.collections.back();
-  const bool has_kind = !kind_value(profile, latest).is_null();
+  const bool is_major = latest.kind == CollectionKind::kMajor;
   return {{"gc", latest.number},
-          {"after_major", has_kind ? Value(latest.kind == CollectionKind::kMajor) : Value()}};
+          {"after_major", profile.format.has_kinds ? Value(is_major) : Value()}};
 }
 
 void require_contexts(const Profile& profile, const std::string& what) {

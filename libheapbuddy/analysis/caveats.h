@@ -29,11 +29,4 @@ Value::Object moment_members(const Profile& profile);
 // Throws an Error, naming `what`, for a file that has no counters by type and backtrace.
 void require_contexts(const Profile& profile, const std::string& what);
 
-inline double milliseconds_of_us(uint64_t microseconds) {
-  return static_cast<double>(microseconds) / 1e3;
-}
-inline double milliseconds_of_ns(uint64_t nanoseconds) {
-  return static_cast<double>(nanoseconds) / 1e6;
-}
-
 }  // namespace heapbuddy

@@ -50,8 +50,7 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"reason", unless_empty(collection.reason)}};
   append(row, cost_members(profile, collection));
   append(row, {{"live_bytes", collection.after.live_bytes},
-               {"heap_bytes",
-                collection.after.heap_bytes > 0 ? Value(collection.after.heap_bytes) : Value()}});
+               {"heap_bytes", profile.heap_bytes(collection.after)}});
   return row;
 }
 
@@ -105,26 +104,35 @@ void sort_collections(Collections& collections, const std::string& key) {
                    [&](auto* one, auto* other) { return measure(*one) > measure(*other); });
 }
 
-Value::List longest_of(const Profile& profile, Collections collections) {
-  sort_collections(collections, "pause");
-  collections.resize(std::min(collections.size(), kLongestShown));
+Value::List longest_of(const Profile& profile, const Collections& collections) {
+  const Table table = longest_pauses(profile, collections, kLongestShown);
   Value::List rows;
-  for (const CollectionEntry* one : collections) {
-    rows.emplace_back(collection_members(profile, *one));
-  }
+  for (size_t index = 0; index < table.size; ++index) rows.push_back(table.row(index));
   return rows;
 }
 
-std::vector<Column> columns() {
-  std::vector<Column> all = {
-      {"gc", "GC", Unit::kPlain},        {"time_ms", "Time", Unit::kMilliseconds},
-      {"kind", "Kind", Unit::kText},     {"concurrent", ""},
-      {"reason", "Reason", Unit::kText}, {"pause_ms", "Pause", Unit::kMilliseconds}};
+Table table_of(const Profile& profile, std::vector<Column> columns, Collections collections,
+               size_t limit) {
+  return make_table(
+      std::move(columns), "collection", std::move(collections), limit,
+      [&profile](const CollectionEntry* one) { return collection_members(profile, *one); });
+}
+
+const Column kProfilerColumn = {"profiler_ms", "Profiler", Unit::kMilliseconds};
+
+std::vector<Column> leading_columns() {
+  return {{"gc", "GC", Unit::kPlain},        {"time_ms", "Time", Unit::kMilliseconds},
+          {"kind", "Kind", Unit::kText},     {"concurrent", ""},
+          {"reason", "Reason", Unit::kText}, {"pause_ms", "Pause", Unit::kMilliseconds}};
+}
+
+std::vector<Column> all_columns() {
+  std::vector<Column> all = leading_columns();
   for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
     all.push_back(
         {std::string("phases_ms.") + kPhaseNames[phase], kPhaseTitles[phase], Unit::kMilliseconds});
   }
-  all.insert(all.end(), {{"profiler_ms", "Profiler", Unit::kMilliseconds},
+  all.insert(all.end(), {kProfilerColumn,
                          {"heap_gained_bytes", "Gained", Unit::kBytes},
                          {"heap_released_bytes", "Released", Unit::kBytes},
                          {"freed_objects", ""},
@@ -141,18 +149,18 @@ std::vector<Column> columns() {
 Report gcstats_report(const Profile& profile, const Selection& selection) {
   Report report = start_report(profile);
   const TextSearch search(selection.match);
+  const bool has_kinds = profile.format.has_kinds;
   Collections collections;
   for (const CollectionEntry& one : profile.collections) {
-    const bool has_kind = !kind_value(profile, one).is_null();
-    if ((has_kind && search.is_in(name_of(one.kind))) || search.is_in(one.reason))
+    if ((has_kinds && search.is_in(name_of(one.kind))) || search.is_in(one.reason)) {
       collections.push_back(&one);
+    }
   }
   const auto majors =
       static_cast<size_t>(std::count_if(collections.begin(), collections.end(), [](auto* one) {
         return one->kind == CollectionKind::kMajor;
       }));
   const Collection sum = sum_of(collections);
-  const bool has_kinds = !profile.format.is_classic();
   const bool has_pauses = profile.format.has_pauses;
   append(report.fields,
          {{"gcs", collections.size()},
@@ -176,10 +184,15 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
     report.notes.push_back(fmt::format("A {} holds no pause times.", profile.format.description));
   }
   sort_collections(collections, selection.sort);
-  report.table =
-      make_table(columns(), "collection", std::move(collections), selection.limit,
-                 [&](const CollectionEntry* one) { return collection_members(profile, *one); });
+  report.table = table_of(profile, all_columns(), std::move(collections), selection.limit);
   return report;
+}
+
+Table longest_pauses(const Profile& profile, Collections collections, size_t limit) {
+  std::vector<Column> columns = leading_columns();
+  columns.push_back(kProfilerColumn);
+  sort_collections(collections, "pause");
+  return table_of(profile, std::move(columns), std::move(collections), limit);
 }
 
 }  // namespace heapbuddy

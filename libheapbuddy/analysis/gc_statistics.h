@@ -11,4 +11,8 @@ constexpr const char* kCollectionSortKeys = "gc, pause, freed or promoted";
 // (percentiles by kind) and "longest" cover every row that matches, shown or not.
 Report gcstats_report(const Profile& profile, const Selection& selection = {});
 
+// The longest of those collections, with the columns that tell which they were and why.
+Table longest_pauses(const Profile& profile, std::vector<const CollectionEntry*> collections,
+                     size_t limit);
+
 }  // namespace heapbuddy

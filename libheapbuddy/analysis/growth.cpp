@@ -105,9 +105,10 @@ Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight,
   uint64_t noise = largest_fall(points, growth.warmed_up);
   // Where samples die and are replaced, the estimate drifts by this much (two standard errors) with
   // no change in the truth, and more slowly than any one fall shows.
-  if (noise > 0)
+  if (noise > 0) {
     noise = std::max(noise, static_cast<uint64_t>(
                                 std::min(0x1p62, 2 * std::sqrt(real(sample_bytes) * real(last)))));
+  }
   growth.late_bytes = excess(last, base);
   if (growth.late_bytes < kLeastGrowthBytes || growth.late_bytes / 2 <= noise) return {};
 

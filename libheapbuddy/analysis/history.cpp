@@ -4,6 +4,7 @@
 
 #include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/analysis/selection.h"
+#include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
 namespace {
@@ -37,7 +38,7 @@ std::string utc_clock(uint64_t unix_us) {
 }
 
 Value percent(uint64_t part, uint64_t whole) {
-  return whole == 0 ? Value() : Value(100 * static_cast<double>(part) / static_cast<double>(whole));
+  return whole == 0 ? Value() : Value(100 * share_of(part, whole));
 }
 
 Value::Object row_of(const Profile& profile, const Event& event) {
@@ -47,7 +48,7 @@ Value::Object row_of(const Profile& profile, const Event& event) {
   if (const Collection* collection = event.collection) {
     time_us = collection->time_us;
     usage = collection->after;
-    const Value kind = profile.format.is_classic() ? Value() : Value(name_of(collection->kind));
+    const Value kind = kind_value(profile, *collection);
     row = {{"event", "gc"},
            {"label",
             fmt::format("GC {}{}", collection->number, kind.is_null() ? "" : " " + kind.text())},
@@ -71,12 +72,11 @@ Value::Object row_of(const Profile& profile, const Event& event) {
     row = {{"event", exited ? "exit" : "end"}, {"label", exited ? "Exit" : "Log ends"}};
   }
   const bool knows_objects = event.resize == nullptr || profile.format.has_resize_objects;
-  const bool knows_heap = usage.heap_bytes != 0 || !profile.format.is_classic();
   append(row, {{"time_ms", milliseconds_of_us(time_us)},
                {"utc", utc_clock(profile.process.start_unix_us + time_us)},
                {"live_objects", knows_objects ? Value(usage.live_objects) : Value()},
                {"live_bytes", usage.live_bytes},
-               {"heap_bytes", knows_heap ? Value(usage.heap_bytes) : Value()},
+               {"heap_bytes", profile.heap_bytes(usage)},
                {"used_percent", percent(usage.live_bytes, usage.heap_bytes)}});
   return row;
 }
@@ -86,8 +86,9 @@ Value::Object row_of(const Profile& profile, const Event& event) {
 Report history_report(const Profile& profile, size_t limit) {
   require_contexts(profile, "history");
   Report report = start_report(profile);
-  if (!profile.format.is_classic())
+  if (profile.format.has_kinds) {
     report.heading = "After a minor collection, live figures include old garbage.";
+  }
   report.table = make_table({{"utc", "UTC", Unit::kPlain, 2},
                              {"time_ms", "Time", Unit::kMilliseconds},
                              {"event", ""},

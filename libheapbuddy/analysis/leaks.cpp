@@ -8,7 +8,6 @@
 #include <tuple>
 
 #include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/heap/holders.h"
 
@@ -189,24 +188,18 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
   return leaks;
 }
 
-void add_holders(const Profile& profile, Leaks& leaks, std::optional<uint64_t> dump,
-                 const ProgressCallback& report_progress) {
-  if (leaks.suspects.empty() && !dump) return;
+void add_holders(const HeapGraph& graph, Leaks& leaks) {
+  leaks.dump = graph.header.number;
+  leaks.notes = graph.notes;
+  if (leaks.suspects.empty()) return;
   std::vector<std::vector<ContextId>> context_sets;
   for (const LeakSuspect& suspect : leaks.suspects) context_sets.push_back(suspect.contexts);
-  std::optional<Holders> holders;
-  try {
-    holders = find_holders(profile, dump, context_sets, report_progress);
-  } catch (const Error& error) {
-    if (dump) throw;
-    leaks.notes.push_back(fmt::format("The holders are not known: {}.", error.what()));
-  }
-  if (!holders) return;
-  leaks.dump = holders->dump;
-  leaks.notes = std::move(holders->notes);
-  for (size_t i = 0; i < leaks.suspects.size(); ++i) {
-    leaks.suspects[i].held_by = std::move(holders->held_by[i]);
-  }
+  std::vector<std::optional<std::string>> holders = find_holders(graph, context_sets);
+  for (size_t i = 0; i < holders.size(); ++i) leaks.suspects[i].held_by = std::move(holders[i]);
+}
+
+void note_unknown_holders(const Error& cause, Leaks& leaks) {
+  leaks.notes.push_back(fmt::format("The holders are not known: {}.", cause.what()));
 }
 
 std::string too_few_majors(const Leaks& leaks) {

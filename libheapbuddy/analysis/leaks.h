@@ -7,6 +7,8 @@
 #include "libheapbuddy/analysis/live_history.h"
 #include "libheapbuddy/analysis/selection.h"
 #include "libheapbuddy/analysis/sites.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/heap/heap_graph.h"
 
 // Read the log with a LiveHistory as its observer, then pass both to find_leaks().
 namespace heapbuddy {
@@ -44,10 +46,11 @@ struct Leaks {
 Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charging& charging = {},
                  const std::string& match = {});
 
-// Asks the log's latest dump, if it has one, or the dump of that number, who holds each suspect.
-// Throws an Error only for a dump that was asked for by number.
-void add_holders(const Profile& profile, Leaks& leaks, std::optional<uint64_t> dump = {},
-                 const ProgressCallback& report_progress = {});
+// Asks a dump of the same run who holds each suspect.
+void add_holders(const HeapGraph& graph, Leaks& leaks);
+
+// For when the dump could not be read: the suspects are still worth showing.
+void note_unknown_holders(const Error& cause, Leaks& leaks);
 
 // For Leaks that are not conclusive: why, and what to do.
 std::string too_few_majors(const Leaks& leaks);

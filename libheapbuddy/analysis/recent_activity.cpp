@@ -103,16 +103,15 @@ Value recent_pauses(const Profile& profile) {
 Value::Object program_members(const Profile& profile) {
   const auto& collections = profile.collections;
   const std::string& command_line = profile.process.command_line;
-  const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
   return {{"file", profile.path},
           {"command_line", unless_empty(command_line)},
-          {"pid", profile.format.is_classic() ? Value() : profile.process.pid},
+          {"pid", profile.format.has_process ? profile.process.pid : Value()},
           {"state", name_of(profile.state)},
           {"duration_ms", milliseconds_of_us(profile.time_us)},
           {"allocated_bytes", profile.usage.allocated_bytes},
           {"live_bytes", profile.usage.live_bytes},
           {"survived_bytes", collections.empty() ? Value() : collections.back().after.live_bytes},
-          {"heap_bytes", knows_heap ? Value(profile.usage.heap_bytes) : Value()},
+          {"heap_bytes", profile.heap_bytes(profile.usage)},
           {"rss_bytes", profile.usage.rss_bytes > 0 ? Value(profile.usage.rss_bytes) : Value()},
           {"gcs", profile.epoch},
           {"pauses", recent_pauses(profile)}};

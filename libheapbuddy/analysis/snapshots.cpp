@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/analysis/gc_statistics.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -88,7 +87,8 @@ Snapshot snapshot_of(const Profile& profile, const Reading& reading) {
   snapshot.live_bytes = reading.latest != nullptr ? reading.latest->after.live_bytes : 0;
   snapshot.new_bytes = excess(usage.live_bytes, snapshot.live_bytes);
   snapshot.overhead_bytes = excess(usage.heap_bytes, snapshot.live_bytes + snapshot.new_bytes);
-  if (profile.format.has_process_memory && usage.rss_bytes > 0) {
+  snapshot.knows_overhead = profile.heap_bytes(usage).has_value();
+  if (profile.format.has_process && usage.rss_bytes > 0) {
     snapshot.stack_bytes = usage.stack_bytes;
     snapshot.rss_bytes = usage.rss_bytes;
     snapshot.profiler_bytes = usage.profiler_bytes;
@@ -142,7 +142,7 @@ bool ProcessGrowth::is_mostly_outside() const {
 }
 
 std::optional<ProcessGrowth> process_growth(const Profile& profile) {
-  if (!profile.format.has_process_memory) return std::nullopt;
+  if (!profile.format.has_process) return std::nullopt;
   const Usage* first = nullptr;
   ProcessGrowth growth;
   // Memory that the collector has released may stay resident, so its highest level counts.
@@ -216,13 +216,11 @@ Report graph_report(const Profile& profile, std::vector<Snapshot> snapshots) {
   table.size = snapshots.size();
   table.row = [&profile, all = std::move(snapshots)](size_t index) {
     const Snapshot& snapshot = all[index];
-    // A classic log tells the heap's size only when it changes.
-    const bool knows_heap = !profile.format.is_classic() || snapshot.overhead_bytes > 0;
     Value::Object row = snapshot_members(profile, snapshot, index);
     append(row, {{"live_bytes", snapshot.live_bytes},
                  {"new_bytes", snapshot.new_bytes},
-                 {"overhead_bytes", knows_heap ? snapshot.overhead_bytes : Value()},
-                 {"heap_bytes", knows_heap ? snapshot.heap_bytes() : Value()},
+                 {"overhead_bytes", snapshot.knows_overhead ? snapshot.overhead_bytes : Value()},
+                 {"heap_bytes", snapshot.heap_value()},
                  {"stack_bytes", snapshot.stack_bytes},
                  {"rss_bytes", snapshot.rss_bytes},
                  {"profiler_bytes", snapshot.profiler_bytes}});

@@ -24,6 +24,7 @@ struct Snapshot {
   uint64_t live_bytes = 0;      // what the latest collection left, so the peak has the most
   uint64_t new_bytes = 0;       // allocated since then
   uint64_t overhead_bytes = 0;  // held by the collector, with no object in it
+  bool knows_overhead = true;
   // Each is empty where it was not measured.
   std::optional<uint64_t> stack_bytes;
   std::optional<uint64_t> rss_bytes;
@@ -36,6 +37,7 @@ struct Snapshot {
   bool is_requested = false;  // a heap dump was written
 
   uint64_t heap_bytes() const { return live_bytes + new_bytes + overhead_bytes; }
+  Value heap_value() const { return knows_overhead ? heap_bytes() : Value(); }
   uint64_t position(Axis axis) const { return axis == Axis::kTime ? time_us : allocated_bytes; }
 };
 

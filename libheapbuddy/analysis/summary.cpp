@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
 namespace {
@@ -30,7 +31,7 @@ Value::Object context_members(const Profile& profile) {
 Value::Object process_members(const Profile& profile) {
   const Process& process = profile.process;
   const auto if_recorded = [&](uint64_t value) {
-    return profile.format.has_process_memory ? Value(value) : Value();
+    return profile.format.has_process ? Value(value) : Value();
   };
   // These counts are written on a timer, so they do not hold for the moment of a collection.
   const auto if_current = [&](uint64_t count) {
@@ -61,8 +62,6 @@ Report summary_report(const Profile& profile) {
   const auto majors =
       std::count_if(collections.begin(), collections.end(),
                     [](const Collection& one) { return one.kind == CollectionKind::kMajor; });
-  // A classic log tells the heap's size only when it changes.
-  const bool knows_heap = !profile.format.is_classic() || !profile.resizes.empty();
   Report report = start_report(profile);
   append(report.fields,
          {{"file", profile.path},
@@ -77,9 +76,9 @@ Report summary_report(const Profile& profile) {
           {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
           {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
           {"gcs", profile.epoch},
-          {"major_gcs", profile.format.is_classic() ? Value() : Value(majors)},
+          {"major_gcs", profile.format.has_kinds ? Value(majors) : Value()},
           {"resizes", profile.resizes.size()},
-          {"heap_bytes", knows_heap ? Value(profile.usage.heap_bytes) : Value()}});
+          {"heap_bytes", profile.heap_bytes(profile.usage)}});
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));

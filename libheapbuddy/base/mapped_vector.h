@@ -45,8 +45,9 @@ class MappedVector {
 
   // Makes room for `count` more elements and returns where they go, or null. commit() adds them.
   T* prepare(size_t count) {
-    if (capacity_ - size_ < count && !grow(size_ + count)) [[unlikely]]
+    if (capacity_ - size_ < count && !grow(size_ + count)) [[unlikely]] {
       return nullptr;
+    }
     return data_ + size_;
   }
   void commit(size_t count) { size_ += count; }
@@ -68,8 +69,9 @@ class MappedVector {
 
   // Adds zeroed elements until there are at least `size`. False if there is no memory.
   bool extend_to(size_t size) {
-    if (size <= size_) [[likely]]
+    if (size <= size_) [[likely]] {
       return true;
+    }
     T* place = prepare(size - size_);
     if (place == nullptr) return false;
     std::memset(static_cast<void*>(place), 0, (size - size_) * sizeof(T));

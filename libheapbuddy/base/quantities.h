@@ -21,6 +21,18 @@ std::string format_decimal(double value, int places);         // halves round aw
 std::string format_milliseconds(double milliseconds);         // 0.42 ms, 1.50 s, 2.5 min
 std::string count_of(uint64_t count, std::string_view noun);  // 1 type, 2 types
 
+constexpr double milliseconds_of_us(uint64_t microseconds) {
+  return static_cast<double>(microseconds) / 1e3;
+}
+constexpr double milliseconds_of_ns(uint64_t nanoseconds) {
+  return static_cast<double>(nanoseconds) / 1e6;
+}
+
+// From 0 to 1; 0 if there is no whole.
+constexpr double share_of(uint64_t part, uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
 // By how much `one` is larger; 0 if it is not.
 constexpr uint64_t excess(uint64_t one, uint64_t other) { return one > other ? one - other : 0; }
 

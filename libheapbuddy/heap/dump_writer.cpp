@@ -91,8 +91,9 @@ int DumpWriter::finish(uint64_t collection, uint64_t time_us) {
 }
 
 void DumpWriter::open_record(uint8_t tag) {
-  if (record_ && tag == tag_ && buffer_.size() < kBytesPerRecord) [[likely]]
+  if (record_ && tag == tag_ && buffer_.size() < kBytesPerRecord) [[likely]] {
     return;
+  }
   record_.reset();
   if (buffer_.size() >= kBytesPerRecord) flush();
   record_.emplace(buffer_, tag);

@@ -67,8 +67,9 @@ inline std::string receive_packet(const File& connection) {
   std::array<char, 16384> packet{};
   ssize_t size = recv(connection.descriptor(), packet.data(), packet.size(), 0);
   // A peer that hangs up without reading is reported once, ahead of what it sent.
-  if (size < 0 && errno == ECONNRESET)
+  if (size < 0 && errno == ECONNRESET) {
     size = recv(connection.descriptor(), packet.data(), packet.size(), 0);
+  }
   return {packet.data(), size > 0 ? static_cast<size_t>(size) : 0};
 }
 

@@ -6,7 +6,6 @@
 #include "libheapbuddy/legacy/translator.h"
 #include "libheapbuddy/log/file_reader.h"
 #include "libheapbuddy/log/limits.h"
-#include "libheapbuddy/model/symbols.h"
 
 namespace heapbuddy::classic {
 namespace {

@@ -25,9 +25,7 @@ bool differ_by_a_wrap(uint64_t one, uint64_t other) {
 
 std::string overflow_note(const char* counter) {
   return fmt::format(
-      "The file's 32-bit counters overflowed, so some {} by type and backtrace are "
-      "wrong",
-      counter);
+      "The file's 32-bit counters overflowed, so some {} by type and backtrace are wrong", counter);
 }
 
 }  // namespace
@@ -35,8 +33,9 @@ std::string overflow_note(const char* counter) {
 LogFormat format_of(uint32_t version, std::string description, const Dialect& dialect) {
   return {.version = version,
           .description = std::move(description),
+          .has_kinds = false,
           .has_pauses = false,
-          .has_process_memory = false,
+          .has_process = false,
           .has_resize_objects = dialect.has_resize_objects};
 }
 
@@ -88,10 +87,10 @@ void Translator::add_context(TypeId type, std::span<const MethodId> methods, Rec
   for (auto method = methods.rbegin(); method != methods.rend(); ++method) {
     const auto [callee, is_new] = stack_of_call_.try_emplace(uint64_t{stack} << 32 | *method,
                                                              kFirstStack + stack_of_call_.size());
-    if (stack_of_call_.size() > kMostClassicStacks) {
-      throw FormatError(fmt::format("more than {} stacks", kMostClassicStacks));
+    if (is_new) {
+      require_room("stacks", stack_of_call_.size() - 1, kMostClassicStacks);
+      sink.on_stack({stack, *method});
     }
-    if (is_new) sink.on_stack({stack, *method});
     stack = callee->second;
   }
   sink.on_context({type, stack});

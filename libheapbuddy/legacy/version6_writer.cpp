@@ -36,12 +36,6 @@ void put_header(ByteBuffer& buffer, bool clean_exit, const classic::Totals& tota
   classic::Totals::fields(totals, [&](auto figure) { put(buffer, figure); });
 }
 
-template <class T>
-T& defined(std::vector<T>& items, uint32_t id) {
-  if (id >= items.size()) throw FormatError("id " + std::to_string(id) + " is not defined");
-  return items[id];
-}
-
 }  // namespace
 
 Version6Writer::Version6Writer(int log_descriptor, int types_descriptor, Warn warn)
@@ -103,22 +97,23 @@ void Version6Writer::on_method(const MethodDefinition& method) {
 }
 
 void Version6Writer::on_frame(const FrameDefinition& frame) {
-  id_of_frame_.push_back(defined(id_of_method_, frame.method));
+  require_defined("method", frame.method, id_of_method_.size());
+  id_of_frame_.push_back(id_of_method_[frame.method]);
 }
 
 void Version6Writer::on_stack(const StackDefinition& stack) {
-  defined(stacks_, stack.caller);
-  defined(id_of_frame_, stack.frame);
+  require_defined("stack", stack.caller, stacks_.size());
+  require_defined("frame", stack.frame, id_of_frame_.size());
   stacks_.push_back(stack);
 }
 
 void Version6Writer::on_context(const ContextDefinition& context) {
-  defined(type_names_, context.type);
-  defined(stacks_, context.stack);
+  require_defined("type", context.type, type_names_.size());
+  require_defined("stack", context.stack, stacks_.size());
   std::vector<uint32_t> methods;
   StackId stack = context.stack;
   for (; stack >= kFirstStack; stack = stacks_[stack].caller) {
-    if (methods.size() == kMostStackDepth) throw FormatError("a backtrace is too deep");
+    require_room("frames in a backtrace", methods.size(), kMostStackDepth);
     methods.push_back(id_of_frame_[stacks_[stack].frame]);
   }
   if (stack != kEmptyStack) {
@@ -146,18 +141,11 @@ void Version6Writer::on_changes(const Changes& changes) {
 }
 
 void Version6Writer::on_change(const ContextChange& change) {
-  Context& context = defined(contexts_, change.context);
+  require_defined("context", change.context, contexts_.size());
+  Context& context = contexts_[change.context];
   context.accountant.apply(change.difference, changes_epoch_);
   if (!std::exchange(context.is_listed, true)) listed_.push_back(change.context);
-
-  // The log may end before the record that states these totals.
-  all_changes_ += change.difference;
-  usage_.live_objects = all_changes_.live_objects;
-  usage_.live_bytes = all_changes_.live_bytes;
-  if (process_.sample_bytes == 0) {
-    usage_.allocated_objects = all_changes_.allocated_objects;
-    usage_.allocated_bytes = all_changes_.allocated_bytes;
-  }
+  change_total_.add(change, process_, usage_);
 }
 
 void Version6Writer::on_collection(const Collection& collection) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libheapbuddy/legacy/classic_format.h"
+#include "libheapbuddy/log/change_total.h"
 #include "libheapbuddy/log/record_sink.h"
 
 namespace heapbuddy {
@@ -81,7 +82,7 @@ class Version6Writer : public RecordSink {
 
   Process process_;
   Usage usage_;
-  Counters all_changes_;
+  ChangeTotal change_total_;
   uint64_t changes_epoch_ = 0;
   uint64_t epoch_ = 0;
 };

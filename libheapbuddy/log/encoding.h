@@ -93,8 +93,9 @@ class Decoder {
   size_t remaining() const { return end_ - next_; }
 
   uint64_t varint() {
-    if (next_ != end_ && *next_ < 0x80) [[likely]]
+    if (next_ != end_ && *next_ < 0x80) [[likely]] {
       return *next_++;
+    }
     return long_varint();
   }
 

@@ -20,4 +20,10 @@ constexpr size_t kMostNameBytes = size_t{128} << 20;  // all names together
 constexpr uint32_t kMostContextCap = 2'000'000;
 constexpr uint32_t kMostContexts = kMostContextCap + kMostTypes;
 
+// Throws FormatError if there are `most` of them already.
+void require_room(const char* what, size_t count, size_t most);
+
+// Throws FormatError unless `id` is one of the first `count` of its `kind`.
+void require_defined(const char* kind, uint64_t id, size_t count);
+
 }  // namespace heapbuddy

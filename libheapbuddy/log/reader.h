@@ -13,8 +13,9 @@ struct LogFormat {
   uint32_t version = kFormatVersion;
   std::string description = "version 7 log";
   bool has_contexts = true;        // counters by type and backtrace
+  bool has_kinds = true;           // whether a Collection was minor or major
   bool has_pauses = true;          // the timings of a Collection, and what it promoted or pinned
-  bool has_process_memory = true;  // RSS, stack use and the profiler's own memory
+  bool has_process = true;         // its pid, RSS and stack use, and the profiler's own memory
   bool has_resize_objects = true;  // Resize::live_objects
 
   bool is_classic() const { return version < kFormatVersion; }

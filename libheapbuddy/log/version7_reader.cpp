@@ -17,8 +17,9 @@ Header read_header(Input& input) {
   constexpr int kAttempts = 20;
   for (int attempt = 1;; ++attempt) {
     const Bytes start = input.peek(kHeaderBytes);
-    if (start.size() < kHeaderBytes)
+    if (start.size() < kHeaderBytes) {
       throw Error(input.path() + ": the file ends inside its header");
+    }
     HeaderBytes bytes;
     std::copy(start.begin(), start.end(), bytes.begin());
     if (const std::optional<Header> header = decode_header(bytes)) {

@@ -6,6 +6,7 @@
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/log/limits.h"
 
 namespace heapbuddy {
 namespace {
@@ -83,18 +84,11 @@ void ProfileReader::on_changes(const Changes& changes) {
 
 void ProfileReader::on_change(const ContextChange& change) {
   require_defined("context", change.context, profile_.symbols.context_count());
-  if (change.context >= profile_.accountants.size())
+  if (change.context >= profile_.accountants.size()) {
     profile_.accountants.resize(change.context + 1);
-  profile_.accountants[change.context].apply(change.difference, changes_epoch_);
-
-  // The log may end before the record that states these totals.
-  total_ += change.difference;
-  profile_.usage.live_objects = total_.live_objects;
-  profile_.usage.live_bytes = total_.live_bytes;
-  if (!profile_.is_sampled()) {
-    profile_.usage.allocated_objects = total_.allocated_objects;
-    profile_.usage.allocated_bytes = total_.allocated_bytes;
   }
+  profile_.accountants[change.context].apply(change.difference, changes_epoch_);
+  change_total_.add(change, profile_.process, profile_.usage);
   if (observer_ != nullptr) observer_->on_change(profile_, change);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "libheapbuddy/log/change_total.h"
 #include "libheapbuddy/log/reader.h"
 #include "libheapbuddy/model/profile.h"
 
@@ -69,7 +70,7 @@ class ProfileReader : private RecordSink {
   ProfileObserver* observer_;
   Profile profile_;
   uint64_t changes_epoch_ = 0;
-  Counters total_;  // of all changes; only the sums of objects and bytes mean anything
+  ChangeTotal change_total_;
   uint64_t progress_per_group_ = 1;
   uint64_t progress_in_group_ = 0;
   std::optional<Ending> ending_;

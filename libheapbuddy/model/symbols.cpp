@@ -1,19 +1,8 @@
 #include "libheapbuddy/model/symbols.h"
 
-#include <fmt/core.h>
-
-#include "libheapbuddy/log/encoding.h"
 #include "libheapbuddy/log/limits.h"
 
 namespace heapbuddy {
-
-void require_room(const char* what, size_t count, size_t most) {
-  if (count >= most) throw FormatError(fmt::format("more than {} {}", most, what));
-}
-
-void require_defined(const char* kind, uint64_t id, size_t count) {
-  if (id >= count) throw FormatError(fmt::format("{} {} is not defined", kind, id));
-}
 
 Symbols::Symbols()
     : files_(kFirstFile),

@@ -64,10 +64,4 @@ class Symbols {
   size_t name_bytes_ = 0;
 };
 
-// Throws FormatError if there are `most` of them already.
-void require_room(const char* what, size_t count, size_t most);
-
-// Throws FormatError unless `id` is one of the first `count` of its `kind`.
-void require_defined(const char* kind, uint64_t id, size_t count);
-
 }  // namespace heapbuddy

@@ -57,8 +57,9 @@ OverviewPart holders_part(const Findings& findings, const OverviewLimits& limits
   part.members = {{"dump", findings.dump},
                   {"notes", Value::List(findings.dump_notes.begin(), findings.dump_notes.end())},
                   {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
-  if (is_cut)
+  if (is_cut) {
     part.omissions.push_back("It is cut after " + count_of(limits.holder_depth, "level") + ".");
+  }
   return part;
 }
 

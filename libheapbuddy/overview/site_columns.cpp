@@ -6,22 +6,20 @@
 #include <map>
 #include <numeric>
 
-#include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/analysis/gc_statistics.h"
-#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/analysis/sites.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/overview/site_history.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr uint32_t kUnassigned = UINT32_MAX;
 constexpr size_t kBytesPerSnapshotChange = 15;
 constexpr double kLeastTrunkShare = 0.005;
 
 // A list for JSON that adds its rough size to a shared count.
-class Column {
+class SizedList {
  public:
-  explicit Column(size_t& bytes) : bytes_(bytes) {}
+  explicit SizedList(size_t& bytes) : bytes_(bytes) {}
 
   // Returns the item's place.
   uint32_t add(Value item) {
@@ -44,10 +42,10 @@ class UsedSymbols {
   UsedSymbols(const Symbols& symbols, size_t& bytes)
       : symbols_(symbols),
         bytes_(bytes),
-        type_ids_(symbols.type_count(), kUnassigned),
-        method_ids_(symbols.method_count(), kUnassigned),
-        frame_ids_(symbols.frame_count(), kUnassigned),
-        stack_ids_(symbols.stack_count(), kUnassigned) {
+        type_ids_(symbols.type_count(), kNoPlace),
+        method_ids_(symbols.method_count(), kNoPlace),
+        frame_ids_(symbols.frame_count(), kNoPlace),
+        stack_ids_(symbols.stack_count(), kNoPlace) {
     std::iota(stack_ids_.begin(), stack_ids_.begin() + kFirstStack, kEmptyStack);
     for (uint32_t root = kEmptyStack; root < kFirstStack; ++root) add_stack(root, 0);
   }
@@ -55,13 +53,13 @@ class UsedSymbols {
   uint32_t add_type(const std::string& name) { return types_.add(name); }
 
   uint32_t type(TypeId type) {
-    if (type_ids_[type] == kUnassigned) type_ids_[type] = add_type(symbols_.type_name(type));
+    if (type_ids_[type] == kNoPlace) type_ids_[type] = add_type(symbols_.type_name(type));
     return type_ids_[type];
   }
 
   uint32_t stack(StackId innermost) {
     std::vector<StackId> missing;
-    for (StackId next = innermost; stack_ids_[next] == kUnassigned;
+    for (StackId next = innermost; stack_ids_[next] == kNoPlace;
          next = symbols_.stack(next).caller) {
       missing.push_back(next);
     }
@@ -93,7 +91,7 @@ class UsedSymbols {
   }
 
   uint32_t frame(FrameId frame) {
-    if (frame_ids_[frame] == kUnassigned) {
+    if (frame_ids_[frame] == kNoPlace) {
       const FrameDefinition& definition = symbols_.frame(frame);
       frame_method_.add(method(definition.method));
       frame_file_.add(file(definition.file));
@@ -103,7 +101,7 @@ class UsedSymbols {
   }
 
   uint32_t method(MethodId method) {
-    if (method_ids_[method] == kUnassigned) {
+    if (method_ids_[method] == kNoPlace) {
       const MethodDefinition& definition = symbols_.method(method);
       method_is_framework_.add(is_framework_assembly(definition.assembly) ? 1 : 0);
       method_ids_[method] = methods_.add(definition.name);
@@ -112,17 +110,17 @@ class UsedSymbols {
   }
 
   uint32_t file(FileId file) {
-    if (file >= file_ids_.size()) file_ids_.resize(file + 1, kUnassigned);
-    if (file_ids_[file] == kUnassigned) file_ids_[file] = files_.add(symbols_.file_path(file));
+    if (file >= file_ids_.size()) file_ids_.resize(file + 1, kNoPlace);
+    if (file_ids_[file] == kNoPlace) file_ids_[file] = files_.add(symbols_.file_path(file));
     return file_ids_[file];
   }
 
   const Symbols& symbols_;
   size_t& bytes_;
   std::vector<uint32_t> type_ids_, method_ids_, frame_ids_, stack_ids_, file_ids_;
-  Column types_{bytes_}, methods_{bytes_}, method_is_framework_{bytes_}, files_{bytes_};
-  Column frame_method_{bytes_}, frame_file_{bytes_}, frame_line_{bytes_};
-  Column stack_caller_{bytes_}, stack_frame_{bytes_};
+  SizedList types_{bytes_}, methods_{bytes_}, method_is_framework_{bytes_}, files_{bytes_};
+  SizedList frame_method_{bytes_}, frame_file_{bytes_}, frame_line_{bytes_};
+  SizedList stack_caller_{bytes_}, stack_frame_{bytes_};
 };
 
 class SiteColumns {
@@ -153,68 +151,9 @@ class SiteColumns {
 
  private:
   size_t& bytes_;
-  Column type_{bytes_}, stack_{bytes_}, allocated_objects_{bytes_}, allocated_bytes_{bytes_};
-  Column allocated_age_{bytes_}, live_objects_{bytes_}, live_bytes_{bytes_};
+  SizedList type_{bytes_}, stack_{bytes_}, allocated_objects_{bytes_}, allocated_bytes_{bytes_};
+  SizedList allocated_age_{bytes_}, live_objects_{bytes_}, live_bytes_{bytes_};
 };
-
-double share(uint64_t part, uint64_t whole) {
-  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-}
-
-// Reads the log again, and calls `visit` with the accountants after each of the collections.
-template <class Visit>
-void replay(const Profile& profile, const std::vector<const Collection*>& collections,
-            const ProgressCallback& report_progress, Visit visit) {
-  ProfileReader reader(profile.path);
-  for (const Collection* collection : collections) {
-    reader.read(collection->number, report_progress);
-    const Profile& then = reader.profile();
-    if (!then.stopped_after || then.process.start_unix_us != profile.process.start_unix_us ||
-        then.accountants.size() > profile.accountants.size()) {
-      throw Error(profile.path + ": the log was replaced while it was being read");
-    }
-    visit(*collection, then.accountants);
-  }
-}
-
-struct Candidate {
-  ContextId context = 0;
-  uint32_t changes = 0;   // of its live bytes, from one detailed collection to the next
-  double importance = 0;  // its largest share in any view
-};
-
-// Those that allocated anything, the most important first.
-std::vector<Candidate> ranked_contexts(const Profile& profile,
-                                       const std::vector<const Collection*>& detailed,
-                                       const ProgressCallback& report_progress) {
-  const Usage& whole = profile.usage;
-  std::vector<Candidate> all(profile.accountants.size());
-  for (ContextId context = 0; context < all.size(); ++context) {
-    const Counters own = profile.counters(context);
-    all[context] = {context, 0,
-                    std::max({share(own.allocated_bytes, whole.allocated_bytes),
-                              share(own.allocated_objects, whole.allocated_objects),
-                              share(own.live_bytes, whole.live_bytes),
-                              share(own.live_objects, whole.live_objects)})};
-  }
-  std::vector<uint64_t> latest(all.size());
-  replay(profile, detailed, report_progress,
-         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
-           for (ContextId context = 0; context < accountants.size(); ++context) {
-             const uint64_t live = accountants[context].live_bytes();
-             Candidate& one = all[context];
-             one.importance = std::max(one.importance, share(live, collection.after.live_bytes));
-             if (std::exchange(latest[context], live) != live) ++one.changes;
-           }
-         });
-  std::erase_if(all, [&](const Candidate& one) {
-    return profile.accountants[one.context].allocated_objects() == 0;
-  });
-  std::stable_sort(all.begin(), all.end(), [](const Candidate& one, const Candidate& other) {
-    return one.importance > other.importance;
-  });
-  return all;
-}
 
 // For each stack, its innermost part through which enough pruned contexts run to be worth showing.
 std::vector<StackId> trunks_of(const Symbols& symbols, std::span<const Candidate> pruned) {
@@ -240,7 +179,7 @@ std::vector<StackId> trunks_of(const Symbols& symbols, std::span<const Candidate
 // size. After `most` such sites the rest are merged by type alone, and after as many more into one.
 void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t most,
                 UsedSymbols& used, SiteColumns& sites, std::vector<uint32_t>& site_of) {
-  constexpr TypeId kOtherTypes = kUnassigned;
+  constexpr TypeId kOtherTypes = kNoPlace;
   const std::vector<StackId> trunks = trunks_of(profile.symbols, pruned);
   std::map<std::pair<TypeId, StackId>, uint32_t> places;
   std::vector<Site> merged;
@@ -267,40 +206,7 @@ std::string describe_pruned(const Profile& profile, std::span<const Candidate> p
       "The {} smallest of {} were pruned from this page; they allocated {} ({}%). They count in "
       "totals, but their inner frames are missing. 'heap-buddy backtraces' has them all.",
       format_count(pruned.size()), count_of(all, "backtrace"), format_bytes(pruned_bytes),
-      format_decimal(100 * share(pruned_bytes, profile.usage.allocated_bytes), 1));
-}
-
-// Each lists the sites whose live bytes differ from the previous one's.
-Value::List snapshots_by_site(const Profile& profile,
-                              const std::vector<const Collection*>& detailed,
-                              const std::vector<uint32_t>& site_of, size_t site_count,
-                              const ProgressCallback& report_progress) {
-  const Collection* peak = profile.peak_collection();
-  Value::List snapshots;
-  std::vector<uint64_t> previous(site_count);
-  replay(profile, detailed, report_progress,
-         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
-           std::vector<uint64_t> live(site_count);
-           for (ContextId context = 0; context < accountants.size(); ++context) {
-             if (site_of[context] == kUnassigned) continue;
-             live[site_of[context]] += accountants[context].live_bytes();
-           }
-           Value::List sites;
-           Value::List changes;
-           for (size_t site = 0; site < site_count; ++site) {
-             if (live[site] == previous[site]) continue;
-             sites.emplace_back(site);
-             changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
-           }
-           previous = std::move(live);
-           snapshots.emplace_back(Value::Object{{"gc", collection.number},
-                                                {"time_ms", milliseconds_of_us(collection.time_us)},
-                                                {"kind", kind_value(profile, collection)},
-                                                {"peak", &collection == peak},
-                                                {"sites", std::move(sites)},
-                                                {"changes", std::move(changes)}});
-         });
-  return snapshots;
+      format_decimal(100 * share_of(pruned_bytes, profile.usage.allocated_bytes), 1));
 }
 
 }  // namespace
@@ -312,7 +218,7 @@ OverviewPart site_columns_of(const Profile& profile, const std::vector<const Col
   size_t bytes = 0;
   UsedSymbols used(profile.symbols, bytes);
   SiteColumns sites(bytes);
-  std::vector<uint32_t> site_of(profile.accountants.size(), kUnassigned);
+  std::vector<uint32_t> site_of(profile.accountants.size(), kNoPlace);
   size_t kept = 0;
   for (; kept < ranked.size() && bytes < limits.site_bytes; ++kept) {
     const ContextId context = ranked[kept].context;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/analysis/gc_statistics.h"
 #include "libheapbuddy/analysis/type_series.h"
 #include "libheapbuddy/base/quantities.h"
 
@@ -42,13 +41,9 @@ Collections spread(const Profile& profile, const Collections& all, size_t most, 
   return kept;
 }
 
-// A classic log tells the heap's size only from its first resize on, and has no RSS.
-Value::Object size_members(const Profile& profile, uint64_t time_us, uint64_t heap_bytes,
-                           uint64_t rss_bytes) {
-  const bool knows_heap = profile.format.has_process_memory ||
-                          (!profile.resizes.empty() && profile.resizes.front().time_us <= time_us);
+Value::Object size_members(uint64_t time_us, Value heap_bytes, uint64_t rss_bytes) {
   return {{"time_ms", milliseconds_of_us(time_us)},
-          {"heap_bytes", knows_heap ? Value(heap_bytes) : Value()},
+          {"heap_bytes", std::move(heap_bytes)},
           {"rss_bytes", rss_bytes > 0 ? Value(rss_bytes) : Value()}};
 }
 
@@ -63,7 +58,7 @@ Value::List live_points(const Profile& profile, const std::vector<Snapshot>& sna
     const Usage& after = collection->after;
     const bool has_pauses = profile.format.has_pauses;
     Value::Object point =
-        size_members(profile, collection->time_us, after.heap_bytes, after.rss_bytes);
+        size_members(collection->time_us, profile.heap_bytes(after), after.rss_bytes);
     append(point, {{"gc", collection->number},
                    {"kind", kind_value(profile, *collection)},
                    {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},
@@ -98,8 +93,7 @@ OverviewPart timeline_of(const Profile& profile, const std::vector<Snapshot>& sn
   }
   Value::List process;
   for (const Snapshot& one : snapshots) {
-    process.emplace_back(
-        size_members(profile, one.time_us, one.heap_bytes(), one.rss_bytes.value_or(0)));
+    process.emplace_back(size_members(one.time_us, one.heap_value(), one.rss_bytes.value_or(0)));
   }
   Value::List live = live_points(profile, snapshots, series);
 

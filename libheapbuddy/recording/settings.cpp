@@ -145,8 +145,9 @@ void refuse_what_version6_cannot_hold(const Settings& settings) {
       : settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 || settings.dump_at_exit
           ? "dump"
           : nullptr;
-  if (key != nullptr)
+  if (key != nullptr) {
     throw Error(std::string("format=6 has no place for what ") + key + "= records");
+  }
 }
 
 }  // namespace
@@ -168,8 +169,9 @@ std::string expand_path(Text pattern, uint64_t pid, uint64_t unix_seconds) {
   const auto seconds = static_cast<time_t>(unix_seconds);
   std::tm utc{};
   std::array<char, 32> time{};
-  if (gmtime_r(&seconds, &utc) != nullptr)
+  if (gmtime_r(&seconds, &utc) != nullptr) {
     strftime(time.data(), time.size(), "%Y%m%d-%H%M%S", &utc);
+  }
 
   std::string path;
   for (size_t i = 0; i < pattern.size(); ++i) {

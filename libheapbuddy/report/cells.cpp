@@ -8,8 +8,9 @@ namespace {
 
 // `plus` is what a positive number starts with.
 std::string format_signed(const Value& value, const char* plus, std::string (*format)(uint64_t)) {
-  if (const auto* count = value.get_if<uint64_t>())
+  if (const auto* count = value.get_if<uint64_t>()) {
     return (*count > 0 ? plus : "") + format(*count);
+  }
   if (const auto* negative = value.get_if<int64_t>()) {
     return "-" + format(-static_cast<uint64_t>(*negative));
   }

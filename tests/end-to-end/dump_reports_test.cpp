@@ -174,10 +174,10 @@ TEST(Holders, AreFoundByContext) {
     const std::string& type = profile.symbols.type_name(profile.symbols.context(context).type);
     if (type == "Receipt" || type == "OnlyWeak") sets[type == "Receipt" ? 0 : 1].push_back(context);
   }
-  EXPECT_EQ(find_holders(profile, {}, sets).value().held_by,
+  EXPECT_EQ(find_holders(load_heap(profile).value(), sets),
             (std::vector<std::optional<std::string>>{kToReceipts, std::nullopt}));
   ASSERT_EQ(std::remove("out.log.1.heap"), 0);
-  EXPECT_FALSE(find_holders(profile, {}, sets));
+  EXPECT_FALSE(load_heap(profile));
 }
 
 // What VisualVM's library does not look at.

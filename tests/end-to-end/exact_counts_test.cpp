@@ -108,8 +108,9 @@ Sums sums_at(const Value& backtraces, const std::string& type, const Place& plac
     // Without lines, the short literals that the interpreter loads for the method's callees would
     // count as its own strings.
     if (!has_lines && type == "System.String" && row["average_size"].number() < 200) continue;
-    if (row["type"].text() == type && std::any_of(frames.begin(), frames.end(), is_there))
+    if (row["type"].text() == type && std::any_of(frames.begin(), frames.end(), is_there)) {
       sums.add(row);
+    }
   }
   return sums;
 }

@@ -185,8 +185,9 @@ TEST(GcLog, WritesWhileTheProgramRuns) {
 Words log_lines(const Outcome& outcome, const std::string& prefix) {
   Words kept;
   for (const std::string& line : lines_of(outcome.out)) {
-    if (line.starts_with(prefix) && !line.starts_with("Mono: GC_MAJOR_SWEEP"))
+    if (line.starts_with(prefix) && !line.starts_with("Mono: GC_MAJOR_SWEEP")) {
       kept.push_back(line.substr(0, line.find_first_of("0123456789")));
+    }
   }
   return kept;
 }

@@ -12,8 +12,9 @@ using Json = nlohmann::ordered_json;
 Value value_of(const Json& json) {
   if (json.is_object()) {
     Value::Object object;
-    for (const auto& member : json.items())
+    for (const auto& member : json.items()) {
       object.push_back({member.key(), value_of(member.value())});
+    }
     return object;
   }
   if (json.is_array()) {

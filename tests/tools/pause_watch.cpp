@@ -42,8 +42,9 @@ void on_shutdown(MonoProfiler* /*profiler*/) {
 #pragma GCC visibility push(default)
 
 extern "C" void* malloc(size_t bytes) noexcept {
-  if (is_pausing && caller_count < callers.size())
+  if (is_pausing && caller_count < callers.size()) {
     callers[caller_count++] = __builtin_return_address(0);
+  }
   return __libc_malloc(bytes);
 }
 

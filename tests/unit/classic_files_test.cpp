@@ -2,7 +2,9 @@
 #include <gtest/gtest.h>
 
 #include "libheapbuddy/analysis/allocations.h"
+#include "libheapbuddy/analysis/gc_statistics.h"
 #include "libheapbuddy/analysis/history.h"
+#include "libheapbuddy/analysis/snapshots.h"
 #include "libheapbuddy/analysis/summary.h"
 #include "libheapbuddy/legacy/version6_writer.h"
 #include "libheapbuddy/model/profile_reader.h"
@@ -84,6 +86,27 @@ TEST(ClassicReader, EveryDialectAndSummaryTellsTheSameRun) {
     expect_the_small_run(profile_of(classic_summary(dialect)), dialect);
   }
   expect_the_small_run(profile_of(classic_log("5", true)), "5");
+}
+
+// The heap is full at the second collection, so its size cannot be told from the room left in it.
+TEST(ClassicReader, EveryReportKnowsTheHeapFromTheFirstResizeOn) {
+  ClassicBytes log = log_of_one_context();
+  log.gc(0, 0, 0, {64, 1}, {{3, {1, 64, 1, 64, 1, 64, 1, 64}}}, {64, 1});
+  EXPECT_TRUE(Value(summary_report(profile_of(log.bytes())).fields)["heap_bytes"].is_null());
+  log.resize(1, 64, {64, 1});
+  log.gc(1, 2, 0, {64, 1}, {{3, {1, 64, 2, 128, 1, 64, 2, 128}}}, {64, 1});
+  const Profile profile = profile_of(log.bytes());
+  EXPECT_EQ(Value(summary_report(profile).fields)["heap_bytes"].count(), 64U);
+  for (const Report& report : {history_report(profile, SIZE_MAX), gcstats_report(profile),
+                               graph_report(profile, snapshots_of(profile))}) {
+    std::string sizes;
+    for (size_t index = 0; index < report.table->size; ++index) {
+      const Value row = report.table->row(index);
+      if (row["gc"].is_null()) continue;
+      sizes += row["heap_bytes"].is_null() ? "n/a," : std::to_string(row["heap_bytes"].count());
+    }
+    EXPECT_EQ(sizes, "n/a,64") << report.table->noun;
+  }
 }
 
 TEST(ClassicReader, GivesTheCountersOfEachCollection) {

@@ -154,8 +154,9 @@ TEST(Dominators, EqualTheDefinitionOnRandomGraphs) {
     ASSERT_EQ(tree.nodes[0].retained_bytes, model.targets.size() * ScriptedHeap::kObjectBytes);
     for (uint32_t position = 1; position < tree.first_without_path; ++position) {
       std::set<size_t> retained;
-      for (uint32_t at = position; at < tree.nodes[position].end; ++at)
+      for (uint32_t at = position; at < tree.nodes[position].end; ++at) {
         retained.insert(number_at(at));
+      }
       ASSERT_EQ(retained, model.retained_by(number_at(position)));
       ASSERT_EQ(tree.nodes[position].retained_bytes, retained.size() * ScriptedHeap::kObjectBytes);
     }

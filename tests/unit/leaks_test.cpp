@@ -278,8 +278,9 @@ bool sampled_cache_looks_like_a_leak(uint64_t seed) {
 }
 
 TEST(Leaks, SamplingErrorDoesNotMakeAFullCacheASuspect) {
-  for (uint64_t seed = 0; seed < 500; ++seed)
+  for (uint64_t seed = 0; seed < 500; ++seed) {
     EXPECT_FALSE(sampled_cache_looks_like_a_leak(seed)) << seed;
+  }
 }
 
 }  // namespace

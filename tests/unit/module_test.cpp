@@ -85,8 +85,9 @@ TEST(Sampler, IsUnbiasedForEverySize) {
     }
   }
   EXPECT_NEAR(estimates[0], kEach, kEach * 0.05);
-  for (size_t index = 1; index < kSizes.size(); ++index)
+  for (size_t index = 1; index < kSizes.size(); ++index) {
     EXPECT_NEAR(estimates[index], kEach, kEach * 0.01);
+  }
 }
 
 // A heap of one-word objects, whose first half is the nursery.

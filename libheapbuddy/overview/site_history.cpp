@@ -1,0 +1,94 @@
+#include "libheapbuddy/overview/site_history.h"
+
+#include <algorithm>
+
+#include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+// Reads the log again, and calls `visit` with the accountants after each of the collections.
+template <class Visit>
+void replay(const Profile& profile, const std::vector<const Collection*>& collections,
+            const ProgressCallback& report_progress, Visit visit) {
+  ProfileReader reader(profile.path);
+  for (const Collection* collection : collections) {
+    reader.read(collection->number, report_progress);
+    const Profile& then = reader.profile();
+    if (!then.stopped_after || then.process.start_unix_us != profile.process.start_unix_us ||
+        then.accountants.size() > profile.accountants.size()) {
+      throw Error(profile.path + ": the log was replaced while it was being read");
+    }
+    visit(*collection, then.accountants);
+  }
+}
+
+}  // namespace
+
+std::vector<Candidate> ranked_contexts(const Profile& profile,
+                                       const std::vector<const Collection*>& detailed,
+                                       const ProgressCallback& report_progress) {
+  const Usage& whole = profile.usage;
+  std::vector<Candidate> all(profile.accountants.size());
+  for (ContextId context = 0; context < all.size(); ++context) {
+    const Counters own = profile.counters(context);
+    all[context] = {context, 0,
+                    std::max({share_of(own.allocated_bytes, whole.allocated_bytes),
+                              share_of(own.allocated_objects, whole.allocated_objects),
+                              share_of(own.live_bytes, whole.live_bytes),
+                              share_of(own.live_objects, whole.live_objects)})};
+  }
+  std::vector<uint64_t> latest(all.size());
+  replay(profile, detailed, report_progress,
+         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
+           for (ContextId context = 0; context < accountants.size(); ++context) {
+             const uint64_t live = accountants[context].live_bytes();
+             Candidate& one = all[context];
+             one.importance = std::max(one.importance, share_of(live, collection.after.live_bytes));
+             if (std::exchange(latest[context], live) != live) ++one.changes;
+           }
+         });
+  std::erase_if(all, [&](const Candidate& one) {
+    return profile.accountants[one.context].allocated_objects() == 0;
+  });
+  std::stable_sort(all.begin(), all.end(), [](const Candidate& one, const Candidate& other) {
+    return one.importance > other.importance;
+  });
+  return all;
+}
+
+Value::List snapshots_by_site(const Profile& profile,
+                              const std::vector<const Collection*>& detailed,
+                              const std::vector<uint32_t>& site_of, size_t site_count,
+                              const ProgressCallback& report_progress) {
+  const Collection* peak = profile.peak_collection();
+  Value::List snapshots;
+  std::vector<uint64_t> previous(site_count);
+  replay(profile, detailed, report_progress,
+         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
+           std::vector<uint64_t> live(site_count);
+           for (ContextId context = 0; context < accountants.size(); ++context) {
+             if (site_of[context] == kNoPlace) continue;
+             live[site_of[context]] += accountants[context].live_bytes();
+           }
+           Value::List sites;
+           Value::List changes;
+           for (size_t site = 0; site < site_count; ++site) {
+             if (live[site] == previous[site]) continue;
+             sites.emplace_back(site);
+             changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
+           }
+           previous = std::move(live);
+           snapshots.emplace_back(Value::Object{{"gc", collection.number},
+                                                {"time_ms", milliseconds_of_us(collection.time_us)},
+                                                {"kind", kind_value(profile, collection)},
+                                                {"peak", &collection == peak},
+                                                {"sites", std::move(sites)},
+                                                {"changes", std::move(changes)}});
+         });
+  return snapshots;
+}
+
+}  // namespace heapbuddy
