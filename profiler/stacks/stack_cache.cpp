@@ -19,11 +19,11 @@ constexpr size_t kMostPerBucket = 16;
 void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
                      Site site) {
   if (words.size() > kMostWords || words.front().slot - frame_pointer > UINT16_MAX) return;
-  const size_t group_count = (words.size() + kGroup - 1) / kGroup;
-  const size_t needed = (sizeof(Entry) + group_count * sizeof(WordGroup)) / sizeof(uint64_t);
+  const auto group_count = static_cast<uint16_t>((words.size() + kGroup - 1) / kGroup);
+  const size_t needed = Entry::bytes_for(group_count) / sizeof(uint64_t);
   if (used_ + needed > arena_.size()) make_room();
 
-  uint32_t& bucket = buckets_[bucket_of(frame_pointer, type)];
+  Place& bucket = buckets_[bucket_of(frame_pointer, type)];
   Entry* entry = new (&arena_[used_]) Entry{frame_pointer, type, bucket, site, group_count};
   for (size_t index = 0; index < group_count * kGroup; ++index) {
     // Innermost first, where stacks differ most.
@@ -32,17 +32,20 @@ void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<cons
     group.offsets[index % kGroup] = static_cast<uint16_t>(word.slot - frame_pointer);
     group.values[index % kGroup] = word.value;
   }
-  bucket = used_;
+  set_successor(*entry, used_);
+  if (latest_ != kNowhere) set_successor(entry_at(latest_), used_);
+  bucket = latest_ = used_;
   used_ += needed;
 
-  for (size_t length = 1; entry->next != 0 && length < kMostPerBucket; ++length) {
-    entry = &entry_at(entry->next);
+  for (size_t length = 1; entry->next_in_bucket != kNowhere && length < kMostPerBucket; ++length) {
+    entry = &entry_at(entry->next_in_bucket);
   }
-  entry->next = 0;
+  entry->next_in_bucket = kNowhere;
 }
 
 void StackCache::clear() {
-  if (std::exchange(used_, 1) > 1) buckets_.fill(0);
+  used_ = kNowhere + 1;
+  if (std::exchange(latest_, kNowhere) != kNowhere) buckets_.fill(kNowhere);
 }
 
 void StackCache::make_room() {

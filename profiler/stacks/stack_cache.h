@@ -10,7 +10,7 @@
 
 namespace heapbuddy {
 
-// A word of the stack that a walk depended on: a return address, or a saved rbp.
+// A word of the stack that a walk depended on: a return address, or a saved rbp or rsp.
 struct StackWord {
   const uintptr_t* slot;
   uintptr_t value;
@@ -20,6 +20,9 @@ struct StackWord {
 // so together with the allocated type it nearly identifies a stack, at no cost. A candidate counts
 // only if every word that its walk depended on is the same again: the walk would then repeat
 // itself.
+//
+// Between two allocations a real program pushes these entries out of the processor's cache. It also
+// repeats itself, so the entry that came next the last time is fetched meanwhile, and tried first.
 class StackCache {
  public:
   struct Site {
@@ -29,15 +32,17 @@ class StackCache {
 
   // Null for a miss. Valid until the cache next changes.
   [[gnu::always_inline]] const Site* find(const uintptr_t* frame_pointer, TypeId type) {
-    for (uint32_t place = buckets_[bucket_of(frame_pointer, type)]; place != 0;) {
-      Entry& entry = entry_at(place);
-      // Equal frame pointers keep every offset inside the thread's stack.
-      if (entry.frame_pointer == frame_pointer && entry.type == type && entry.matches()) {
-        return &entry.site;
-      }
-      place = entry.next;
+    if (latest_ == kNowhere) return nullptr;
+    Entry& latest = entry_at(latest_);
+    if (!entry_at(latest.successor).matches(frame_pointer, type)) {
+      const Place place = search(frame_pointer, type);
+      if (place == kNowhere) return nullptr;
+      set_successor(latest, place);
     }
-    return nullptr;
+    const Entry& found = entry_at(latest.successor);
+    latest_ = latest.successor;
+    if (found.successor != latest_) prefetch_successor(found);
+    return &found.site;
   }
 
   // `words` are outermost first, and lie at or above the frame pointer.
@@ -49,8 +54,11 @@ class StackCache {
   static size_t memory_bytes() { return all_bytes_; }
 
  private:
+  using Place = uint32_t;  // in the arena
+  static constexpr Place kNowhere = 0;
   static constexpr unsigned kBucketBits = 12;
   static constexpr size_t kGroup = 4;
+  static constexpr size_t kCacheLineBytes = 64;
 
   // Compared without a branch between them. A short last group repeats a word.
   struct WordGroup {
@@ -68,15 +76,20 @@ class StackCache {
   struct Entry {
     const uintptr_t* frame_pointer;
     TypeId type;
-    uint32_t next;
+    Place next_in_bucket;
     Site site;
-    uint64_t group_count;
+    uint16_t group_count;
+    uint16_t successor_bytes = 0;
+    Place successor = kNowhere;  // set for every entry that has been added
 
+    static size_t bytes_for(size_t groups) { return sizeof(Entry) + groups * sizeof(WordGroup); }
     WordGroup* groups() { return reinterpret_cast<WordGroup*>(this + 1); }
 
     // The group that differs moves to the front, to tell this stack from its neighbours at once.
-    [[gnu::always_inline]] bool matches() {
+    [[gnu::always_inline]] bool matches(const uintptr_t* its_frame_pointer, TypeId its_type) {
       WordGroup* const first = groups();
+      // Equal frame pointers keep every offset inside the thread's stack.
+      if (its_frame_pointer != frame_pointer || its_type != type) return false;
       if (!first->matches(frame_pointer)) return false;
       for (WordGroup* group = first + 1; group != first + group_count; ++group) {
         if (!group->matches(frame_pointer)) [[unlikely]] {
@@ -89,19 +102,40 @@ class StackCache {
   };
 
   static size_t bucket_of(const uintptr_t* frame_pointer, TypeId type) {
-    return (uint64_t{reinterpret_cast<uintptr_t>(frame_pointer)} << 16 ^ type) *
-               0x9e3779b97f4a7c15 >>
-           (64 - kBucketBits);
+    const uint64_t key = uint64_t{reinterpret_cast<uintptr_t>(frame_pointer)} << 16 ^ type;
+    return key * 0x9e3779b97f4a7c15 >> (64 - kBucketBits);
   }
-  Entry& entry_at(uint32_t place) { return *reinterpret_cast<Entry*>(&arena_[place]); }
+  Entry& entry_at(Place place) { return *reinterpret_cast<Entry*>(&arena_[place]); }
+
+  [[gnu::always_inline]] Place search(const uintptr_t* frame_pointer, TypeId type) {
+    Place place = buckets_[bucket_of(frame_pointer, type)];
+    while (place != kNowhere && !entry_at(place).matches(frame_pointer, type)) {
+      place = entry_at(place).next_in_bucket;
+    }
+    return place;
+  }
+
+  void set_successor(Entry& entry, Place place) {
+    entry.successor = place;
+    entry.successor_bytes = static_cast<uint16_t>(Entry::bytes_for(entry_at(place).group_count));
+  }
+
+  [[gnu::always_inline]] void prefetch_successor(const Entry& entry) {
+    const auto start = reinterpret_cast<uintptr_t>(&entry_at(entry.successor));
+    for (uintptr_t line = start - start % kCacheLineBytes; line < start + entry.successor_bytes;
+         line += kCacheLineBytes) {
+      __builtin_prefetch(reinterpret_cast<const void*>(line));
+    }
+  }
 
   void make_room();
 
   static inline std::atomic<size_t> all_bytes_{0};
 
   std::vector<uint64_t> arena_;
-  size_t used_ = 1;  // place 0 ends a bucket's list
-  std::array<uint32_t, 1 << kBucketBits> buckets_{};
+  size_t used_ = kNowhere + 1;
+  Place latest_ = kNowhere;  // found or added; nowhere only while the cache is empty
+  std::array<Place, 1 << kBucketBits> buckets_{};
 };
 
 }  // namespace heapbuddy
