@@ -53,13 +53,13 @@ TypeShape shape_of(MonoObject* object, MonoClass* type) {
 }
 
 struct Walk {
-  std::vector<std::pair<MonoMethod*, uint32_t>> calls;  // innermost first
+  std::vector<ManagedCall> calls;  // innermost first
   bool is_out_of_memory = false;
 
   // True ends the walk. No exception may cross Mono's frames.
-  mono_bool add(MonoMethod* method, int native_offset) noexcept {
+  mono_bool add(const ManagedCall& call) noexcept {
     try {
-      if (method != nullptr) calls.emplace_back(method, native_offset);
+      if (call.method != nullptr) calls.push_back(call);
     } catch (const std::bad_alloc&) {
       is_out_of_memory = true;
     }
@@ -72,13 +72,15 @@ MonoDomain* current_domain() {
   return domain != nullptr ? domain : mono_get_root_domain();
 }
 
-MonoDebugSourceLocation* find_source(MonoMethod* method, uint32_t native_offset) {
-  if (!mono_debug_enabled()) return nullptr;
-  MonoDomain* const domain = current_domain();
-  MonoDebugSourceLocation* source =
-      mono_debug_lookup_source_location(method, native_offset, domain);
-  if (source != nullptr || domain == mono_get_root_domain()) return source;
-  return mono_debug_lookup_source_location(method, native_offset, mono_get_root_domain());
+// Precompiled code is the root domain's, whichever domain runs it.
+MonoDebugSourceLocation* find_source(const ManagedCall& call) {
+  if (!mono_debug_enabled() || call.native_offset == kNoOffset) return nullptr;
+  const auto find_in = [&](MonoDomain* domain) {
+    return mono_debug_lookup_source_location(call.method, call.native_offset, domain);
+  };
+  MonoDomain* const root = mono_get_root_domain();
+  MonoDebugSourceLocation* const source = find_in(call.domain);
+  return source != nullptr || call.domain == root ? source : find_in(root);
 }
 
 }  // namespace
@@ -107,9 +109,8 @@ std::optional<MethodId> Metadata::method_of(MonoMethod* method) {
   return found == kHidden ? std::nullopt : std::optional<MethodId>(found - 1);
 }
 
-FrameId Metadata::frame_of(MonoMethod* method, MethodId id, uint32_t native_offset) {
-  MonoDebugSourceLocation* const source =
-      native_offset != kNoOffset ? find_source(method, native_offset) : nullptr;
+FrameId Metadata::frame_of(const ManagedCall& call, MethodId id) {
+  MonoDebugSourceLocation* const source = find_source(call);
   if (source == nullptr) return catalog_.frame_at(id, "", 0);
   const std::string file =
       source->source_file != nullptr && source->row != 0 ? source->source_file : "";
@@ -121,7 +122,13 @@ FrameId Metadata::frame_of(MonoMethod* method, MethodId id, uint32_t native_offs
 FrameRule Metadata::describe_code(uintptr_t return_address) {
   // Like Mono's walk, name the call by its last byte.
   auto* const call = reinterpret_cast<uint8_t*>(return_address - 1);
-  MonoJitInfo* const info = mono_jit_info_table_find(current_domain(), call);
+  // Beneath a call into another domain lies the caller's code, which that domain does not know.
+  MonoDomain* domain = current_domain();
+  MonoJitInfo* info = mono_jit_info_table_find(domain, call);
+  if (info == nullptr && domain != mono_get_root_domain()) {
+    domain = mono_get_root_domain();
+    info = mono_jit_info_table_find(domain, call);
+  }
   if (info == nullptr) return {};
   const Bytes code(static_cast<const uint8_t*>(mono_jit_info_get_code_start(info)),
                    mono_jit_info_get_code_size(info));
@@ -129,20 +136,25 @@ FrameRule Metadata::describe_code(uintptr_t return_address) {
   const std::optional<FrameLayout> layout = layout_from_prologue(code);
   const std::optional<MethodId> id = method_of(method);
   if (!id) return FrameRule::of(CodeKind::kWrapper, layout);
-  return FrameRule::of(CodeKind::kManaged, layout, frame_of(method, *id, call - code.data()));
+  const auto native_offset = static_cast<uint32_t>(call - code.data());
+  return FrameRule::of(CodeKind::kManaged, layout, frame_of({method, domain, native_offset}, *id));
 }
 
-std::optional<FrameId> Metadata::walked_frame(MonoMethod* method, uint32_t native_offset) {
-  const std::optional<MethodId> id = method_of(method);
+std::optional<FrameId> Metadata::walked_frame(const ManagedCall& call) {
+  const std::optional<MethodId> id = method_of(call.method);
   if (!id) return std::nullopt;
   // A method's address has 45 significant bits. The rare offset that needs more than the other 19
   // is looked up each time.
-  if (native_offset >> kOffsetBits != 0) return frame_of(method, *id, native_offset);
+  if (call.native_offset >> kOffsetBits != 0) return frame_of(call, *id);
   const uint64_t key =
-      uint64_t{reinterpret_cast<uintptr_t>(method)} / 8 << kOffsetBits | native_offset;
-  if (const uint64_t found = walked_frames_.find(key)) return found - 1;
-  const FrameId frame = frame_of(method, *id, native_offset);
-  remember(walked_frames_, key, uint64_t{frame} + 1);
+      uint64_t{reinterpret_cast<uintptr_t>(call.method)} / 8 << kOffsetBits | call.native_offset;
+  // Two domains rarely have a call at the same offset of a method, so they share its entry.
+  const uint64_t domain = uint64_t{1} + mono_domain_get_id(call.domain);
+  if (const uint64_t found = walked_frames_.find(key); found >> 32 == domain) {
+    return static_cast<FrameId>(found);
+  }
+  const FrameId frame = frame_of(call, *id);
+  remember(walked_frames_, key, domain << 32 | frame);
   return frame;
 }
 
@@ -153,14 +165,16 @@ PathId Metadata::walk_stack() {
   ucontext_t here;
   getcontext(&here);
   mono_stack_walk_async_safe(
-      [](MonoMethod* method, MonoDomain* /*domain*/, void* /*code*/, int native_offset,
-         void* data) { return static_cast<Walk*>(data)->add(method, native_offset); },
+      [](MonoMethod* method, MonoDomain* domain, void* /*code*/, int native_offset, void* data) {
+        return static_cast<Walk*>(data)->add({method, domain != nullptr ? domain : current_domain(),
+                                              static_cast<uint32_t>(native_offset)});
+      },
       &here, &walk);
   if (walk.is_out_of_memory) throw std::bad_alloc();
 
   PathId path = kEmptyStack;
   for (auto call = walk.calls.rbegin(); call != walk.calls.rend(); ++call) {
-    if (const auto frame = walked_frame(call->first, call->second)) {
+    if (const auto frame = walked_frame(*call)) {
       path = catalog_.extend(path, *frame);
     }
   }
@@ -168,7 +182,7 @@ PathId Metadata::walk_stack() {
 }
 
 PathId Metadata::extend_by_method(PathId caller, MonoMethod* method) {
-  const std::optional<FrameId> frame = walked_frame(method, kNoOffset);
+  const std::optional<FrameId> frame = walked_frame({method, mono_get_root_domain(), kNoOffset});
   return frame ? catalog_.extend(caller, *frame) : caller;
 }
 

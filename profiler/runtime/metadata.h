@@ -33,6 +33,13 @@ struct TypeShape {
   }
 };
 
+// A place in the code that one domain compiled. Another domain's code for the method may differ.
+struct ManagedCall {
+  MonoMethod* method;
+  MonoDomain* domain;
+  uint32_t native_offset;
+};
+
 // Turns Mono's pointers into the catalog's ids. Names are taken at first sight, on the thread that
 // allocates, because by the time the log is written their assembly may be gone. Every function may
 // reach a safepoint, so none is for a pause.
@@ -63,8 +70,8 @@ class Metadata {
 
   // Nothing for a runtime wrapper.
   std::optional<MethodId> method_of(MonoMethod* method);
-  FrameId frame_of(MonoMethod* method, MethodId id, uint32_t native_offset);
-  std::optional<FrameId> walked_frame(MonoMethod* method, uint32_t native_offset);
+  FrameId frame_of(const ManagedCall& call, MethodId id);
+  std::optional<FrameId> walked_frame(const ManagedCall& call);
 
   void remember(SharedMap& map, uint64_t key, uint64_t value);
 

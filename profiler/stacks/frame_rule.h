@@ -13,6 +13,9 @@ struct FrameLayout {
   uint32_t words_to_top = 0;
   uint32_t rbp_words_below_top = 0;  // where the caller's rbp was saved; 0 if it is untouched
   bool is_outermost = false;
+  // The function aligned its stack, so no distance is fixed. The top's address is stored
+  // `words_to_top` below rbp, which points at the caller's rbp. Every thread-pool thread has one.
+  bool is_realigned = false;
 
   bool operator==(const FrameLayout&) const = default;
 };
@@ -32,22 +35,27 @@ enum class CodeKind : uint8_t {
 
 // All that is known about one return address, in the one word that a SharedMap holds.
 struct FrameRule {
-  static constexpr uint32_t kMostWords = (1 << 19) - 1;
+  static constexpr uint32_t kMostWords = (1 << 18) - 1;
 
   CodeKind kind : 3;
   bool is_from_rbp : 1;
+  bool is_realigned : 1;
   uint64_t words_to_top : 19;
-  uint64_t rbp_words_below_top : 19;
+  uint64_t rbp_words_below_top : 18;
   uint64_t frame : 22;  // of managed code
 
-  static constexpr FrameRule bare(CodeKind kind) { return FrameRule{kind, false, 0, 0, 0}; }
+  static constexpr FrameRule bare(CodeKind kind) { return FrameRule{kind, false, false, 0, 0, 0}; }
 
   static FrameRule of(CodeKind kind, const std::optional<FrameLayout>& layout, uint32_t frame = 0) {
     if (layout && layout->is_outermost) return bare(CodeKind::kOutermost);
     if (!layout || layout->words_to_top > kMostWords || layout->rbp_words_below_top > kMostWords) {
       return bare(CodeKind::kUnusable);
     }
-    return FrameRule{kind, layout->is_from_rbp, layout->words_to_top, layout->rbp_words_below_top,
+    return FrameRule{kind,
+                     layout->is_from_rbp,
+                     layout->is_realigned,
+                     layout->words_to_top,
+                     layout->rbp_words_below_top,
                      frame};
   }
 

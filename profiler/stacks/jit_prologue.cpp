@@ -55,8 +55,11 @@ std::optional<FrameLayout> layout_from_prologue(Bytes code) {
   if (!reserved || *reserved >= kProbedFrameBytes || *reserved % 8 != 0) return std::nullopt;
 
   constexpr uint8_t kRbx = 3;
+  constexpr uint8_t kRsp = 4;
   constexpr uint8_t kRbp = 5;
   FrameLayout layout{false, *reserved / 8 + 1};
+  // A wrapper that leaves managed code, or its domain, first notes rsp and rbp for Mono's own walk.
+  if (consume_store(code, kRsp) && !consume_store(code, kRbp)) return std::nullopt;
   consume_store(code, kRbx);
   if (const std::optional<uint32_t> offset = consume_store(code, kRbp)) {
     if (*offset >= *reserved) return std::nullopt;

@@ -20,6 +20,10 @@ constexpr uint64_t kRbp = 6;
 constexpr uint64_t kRsp = 7;
 constexpr uint64_t kReturnAddress = 16;
 
+// DWARF's operations in expressions.
+constexpr uint8_t kRbpPlus = 0x70 + kRbp;
+constexpr uint8_t kDereference = 0x06;
+
 // The tables come from the linker, and the process's own exception handling trusts them too.
 class Cursor {
  public:
@@ -28,6 +32,8 @@ class Cursor {
     const auto length = fixed<uint32_t>();
     end_ = next_ + length;
   }
+
+  Cursor(const uint8_t* start, size_t bytes) : next_(start), end_(start + bytes) {}
 
   bool at_end() const { return next_ >= end_; }
   const uint8_t* position() const { return next_; }
@@ -60,6 +66,19 @@ class Cursor {
   const uint8_t* end_ = nullptr;
 };
 
+// Passes over an expression. N if it is the address rbp + N or, with `is_loaded`, the word there.
+std::optional<int64_t> offset_from_rbp(Cursor& in, bool is_loaded) {
+  const size_t bytes = in.unsigned_leb();
+  Cursor expression(in.position(), bytes);
+  in.skip(bytes);
+  if (bytes < 2 || expression.fixed<uint8_t>() != kRbpPlus) return std::nullopt;
+  const int64_t offset = expression.signed_leb();
+  if (is_loaded && (expression.at_end() || expression.fixed<uint8_t>() != kDereference)) {
+    return std::nullopt;
+  }
+  return expression.at_end() ? std::optional(offset) : std::nullopt;
+}
+
 size_t pointer_bytes(uint8_t encoding) {
   const unsigned format = encoding & 7;
   return format == 2 ? 2 : format == 3 ? 4 : 8;
@@ -79,6 +98,7 @@ class FrameProgram {
   std::optional<FrameLayout> layout() const {
     if (!is_understood_) return std::nullopt;
     if (row_.is_outermost) return FrameLayout{.is_outermost = true};
+    if (row_.cfa_register == kStoredNearRbp) return realigned_layout();
     if ((row_.cfa_register != kRbp && row_.cfa_register != kRsp) || row_.cfa_offset <= 0 ||
         row_.cfa_offset % 8 != 0 || row_.cfa_offset > UINT32_MAX || row_.rbp_offset > 0 ||
         row_.rbp_offset % 8 != 0 || row_.return_address_offset != -8) {
@@ -90,6 +110,8 @@ class FrameProgram {
 
  private:
   static constexpr int64_t kElsewhere = 1;  // in another register, or at a computed place
+  static constexpr int64_t kWhereRbpPoints = 2;
+  static constexpr uint64_t kStoredNearRbp = UINT64_MAX;  // in the place of the CFA's register
 
   struct Row {
     uint64_t cfa_register = 0;
@@ -98,6 +120,16 @@ class FrameProgram {
     int64_t return_address_offset = 0;
     bool is_outermost = false;
   };
+
+  std::optional<FrameLayout> realigned_layout() const {
+    if (row_.cfa_offset >= 0 || row_.cfa_offset % 8 != 0 || row_.cfa_offset < INT32_MIN ||
+        row_.rbp_offset != kWhereRbpPoints || row_.return_address_offset != -8) {
+      return std::nullopt;
+    }
+    return FrameLayout{.is_from_rbp = true,
+                       .words_to_top = static_cast<uint32_t>(-row_.cfa_offset / 8),
+                       .is_realigned = true};
+  }
 
   void place(uint64_t saved_register, int64_t offset) {
     if (saved_register == kRbp) row_.rbp_offset = offset;
@@ -123,8 +155,9 @@ class FrameProgram {
       case 0x0b: return restore_row();
       case 0x0e: row_.cfa_offset = static_cast<int64_t>(in.unsigned_leb()); return;
       case 0x0f:  // def_cfa_expression
-        row_.cfa_register = 0;
-        return in.skip(in.unsigned_leb());
+        row_.cfa_register = kStoredNearRbp;
+        row_.cfa_offset = offset_from_rbp(in, true).value_or(0);
+        return;
       case 0x13: row_.cfa_offset = factored(in.signed_leb()); return;
       case 0x2e: in.unsigned_leb(); return;  // GNU_args_size
       default: return step_on_register(opcode, in);
@@ -146,6 +179,7 @@ class FrameProgram {
       case 0x0c: row_.cfa_offset = static_cast<int64_t>(in.unsigned_leb()); [[fallthrough]];
       case 0x0d: row_.cfa_register = subject; return;
       case 0x10:  // expression
+        return place(subject, offset_from_rbp(in, false) == 0 ? kWhereRbpPoints : kElsewhere);
       case 0x16:  // val_expression
         in.skip(in.unsigned_leb());
         return place(subject, kElsewhere);

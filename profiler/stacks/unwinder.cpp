@@ -62,7 +62,7 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
       new_frames_.resize(2 * new_count + 64);
     }
     NewFrame& frame = new_frames_[new_count];
-    frame = {slot, nullptr, rbp, rules_.rule_for(*slot)};
+    frame = {slot, nullptr, nullptr, rbp, rules_.rule_for(*slot)};
     if (frame.rule.kind != CodeKind::kManaged && frame.rule.kind != CodeKind::kNative &&
         frame.rule.kind != CodeKind::kWrapper) [[unlikely]] {
       if (frame.rule.kind == CodeKind::kOutermost) return remember(0, new_count + 1);
@@ -72,7 +72,15 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
     if (!can_call(rule.kind, callee)) return std::nullopt;
 
     const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(rbp) : slot + 1;
-    const Word* const top = base + rule.words_to_top;
+    const Word* top = base + rule.words_to_top;
+    if (rule.is_realigned) [[unlikely]] {
+      if (base <= slot + rule.words_to_top || base >= end_) return std::nullopt;
+      frame.stored_top_slot = base - rule.words_to_top;
+      frame.saved_rbp_slot = base;
+      top = reinterpret_cast<const Word*>(*frame.stored_top_slot);
+      rbp = *base;
+      if (top <= base + 1) return std::nullopt;
+    }
     if (base <= slot || top <= base || top > end_) return std::nullopt;
     if (rule.rbp_words_below_top != 0) {
       frame.saved_rbp_slot = top - rule.rbp_words_below_top;
@@ -112,20 +120,24 @@ bool Unwinder::guess_trampoline(NewFrame& frame) {
 }
 
 PathId Unwinder::remember(size_t kept, size_t new_count) {
-  // Two words a frame at most, and one for the rbp that the walk started with.
-  if (kept + 2 * new_count + 1 > known_words_.size()) [[unlikely]] {
-    known_words_.resize(2 * (kept + 2 * new_count + 1));
+  // Three words a frame at most, and one for the rbp that the walk started with.
+  if (const size_t most = kept + 3 * new_count + 1; most > known_words_.size()) [[unlikely]] {
+    known_words_.resize(2 * most);
     known_outcomes_.resize(known_words_.size());
   }
   PathId path = kept > 0 ? known_outcomes_[kept - 1].path : kEmptyStack;
   bool depends_on_rbp = kept > 0 && known_outcomes_[kept - 1].depends_on_rbp;
+  const auto depend_on = [&](const Word* slot) {
+    known_words_[kept] = {slot, *slot};
+    known_outcomes_[kept++].kind = CodeKind::kUnknown;
+  };
   while (new_count > 0) {
     const NewFrame& frame = new_frames_[--new_count];
     if (depends_on_rbp && frame.saved_rbp_slot != nullptr) {
-      known_words_[kept] = {frame.saved_rbp_slot, *frame.saved_rbp_slot};
-      known_outcomes_[kept++].kind = CodeKind::kUnknown;
+      depend_on(frame.saved_rbp_slot);
       depends_on_rbp = false;
     }
+    if (frame.stored_top_slot != nullptr) depend_on(frame.stored_top_slot);
     depends_on_rbp |= frame.rule.is_from_rbp;
     if (frame.rule.kind == CodeKind::kManaged) path = catalog_.extend(path, frame.rule.frame);
     known_words_[kept] = {frame.slot, *frame.slot};

@@ -46,7 +46,7 @@ class Unwinder {
   struct Outcome {
     Word rbp;
     PathId path;
-    CodeKind kind;  // kUnknown for a saved rbp
+    CodeKind kind;  // kUnknown for a word that is no return address
     bool depends_on_rbp;
   };
 
@@ -54,6 +54,7 @@ class Unwinder {
   struct NewFrame {
     const Word* slot;
     const Word* saved_rbp_slot;
+    const Word* stored_top_slot;
     Word rbp;
     FrameRule rule;
   };

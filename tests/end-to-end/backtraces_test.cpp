@@ -50,6 +50,30 @@ TEST(Backtraces, AgreeWithMonosWalkBeneathAwkwardFrames) {
   expect_fast_and_right({"-O=-aot", program("Stacks")}, 0.8);
 }
 
+TEST(Backtraces, AreFastOnTheThreadPool) {
+  expect_fast_and_right({program("Server"), "pool"}, 0.995);
+  const Value types = json_report({"types", "out.log"});
+  EXPECT_EQ(row_where(types, "type", "OnPool[]")["allocated_objects"].count(), 10'000U);
+  EXPECT_EQ(row_where(types, "type", "AfterAwait[]")["allocated_objects"].count(), 10'000U);
+  EXPECT_EQ(row_where(types, "type", "OnTimer[]")["allocated_objects"].count(), 1000U);
+}
+
+TEST(Backtraces, AreFastInAnotherDomainAndReachItsCaller) {
+  expect_fast_and_right({program("Server"), "domain"}, 0.995);
+  const Value row = row_where(json_report({"backtraces", "out.log"}), "type", "InOtherDomain[]");
+  EXPECT_EQ(row["allocated_objects"].count(), 10'000U);
+  EXPECT_EQ(row["frames"].list().back()["line"].count(), line_of("Server", "// into the plugin"));
+}
+
+TEST(Backtraces, PassThroughADomainThatCallsBack) {
+  expect_fast_and_right({program("Server"), "callback"}, 0);
+  const Paths paths = paths_of(json_report({"backtraces", "out.log"}), "BackInRoot[]");
+  ASSERT_EQ(paths.size(), 1U);
+  EXPECT_EQ(paths.begin()->second, 1000U);
+  EXPECT_CONTAINS(paths.begin()->first, " CallBack ");
+  EXPECT_TRUE(paths.begin()->first.ends_with(" Main")) << paths.begin()->first;
+}
+
 class AwkwardFrames : public testing::TestWithParam<const char*> {};
 
 TEST_P(AwkwardFrames, GiveTheRightMethods) {
@@ -79,6 +103,18 @@ TEST_P(AwkwardFrames, GiveTheRightMethods) {
   const Value unwind = json_report({"summary", "out.log"})["unwind"];
   EXPECT_EQ(unwind["fast"].count() == 0, GetParam() == std::string("runtime"));
   EXPECT_EQ(unwind["mismatches"].count(), 0U);
+}
+
+TEST_P(AwkwardFrames, GiveEachDomainTheLinesOfItsOwnCode) {
+  record(std::string("out.log,unwind=") + GetParam(), {program("Server"), "both"});
+  const Value report = json_report({"backtraces", "out.log", "--match", "InEither"});
+  std::map<uint64_t, uint64_t> objects_by_line;
+  for (const Value& row : report["rows"].list()) {
+    objects_by_line[row["frames"].list().at(0)["line"].count()] += row["allocated_objects"].count();
+  }
+  EXPECT_EQ(objects_by_line,
+            (std::map<uint64_t, uint64_t>{{line_of("Server", "// in the root"), 1},
+                                          {line_of("Server", "// in the plugin"), 2}}));
 }
 
 INSTANTIATE_TEST_SUITE_P(Unwinders, AwkwardFrames, testing::Values("fast", "runtime"));

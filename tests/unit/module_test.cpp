@@ -5,8 +5,6 @@
 #include "libheapbuddy/recording/settings.h"
 #include "profiler/accounting/sampler.h"
 #include "profiler/liveness/heap_census.h"
-#include "profiler/stacks/jit_prologue.h"
-#include "profiler/stacks/native_frames.h"
 #include "tests/support/files.h"
 
 namespace heapbuddy {
@@ -41,34 +39,6 @@ TEST(Settings, BadValuesAreRefused) {
     EXPECT_THROW(parse_settings(text), Error) << text;
   }
 }
-
-TEST(Prologues, GiveTheFramesLayout) {
-  const auto layout = [](std::vector<uint8_t> code) { return layout_from_prologue(code); };
-  EXPECT_EQ(layout({0x55, 0x48, 0x8b, 0xec, 0x48, 0x83, 0xec, 0x20}), kFramePointerLayout);
-  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x18, 0x4c, 0x89, 0x3c, 0x24}), (FrameLayout{false, 4, 0}));
-  // sub rsp, 0x188; mov [rsp], rbx; mov [rsp+8], rbp
-  EXPECT_EQ(
-      layout({0x48, 0x81, 0xec, 0x88, 1, 0, 0, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
-      (FrameLayout{false, 50, 49}));
-  EXPECT_EQ(layout({0x48, 0x81, 0xec, 0, 0x10, 0, 0}), std::nullopt)
-      << "a frame that is probed by the page";
-  EXPECT_EQ(layout({0x41, 0x57, 0x53}), std::nullopt) << "LLVM's";
-  EXPECT_EQ(layout({0x48, 0x83, 0xec}), std::nullopt);
-}
-
-#ifdef __x86_64__
-[[gnu::noinline]] uintptr_t return_address() {
-  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
-}
-
-TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
-  ASSERT_NE(__builtin_frame_address(0), nullptr);  // which makes the compiler keep one
-  EXPECT_EQ(describe_native_frame(return_address()).layout, kFramePointerLayout);
-  const int on_the_stack = 0;
-  EXPECT_FALSE(
-      describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
-}
-#endif
 
 TEST(Sampler, IsUnbiasedForEverySize) {
   constexpr uint64_t kInterval = 4096;

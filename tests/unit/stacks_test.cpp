@@ -1,0 +1,78 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "profiler/stacks/jit_prologue.h"
+#include "profiler/stacks/native_frames.h"
+#include "profiler/stacks/stack_cache.h"
+
+namespace heapbuddy::test {
+namespace {
+
+TEST(Prologues, GiveTheFramesLayout) {
+  const auto layout = [](std::vector<uint8_t> code) { return layout_from_prologue(code); };
+  EXPECT_EQ(layout({0x55, 0x48, 0x8b, 0xec, 0x48, 0x83, 0xec, 0x20}), kFramePointerLayout);
+  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x18, 0x4c, 0x89, 0x3c, 0x24}), (FrameLayout{false, 4, 0}));
+  // sub rsp, 0x188; mov [rsp], rbx; mov [rsp+8], rbp
+  EXPECT_EQ(
+      layout({0x48, 0x81, 0xec, 0x88, 1, 0, 0, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
+      (FrameLayout{false, 50, 49}));
+  // sub rsp, 0x58; mov [rsp+0x40], rsp; mov [rsp+0x38], rbp; mov [rsp], rbx; mov [rsp+8], rbp
+  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x58, 0x48, 0x89, 0x64, 0x24, 0x40, 0x48, 0x89, 0x6c,
+                    0x24, 0x38, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
+            (FrameLayout{false, 12, 11}));
+  EXPECT_EQ(layout({0x48, 0x81, 0xec, 0, 0x10, 0, 0}), std::nullopt)
+      << "a frame that is probed by the page";
+  EXPECT_EQ(layout({0x41, 0x57, 0x53}), std::nullopt) << "LLVM's";
+  EXPECT_EQ(layout({0x48, 0x83, 0xec}), std::nullopt);
+}
+
+#ifdef __x86_64__
+[[gnu::noinline]] uintptr_t return_address() {
+  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+}
+
+TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
+  ASSERT_NE(__builtin_frame_address(0), nullptr);  // which makes the compiler keep one
+  EXPECT_EQ(describe_native_frame(return_address()).layout, kFramePointerLayout);
+  const int on_the_stack = 0;
+  EXPECT_FALSE(
+      describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
+}
+#endif
+
+// Few enough stacks to fit, which differ in any one word or in the type, in an order that now
+// repeats itself and now does not.
+TEST(StackCache, FindsExactlyTheStacksThatWereAdded) {
+  std::mt19937 random(1);
+  std::array<uintptr_t, 40> stack{};
+  StackCache cache;
+  std::vector<bool> is_added;
+  for (uint32_t step = 0; step < 20'000; ++step) {
+    if (step % 5000 == 0) {
+      cache.clear();
+      is_added.assign(36, false);
+    }
+    const uint32_t choice = step / 100 % 2 == 0 ? step % 7 : random() % is_added.size();
+    const TypeId type = choice % 2;
+    const uintptr_t* const frame_pointer = &stack[choice / 2 % 2];
+    std::vector<StackWord> words;
+    for (size_t index = 9; index-- > 0;) {
+      uintptr_t& word = stack[2 + 4 * index];
+      word = index == choice / 4 ? 1 : 0;
+      words.push_back({&word, word});
+      stack[3 + 4 * index] = random();  // a local, which no walk depends on
+    }
+    const StackCache::Site* const site = cache.find(frame_pointer, type);
+    ASSERT_EQ(site != nullptr, is_added[choice]) << step;
+    if (site != nullptr) {
+      ASSERT_EQ(site->context, choice) << step;
+    } else {
+      cache.add(frame_pointer, type, words, {0, choice});
+      is_added[choice] = true;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace heapbuddy::test
