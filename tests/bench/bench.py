@@ -53,36 +53,40 @@ class Bench:
         target = f"<= {most:g}" if most is not None else f">= {least:g}"
         self.verdicts.append(f"{measure:<60}{value:9.2f}  {target:<8} {'ok' if met else 'MISSED'}")
 
-    def compare(self, title: str, program: Sequence[str]) -> dict[str, Cost]:
+    def compare(self, title: str, program: Sequence[str], more_rounds: int = 1) -> dict[str, Cost]:
         modes = ("none", "floor", "exact", "sampled", "log")
-        costs = in_turns({mode: partial(run_mono, mode, program) for mode in modes}, self.rounds,
-                         {"log": self.peer_rounds})
+        costs = in_turns({mode: partial(run_mono, mode, program) for mode in modes},
+                         self.rounds * more_rounds, {"log": self.peer_rounds})
         base = costs["none"]
         print(f"\n{title:<22}  time s      x   RSS MB      x  pauses ms      x     log MB")
         for mode, cost in costs.items():
-            print(f"  {mode:<20}{cost.seconds:8.3f}{cost.seconds / base.seconds:7.2f}"
+            print(f"  {mode:<20}{cost.seconds:8.3f}{cost.slowdown:7.2f}"
                   f"{cost.rss_bytes / MB:9.1f}{cost.rss_bytes / base.rss_bytes:7.2f}"
                   f"{cost.pause_seconds * 1000:11.1f}{cost.pause_seconds / base.pause_seconds:7.2f}"
                   f"{cost.log_bytes / MB:11.3f}", flush=True)
         return costs
 
+    def judge_unwinding(self, name: str, program: Sequence[str]) -> None:
+        """After compare(), whose last log it reads."""
+        unwind = report("summary", "exact.log")["unwind"]
+        self.judge(f"{name}: % of stacks without fallback",
+                   100 * unwind["fast"] / (unwind["fast"] + unwind["fallback"]), least=99.5)
+        run_mono("verify", program)
+        self.judge(f"{name}: mismatches under unwind=verify",
+                   report("summary", "verify.log")["unwind"]["mismatches"], most=0)
+
     def real(self) -> None:
         generate_classes(3000)
         slowdowns = []
         for name, program in REAL_PROGRAMS.items():
-            costs = self.compare(name, program)
-            slowdowns.append(costs["exact"].seconds / costs["none"].seconds)
+            # These targets are closer to the results than the noise of a few rounds.
+            costs = self.compare(name, program, more_rounds=3)
+            slowdowns.append(costs["exact"].slowdown)
             self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.4)
-            self.judge(f"{name}: sampled / unprofiled",
-                       costs["sampled"].seconds / costs["none"].seconds, most=1.05)
+            self.judge(f"{name}: sampled / unprofiled", costs["sampled"].slowdown, most=1.05)
             self.judge(f"{name}: log profiler's file / ours",
                        costs["log"].log_bytes / costs["exact"].log_bytes, least=30)
-            unwind = report("summary", "exact.log")["unwind"]
-            self.judge(f"{name}: % of stacks without fallback",
-                       100 * unwind["fast"] / (unwind["fast"] + unwind["fallback"]), least=99.5)
-            run_mono("verify", program)
-            self.judge(f"{name}: mismatches under unwind=verify",
-                       report("summary", "verify.log")["unwind"]["mismatches"], most=0)
+            self.judge_unwinding(name, program)
         self.judge("real programs: geometric mean of exact / unprofiled",
                    statistics.geometric_mean(slowdowns), most=1.25)
 
@@ -103,6 +107,9 @@ class Bench:
         one = self.compare("loop, one thread", self.workload("loop", CHURN, 1))
         two = self.compare("loop, two threads", self.workload("loop", CHURN, 2))
         self.compare("tree builder", self.workload("tree", 16, 10))
+        pool = self.workload("pool", 10_000, 16)
+        self.compare("thread pool", pool)
+        self.judge_unwinding("thread pool", pool)
         self.judge("loop: log profiler / exact", one["log"].seconds / one["exact"].seconds,
                    least=75)
         start_up = in_turns({"idle": partial(run_mono, "exact", self.workload("loop", 0, 1))},

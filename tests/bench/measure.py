@@ -34,6 +34,8 @@ class Cost:
     pause_seconds: float = 0
     longest_pause_seconds: float = 0
     log_bytes: float = 0
+    # Against the first trial of the same round, which ran in much the same mood of the machine.
+    slowdown: float = 1
 
 
 def run(command: Sequence[str]) -> Cost:
@@ -71,6 +73,9 @@ def in_turns(trials: Mapping[str, Callable[[], Cost]], rounds: int,
         for name in list(trials)[::1 if number % 2 == 0 else -1]:
             if number < (fewer_rounds or {}).get(name, rounds):
                 costs[name].append(trials[name]())
+    for runs in costs.values():
+        for cost, first in zip(runs, next(iter(costs.values()))):
+            cost.slowdown = cost.seconds / first.seconds
     return {
         name: Cost(*(statistics.median(getattr(cost, field.name) for cost in runs)
                      for field in fields(Cost)))

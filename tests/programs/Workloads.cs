@@ -1,8 +1,10 @@
 // The benchmarks' synthetic programs: a name, then sizes.
 using System;
+using System.Collections.Generic;
 using System.Diagnostics;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 class Small { public long A = 1; }
 class Other { public long A = 1, B = 2; }
@@ -92,12 +94,34 @@ static class Workloads {
 		Console.WriteLine ("done");
 	}
 
+	static async Task Serve (long requests)
+	{
+		for (long request = 0; request < requests; request++) {
+			await Task.Yield ();
+			var headers = new Dictionary<string, string> ();
+			foreach (var line in ("Host: shop\nAccept: text\nId: " + request).Split ('\n')) {
+				var parts = line.Split (':');
+				headers [parts [0].ToLowerInvariant ()] = parts [1].Trim ();
+			}
+			Sink = string.Format ("<p>{0} for {1}</p>", headers ["id"], headers ["host"]);
+		}
+	}
+
+	static void Pool (long requestsEach, long clients)
+	{
+		var tasks = new List<Task> ();
+		for (long i = 0; i < clients; i++)
+			tasks.Add (Serve (requestsEach));
+		Task.WaitAll (tasks.ToArray ());
+	}
+
 	static void Main (string [] arguments)
 	{
 		long first = long.Parse (arguments [1]), second = long.Parse (arguments [2]);
 		switch (arguments [0]) {
 		case "loop": Loop (first, (int) second); break;
 		case "tree": for (long i = 0; i < second; i++) Sink = Grow ((int) first); break;
+		case "pool": Pool (first, second); break;
 		case "retain": Retain (first, second); break;
 		case "contexts": Contexts ((int) first, second); break;
 		default: throw new ArgumentException (arguments [0]);
