@@ -175,7 +175,7 @@ PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fas
   // An overflow path stands for any frames at all, so it proves nothing either way.
   const bool is_telling = fast_path && fast_path != kOverflowStack && path != kOverflowStack;
   if (is_telling && agrees) {
-    for (const Unwinder::Guess& guess : guesses) rules_.add(guess.return_address, guess.rule);
+    for (const Unwinder::Guess& guess : guesses) rules_.add(guess.key, guess.rule);
   } else if (is_telling && guesses.empty()) {
     thread.unwind_mismatches.add();
     Unwinding expected = Unwinding::kFast;

@@ -17,10 +17,10 @@ FrameRule RuleBook::learn(uintptr_t return_address) {
   return rule;
 }
 
-void RuleBook::add(uintptr_t return_address, FrameRule rule) {
+void RuleBook::add(uintptr_t key, FrameRule rule) {
   const std::lock_guard locked(lock_);
-  addresses_.insert(return_address);
-  rules_.set(return_address, rule.word());
+  addresses_.insert(key);
+  rules_.set(key, rule.word());
 }
 
 void RuleBook::forget_range(uintptr_t start, uintptr_t end) {

@@ -25,7 +25,14 @@ class RuleBook {
     return word != 0 ? FrameRule::from_word(word) : learn(return_address);
   }
 
-  void add(uintptr_t return_address, FrameRule rule);
+  // A key is a return address, or stands for a call that is known to be real.
+  void add(uintptr_t key, FrameRule rule);
+  bool has(uintptr_t key) const { return rules_.find(key) != 0; }
+
+  // A hash of both return addresses, above any address of code.
+  static uintptr_t key_of_call(uintptr_t in_caller, uintptr_t in_callee) {
+    return (in_caller * 0x9e3779b97f4a7c15 ^ in_callee) | ~(UINTPTR_MAX >> 1);
+  }
 
   // Freed code's addresses are used again. Mono frees a dynamic method's code before it says so,
   // so forget_range() is called for new code instead, before that code can run.

@@ -1,15 +1,6 @@
 #include "profiler/stacks/unwinder.h"
 
 namespace heapbuddy {
-namespace {
-
-// Managed code reaches native code only through a wrapper or a trampoline. Anything else is a
-// return address that Mono's signal handler made up, with no frame of the expected size above it.
-bool can_call(CodeKind caller, CodeKind callee) {
-  return caller != CodeKind::kManaged || callee != CodeKind::kNative;
-}
-
-}  // namespace
 
 void Unwinder::set_stack(uintptr_t lowest, uintptr_t end) {
   lowest_ = reinterpret_cast<const Word*>(lowest);
@@ -46,14 +37,14 @@ std::optional<PathId> Unwinder::walk(const Word* frame_pointer, TypeId type) {
 std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
   const Word* slot = frame_pointer + 1;
   Word rbp = frame_pointer[0];
-  CodeKind callee = CodeKind::kNative;
+  Code callee = {CodeKind::kNative, 0};
   size_t kept = count_unchanged();
   for (size_t new_count = 0;; ++new_count) {
     while (kept > 0 && known_words_[kept - 1].slot < slot) --kept;
     if (kept > 0 && known_words_[kept - 1].slot == slot) {
       const Outcome& known = known_outcomes_[kept - 1];
       if (known.kind != CodeKind::kUnknown && (!known.depends_on_rbp || known.rbp == rbp)) {
-        if (!can_call(known.kind, callee)) return std::nullopt;
+        if (!admit_call({known.kind, *slot}, callee)) return std::nullopt;
         return remember(kept, new_count);
       }
     }
@@ -69,7 +60,7 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
       if (!guess_trampoline(frame)) return std::nullopt;
     }
     const FrameRule rule = frame.rule;
-    if (!can_call(rule.kind, callee)) return std::nullopt;
+    if (!admit_call({rule.kind, *slot}, callee)) return std::nullopt;
 
     const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(rbp) : slot + 1;
     const Word* top = base + rule.words_to_top;
@@ -87,9 +78,21 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
       if (frame.saved_rbp_slot <= slot) return std::nullopt;
       rbp = *frame.saved_rbp_slot;
     }
+    callee = {rule.kind, *slot};
     slot = top - 1;
-    callee = rule.kind;
   }
+}
+
+// For a fault or a Thread.Abort, Mono's signal handler makes up a call from the interrupted code
+// into native code, with no frame of the expected size above it. Managed code makes no such call
+// itself. Wrappers do, so each of theirs is a guess until Mono's walk has confirmed it.
+inline bool Unwinder::admit_call(Code caller, Code callee) {
+  if (callee.kind != CodeKind::kNative) return true;
+  if (caller.kind == CodeKind::kWrapper) {
+    const uintptr_t call = RuleBook::key_of_call(caller.return_address, callee.return_address);
+    if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
+  }
+  return caller.kind != CodeKind::kManaged;
 }
 
 // Slots below the stack pointer are read too. They are inside this thread's stack, and the walk

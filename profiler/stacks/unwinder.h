@@ -17,9 +17,10 @@ class Unwinder {
  public:
   using Word = uintptr_t;
 
-  // A trampoline's layout, which holds only if Mono's walk finds the same path.
+  // A trampoline's layout, or a wrapper's call, which holds only if Mono's walk finds the same
+  // path.
   struct Guess {
-    uintptr_t return_address;
+    uintptr_t key;  // for the RuleBook
     FrameRule rule;
   };
 
@@ -42,6 +43,11 @@ class Unwinder {
   const std::vector<Guess>& guesses() const { return guesses_; }
 
  private:
+  struct Code {
+    CodeKind kind;
+    Word return_address;
+  };
+
   // What follows from the stack's words from the outermost up to one of them.
   struct Outcome {
     Word rbp;
@@ -61,6 +67,7 @@ class Unwinder {
 
   void forget();
   std::optional<PathId> step_outward(const Word* frame_pointer);
+  bool admit_call(Code caller, Code callee);
   size_t count_unchanged() const;
   bool guess_trampoline(NewFrame& frame);
   PathId remember(size_t kept, size_t new_count);

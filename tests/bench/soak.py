@@ -30,6 +30,7 @@ SCENARIOS = [
     ("Domains", "dump-every=200ms", 0),
     ("DynamicMethods", "unwind=fast", 0),
     ("ShortThreads", "collect-every=20ms", 0),
+    ("Aborts", "unwind=verify", 0),
     ("Fork", "unwind=fast", 0),
 ]
 
@@ -63,6 +64,7 @@ def repeat(program: Path, scenario: str, keys: str, status: int, log: str, numbe
     require("heap-buddy: " not in output, output)
     counts = {row["type"]: row["allocated_objects"] for row in report("types", log)["rows"]}
     require(counts.get("Marker") == 1000, f"{counts.get('Marker')} markers, not 1000")
+    require(report("summary", log)["unwind"]["mismatches"] == 0, "a backtrace was wrong")
 
 
 def kill_at_random(program: Path, log: str, number: int) -> None:

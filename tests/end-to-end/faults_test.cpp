@@ -58,7 +58,7 @@ INSTANTIATE_TEST_SUITE_P(Faults, Harmless,
                                          Fault{"ThrowWhileAllocating"}, Fault{"Domains"},
                                          Fault{"Domains", kPreemptive, "Preemptive"},
                                          Fault{"DynamicMethods"}, Fault{"ShortThreads"},
-                                         Fault{"DeepRecursion"},
+                                         Fault{"Aborts", kPreemptive}, Fault{"DeepRecursion"},
                                          Fault{"OutOfMemory", "MONO_GC_PARAMS=max-heap-size=32m"},
                                          Fault{"Children"}, Fault{"Fork"}),
                          [](const auto& test) {

@@ -120,6 +120,22 @@ static class Faults {
 		}
 	}
 
+	// A preemptive runtime throws at whatever instruction it finds the thread.
+	static void Aborts ()
+	{
+		for (int round = 0; round < 200; round++) {
+			var thread = new Thread (() => {
+				for (int i = 0; ; i++)
+					Sink = new List<string> { i.ToString () }.ToArray ();
+			});
+			thread.Start ();
+			Thread.Sleep (2);
+			thread.Abort ();
+			thread.Join ();
+		}
+		Markers (1000);
+	}
+
 	static void ShortThreads ()
 	{
 		var threads = new Thread [10];

@@ -5,6 +5,7 @@
 #include "profiler/stacks/jit_prologue.h"
 #include "profiler/stacks/native_frames.h"
 #include "profiler/stacks/stack_cache.h"
+#include "profiler/stacks/unwinder.h"
 
 namespace heapbuddy::test {
 namespace {
@@ -40,6 +41,99 @@ TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
       describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
 }
 #endif
+
+// A made-up stack, whose frame pointer is its first word.
+class Walks : public testing::Test {
+ protected:
+  enum Address : uintptr_t {
+    kInNative = 0x10000,
+    kInHandler,
+    kInWrapper,
+    kInRealigned,
+    kInFirst,
+    kInSecond,
+    kInStart
+  };
+
+  Walks() {
+    const FrameLayout two_words = {false, 2, 0};
+    rules_.add(kInNative, FrameRule::of(CodeKind::kNative, two_words));
+    rules_.add(kInHandler, FrameRule::of(CodeKind::kNative, two_words));
+    rules_.add(kInWrapper, FrameRule::of(CodeKind::kWrapper, two_words));
+    rules_.add(kInRealigned,
+               FrameRule::of(CodeKind::kNative, FrameLayout{true, 1, 0, false, true}));
+    rules_.add(kInFirst, FrameRule::of(CodeKind::kManaged, two_words, first_));
+    rules_.add(kInSecond, FrameRule::of(CodeKind::kManaged, two_words, second_));
+    rules_.add(kInStart, FrameRule::bare(CodeKind::kOutermost));
+    unwinder_.set_stack(address_of(0), address_of(stack_.size()));
+  }
+
+  uintptr_t address_of(size_t index) { return reinterpret_cast<uintptr_t>(stack_.data() + index); }
+  std::optional<PathId> walk() { return unwinder_.walk(stack_.data(), 0); }
+  bool is_recognized() { return unwinder_.recognize(stack_.data(), 0) != nullptr; }
+  void confirm_guesses() {
+    for (const Unwinder::Guess& guess : unwinder_.guesses()) rules_.add(guess.key, guess.rule);
+  }
+
+  Catalog catalog_{64, 100};
+  FrameId first_ = catalog_.frame_at(catalog_.method_named("First", ""), "", 0);
+  FrameId second_ = catalog_.frame_at(catalog_.method_named("Second", ""), "", 0);
+  RuleBook rules_{
+      [](uintptr_t /*return_address*/) { return FrameRule::bare(CodeKind::kUnusable); }};
+  Unwinder unwinder_{rules_, catalog_};
+  std::array<uintptr_t, 20> stack_{};
+};
+
+TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
+  stack_ = {0, kInNative, 0, kInWrapper, 0, kInFirst, 0, kInStart};
+  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_EQ(unwinder_.guesses().size(), 1U);
+  EXPECT_FALSE(is_recognized());
+  confirm_guesses();
+  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_TRUE(unwinder_.guesses().empty());
+  EXPECT_TRUE(is_recognized());
+
+  stack_[1] = kInHandler;
+  EXPECT_FALSE(is_recognized());
+  walk();
+  EXPECT_EQ(unwinder_.guesses().size(), 1U);
+  stack_[3] = kInFirst;
+  EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
+}
+
+TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
+  stack_ = {address_of(4),
+            kInRealigned,
+            0,
+            address_of(8),
+            0,
+            0,
+            0,
+            kInWrapper,
+            0,
+            kInFirst,
+            0,
+            kInStart,
+            0,
+            kInWrapper,
+            0,
+            kInSecond,
+            0,
+            kInStart};
+  walk();
+  confirm_guesses();
+  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_TRUE(is_recognized());
+
+  stack_[3] = address_of(14);
+  EXPECT_FALSE(is_recognized());
+  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, second_));
+  for (const uintptr_t outside : {uintptr_t{0}, address_of(stack_.size()) + 8}) {
+    stack_[3] = outside;
+    EXPECT_EQ(walk(), std::nullopt);
+  }
+}
 
 // Few enough stacks to fit, which differ in any one word or in the type, in an order that now
 // repeats itself and now does not.
