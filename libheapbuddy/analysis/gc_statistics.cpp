@@ -50,7 +50,7 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"reason", unless_empty(collection.reason)}};
   append(row, cost_members(profile, collection));
   append(row, {{"live_bytes", collection.after.live_bytes},
-               {"heap_bytes", profile.heap_bytes(collection.after)}});
+               {"heap_bytes", unless_zero(collection.after.heap_bytes)}});
   return row;
 }
 

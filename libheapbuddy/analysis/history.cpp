@@ -38,7 +38,7 @@ std::string utc_clock(uint64_t unix_us) {
 }
 
 Value percent(uint64_t part, uint64_t whole) {
-  return whole == 0 ? Value() : Value(100 * share_of(part, whole));
+  return whole == 0 ? Value() : Value(100 * static_cast<double>(part) / static_cast<double>(whole));
 }
 
 Value::Object row_of(const Profile& profile, const Event& event) {
@@ -76,7 +76,7 @@ Value::Object row_of(const Profile& profile, const Event& event) {
                {"utc", utc_clock(profile.process.start_unix_us + time_us)},
                {"live_objects", knows_objects ? Value(usage.live_objects) : Value()},
                {"live_bytes", usage.live_bytes},
-               {"heap_bytes", profile.heap_bytes(usage)},
+               {"heap_bytes", unless_zero(usage.heap_bytes)},
                {"used_percent", percent(usage.live_bytes, usage.heap_bytes)}});
   return row;
 }

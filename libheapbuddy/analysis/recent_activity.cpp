@@ -111,8 +111,8 @@ Value::Object program_members(const Profile& profile) {
           {"allocated_bytes", profile.usage.allocated_bytes},
           {"live_bytes", profile.usage.live_bytes},
           {"survived_bytes", collections.empty() ? Value() : collections.back().after.live_bytes},
-          {"heap_bytes", profile.heap_bytes(profile.usage)},
-          {"rss_bytes", profile.usage.rss_bytes > 0 ? Value(profile.usage.rss_bytes) : Value()},
+          {"heap_bytes", unless_zero(profile.usage.heap_bytes)},
+          {"rss_bytes", unless_zero(profile.usage.rss_bytes)},
           {"gcs", profile.epoch},
           {"pauses", recent_pauses(profile)}};
 }

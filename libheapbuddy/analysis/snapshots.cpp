@@ -15,6 +15,8 @@ namespace {
 // The runtime, compiled code and assemblies add up to this much: for the C# compiler, 30 MB.
 constexpr uint64_t kStartUpBytes = uint64_t{40} << 20;
 
+constexpr Usage kNothing;
+
 // Every measurement of the run, in order. A snapshot is built only for those that are kept.
 struct Reading {
   uint64_t time_us;
@@ -25,7 +27,6 @@ struct Reading {
 };
 
 std::vector<Reading> readings_of(const Profile& profile) {
-  static constexpr Usage kNothing;
   std::vector<Reading> readings = {{0, &kNothing, nullptr}};
   const auto add = [&](uint64_t time_us, const Usage& usage, const Collection* latest) {
     readings.push_back({std::max(time_us, readings.back().time_us), &usage, latest});
@@ -87,7 +88,9 @@ Snapshot snapshot_of(const Profile& profile, const Reading& reading) {
   snapshot.live_bytes = reading.latest != nullptr ? reading.latest->after.live_bytes : 0;
   snapshot.new_bytes = excess(usage.live_bytes, snapshot.live_bytes);
   snapshot.overhead_bytes = excess(usage.heap_bytes, snapshot.live_bytes + snapshot.new_bytes);
-  snapshot.knows_overhead = profile.heap_bytes(usage).has_value();
+  // A classic log starts at its first record, when there is a heap already.
+  snapshot.knows_overhead =
+      usage.heap_bytes != 0 || (&usage == &kNothing && profile.format.has_process);
   if (profile.format.has_process && usage.rss_bytes > 0) {
     snapshot.stack_bytes = usage.stack_bytes;
     snapshot.rss_bytes = usage.rss_bytes;

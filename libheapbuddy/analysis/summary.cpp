@@ -78,7 +78,7 @@ Report summary_report(const Profile& profile) {
           {"gcs", profile.epoch},
           {"major_gcs", profile.format.has_kinds ? Value(majors) : Value()},
           {"resizes", profile.resizes.size()},
-          {"heap_bytes", profile.heap_bytes(profile.usage)}});
+          {"heap_bytes", unless_zero(profile.usage.heap_bytes)}});
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));

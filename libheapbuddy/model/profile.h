@@ -55,12 +55,6 @@ struct Profile {
   }
   bool is_sampled() const { return process.sample_bytes != 0; }
 
-  // Empty where a classic log has not told it yet: that happens only when it changes.
-  std::optional<uint64_t> heap_bytes(const Usage& then) const {
-    return then.heap_bytes != 0 || format.has_process ? std::optional(then.heap_bytes)
-                                                      : std::nullopt;
-  }
-
   // Each is null if there is none. The peak is the first after which the most bytes were live.
   const CollectionEntry* find_collection(uint64_t number) const;
   const CollectionEntry* peak_collection() const;

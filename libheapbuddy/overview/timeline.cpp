@@ -44,7 +44,7 @@ Collections spread(const Profile& profile, const Collections& all, size_t most, 
 Value::Object size_members(uint64_t time_us, Value heap_bytes, uint64_t rss_bytes) {
   return {{"time_ms", milliseconds_of_us(time_us)},
           {"heap_bytes", std::move(heap_bytes)},
-          {"rss_bytes", rss_bytes > 0 ? Value(rss_bytes) : Value()}};
+          {"rss_bytes", unless_zero(rss_bytes)}};
 }
 
 Value::List live_points(const Profile& profile, const std::vector<Snapshot>& snapshots,
@@ -58,7 +58,7 @@ Value::List live_points(const Profile& profile, const std::vector<Snapshot>& sna
     const Usage& after = collection->after;
     const bool has_pauses = profile.format.has_pauses;
     Value::Object point =
-        size_members(collection->time_us, profile.heap_bytes(after), after.rss_bytes);
+        size_members(collection->time_us, unless_zero(after.heap_bytes), after.rss_bytes);
     append(point, {{"gc", collection->number},
                    {"kind", kind_value(profile, *collection)},
                    {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},

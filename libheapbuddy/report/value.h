@@ -71,6 +71,10 @@ struct Value::Member {
 
 inline Value unless_empty(const std::string& text) { return text.empty() ? Value() : Value(text); }
 
+// For the heap's size and the RSS, where 0 means not told yet. Boehm collects once before it tells
+// its size, and a classic log tells only changes.
+inline Value unless_zero(uint64_t bytes) { return bytes == 0 ? Value() : Value(bytes); }
+
 void append(Value::Object& object, Value::Object more);
 
 }  // namespace heapbuddy

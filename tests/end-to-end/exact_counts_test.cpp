@@ -179,6 +179,13 @@ TEST_P(ExactCounts, EqualTheKnownTruthByTypeAndLine) {
   EXPECT_EQ(summary["complete"].truth(), runtime.host != "no-cleanup");
   EXPECT_GT(summary["resizes"].count(), 0U);
   EXPECT_EQ(summary["unwind"]["mismatches"].count(), 0U);
+  for (const char* command : {"gcstats", "history", "graph"}) {
+    const Value report = json_report({command, "out.log"});
+    for (const Value& row : report["rows"].list()) {
+      if (row["gc"].is_null() || row["heap_bytes"].is_null()) continue;
+      EXPECT_GT(row["heap_bytes"].count(), 0U) << command;
+    }
+  }
   Sums all;
   for (const Value& row : types["rows"].list()) all.add(row);
   for (const Value& totals : {summary, header}) {
