@@ -11,8 +11,8 @@ constexpr bool kHasFrameRules = true;
 constexpr bool kHasFrameRules = false;
 #endif
 
-// The frame rules lean on Mono's private code shapes, so even without unwind=verify each thread's
-// 1st, 2nd, 4th, 8th... stack is compared with Mono's walk.
+// The frame rules lean on Mono's private code shapes, so even without unwind=verify the 1st, 2nd,
+// 4th, 8th... stack of each ThreadState is compared with Mono's walk.
 bool is_due_for_check(const ThreadState& thread) {
   const uint64_t count = thread.fast_unwinds.get();
   return (count & (count + 1)) == 0;
@@ -155,13 +155,17 @@ PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer,
     path = is_interpreted_ ? thread.interpreter_calls.path() : metadata_.walk_stack();
   } else if (recognized != nullptr) {
     path = check_path(thread, recognized->path, {});
-  } else if (const std::optional<PathId> walked = thread.unwinder.walk(frame_pointer, type);
-             walked && thread.unwinder.guesses().empty() && unwinding == Unwinding::kFast &&
-             !is_due_for_check(thread)) {
-    thread.fast_unwinds.add();
-    path = *walked;
   } else {
-    path = check_path(thread, walked, thread.unwinder.guesses());
+    const std::optional<PathId> walked = thread.unwinder.walk(frame_pointer, type);
+    // An overflow path names no frame, so Mono's walk has nothing to confirm.
+    const bool needs_check = walked != kOverflowStack &&
+                             (!thread.unwinder.guesses().empty() || is_due_for_check(thread));
+    if (walked && !needs_check && unwinding == Unwinding::kFast) {
+      thread.fast_unwinds.add();
+      path = *walked;
+    } else {
+      path = check_path(thread, walked, thread.unwinder.guesses());
+    }
   }
   thread.is_unwinding = false;
   return path;
@@ -171,9 +175,10 @@ PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fas
                                   std::span<const Unwinder::Guess> guesses) {
   const PathId path = metadata_.walk_stack();
   const bool agrees = fast_path == path;
-  (agrees ? thread.fast_unwinds : thread.fallback_unwinds).add();
   // An overflow path stands for any frames at all, so it proves nothing either way.
   const bool is_telling = fast_path && fast_path != kOverflowStack && path != kOverflowStack;
+  const bool is_settled = agrees && (is_telling || guesses.empty());
+  (is_settled ? thread.fast_unwinds : thread.fallback_unwinds).add();
   if (is_telling && agrees) {
     for (const Unwinder::Guess& guess : guesses) rules_.add(guess.key, guess.rule);
   } else if (is_telling && guesses.empty()) {

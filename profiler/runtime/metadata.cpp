@@ -72,7 +72,7 @@ MonoDomain* current_domain() {
   return domain != nullptr ? domain : mono_get_root_domain();
 }
 
-// Precompiled code is the root domain's, whichever domain runs it.
+// Code that domains share is filed under the root.
 MonoDebugSourceLocation* find_source(const ManagedCall& call) {
   if (!mono_debug_enabled() || call.native_offset == kNoOffset) return nullptr;
   const auto find_in = [&](MonoDomain* domain) {

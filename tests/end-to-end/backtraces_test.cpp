@@ -65,6 +65,13 @@ TEST(Backtraces, AreFastInAnotherDomainAndReachItsCaller) {
   EXPECT_EQ(row["frames"].list().back()["line"].count(), line_of("Server", "// into the plugin"));
 }
 
+TEST(Backtraces, StayFastInCodeThatIsFirstSeenPastTheCap) {
+  record("out.log,max-contexts=20", {program("Server"), "domain"});
+  const Value summary = json_report({"summary", "out.log"});
+  EXPECT_GT(summary["overflow_objects"].count(), 10'000U);
+  EXPECT_LT(summary["unwind"]["fallback"].count(), 100U);
+}
+
 TEST(Backtraces, PassThroughADomainThatCallsBack) {
   expect_fast_and_right({program("Server"), "callback"}, 0);
   const Paths paths = paths_of(json_report({"backtraces", "out.log"}), "BackInRoot[]");
