@@ -10,8 +10,9 @@ Stream::Stream(Output& output, uint64_t unix_ms) : output_(output) {
 
 uint64_t Stream::string_id(const std::string& text) {
   const auto [entry, is_new] = strings_.try_emplace(valid_utf8(text), strings_.size() + 1);
-  if (is_new)
+  if (is_new) {
     write_records(Fields().record(kString, Fields().id(entry->second).text(entry->first)));
+  }
   return entry->second;
 }
 

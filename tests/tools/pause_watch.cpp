@@ -31,8 +31,9 @@ void on_shutdown(MonoProfiler* /*profiler*/) {
   for (void* caller : std::span(callers).first(caller_count)) {
     Dl_info place{};
     if (dladdr(caller, &place) != 0 &&
-        std::strstr(place.dli_fname, "profiler-heap-buddy") != nullptr)
+        std::strstr(place.dli_fname, "profiler-heap-buddy") != nullptr) {
       ++ours;
+    }
   }
   std::printf("%zu mallocs in %s\n", ours, pauses > 0 ? "pauses" : "no pause");
 }
