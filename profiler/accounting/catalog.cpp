@@ -136,6 +136,16 @@ ContextId Catalog::add_context(PathId path, TypeId type) {
   return context;
 }
 
+bool Catalog::is_inner_part(PathId inner, PathId whole) {
+  const std::lock_guard locked(lock_);
+  while (inner >= kFirstStack && whole >= kFirstStack &&
+         paths_[inner].frame == paths_[whole].frame) {
+    inner = paths_[inner].caller;
+    whole = paths_[whole].caller;
+  }
+  return inner == kEmptyStack && whole >= kFirstStack;
+}
+
 PathId Catalog::cut_to_depth(PathId path) {
   if (paths_[path].depth <= depth_) return path;
   std::vector<FrameId> innermost(depth_);

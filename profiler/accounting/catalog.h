@@ -45,6 +45,9 @@ class Catalog {
     return found != 0 ? static_cast<ContextId>(found - 1) : add_context(path, type);
   }
 
+  // Whether `inner` is `whole` without some of its outermost frames.
+  bool is_inner_part(PathId inner, PathId whole);
+
   // Safe in a pause.
   TypeId type_of(ContextId context) const { return context_types_[context]; }
   size_t memory_bytes() const;

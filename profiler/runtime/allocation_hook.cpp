@@ -173,7 +173,13 @@ PathId AllocationHook::take_path(ThreadState& thread, const Word* frame_pointer,
 
 PathId AllocationHook::check_path(ThreadState& thread, std::optional<PathId> fast_path,
                                   std::span<const Unwinder::Guess> guesses) {
-  const PathId path = metadata_.walk_stack();
+  PathId path = metadata_.walk_stack();
+  // Mono's walk stops short at a trampoline that is delivering a Thread.Abort. Ours reached the
+  // thread's start, by confirmed rules alone.
+  if (fast_path && fast_path != path && guesses.empty() &&
+      catalog_.is_inner_part(path, *fast_path)) {
+    path = *fast_path;
+  }
   const bool agrees = fast_path == path;
   // An overflow path stands for any frames at all, so it proves nothing either way.
   const bool is_telling = fast_path && fast_path != kOverflowStack && path != kOverflowStack;

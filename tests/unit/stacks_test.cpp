@@ -102,6 +102,17 @@ TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
   EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
 }
 
+TEST_F(Walks, ThatStopShortAreToldFromThoseThatDiffer) {
+  const PathId only_first = catalog_.extend(kEmptyStack, first_);
+  const PathId only_second = catalog_.extend(kEmptyStack, second_);
+  const PathId first_calls_second = catalog_.extend(only_first, second_);
+  EXPECT_TRUE(catalog_.is_inner_part(only_second, first_calls_second));
+  EXPECT_TRUE(catalog_.is_inner_part(kEmptyStack, first_calls_second));
+  EXPECT_FALSE(catalog_.is_inner_part(only_first, first_calls_second));
+  EXPECT_FALSE(catalog_.is_inner_part(first_calls_second, only_second));
+  EXPECT_FALSE(catalog_.is_inner_part(kOverflowStack, first_calls_second));
+}
+
 TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
   stack_ = {address_of(4),
             kInRealigned,
