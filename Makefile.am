@@ -91,7 +91,8 @@ libmono_profiler_probe_so_LDFLAGS = -shared
 EXTRA_PROGRAMS += lock-free-tests
 lock_free_tests_SOURCES = tests/unit/lock_free_test.cpp tests/support/main.cpp \
   profiler/accounting/allocation_queue.cpp profiler/accounting/catalog.cpp \
-  profiler/support/shared_map.cpp libheapbuddy/log/header.cpp
+  profiler/support/shared_map.cpp profiler/symbols/call_paths.cpp profiler/symbols/name_table.cpp \
+  libheapbuddy/log/header.cpp
 lock_free_tests_LDADD = $(GTEST_LIBS) $(ZLIB_LIBS)
 CLEANFILES += $(EXTRA_PROGRAMS)
 EXTRA_DIST += tests/bench/bench.py tests/bench/measure.py tests/bench/soak.py

@@ -6,7 +6,6 @@
 #include "libheapbuddy/base/error.h"
 #include "profiler/dumps/dump_file.h"
 #include "profiler/dumps/dumper.h"
-#include "profiler/runtime/collector.h"
 #include "profiler/session.h"
 
 namespace heapbuddy {
@@ -47,14 +46,24 @@ void start(std::string_view description) {
   if (!mono_profiler_enable_allocations()) {
     throw Error("loaded too late to see allocations; call mono_profiler_load before mono_jit_init");
   }
-  if (uses_boehm() && !can_read_boehm_marks()) {
-    throw Error("this Mono does not export GC_base and GC_is_marked, which tell what is alive");
-  }
   std::optional<Process> replaced_run = finished_run_at(settings.path);
   auto* const session = new Session(settings);
   new Dumper(*session, std::move(replaced_run));
-  session->start();
+  try {
+    session->start();
+  } catch (...) {
+    session->health.stop("the profiler could not start");
+    throw;
+  }
   if (!settings.quiet) say("recording to " + session->writer.path());
+}
+
+// A mistake in the options stops the program, as its user wants it recorded. A machine that has run
+// out of something must not.
+bool is_shortage(const std::exception& error) {
+  const auto* const system_error = dynamic_cast<const SystemError*>(&error);
+  return system_error != nullptr ? system_error->is_shortage()
+                                 : dynamic_cast<const Error*>(&error) == nullptr;
 }
 
 }  // namespace
@@ -70,6 +79,9 @@ extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
   try {
     heapbuddy::start(description);
   } catch (const std::exception& error) {
+    if (heapbuddy::is_shortage(error)) {
+      return heapbuddy::say(std::string(error.what()) + "; the program runs unrecorded");
+    }
     heapbuddy::say(error.what());
     std::exit(heapbuddy::kExitBadUsage);
   }

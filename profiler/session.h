@@ -1,16 +1,16 @@
 #pragma once
 
-#include <mono/metadata/profiler.h>
-
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "libheapbuddy/recording/settings.h"
-#include "profiler/accounting/books.h"
 #include "profiler/output/log_writer.h"
 #include "profiler/runtime/allocation_hook.h"
+#include "profiler/runtime/collector.h"
 #include "profiler/runtime/control_thread.h"
-#include "profiler/runtime/pause_recorder.h"
+#include "profiler/runtime/process_description.h"
+#include "profiler/runtime/symbol_loader.h"
 
 namespace heapbuddy {
 
@@ -20,22 +20,30 @@ struct Session {
   // Creates the log. Throws an Error.
   explicit Session(Settings chosen);
 
-  // Subscribes to Mono's events and starts the writer thread.
+  // Starts the threads that write, and subscribes to Mono's events.
   void start();
 
   const Settings settings;
   const RunClock clock;
+  const std::unique_ptr<Collector> collector = Collector::detect();
+  const Process process = describe_process(settings, clock, collector->name());
   Health health;
-  Outbox outbox{clock};
+  Semaphore writer_wakes;
+  Outbox outbox{clock, writer_wakes};
   Catalog catalog{settings.depth, settings.max_contexts};
   Metadata metadata{catalog};
+  SymbolLoader symbol_loader{outbox};
   RuleBook rules{[this](uintptr_t address) { return metadata.describe_code(address); }};
-  ThreadStates threads{rules, catalog, settings.sample_bytes};
-  Books books{settings, catalog, rules, threads};
-  AllocationHook hook{settings, clock, health, outbox, catalog, metadata, rules, threads};
-  PauseRecorder pauses{settings, clock, health, outbox, books};
-  ControlThread control{health};
-  LogWriter writer{settings, clock, health, outbox, catalog, books};
+  ChunkPool chunks{writer_wakes};
+  ThreadStates threads{chunks, rules, catalog, settings.sample_bytes};
+  Books books{settings, catalog, rules, threads, *collector};
+  std::unique_ptr<StackTaker> stacks;
+  AllocationHook hook{settings, clock, health, metadata, threads};
+  PauseAccounting pauses{clock, health, books, writer_wakes};
+  RuntimeLog runtime_log{health};
+  ControlThread control{health, *collector};
+  GcLog gc_log{settings, process};  // before the writer, so that a bad one leaves the previous log
+  LogWriter writer{settings, process, clock, health, writer_wakes, outbox, catalog, books};
 
   // Added before start(). They run when Mono begins to shut down, after the control thread has
   // stopped, on a thread that may force a collection.

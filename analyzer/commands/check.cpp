@@ -10,17 +10,23 @@ namespace heapbuddy {
 namespace {
 
 std::string describe(const BudgetResult& result) {
-  if (result.verdict == Verdict::kUnknown) return result.doubt;
-  if (result.unit == Unit::kCount) return count_of(result.actual.count(), "suspect");
-  std::string actual = format_cell(result.actual, result.unit);
+  if (result.verdict == Verdict::kUnknown) return result.remark;
+  if (result.unit == Unit::kCount) return count_of(result.actual().count(), "suspect");
+  std::string actual = format_cell(result.actual(), result.unit);
   std::string limit = format_cell(result.limit, result.unit);
   if (actual == limit) {  // the rounding hides which is larger
     const char* unit = result.unit == Unit::kBytes ? " bytes" : " ms";
-    actual = format_cell(result.actual, Unit::kPlain) + unit;
+    actual = format_cell(result.actual(), Unit::kPlain) + unit;
     limit = format_cell(result.limit, Unit::kPlain) + unit;
   }
-  return fmt::format("{} is {} the limit of {}", actual,
-                     result.verdict == Verdict::kFailed ? "over" : "within", limit);
+  const bool has_failed = result.verdict == Verdict::kFailed;
+  const bool is_exact = result.at_least.number() == result.at_most.number();
+  return fmt::format("{}{} is {} the limit of {}{}",
+                     is_exact     ? ""
+                     : has_failed ? "at least "
+                                  : "at most ",
+                     actual, has_failed ? "over" : "within", limit,
+                     result.remark.empty() ? "" : "; " + result.remark);
 }
 
 void write_results(Page& page, const std::vector<BudgetResult>& results) {
@@ -59,7 +65,7 @@ int run(const Invocation& invocation) {
       results.begin(), results.end(),
       [](const auto& one, const auto& other) { return one.verdict < other.verdict; });
   if (worst.verdict == Verdict::kUnknown) {
-    throw Error(fmt::format("{}: cannot check --{}: {}", profile.path, worst.check, worst.doubt));
+    throw Error(fmt::format("{}: cannot check --{}: {}", profile.path, worst.check, worst.remark));
   }
   try {
     present(invocation, budgets_report(profile, results),
@@ -75,12 +81,13 @@ const CommandRegistration kCheck({
     .topic = Topic::kOverTime,
     .summary = "whether the run is within budget, for CI",
     .operands = "[LOG]",
-    .description = "Exits with status 1, and lists the worst offenders, if a limit is exceeded. "
-                   "Exits with status 2 if the log cannot tell: it is incomplete or sampled, has "
-                   "too few major collections, or has nothing that --match names.",
+    .description = "Exits with status 0 if the log proves that every limit held, and with 1, "
+                   "listing the worst offenders, if it proves one exceeded. Otherwise it exits "
+                   "with status 2 and says what to record.",
     .options = Options{{"max-allocated", "SIZE", "the most bytes allocated in all"},
-                       {"max-live", "SIZE", "the most bytes live at the end"},
-                       {"max-peak", "SIZE", "the most bytes live after any collection"},
+                       {"max-live", "SIZE",
+                        "the most bytes live at the end, or until an AppDomain's unload"},
+                       {"max-peak", "SIZE", "the most bytes reachable at any moment"},
                        {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
                        {"no-leaks", nullptr, "'leaks' must find no suspect"},
                        kMatchOption,

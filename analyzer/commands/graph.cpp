@@ -87,7 +87,8 @@ void graph_memory(const Invocation& invocation, const Profile& profile,
     page.paragraph(count_of(snapshots.size(), "snapshot") +
                    (profile.collections.empty()
                         ? ". Nothing was collected, so there is no peak."
-                        : ". 'heap-buddy tree --gc N' shows who allocated what was live."));
+                        : ". After a minor or concurrent collection, live bytes include garbage. "
+                          "'heap-buddy tree --gc N' shows who allocated what was live."));
     if (report.heading.empty()) return;
     page.line();
     page.paragraph(report.heading);
@@ -118,7 +119,7 @@ void write_type_chart(Page& page, const Profile& profile, const std::vector<Snap
   add('.', "(all others)", series.other_bytes);
 
   const Chart chart(page, snapshots, axis);
-  page.line("Live bytes by type, after each collection");
+  page.line("Live bytes by type, after each collection (after a minor, old garbage counts)");
   chart.write_layers(layers, kMainHeight + kRssHeight);
   chart.write_axis();
   page.line();

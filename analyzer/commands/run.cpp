@@ -72,7 +72,7 @@ int run(const Invocation& invocation) {
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
   execvp(arguments.front(), arguments.data());
-  throw system_error("cannot run " + words.front(), errno);
+  throw SystemError("cannot run " + words.front(), errno);
 }
 
 const CommandRegistration kRun({

@@ -66,7 +66,7 @@ void require_running(const Target& target) {
 
 File connect_to(const Target& target) {
   File connection = open_snapshot_socket();
-  if (!connection) throw system_error("cannot open a socket", errno);
+  if (!connection) throw SystemError("cannot open a socket", errno);
   const SnapshotAddress address(target.pid);
   if (connect(connection.descriptor(), address.get(), address.size()) != 0) {
     target.refuse(errno == EAGAIN ? "has too many requests waiting"

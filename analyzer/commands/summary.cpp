@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "analyzer/cli/reporting.h"
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
@@ -30,8 +31,19 @@ void write_summary(Page& page, const Report& report) {
   line("Allocated Objects", "allocated_objects", Unit::kCount);
   line("Live Bytes", "live_bytes", Unit::kBytes);
   line("Live Objects", "live_objects", Unit::kCount);
-  line("Peak Live Bytes", "peak_live_bytes", Unit::kBytes,
-       aside("peak_gc", " (collection {})", Unit::kPlain));
+  if (!fields["peak_live_bytes"].is_null()) {
+    std::string when = fields["peak_at_end"].truth()
+                           ? "at the end"
+                           : aside("peak_gc", "collection {}", Unit::kPlain);
+    if (fields["peak_includes_garbage"].truth() && !fields["peak_lower_bytes"].is_null()) {
+      when += fmt::format(
+          ", with up to {} of garbage",
+          format_bytes(fields["peak_live_bytes"].count() - fields["peak_lower_bytes"].count()));
+    }
+    line("Peak Live Bytes", "peak_live_bytes", Unit::kBytes, " (" + when + ")");
+  }
+  line("Peak Reachable", "peak_lower_bytes", Unit::kBytes,
+       aside("peak_upper_bytes", " to {}", Unit::kBytes));
   line("GCs", "gcs", Unit::kCount, aside("major_gcs", " ({} major)"));
   line("Resizes", "resizes", Unit::kCount);
   line("Final heap size", "heap_bytes", Unit::kBytes);

@@ -33,15 +33,16 @@ Question question_of(const std::vector<std::string>& operands) {
   return {kDefaultLog, operands[0]};
 }
 
-void write_sites(Page& page, const Value::List& sites, bool all) {
-  const size_t shown = all ? sites.size() : std::min(sites.size(), kTextSites);
+void write_sites(Page& page, const Value::LazyList& sites, bool all) {
+  const size_t shown = all ? sites.size : std::min(sites.size, kTextSites);
   for (size_t i = 0; i < shown; ++i) {
+    const Value site = sites[i];
     const std::string lead =
-        sites.size() == 1 ? kAllocatedAt
-                          : fmt::format("  {:>9} at  ", format_count(sites[i]["objects"].count()));
-    write_site(page, sites[i], lead, all ? SIZE_MAX : kTextFrames);
+        sites.size == 1 ? kAllocatedAt
+                        : fmt::format("  {:>9} at  ", format_count(site["objects"].count()));
+    write_site(page, site, lead, all ? SIZE_MAX : kTextFrames);
   }
-  if (shown < sites.size()) page.line("  (" + count_of(sites.size() - shown, "more site") + ")");
+  if (shown < sites.size) page.line("  (" + count_of(sites.size - shown, "more site") + ")");
 }
 
 void write_groups(Page& page, const Report& report, bool all) {
@@ -55,7 +56,7 @@ void write_groups(Page& page, const Report& report, bool all) {
     }
     page.line();
     write_group(page, format_count(row["objects"].count()), row, figures);
-    write_sites(page, row["sites"].list(), all);
+    write_sites(page, row["sites"].lazy_list(), all);
     write_path(page, row["path"].text());
   }
   if (table.skipped > 0) page.line();

@@ -44,6 +44,8 @@ interface Summary {
   live_bytes: number;
   peak_live_bytes: number | null;
   peak_gc: number | null;
+  peak_at_end: boolean;
+  peak_lower_bytes: number | null;
   gcs: number;
   major_gcs: number | null;
   heap_bytes: number | null;
@@ -159,6 +161,8 @@ interface Snapshot {
   gc: number;
   time_ms: number;
   kind: CollectionKind | null;
+  /** "collection 7 (major)" */
+  moment: string;
   peak: boolean;
   /** Those whose live bytes differ from the previous snapshot's, and by how much. */
   sites: number[];

@@ -31,17 +31,16 @@ const SHADES = 4;
 
 /** @param {Snapshot} snapshot */
 function snapshotCaption(snapshot) {
-  const kinds = { major: " (major)", minor: " (minor, so old garbage counts)" };
-  const kind = snapshot.kind ? kinds[snapshot.kind] : "";
-  return `live after collection ${snapshot.gc}${kind}, at ${formatTime(snapshot.time_ms)}`;
+  return `live after ${snapshot.moment}, at ${formatTime(snapshot.time_ms)}`;
 }
 
 export class FlameGraph {
   /**
    * @param {Sites} sites
    * @param {string} endMoment what "live at end" means
+   * @param {boolean} peaksAtEnd
    */
-  constructor(sites, endMoment) {
+  constructor(sites, endMoment, peaksAtEnd) {
     this.sites = sites;
     this.graph = byId("flame-graph");
     this.search = inputById("flame-search");
@@ -52,7 +51,11 @@ export class FlameGraph {
 
     this.view = this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
     const peak = sites.data.snapshots.find((snapshot) => snapshot.peak);
-    if (peak) this.addView("Live at peak", snapshotCaption(peak), () => sites.liveBytesAt(peak));
+    if (peak && !peaksAtEnd) {
+      this.addView("Live at peak", snapshotCaption(peak), () => sites.liveBytesAt(peak));
+    } else {
+      this.addView("Live at peak", `live ${endMoment}`, () => sites.data.live_bytes);
+    }
     this.endView = this.addView("Live at end", `live ${endMoment}`, () => sites.data.live_bytes);
     this.snapshotView = this.addView("", "", () => []);
     this.snapshotView.button.hidden = true;

@@ -33,7 +33,7 @@ export function frameLine(frame) {
  * @param {Backtrace} backtrace
  */
 export function missingFrames(backtrace) {
-  if (backtrace.overflow) return "(overflow: backtraces past the max-contexts limit)";
+  if (backtrace.overflow) return "(overflow: outer frames dropped past the max-contexts limit)";
   if (backtrace.truncated) return "(outer frames past the depth limit)";
   return backtrace.frames.length === 0 && !backtrace.pruned
     ? "(no frames: the runtime or the framework)"

@@ -14,7 +14,7 @@ import { showVerdict } from "./verdict.js";
 function showReport(overview) {
   const { summary, types, timeline } = overview;
   const sites = new Sites(overview.sites);
-  const flameGraph = new FlameGraph(sites, overview.end_moment);
+  const flameGraph = new FlameGraph(sites, overview.end_moment, summary.peak_at_end);
   showVerdict(overview, (suspect) => flameGraph.findLive(suspect.type, suspect.gc));
   new Timeline(timeline, sites.data.snapshots, (snapshot) => flameGraph.showSnapshot(snapshot));
   showTypes(types.rows);

@@ -64,6 +64,8 @@ function tile(title, exact, format, detail) {
 function showTotals({ summary, collections }) {
   // Only a normal exit ends with a major collection.
   const garbage = summary.complete ? "" : ", garbage too";
+  const unproven = (summary.peak_live_bytes ?? 0) - (summary.peak_lower_bytes ?? 0);
+  const peakMoment = summary.peak_at_end ? "at the end" : `after collection ${summary.peak_gc}`;
   const paused = collections.total.pause_ms;
   byId("totals").append(
     tile(
@@ -76,7 +78,7 @@ function showTotals({ summary, collections }) {
       "Live at peak",
       summary.peak_live_bytes,
       formatBytes,
-      summary.peak_gc === null ? "nothing was collected" : `after collection ${summary.peak_gc}`,
+      peakMoment + (unproven > 0 ? `; up to ${formatBytes(unproven)} is garbage` : ""),
     ),
     tile(
       "Live at end",

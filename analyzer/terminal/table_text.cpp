@@ -111,7 +111,7 @@ void write_frames(Page& page, const Value& row, std::string_view lead, size_t mo
   for (size_t i = 0; i < shown; ++i) write(format_frame(frames[i]));
   if (shown < frames.size()) write("(" + count_of(frames.size() - shown, "more frame") + ")");
   if (is_set("overflow")) {
-    write("(overflow: backtraces past the max-contexts limit)");
+    write("(overflow: outer frames dropped past the max-contexts limit)");
   } else if (is_set("truncated")) {
     write("(outer frames past the depth limit)");
   } else if (frames.empty()) {

@@ -72,9 +72,9 @@ std::vector<ScreenLine> program_lines(const Value& fields) {
   }
   // A classic log has neither pauses nor kinds.
   if (!fields["gc"].is_null() && !fields["pauses"].is_null()) {
-    live.push_back(
-        {fields["after_major"].truth() ? " (major)" : " (minor, so old garbage counts)"});
+    live.push_back({fields["after_major"].truth() ? " (major)" : " (minor)"});
   }
+  if (fields["includes_garbage"].truth()) live.push_back({"; garbage counts"});
 
   ScreenLine growth = figure_line("Growth", format_cell(fields["growth_bytes"], Unit::kByteChange));
   growth.push_back(

@@ -78,7 +78,7 @@ Screen::Screen() {
   }
   signals_ = File(signalfd(-1, &watched, SFD_CLOEXEC));
   if (!signals_ || tcgetattr(STDIN_FILENO, &saved_mode_) != 0) {
-    throw system_error("cannot use the terminal", errno);
+    throw SystemError("cannot use the terminal", errno);
   }
   sigprocmask(SIG_BLOCK, &watched, &saved_mask_);
   take_terminal();

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <map>
 
 #include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/analysis/gc_statistics.h"
+#include "libheapbuddy/analysis/matched_bytes.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -13,33 +16,6 @@ namespace {
 
 constexpr size_t kOffendersShown = 5;
 constexpr std::array kVerdictNames = {"passed", "unknown", "failed"};
-
-// The most that the matching contexts had live after any collection.
-class MatchedPeak : public ProfileObserver {
- public:
-  MatchedPeak(const Symbols& symbols, const std::string& match)
-      : symbols_(symbols), matcher_(symbols, match) {}
-
-  void on_change(const Profile& /*profile*/, const ContextChange& change) override {
-    if (change.context >= symbols_.context_count()) return;  // the log has grown since
-    const auto [type, stack] = symbols_.context(change.context);
-    if (matcher_.matches(type, stack)) live_bytes_ += change.difference.live_bytes;
-  }
-
-  void on_collection(const Profile& /*profile*/, const Collection& collection) override {
-    if (collection.deferred || live_bytes_ <= bytes) return;
-    bytes = live_bytes_;
-    gc = collection.number;
-  }
-
-  uint64_t bytes = 0;
-  uint64_t gc = 0;
-
- private:
-  const Symbols& symbols_;
-  SiteMatcher matcher_;
-  uint64_t live_bytes_ = 0;
-};
 
 std::vector<Site> matching_sites(const Profile& profile, const std::string& match) {
   const SiteMatcher matcher(profile.symbols, match);
@@ -73,47 +49,82 @@ Table largest_sites(const Profile& profile, const std::string& match, bool live)
   return table;
 }
 
+// A reason not to give a verdict. One that `affects_failure` makes even an excess uncertain.
+struct Doubt {
+  std::string text;  // empty if it does not apply
+  bool affects_failure = false;
+};
+
 class Checker {
  public:
   Checker(const Profile& profile, const Budgets& budgets)
-      : profile_(profile), match_(budgets.match), sites_(matching_sites(profile, match_)) {}
+      : profile_(profile), match_(budgets.match), scope_(profile, match_) {
+    for (const Site& site : sites_of(profile)) {
+      by_membership_[scope_.of(site.type, site.stack)] += site.counters;
+    }
+    by_membership_.erase(Membership::kOutside);
+    if (budgets.live_bytes || budgets.peak_bytes) {
+      require_contexts(profile_, budgets.live_bytes ? "--max-live" : "--max-peak");
+      matched_ = measure_matched_bytes(profile, scope_);
+    }
+  }
 
   BudgetResult allocated(uint64_t limit) const {
     require_contexts(profile_, "--max-allocated");
-    const uint64_t bytes =
-        match_.empty() ? profile_.usage.allocated_bytes : sum(&Counters::allocated_bytes);
-    BudgetResult result = judge("max-allocated", limit, bytes,
-                                {match_.empty() ? "" : sampling_doubt(), match_doubt(limit)});
-    if (bytes > limit) result.offenders = largest_sites(profile_, match_, false);
+    const uint64_t total = profile_.usage.allocated_bytes;
+    Bounds bytes;
+    for (const auto& [membership, counters] : by_membership_) {
+      if (membership == Membership::kInside) bytes.at_least += counters.allocated_bytes;
+      bytes.at_most += counters.allocated_bytes;
+    }
+    // The run's total is exact even under sampling.
+    if (match_.empty()) bytes = {total, total};
+    BudgetResult result = judge("max-allocated", limit, bytes, scope_doubt(),
+                                {match_.empty() ? Doubt{} : sampling_doubt(), name_doubt(limit)});
+    if (result.verdict == Verdict::kFailed)
+      result.offenders = largest_sites(profile_, match_, false);
     return result;
   }
 
+  // What stayed in an AppDomain until its unload counts as live at the end: that was its end.
   BudgetResult live(uint64_t limit) const {
-    require_contexts(profile_, "--max-live");
-    const uint64_t bytes = sum(&Counters::live_bytes);
-    BudgetResult result = judge("max-live", limit, bytes, {sampling_doubt(), match_doubt(limit)});
-    if (profile_.state != LogState::kComplete) {
-      // With no last major collection, an excess may be garbage.
-      result.verdict = Verdict::kUnknown;
-    } else if (bytes > limit) {
+    const Bounds& unloaded = matched_.until_unload;
+    // With no last major collection, an excess at the end may be garbage.
+    const uint64_t at_end = profile_.state == LogState::kComplete ? matched_.at_end.at_least : 0;
+    const Bounds bytes = {at_end + unloaded.at_least, matched_.at_end.at_most + unloaded.at_most};
+    std::string gap =
+        matched_.has_unmeasured_unload
+            ? "the log does not show what stayed until an AppDomain was unloaded; record again"
+            : scope_doubt();
+    if (gap.empty() || !profile_.format.has_kinds)
+      gap = garbage_doubt("what was allocated after the last full collection may be garbage");
+    BudgetResult result = judge("max-live", limit, bytes, gap,
+                                {sampling_doubt(), missed_collections_doubt(), name_doubt(limit)});
+    if (result.verdict != Verdict::kFailed) return result;
+    if (unloaded.at_least > at_end) {
+      result.remark = "it stayed until its AppDomain was unloaded";
+      result.offenders = largest_sites_after(*matched_.unload_collection);
+    } else {
       result.offenders = largest_sites(profile_, match_, true);
     }
     return result;
   }
 
   BudgetResult peak(uint64_t limit) const {
-    require_contexts(profile_, "--max-peak");
-    MatchedPeak peak(profile_.symbols, match_);
-    load_profile(profile_.path, {}, &peak);
-    const auto& collections = profile_.collections;
-    const bool lacks_details = std::any_of(collections.begin(), collections.end(),
-                                           [](const Collection& one) { return one.deferred; });
-    BudgetResult result = judge("max-peak", limit, peak.bytes,
-                                {collections.empty() ? "the log holds no collection" : "",
-                                 gap_doubt(lacks_details), sampling_doubt(), match_doubt(limit)});
-    if (peak.bytes > limit) {
-      const Profile then = load_profile(profile_.path, {Moment::Kind::kNumber, peak.gc});
-      result.offenders = largest_sites(then, match_, true);
+    std::string gap = scope_doubt(excess(matched_.peak.at_most, limit));
+    if (gap.empty()) {
+      gap = garbage_doubt(
+          "only a major collection tells reachable objects from garbage; record again with more of "
+          "them, as with collect-every=1ms");
+    }
+    BudgetResult result =
+        judge("max-peak", limit, matched_.peak, gap,
+              {{profile_.collections.empty() ? "the log holds no collection" : ""},
+               sampling_doubt(),
+               missed_collections_doubt(),
+               name_doubt(limit)});
+    if (result.verdict == Verdict::kFailed) {
+      result.offenders = largest_sites_after(*matched_.peak_collection);
     }
     return result;
   }
@@ -123,93 +134,120 @@ class Checker {
     std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
       if (one.reason == kExitDumpReason) continue;
-      longest_ns = std::max(longest_ns, one.pause_ns);
-      if (one.pause_ns > limit_ns) too_long.push_back(&one);
+      const uint64_t stop_ns = one.longest_stop_ns.value_or(one.pause_ns);
+      longest_ns = std::max(longest_ns, stop_ns);
+      if (stop_ns > limit_ns) too_long.push_back(&one);
     }
+    const auto& collections = profile_.collections;
+    const bool has_gap = !collections.empty() && collections.back().number >= collections.size();
     const bool is_timed = profile_.format.has_pauses;
     BudgetResult result = judge(
-        "max-pause", limit_ns, longest_ns,
-        {is_timed ? "" : fmt::format("a {} holds no pause times", profile_.format.description),
-         gap_doubt(false)});
+        "max-pause", limit_ns, {longest_ns, longest_ns}, "",
+        {{is_timed ? "" : fmt::format("a {} holds no pause times", profile_.format.description)},
+         {has_gap ? "the disk was too slow to record every collection" : ""},
+         {missed_collections_doubt().text}});
     result.unit = Unit::kMilliseconds;
     result.limit = milliseconds_of_ns(limit_ns);
-    result.actual = is_timed ? milliseconds_of_ns(longest_ns) : Value();
+    result.at_least = result.at_most = is_timed ? milliseconds_of_ns(longest_ns) : Value();
     result.offenders = longest_pauses(profile_, std::move(too_long), kOffendersShown);
     return result;
   }
 
+  // `leaks` are those of the whole run.
   BudgetResult leaks(Leaks leaks) const {
-    BudgetResult result = judge(
-        "no-leaks", 0, leaks.suspects.size(),
-        {leaks.is_conclusive() ? "" : too_few_majors(leaks), sampling_doubt(), match_doubt({})});
+    Doubt unplaced;
+    std::erase_if(leaks.suspects, [&](const LeakSuspect& suspect) {
+      const Membership membership = scope_.of(suspect.type, suspect.stack);
+      if (membership == Membership::kInside) return false;
+      if (membership != Membership::kOutside) unplaced.text = scope_.explain(membership);
+      return true;
+    });
+    const uint64_t count = leaks.suspects.size();
+    BudgetResult result = judge("no-leaks", 0, {count, count}, "",
+                                {missed_collections_doubt(),
+                                 {leaks.is_conclusive() ? "" : too_few_majors(leaks)},
+                                 sampling_doubt(),
+                                 name_doubt({}),
+                                 unplaced});
     result.unit = Unit::kCount;
-    if (!leaks.is_conclusive()) result.actual = Value();
-    if (!leaks.suspects.empty()) {
+    if (!leaks.is_conclusive()) result.at_least = result.at_most = Value();
+    if (count > 0) {
       result.offenders = *leaks_report(profile_, std::move(leaks), kOffendersShown).table;
     }
     return result;
   }
 
  private:
-  BudgetResult judge(const char* check, uint64_t limit, uint64_t actual,
-                     std::initializer_list<std::string> doubts) const {
-    BudgetResult result{check, Unit::kBytes, limit, actual, Verdict::kPassed, {}, {}};
+  // `gap` says why the bounds differ, for when the limit lies between them.
+  BudgetResult judge(const char* check, uint64_t limit, Bounds bounds, const std::string& gap,
+                     std::initializer_list<Doubt> doubts) const {
+    BudgetResult result{check,          Unit::kBytes,     limit, bounds.at_least,
+                        bounds.at_most, Verdict::kPassed, {},    {}};
+    const bool is_excess_proven =
+        bounds.at_least > limit && std::ranges::none_of(doubts, [](const Doubt& doubt) {
+          return doubt.affects_failure && !doubt.text.empty();
+        });
+    if (is_excess_proven) {
+      result.verdict = Verdict::kFailed;
+      return result;
+    }
     if (profile_.state != LogState::kComplete) {
-      result.doubt = fmt::format("the log is incomplete ({})", name_of(profile_.state));
+      result.remark = fmt::format("the log is incomplete ({}); record a run that ends normally",
+                                  name_of(profile_.state));
     }
-    for (const std::string& doubt : doubts) {
-      if (result.doubt.empty()) result.doubt = doubt;
+    for (const Doubt& doubt : doubts) {
+      if (result.remark.empty()) result.remark = doubt.text;
     }
-    if (!result.doubt.empty()) result.verdict = Verdict::kUnknown;
-    const bool is_estimate = profile_.is_sampled() && std::find(doubts.begin(), doubts.end(),
-                                                                sampling_doubt()) != doubts.end();
-    if (actual > limit && !is_estimate) result.verdict = Verdict::kFailed;
+    if (result.remark.empty() && bounds.at_most > limit) {
+      result.remark = fmt::format("it is between {} and {}: {}", format_bytes(bounds.at_least),
+                                  format_bytes(bounds.at_most), gap);
+    }
+    if (!result.remark.empty()) result.verdict = Verdict::kUnknown;
     return result;
   }
 
-  uint64_t sum(uint64_t Counters::*counter) const {
-    uint64_t total = 0;
-    for (const Site& site : sites_) total += site.counters.*counter;
-    return total;
+  Table largest_sites_after(uint64_t collection) const {
+    return largest_sites(load_profile(profile_.path, {Moment::Kind::kNumber, collection}), match_,
+                         true);
   }
 
-  std::string sampling_doubt() const {
-    return profile_.is_sampled() ? "the figure is an estimate; record again without sample=" : "";
+  Doubt sampling_doubt() const {
+    return {profile_.is_sampled() ? "the figure is an estimate; record again without sample=" : "",
+            true};
   }
 
-  std::string gap_doubt(bool lacks_details) const {
-    const auto& collections = profile_.collections;
-    const bool has_gap =
-        lacks_details || (!collections.empty() && collections.back().number >= collections.size());
-    return has_gap ? "the disk was too slow to record every collection" : "";
+  Doubt missed_collections_doubt() const {
+    return {profile_.impossible_usage ? "collections went unrecorded; record again" : "", true};
   }
 
   // A misspelt name matches nothing and would pass for ever. A limit of 0 says that none is meant.
-  std::string match_doubt(std::optional<uint64_t> limit) const {
-    if (match_.empty()) return "";
-    if (sites_.empty() && limit != 0) {
-      return fmt::format("no type or method in the log matches '{}'", match_);
+  Doubt name_doubt(std::optional<uint64_t> limit) const {
+    if (match_.empty() || !scope_.is_empty() || limit == 0) return {};
+    return {fmt::format("no type or method in the log matches '{}'", match_)};
+  }
+
+  std::string garbage_doubt(const char* text) const {
+    return profile_.format.has_kinds ? text
+                                     : "a classic file does not tell garbage from live objects; "
+                                       "record again without format=6";
+  }
+
+  // About the doubtful sites that allocated the most, if that is more than `least_bytes`.
+  std::string scope_doubt(uint64_t least_bytes = 0) const {
+    std::string doubt;
+    for (const auto& [membership, counters] : by_membership_) {
+      if (membership == Membership::kInside || counters.allocated_bytes <= least_bytes) continue;
+      least_bytes = counters.allocated_bytes;
+      doubt = scope_.explain(membership);
     }
-    const SiteMatcher matcher(profile_.symbols, match_);
-    const bool names_only_types =
-        !sites_.empty() && std::all_of(sites_.begin(), sites_.end(), [&](const Site& site) {
-          return matcher.matches_type(site.type);
-        });
-    if (names_only_types) return "";
-    for (const Site& site : sites_of(profile_)) {
-      if (profile_.symbols.root_of(site.stack) != kEmptyStack &&
-          !matcher.matches(site.type, site.stack)) {
-        return fmt::format(
-            "some backtraces were cut and may hide '{}'; record again with a larger {}", match_,
-            site.stack == kOverflowStack ? "max-contexts=" : "depth=");
-      }
-    }
-    return "";
+    return doubt;
   }
 
   const Profile& profile_;
   const std::string& match_;
-  std::vector<Site> sites_;
+  MatchScope scope_;
+  std::map<Membership, Counters> by_membership_;
+  MatchedBytes matched_;
 };
 
 Value::Object row_of(const BudgetResult& result) {
@@ -220,10 +258,12 @@ Value::Object row_of(const BudgetResult& result) {
                                                    : "ms";
   return {{"check", result.check},
           {"verdict", kVerdictNames.at(static_cast<size_t>(result.verdict))},
-          {"actual", result.actual},
+          {"actual", result.actual()},
+          {"at_least", result.at_least},
+          {"at_most", result.at_most},
           {"limit", result.limit},
           {"unit", unit},
-          {"reason", result.verdict == Verdict::kUnknown ? result.doubt : Value()},
+          {"reason", result.verdict == Verdict::kUnknown ? result.remark : Value()},
           {"offenders", std::move(offenders)}};
 }
 
@@ -238,7 +278,7 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistor
   if (budgets.peak_bytes) results.push_back(checker.peak(*budgets.peak_bytes));
   if (budgets.pause) results.push_back(checker.pause(budgets.pause->count()));
   if (budgets.no_leaks) {
-    results.push_back(checker.leaks(find_leaks(profile, history, {}, budgets.match)));
+    results.push_back(checker.leaks(find_leaks(profile, history)));
   }
   return results;
 }

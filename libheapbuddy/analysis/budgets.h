@@ -18,22 +18,25 @@ struct Budgets {
   std::string match;  // narrows all but the pause, which belongs to no type
 };
 
-// A log that shows an excess fails, however little else it holds. One that shows none passes only
-// if it would have shown it.
+// A check passes only if the log proves that the limit held, and fails only if it proves an excess.
 enum class Verdict { kPassed, kUnknown, kFailed };
 
 struct BudgetResult {
   std::string check;  // the option's name
   Unit unit = Unit::kBytes;
   Value limit;
-  Value actual;
+  Value at_least;
+  Value at_most;
   Verdict verdict = Verdict::kPassed;
-  std::string doubt;  // why a pass could not be trusted
-  Table offenders;    // the worst few, for a failure
+  std::string remark;  // why there is no verdict, or what a failure's figure counts
+  Table offenders;     // the worst few, for a failure
+
+  // The bound that decided.
+  const Value& actual() const { return verdict == Verdict::kPassed ? at_most : at_least; }
 };
 
-// `history` has watched `profile` being read if `no_leaks` is set. A peak takes further readings of
-// the log. The results refer to `profile`.
+// `history` has watched `profile` being read if `no_leaks` is set. Live bytes take further readings
+// of the log. The results refer to `profile`.
 std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistory& history,
                                         const Budgets& budgets);
 

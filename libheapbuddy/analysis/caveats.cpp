@@ -1,8 +1,12 @@
 #include "libheapbuddy/analysis/caveats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <map>
+#include <span>
+#include <unordered_map>
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
@@ -10,17 +14,60 @@
 namespace heapbuddy {
 namespace {
 
-const char* why_incomplete(LogState state) {
-  switch (state) {
+std::string why_incomplete(const Profile& profile) {
+  switch (profile.state) {
     case LogState::kRunning: return "it is still being written";
     case LogState::kKilled: return "the program crashed or was killed";
     case LogState::kCutShort: return "the file was cut short";
     case LogState::kExited:
       return "the process exited without shutting Mono down, as after an unhandled exception";
+    case LogState::kTerminated: {
+      const char* const signal = sigabbrev_np(profile.ending_signal);
+      return fmt::format("the program was ended by SIG{}, before Mono's last collection",
+                         signal != nullptr ? signal : "?");
+    }
     case LogState::kAbandoned: return "the profiler stopped recording";
     case LogState::kComplete: break;
   }
-  return nullptr;
+  return "";
+}
+
+const char* why_no_lines(MissingLines::Cause cause) {
+  switch (cause) {
+    case MissingLines::Cause::kNoFile:
+      return "no .mdb or portable .pdb beside it; Mono 6.8 does not read an embedded PDB";
+    case MissingLines::Cause::kDamagedFile: return "its symbol file is damaged or incomplete";
+    case MissingLines::Cause::kFileOfAnotherBuild:
+      return "its symbol file seems to be of another build";
+  }
+  return "";
+}
+
+// Only for assemblies that are in backtraces, and have no line anywhere.
+std::string missing_lines_caveat(const Profile& profile) {
+  constexpr size_t kNamedAssemblies = 3;
+  if (profile.missing_lines.empty()) return "";
+  const Symbols& symbols = profile.symbols;
+  std::unordered_map<std::string_view, bool> has_lines;
+  for (FrameId id = 0; id < symbols.frame_count(); ++id) {
+    const FrameDefinition& frame = symbols.frame(id);
+    has_lines[symbols.method(frame.method).assembly] |= frame.file != kNoFile;
+  }
+  std::map<MissingLines::Cause, std::vector<std::string_view>> by_cause;
+  for (const auto& [assembly, cause] : profile.missing_lines) {
+    const auto found = has_lines.find(assembly);
+    if (found != has_lines.end() && !found->second) by_cause[cause].push_back(assembly);
+  }
+  std::string list;
+  for (const auto& [cause, assemblies] : by_cause) {
+    const size_t named = std::min(assemblies.size(), kNamedAssemblies);
+    list += fmt::format(
+        "{}{}{} ({})", list.empty() ? "" : "; ",
+        fmt::join(std::span(assemblies).first(named), ", "),
+        named < assemblies.size() ? fmt::format(" and {} more", assemblies.size() - named) : "",
+        why_no_lines(cause));
+  }
+  return list.empty() ? "" : "There are no line numbers for " + list + ".";
 }
 
 const char* classic_caveat(const LogFormat& format) {
@@ -41,6 +88,7 @@ const char* name_of(LogState state) {
     case LogState::kKilled: return "killed";
     case LogState::kCutShort: return "cut short";
     case LogState::kExited: return "exited without shutdown";
+    case LogState::kTerminated: return "terminated";
     case LogState::kAbandoned: return "recording stopped";
   }
   return "unknown";
@@ -55,8 +103,14 @@ std::string sampling_caveat(uint64_t sample_bytes) {
 
 std::vector<std::string> caveats_of(const Profile& profile) {
   std::vector<std::string> caveats;
-  if (const char* cause = why_incomplete(profile.state)) {
-    caveats.push_back(fmt::format("The log is incomplete: {}.", cause));
+  if (profile.state != LogState::kComplete) {
+    caveats.push_back(fmt::format("The log is incomplete: {}.", why_incomplete(profile)));
+  }
+  if (const std::optional<Usage>& usage = profile.impossible_usage) {
+    caveats.push_back(fmt::format(
+        "Live figures are wrong: the log has {} live in a heap of {}, so collections went "
+        "unrecorded. Record again.",
+        format_bytes(usage->live_bytes), format_bytes(usage->heap_bytes)));
   }
   if (profile.format.is_classic()) caveats.emplace_back(classic_caveat(profile.format));
   if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sample_bytes));
@@ -69,6 +123,9 @@ std::vector<std::string> caveats_of(const Profile& profile) {
     caveats.push_back(fmt::format(
         "The disk was too slow for the details of {}; later counts include their effect.",
         count_of(recorded - detailed, "collection")));
+  }
+  if (std::string lines = missing_lines_caveat(profile); !lines.empty()) {
+    caveats.push_back(std::move(lines));
   }
   for (const Notice& notice : profile.notices) {
     // A classic file's notices come from its reader.
@@ -86,19 +143,28 @@ Report start_report(const Profile& profile) {
   return report;
 }
 
+std::string describe_collection(const Profile& profile, const Collection& collection) {
+  const char* const kind = !profile.format.has_kinds        ? ""
+                           : collection.leaves_no_garbage() ? " (major)"
+                           : collection.concurrent ? " (concurrent major, so some garbage counts)"
+                                                   : " (minor, so old garbage counts)";
+  return fmt::format("collection {}{}", collection.number, kind);
+}
+
 std::string describe_moment(const Profile& profile) {
-  if (profile.collections.empty()) return "at the end of the log, with nothing collected yet";
-  const Collection& latest = profile.collections.back();
-  std::string moment = fmt::format("after collection {}", latest.number);
-  if (profile.format.has_kinds) {
-    moment +=
-        latest.kind == CollectionKind::kMajor ? " (major)" : " (minor, so old garbage counts)";
+  if (profile.collections.empty()) {
+    return "at the end of the log, with nothing collected yet, so garbage counts";
   }
+  const Collection& latest = profile.collections.back();
+  std::string moment = "after " + describe_collection(profile, latest);
   if (profile.stopped_after) return moment;
   moment = "at the end of the log, " + moment;
   if (profile.usage.allocated_objects > latest.after.allocated_objects) {
-    moment += " and " + count_of(profile.usage.allocated_objects - latest.after.allocated_objects,
-                                 "later allocation");
+    moment += " and " +
+              count_of(profile.usage.allocated_objects - latest.after.allocated_objects,
+                       "later allocation") +
+              fmt::format(" ({}, garbage or not)", format_bytes(profile.usage.allocated_bytes -
+                                                                latest.after.allocated_bytes));
   }
   return moment;
 }
@@ -108,11 +174,13 @@ Value kind_value(const Profile& profile, const Collection& collection) {
 }
 
 Value::Object moment_members(const Profile& profile) {
-  if (profile.collections.empty()) return {{"gc", {}}, {"after_major", false}};
+  const Value::Member garbage = {"includes_garbage", profile.live_includes_garbage()};
+  if (profile.collections.empty()) return {{"gc", {}}, {"after_major", false}, garbage};
   const Collection& latest = profile.collections.back();
   const bool is_major = latest.kind == CollectionKind::kMajor;
   return {{"gc", latest.number},
-          {"after_major", profile.format.has_kinds ? Value(is_major) : Value()}};
+          {"after_major", profile.format.has_kinds ? Value(is_major) : Value()},
+          garbage};
 }
 
 void require_contexts(const Profile& profile, const std::string& what) {

@@ -2,48 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
-#include <numeric>
+#include <set>
 #include <tuple>
 
+#include "libheapbuddy/analysis/backtrace_numbers.h"
 #include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
 namespace {
-
-// Gives backtraces that read the same one number, whichever log they are in.
-class BacktraceNumbers {
- public:
-  explicit BacktraceNumbers(bool with_lines) : with_lines_(with_lines) {}
-
-  std::vector<uint32_t> of(const Symbols& symbols) {
-    std::vector<uint32_t> methods;
-    for (MethodId method = 0; method < symbols.method_count(); ++method) {
-      methods.push_back(
-          methods_.try_emplace(symbols.method(method).name, methods_.size()).first->second);
-    }
-    std::vector<uint32_t> numbers(symbols.stack_count());
-    std::iota(numbers.begin(), numbers.begin() + kFirstStack, kEmptyStack);
-    for (StackId stack = kFirstStack; stack < numbers.size(); ++stack) {
-      const auto [caller, id] = symbols.stack(stack);
-      const FrameDefinition& frame = symbols.frame(id);
-      const std::array key = {numbers[caller], methods[frame.method], with_lines_ ? frame.line : 0};
-      numbers[stack] = symbols.is_wrapper(id)
-                           ? numbers[caller]
-                           : stacks_.try_emplace(key, kFirstStack + stacks_.size()).first->second;
-    }
-    return numbers;
-  }
-
- private:
-  bool with_lines_;
-  std::map<std::string_view, uint32_t> methods_;
-  std::map<std::array<uint32_t, 3>, uint32_t> stacks_;
-};
 
 struct Side {
   Counters counters;
@@ -51,7 +22,7 @@ struct Side {
 };
 
 struct Row {
-  std::string_view type;
+  std::string type;  // without ordinals if it stands for several
   Side before;
   Side after;
 
@@ -71,17 +42,26 @@ bool is_same_run(const Profile& one, const Profile& other) {
 
 std::vector<Row> changed_rows(const Profile& before, const Profile& after, Grouping grouping,
                               const std::string& match, const Charging& charging) {
-  BacktraceNumbers backtraces(is_same_run(before, after));
+  const bool is_one_run = is_same_run(before, after);
+  BacktraceNumbers backtraces(is_one_run);
+  std::set<std::string> type_keys;
   std::map<std::pair<std::string_view, uint32_t>, Row> rows;
   const auto add = [&](const Profile& profile, Side Row::*side) {
+    const Symbols& symbols = profile.symbols;
     const bool by_type = grouping == Grouping::kByType;
-    const auto numbers = by_type ? std::vector<uint32_t>() : backtraces.of(profile.symbols);
-    const SiteMatcher matcher(profile.symbols, match);
+    const auto numbers = by_type ? std::vector<uint32_t>() : backtraces.of(symbols);
+    std::vector<std::string_view> keys;
+    for (TypeId type = 0; type < symbols.type_count(); ++type) {
+      const std::string& name = symbols.type_name(type);
+      keys.emplace_back(*type_keys.insert(is_one_run ? name : without_ordinals(name)).first);
+    }
+    const SiteMatcher matcher(symbols, match);
     for (const Site& site : sites_of(profile, charging)) {
       if (!matcher.matches(site.type, site.stack)) continue;
-      const std::string_view type = profile.symbols.type_name(site.type);
-      Row& row = rows[{type, by_type ? 0 : numbers[site.stack]}];
-      row.type = type;
+      Row& row = rows[{keys[site.type], by_type ? 0 : numbers[site.stack]}];
+      const std::string& type = symbols.type_name(site.type);
+      const bool has_other_type = (row.*side).counters.allocated_objects != 0 && row.type != type;
+      row.type = has_other_type ? keys[site.type] : type;
       (row.*side).counters += site.counters;
       if (!by_type) (row.*side).stacks.push_back(site.stack);
     }
@@ -124,6 +104,8 @@ Value::Object shared_backtrace(const Symbols& symbols, const std::vector<StackId
   Value::List frames = Value(members)["frames"].list();
   for (size_t i = 1; i < stacks.size(); ++i) {
     const Value other = backtrace_members(symbols, stacks[i]);
+    // A recursion's backtraces may differ in more than their lines, and the first stands for them.
+    if (other["frames"].list().size() != frames.size()) continue;
     for (size_t depth = 0; depth < frames.size(); ++depth) {
       if (format_frame(frames[depth]) == format_frame(other["frames"].list()[depth])) continue;
       frames[depth] =

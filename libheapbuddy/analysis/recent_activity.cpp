@@ -4,6 +4,7 @@
 
 #include <array>
 #include <numeric>
+#include <unordered_map>
 
 #include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/error.h"
@@ -119,6 +120,16 @@ Value::Object program_members(const Profile& profile) {
 
 }  // namespace
 
+void SlidingSums::OpenAmounts::add(ContextId context, int64_t amount) {
+  if (context >= places.size()) places.resize(context + 1);
+  uint32_t& place = places[context];
+  if (place >= entries.size() || entries[place].first != context) {
+    place = entries.size();
+    entries.emplace_back(context, 0);
+  }
+  entries[place].second += amount;
+}
+
 void SlidingSums::settle(Mark mark) {
   // A classic log's clock starts at its first record; what led up to that took an unknown time.
   const bool is_start = !latest_ || (slices_.empty() && mark.time_us == latest_->time_us);
@@ -126,17 +137,17 @@ void SlidingSums::settle(Mark mark) {
     mark.time_us = std::max(mark.time_us, latest_->time_us);
     if (slices_.empty() ||
         latest_->time_us - slices_.back().start.time_us >= window_us_ / kSlicesPerWindow) {
+      if (!slices_.empty()) slices_.back().amounts = std::exchange(latest_slice_.entries, {});
       slices_.push_back({*latest_, mark, {}});
     }
     slices_.back().end = mark;
-    for (const auto& [context, amount] : pending_) slices_.back().amounts[context] += amount;
+    for (const auto& [context, amount] : pending_.entries) latest_slice_.add(context, amount);
     while (slices_.size() > 1 && mark.time_us - slices_.front().end.time_us >= window_us_) {
       slices_.pop_front();
     }
   }
   latest_ = mark;
-  // clear() would cost, every time, as much as the largest batch there ever was.
-  pending_ = Amounts();
+  pending_.entries.clear();
 }
 
 std::vector<int64_t> SlidingSums::by_context(size_t context_count) const {
@@ -144,6 +155,7 @@ std::vector<int64_t> SlidingSums::by_context(size_t context_count) const {
   for (const Slice& slice : slices_) {
     for (const auto& [context, amount] : slice.amounts) sums[context] += amount;
   }
+  for (const auto& [context, amount] : latest_slice_.entries) sums[context] += amount;
   return sums;
 }
 

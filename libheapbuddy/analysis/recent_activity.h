@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <optional>
-#include <unordered_map>
+#include <vector>
 
 #include "libheapbuddy/analysis/selection.h"
 #include "libheapbuddy/analysis/sites.h"
@@ -22,8 +22,8 @@ class SlidingSums {
 
   explicit SlidingSums(uint64_t window_us) : window_us_(window_us) {}
 
-  void add(ContextId context, int64_t amount) { pending_[context] += amount; }
-  bool has_pending() const { return !pending_.empty(); }
+  void add(ContextId context, int64_t amount) { pending_.add(context, amount); }
+  bool has_pending() const { return !pending_.entries.empty(); }
 
   // What was added has happened by `mark`, and counts from now on. The first mark only starts the
   // stretch.
@@ -37,16 +37,26 @@ class SlidingSums {
   std::vector<int64_t> by_context(size_t context_count) const;
 
  private:
-  using Amounts = std::unordered_map<ContextId, int64_t>;
+  using Amounts = std::vector<std::pair<ContextId, int64_t>>;
+
+  // An entry for each context that was added to. Emptying `entries` empties it.
+  struct OpenAmounts {
+    Amounts entries;
+    std::vector<uint32_t> places;  // by context; valid only if the entry there is that context's
+
+    void add(ContextId context, int64_t amount);
+  };
+
   struct Slice {
     Mark start;
     Mark end;
-    Amounts amounts;
+    Amounts amounts;  // the last slice's are in `latest_slice_`
   };
 
   uint64_t window_us_;
   std::optional<Mark> latest_;
-  Amounts pending_;
+  OpenAmounts pending_;
+  OpenAmounts latest_slice_;
   std::deque<Slice> slices_;
 };
 

@@ -53,6 +53,8 @@ class Lister final : public RecordSink {
   void on_object_event(const ObjectEvent& event) override { list("object", event); }
   void on_dump(const Dump& dump) override { list("dump", dump); }
   void on_notice(const Notice& notice) override { list("notice", notice); }
+  void on_unload(const Unload& unload) override { list("unload", unload); }
+  void on_missing_lines(const MissingLines& missing) override { list("missing_lines", missing); }
   void on_end(const End& end) override { list("end", end); }
   void on_unknown(uint8_t tag, Bytes body) override {
     deliver("unknown", {{"tag", tag}, {"bytes", body.size()}});

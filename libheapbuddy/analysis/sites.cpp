@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -35,14 +36,6 @@ std::vector<bool> methods_where(const Symbols& symbols, Predicate holds) {
 }
 
 }  // namespace
-
-bool is_framework_assembly(std::string_view name) {
-  constexpr std::array<std::string_view, 8> kFamilies = {"mscorlib",    "netstandard", "System",
-                                                         "Mono",        "Microsoft",   "I18N",
-                                                         "WindowsBase", "UnityEngine"};
-  return std::find(kFamilies.begin(), kFamilies.end(), name.substr(0, name.find('.'))) !=
-         kFamilies.end();
-}
 
 std::vector<StackId> charged_stacks(const Symbols& symbols, const Charging& charging) {
   std::vector<StackId> charged(symbols.stack_count());
@@ -97,7 +90,8 @@ SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
     types_[type] = search.is_in(symbols.type_name(type));
   }
   const std::vector<bool> methods = methods_where(symbols, [&](const MethodDefinition& method) {
-    return search.is_in(without_arguments(method.name));
+    return search.is_in(without_arguments(method.name)) ||
+           search.is_in(declaring_method(method.name));
   });
   for (StackId stack = kFirstStack; stack < stacks_.size(); ++stack) {
     const auto [caller, frame] = symbols.stack(stack);

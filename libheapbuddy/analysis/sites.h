@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/model/profile.h"
 #include "libheapbuddy/report/value.h"
 
@@ -20,8 +21,6 @@ struct Charging {
 // For each stack, the outer part of it that its allocations are charged to.
 std::vector<StackId> charged_stacks(const Symbols& symbols, const Charging& charging);
 
-bool is_framework_assembly(std::string_view name);
-
 // A type and a backtrace after charging: one context, or several that became the same.
 struct Site {
   TypeId type = 0;
@@ -32,12 +31,14 @@ struct Site {
 // Those that allocated anything, ordered by type and stack.
 std::vector<Site> sites_of(const Profile& profile, const Charging& charging = {});
 
-// Finds --match text in a type's name or in a backtrace's method names, arguments excluded.
+// Finds --match text in a type's name or in a backtrace's method names, arguments excluded. A
+// lambda, an iterator or an async method also goes by the name of the method that declares it.
 class SiteMatcher {
  public:
   SiteMatcher(const Symbols& symbols, const std::string& text);
 
   bool matches_type(TypeId type) const { return types_[type]; }
+  bool matches_stack(StackId stack) const { return stacks_[stack]; }
   bool matches(TypeId type, StackId stack) const { return types_[type] || stacks_[stack]; }
 
  private:

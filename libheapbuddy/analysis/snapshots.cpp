@@ -185,14 +185,16 @@ Report graph_report(const Profile& profile, std::vector<Snapshot> snapshots) {
   Report report = start_report(profile);
   const std::optional<ProcessGrowth> growth = process_growth(profile);
   const Collection* peak = profile.peak_collection();
-  const std::string& command_line = profile.process.command_line;
-  append(report.fields,
-         {{"command_line", unless_empty(command_line)},
-          {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
-          {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
-          {"rss_growth_bytes", growth ? Value(growth->rss_bytes) : Value()},
-          {"outside_heap_bytes", growth ? Value(growth->outside_bytes) : Value()},
-          {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()}});
+  append(
+      report.fields,
+      {{"command_line", unless_empty(profile.process.command_line)},
+       {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
+       {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
+       {"peak_includes_garbage",
+        peak != nullptr ? Value(!profile.format.has_kinds || !peak->leaves_no_garbage()) : Value()},
+       {"rss_growth_bytes", growth ? Value(growth->rss_bytes) : Value()},
+       {"outside_heap_bytes", growth ? Value(growth->outside_bytes) : Value()},
+       {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()}});
   if (growth && growth->is_mostly_outside()) {
     report.heading = fmt::format(
         "The growth is outside the managed heap: RSS rose by {}, the heap by {} and the profiler "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libheapbuddy/analysis/caveats.h"
+#include "libheapbuddy/analysis/peak.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -58,27 +59,24 @@ Value::Object process_members(const Profile& profile) {
 Report summary_report(const Profile& profile) {
   require_contexts(profile, "summary");
   const auto& collections = profile.collections;
-  const CollectionEntry* peak = profile.peak_collection();
   const auto majors =
       std::count_if(collections.begin(), collections.end(),
                     [](const Collection& one) { return one.kind == CollectionKind::kMajor; });
   Report report = start_report(profile);
-  append(report.fields,
-         {{"file", profile.path},
-          {"format_version", profile.format.version},
-          {"format", profile.format.description},
-          {"state", name_of(profile.state)},
-          {"duration_ms", milliseconds_of_us(profile.time_us)},
-          {"allocated_objects", profile.usage.allocated_objects},
-          {"allocated_bytes", profile.usage.allocated_bytes},
-          {"live_objects", profile.usage.live_objects},
-          {"live_bytes", profile.usage.live_bytes},
-          {"peak_live_bytes", peak != nullptr ? Value(peak->after.live_bytes) : Value()},
-          {"peak_gc", peak != nullptr ? Value(peak->number) : Value()},
-          {"gcs", profile.epoch},
-          {"major_gcs", profile.format.has_kinds ? Value(majors) : Value()},
-          {"resizes", profile.resizes.size()},
-          {"heap_bytes", unless_zero(profile.usage.heap_bytes)}});
+  append(report.fields, {{"file", profile.path},
+                         {"format_version", profile.format.version},
+                         {"format", profile.format.description},
+                         {"state", name_of(profile.state)},
+                         {"duration_ms", milliseconds_of_us(profile.time_us)},
+                         {"allocated_objects", profile.usage.allocated_objects},
+                         {"allocated_bytes", profile.usage.allocated_bytes},
+                         {"live_objects", profile.usage.live_objects},
+                         {"live_bytes", profile.usage.live_bytes}});
+  append(report.fields, peak_members(profile));
+  append(report.fields, {{"gcs", profile.epoch},
+                         {"major_gcs", profile.format.has_kinds ? Value(majors) : Value()},
+                         {"resizes", profile.resizes.size()},
+                         {"heap_bytes", unless_zero(profile.usage.heap_bytes)}});
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -13,8 +16,19 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-inline Error system_error(const std::string& what, int error_number) {
-  return Error(what + ": " + std::strerror(error_number));
-}
+class SystemError : public Error {
+ public:
+  SystemError(const std::string& what, int error_number)
+      : Error(what + ": " + std::strerror(error_number)), error_number_(error_number) {}
+
+  // Whether the machine ran out of something, which no change of options would have avoided.
+  bool is_shortage() const {
+    constexpr std::array kShortages = {ENOSPC, EDQUOT, EFBIG, EMFILE, ENFILE, ENOMEM, EAGAIN};
+    return std::count(kShortages.begin(), kShortages.end(), error_number_) > 0;
+  }
+
+ private:
+  int error_number_;
+};
 
 }  // namespace heapbuddy

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -63,6 +64,13 @@ int write_all(int descriptor, Bytes bytes, std::optional<uint64_t> offset) {
   }
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return error;
+}
+
+DiskSpace disk_space_of(int descriptor) {
+  struct statvfs disk {};
+  if (fstatvfs(descriptor, &disk) != 0) return {};
+  const uint64_t block_bytes = disk.f_frsize;
+  return {disk.f_blocks * block_bytes, disk.f_bavail * block_bytes};
 }
 
 bool take_writer_lock(int descriptor) {

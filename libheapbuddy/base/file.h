@@ -39,6 +39,15 @@ File away_from_standard_streams(File file);
 // Safe while the world is stopped.
 int write_all(int descriptor, Bytes bytes, std::optional<uint64_t> offset = std::nullopt);
 
+// Of the file system that holds a file. Safe while the world is stopped.
+struct DiskSpace {
+  uint64_t total_bytes = 0;  // 0 if the file system does not tell
+  uint64_t free_bytes = 0;
+
+  bool has_room(uint64_t bytes) const { return total_bytes == 0 || free_bytes >= bytes; }
+};
+DiskSpace disk_space_of(int descriptor);
+
 inline Bytes bytes_of(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }

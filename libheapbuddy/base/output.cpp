@@ -84,7 +84,7 @@ Output::Output(const std::string& path, const std::vector<std::string>& inputs,
     if (realpath(path.c_str(), target.data()) != nullptr) path_ = target.data();
     if (access(path_.c_str(), W_OK) == 0) create_new_file();
   }
-  if (!file_) throw system_error("cannot write " + path, errno);
+  if (!file_) throw SystemError("cannot write " + path, errno);
 }
 
 // Where the file system allows it the file has no name yet, so even a kill leaves nothing behind.
@@ -110,7 +110,7 @@ void Output::flush() {
   const int error = write_all(descriptor(), bytes_of(buffer_));
   buffer_.clear();
   if (error == EPIPE && !file_) throw OutputClosed{};
-  if (error != 0) throw system_error("cannot write " + (file_ ? path_ : "the output"), error);
+  if (error != 0) throw SystemError("cannot write " + (file_ ? path_ : "the output"), error);
 }
 
 void Output::commit() {
@@ -121,12 +121,12 @@ void Output::commit() {
     const std::string name = path_ + "." + std::to_string(getpid()) + ".tmp";
     if (linkat(AT_FDCWD, path_of_descriptor(file_.descriptor()).c_str(), AT_FDCWD, name.c_str(),
                AT_SYMLINK_FOLLOW) != 0) {
-      throw system_error("cannot write " + path_, errno);
+      throw SystemError("cannot write " + path_, errno);
     }
     temporary_path_ = name;
   }
   if (rename(temporary_path_.c_str(), path_.c_str()) != 0) {
-    throw system_error("cannot write " + path_, errno);
+    throw SystemError("cannot write " + path_, errno);
   }
   temporary_path_.clear();
 }

@@ -49,6 +49,10 @@ class HprofWriter final : public DumpSink {
     std::vector<std::string> caveats = start_heap_report(graph_).notes;
     if (!graph_.start.has_contents) {
       caveats.emplace_back("The dump was taken with contents=off: numbers and text read as zero.");
+    } else if (const std::optional<uint64_t> cap = graph_.start.most_content_bytes) {
+      caveats.push_back(fmt::format(
+          "The dump keeps the first {} of each object: numbers and text past that read as zero.",
+          format_bytes(*cap)));
     }
     if (stream_.shortened_arrays() > 0) {
       caveats.push_back(fmt::format("{} had to be cut to the 2 GB that a record can hold.",
@@ -188,7 +192,10 @@ class HprofWriter final : public DumpSink {
     head_ = head;
     contents_.clear();
   }
-  void on_contents(Bytes next_bytes) override { contents_ += text_of(next_bytes); }
+  void on_contents(uint64_t offset, Bytes bytes) override {
+    contents_.resize(offset);
+    contents_ += text_of(bytes);
+  }
   void on_dump_end(const DumpEnd& /*end*/) override { write_object(); }
 
   void write_object() {

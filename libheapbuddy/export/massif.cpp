@@ -56,7 +56,9 @@ void write_node(const Symbols& symbols, const CallTreeNode& node, const CallTree
 void write_massif(const Profile& profile, const SnapshotOptions& snapshot_options,
                   const CallTreeOptions& tree_options, Output& output) {
   require_contexts(profile, "a massif file");
-  std::string description = "heap-buddy: useful heap is what the latest collection left live.";
+  std::string description =
+      "heap-buddy: useful heap is what the latest collection left live, which after a minor or "
+      "concurrent one includes garbage.";
   for (const std::string& caveat : caveats_of(profile)) description += " " + caveat;
   const std::string& command_line = profile.process.command_line;
   const bool by_time = snapshot_options.axis == Axis::kTime;

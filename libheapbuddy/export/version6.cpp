@@ -14,7 +14,7 @@ void write_version6(const Profile& profile, Output& log, Output& types,
   }
   // Only a collection carries counters, so what followed the last one needs the final one.
   if (!writer.has_ended()) writer.on_end({profile.time_us, Ending::kStopped});
-  if (const int error = writer.flush()) throw system_error("cannot write " + log.path(), error);
+  if (const int error = writer.flush()) throw SystemError("cannot write " + log.path(), error);
 }
 
 }  // namespace heapbuddy

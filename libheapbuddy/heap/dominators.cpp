@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 // Lengauer and Tarjan's algorithm with path compression. Vertices are the objects' numbers in
 // depth-first preorder; vertex 0 stands for the roots together. Nothing recurses, because a path
@@ -26,8 +27,14 @@ class DominatorSearch {
 
   void number_vertices() {
     Vertices next_edges(count_);
-    for (const Root& root : graph_.roots) descend(root.object, next_edges);
-    first_without_path_ = static_cast<Vertex>(objects_.size());
+    std::optional<RootKind> tier;
+    for (const Root& root : graph_.roots) {
+      if (std::exchange(tier, graph_.tier_of(root)) != graph_.tier_of(root)) start_tier();
+      descend(root.object, next_edges);
+      if (vertex_of_[root.object] >= tier_starts_.back()) holding_roots_.push_back(root);
+    }
+    start_tier();
+    first_without_path_ = tier_starts_.back();
     if (first_without_path_ == count_) return;
 
     std::vector<bool> referred_to(graph_.size());
@@ -41,7 +48,7 @@ class DominatorSearch {
   // A predecessor that comes earlier is itself a candidate for semidominator, and is not kept.
   void collect_predecessors() {
     semis_ = parents_;
-    for (const Root& root : graph_.roots) semis_[vertex_of_[root.object]] = 0;
+    for (const Root& root : holding_roots_) semis_[vertex_of_[root.object]] = 0;
     first_predecessor_.assign(size_t{count_} + 1, 0);
     for_each_edge([&](Vertex from, Vertex to) {
       if (from > to) ++first_predecessor_[to];
@@ -88,7 +95,8 @@ class DominatorSearch {
     for (Vertex vertex = count_ - 1; vertex > 0; --vertex) {
       sizes[dominators_[vertex]] += sizes[vertex];
     }
-    Dominators tree{std::vector<Dominators::Node>(count_), first_without_path_};
+    Dominators tree{std::vector<Dominators::Node>(count_), first_without_path_,
+                    std::move(holding_roots_)};
     tree.nodes[0] = {kNoObject, count_, 0};
     // Once a vertex is placed, its size gives way to the position of its next child.
     Vertices& next_child = sizes;
@@ -109,6 +117,8 @@ class DominatorSearch {
   }
 
  private:
+  void start_tier() { tier_starts_.push_back(static_cast<Vertex>(objects_.size())); }
+
   void descend(ObjectId start, Vertices& next_edges) {
     Vertex current = 0;
     const auto enter = [&](ObjectId object) {
@@ -127,13 +137,15 @@ class DominatorSearch {
     }
   }
 
+  // Leaves out those into an earlier tier. Objects without a path are the last tier.
   template <class Visit>
   void for_each_edge(Visit visit) const {
     for (ObjectId object = 0; object < graph_.size(); ++object) {
       const Vertex from = vertex_of_[object];
+      const Vertex tier_start = *(std::ranges::upper_bound(tier_starts_, from) - 1);
       for (const Edge& edge : graph_.edges_of(object)) {
         const Vertex to = vertex_of_[edge.target];
-        if (from < first_without_path_ || to >= first_without_path_) visit(from, to);
+        if (to >= tier_start) visit(from, to);
       }
     }
   }
@@ -155,6 +167,8 @@ class DominatorSearch {
   const HeapGraph& graph_;
   const Vertex count_;
   Vertex first_without_path_ = 0;
+  Vertices tier_starts_;
+  std::vector<Root> holding_roots_;
   Vertices vertex_of_;  // by object; the others are by vertex
   std::vector<ObjectId> objects_;
   Vertices parents_;

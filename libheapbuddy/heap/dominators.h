@@ -7,7 +7,8 @@
 namespace heapbuddy {
 
 // One object dominates another if every path from a root to the other passes through it, so that
-// the other would be freed with it. An object retains itself and all that it dominates.
+// the other would be freed with it. An object retains itself and all that it dominates. Only the
+// paths from the other's own tier of roots count (HeapGraph::tier_of).
 //
 // The tree is laid out in preorder: the descendants of the node at a position fill the positions
 // up to its `end`. Position 0 stands for the roots together, and has no object.
@@ -23,6 +24,7 @@ struct Dominators {
 
   std::vector<Node> nodes;
   uint32_t first_without_path = 0;  // all later positions have none either
+  std::vector<Root> holding_roots;  // without those whose object an earlier tier reaches
 
   template <class Visit>
   void for_each_child(uint32_t position, Visit visit) const {

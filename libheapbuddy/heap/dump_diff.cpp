@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <map>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/heap/heap_report.h"
 #include "libheapbuddy/heap/root_paths.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -30,14 +32,19 @@ struct Row {
   std::optional<std::string> held_by;
 };
 
-// The rows of two dumps, whose classes have different ids but the same names.
+// The rows of two dumps, whose classes have different ids but the same names. Between runs the
+// compiler's ordinals are no part of a name.
 class Rows {
  public:
+  explicit Rows(bool is_one_run) : is_one_run_(is_one_run) {}
+
   std::vector<uint32_t> types_of(const HeapGraph& graph) {
     std::vector<uint32_t> types;
     for (const HeapClass& one : graph.classes) {
-      const auto [entry, is_new] = type_ids_.try_emplace(one.name, names_.size());
+      const auto [entry, is_new] =
+          type_ids_.try_emplace(is_one_run_ ? one.name : without_ordinals(one.name), names_.size());
       if (is_new) names_.push_back(one.name);
+      if (names_[entry->second] != one.name) names_[entry->second] = entry->first;
       types.push_back(entry->second);
     }
     return types;
@@ -52,7 +59,8 @@ class Rows {
   std::vector<Row> take() { return std::move(rows_); }
 
  private:
-  std::map<std::string_view, uint32_t> type_ids_;
+  bool is_one_run_;
+  std::map<std::string, uint32_t> type_ids_;
   std::vector<std::string_view> names_;
   std::unordered_map<uint64_t, size_t> indices_;
   std::vector<Row> rows_;
@@ -60,9 +68,10 @@ class Rows {
 
 std::vector<Row> compare(const HeapGraph& before, const HeapGraph& after, bool by_birth,
                          const Charging& charging) {
-  Rows rows;
+  Rows rows(before.header.is_of(after.process));
+  const std::array both_types = {rows.types_of(before), rows.types_of(after)};
   const auto each_object = [&](const HeapGraph& graph, auto visit) {
-    const std::vector<uint32_t> types = rows.types_of(graph);
+    const std::vector<uint32_t>& types = both_types[&graph == &before ? 0 : 1];
     const ObjectSites sites(graph, charging);
     for (ObjectId id = 0; id < graph.size(); ++id) {
       const HeapObject& object = graph.objects[id];

@@ -118,11 +118,26 @@ class DumpReader {
         }
         sink_.on_reference(offset, target);
       }
-      const Bytes contents = body.take(body.varint());
-      if (contents.size() > unread_contents_) throw FormatError("contents outgrow their object");
-      unread_contents_ -= contents.size();
-      if (!contents.empty()) sink_.on_contents(contents);
+      read_contents(body);
     }
+  }
+
+  void read_contents(Decoder& body) {
+    uint64_t size = body.varint();
+    if (header_.version >= 2) {
+      if (size % 2 != 0) advance_in_contents(body.varint());
+      size /= 2;
+    }
+    const uint64_t offset = contents_offset_;
+    advance_in_contents(size);
+    if (size != 0) sink_.on_contents(offset, body.take(size));
+  }
+
+  void advance_in_contents(uint64_t bytes) {
+    if (bytes > object_.bytes - start_.object_header_bytes() - contents_offset_) {
+      throw FormatError("contents outgrow their object");
+    }
+    contents_offset_ += bytes;
   }
 
   void read_head(Decoder& body, uint64_t class_id) {
@@ -136,7 +151,7 @@ class DumpReader {
         object_.length > object_.bytes) {
       throw FormatError("an object's size is out of range");
     }
-    unread_contents_ = object_.bytes - start_.object_header_bytes();
+    contents_offset_ = 0;
     sink_.on_object(object_);
   }
 
@@ -164,7 +179,7 @@ class DumpReader {
   DumpStart start_;
   ObjectHead object_;
   Origin origin_;
-  uint64_t unread_contents_ = 0;
+  uint64_t contents_offset_ = 0;
   uint64_t objects_ = 0;
   bool ended_ = false;
 };

@@ -16,9 +16,10 @@ class DumpSink : public RecordSink {
   virtual void on_start(const DumpHeader& /*header*/, const DumpStart& /*start*/) {}
   virtual void on_root(const RootSlot& /*root*/) {}
   virtual void on_object(const ObjectHead& /*head*/) {}
-  // These two belong to the latest object, and stay within its size.
+  // These two belong to the latest object, and stay within its size. Contents come in order, at
+  // offsets from the end of its header; what they pass over is zero, or past the dump's cap.
   virtual void on_reference(uint64_t /*offset*/, uint64_t /*target*/) {}
-  virtual void on_contents(Bytes /*next_bytes*/) {}
+  virtual void on_contents(uint64_t /*offset*/, Bytes /*bytes*/) {}
   virtual void on_ephemeron(const Ephemeron& /*ephemeron*/) {}
   virtual void on_origin(const Origin& /*origin*/) {}
   virtual void on_class(const ClassDefinition& /*definition*/) {}

@@ -39,6 +39,7 @@ struct DumpStart {
   bool has_contents = true;
   bool big_endian = false;  // of the contents
   uint8_t pointer_bytes = 8;
+  AppendedField most_content_bytes = {};  // of one object, if contents= set a cap
 
   uint64_t object_header_bytes() const { return uint64_t{2} * pointer_bytes; }
 
@@ -47,6 +48,7 @@ struct DumpStart {
     visit("has_contents", self.has_contents);
     visit("big_endian", self.big_endian);
     visit("pointer_bytes", self.pointer_bytes);
+    visit("max_content_bytes", self.most_content_bytes);
   }
 };
 

@@ -10,11 +10,14 @@
 namespace heapbuddy {
 
 // Streams a dump through a buffer of one record. Nothing here calls malloc or throws, so all of it
-// is safe while the world is stopped. After the first failure it writes nothing more.
+// is safe while the world is stopped. At the first failure it empties the file, to give
+// the space back at once, and writes nothing more.
 class DumpWriter {
  public:
-  // The descriptor is that of an empty file, and stays the caller's.
-  DumpWriter(int descriptor, const Process& process, uint64_t number, const DumpStart& start);
+  // The descriptor is that of an empty file, and stays the caller's. The dump fails with ENOSPC
+  // rather than leave its disk with less than `reserved_disk_bytes`.
+  DumpWriter(int descriptor, const Process& process, uint64_t number, const DumpStart& start,
+             uint64_t reserved_disk_bytes = 0);
 
   // An entry of a dump, or one of the log's definitions.
   template <class Entry>
@@ -29,7 +32,8 @@ class DumpWriter {
   // `contents` is what follows the object's header, or empty.
   void add_object(const ObjectHead& head, std::span<const uintptr_t> offsets,
                   const uintptr_t* targets, Bytes contents);
-  // More of the latest object's.
+  // More of the latest object's. Contents come in order; a part that is all zeros may be left out.
+  void add_contents(uint64_t offset, Bytes contents);
   void add_references(std::span<const uintptr_t> offsets, const uintptr_t* targets);
 
   // After the object at that address.
@@ -44,12 +48,13 @@ class DumpWriter {
 
  private:
   void add_piece(const ObjectHead* head, std::span<const uintptr_t> offsets,
-                 const uintptr_t* targets, Bytes contents);
+                 const uintptr_t* targets, Bytes contents, uint64_t zeros_before = 0);
   void open_record(uint8_t tag);
   void flush();
   void write(Bytes bytes);
 
   int descriptor_;
+  uint64_t reserved_disk_bytes_;
   DumpHeader header_;
   ByteBuffer buffer_;
   std::optional<RecordWriter> record_;
@@ -58,6 +63,7 @@ class DumpWriter {
   uint64_t written_bytes_ = 0;
   uint64_t objects_ = 0;
   uint64_t object_address_ = 0;
+  uint64_t contents_end_ = 0;  // how far into the latest object its contents have been written
   uint64_t origin_address_ = 0;
 };
 

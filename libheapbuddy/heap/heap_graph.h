@@ -81,6 +81,12 @@ struct HeapGraph {
   std::span<const Edge> edges_of(ObjectId object) const {
     return edges.view().subspan(first_edge[object], first_edge[object + 1] - first_edge[object]);
   }
+  // Stacks and the finalizer queue soon let go. So an object belongs to the first tier of roots
+  // that reaches it, and later tiers do not count as holding it. All lasting roots are one tier.
+  RootKind tier_of(const Root& root) const {
+    const RootKind kind = root_places[root.place].kind;
+    return kind < RootKind::kStack ? RootKind::kStatic : kind;
+  }
   StackId stack_of(ObjectId object) const {
     const ContextId context = objects[object].context;
     return context == kNoContext ? kNoSite : symbols.context(context).stack;

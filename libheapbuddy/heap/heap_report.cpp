@@ -36,19 +36,6 @@ std::string describe_dump(const HeapGraph& graph) {
                      format_milliseconds(milliseconds_of_us(graph.end.time_us)));
 }
 
-HeapMatcher::HeapMatcher(const HeapGraph& graph, const std::string& text)
-    : search_(text), stacks_(graph.symbols.stack_count()) {
-  // A type that does not match lets the stack alone decide.
-  const SiteMatcher matcher(graph.symbols, text);
-  for (TypeId type = 0; type < graph.symbols.type_count(); ++type) {
-    if (matcher.matches_type(type)) continue;
-    for (StackId stack = 0; stack < stacks_.size(); ++stack) {
-      stacks_[stack] = matcher.matches(type, stack);
-    }
-    break;
-  }
-}
-
 Value::Object site_members(const HeapGraph& graph, StackId stack) {
   Value::Object members{{"recorded", stack != kNoSite}};
   append(members, backtrace_members(graph.symbols, stack == kNoSite ? kEmptyStack : stack));

@@ -37,15 +37,16 @@ class ObjectSites {
 // Finds --match text in a type's name, or in the method names of a site.
 class HeapMatcher {
  public:
-  HeapMatcher(const HeapGraph& graph, const std::string& text);
+  HeapMatcher(const HeapGraph& graph, const std::string& text)
+      : search_(text), sites_(graph.symbols, text) {}
 
   bool matches(const std::string& type, StackId stack = kNoSite) const {
-    return search_.is_in(type) || (stack != kNoSite && stacks_[stack]);
+    return search_.is_in(type) || (stack != kNoSite && sites_.matches_stack(stack));
   }
 
  private:
   TextSearch search_;
-  std::vector<bool> stacks_;
+  SiteMatcher sites_;
 };
 
 // backtrace_members(), and whether the site is "recorded" at all.

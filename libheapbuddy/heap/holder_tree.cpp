@@ -11,7 +11,7 @@ class TreeBuilder {
  public:
   TreeBuilder(const HeapGraph& graph, const Dominators& dominators, const HolderTreeLimits& limits)
       : graph_(graph), dominators_(dominators), limits_(limits) {
-    for (const Root& root : graph.roots) {
+    for (const Root& root : dominators.holding_roots) {
       roots_.try_emplace(root.object, graph.root_places[root.place].text);
     }
   }

@@ -7,8 +7,6 @@ namespace {
 
 constexpr ShapeId kNotYetShaped = UINT32_MAX;
 
-RootKind tier_of(RootKind kind) { return kind < RootKind::kStack ? RootKind::kStatic : kind; }
-
 }  // namespace
 
 RootPaths::RootPaths(const HeapGraph& graph)
@@ -19,10 +17,9 @@ RootPaths::RootPaths(const HeapGraph& graph)
   std::vector<ObjectId> queue;
   queue.reserve(graph.size());
   size_t next = 0;
-  const auto tier = [&](const Root& root) { return tier_of(graph.root_places[root.place].kind); };
   for (auto root = graph.roots.begin(); root != graph.roots.end();) {
-    for (const RootKind now = tier(*root); root != graph.roots.end() && tier(*root) == now;
-         ++root) {
+    for (const RootKind now = graph.tier_of(*root);
+         root != graph.roots.end() && graph.tier_of(*root) == now; ++root) {
       if (known_shapes_[root->object] != PathShapes::kNoPath) continue;
       known_shapes_[root->object] = shapes_.start(*root);
       queue.push_back(root->object);

@@ -9,8 +9,7 @@
 
 namespace heapbuddy {
 
-// For each object, the shape of a shortest path from a root. Stacks and the finalizer queue soon
-// let go, so they explain only what no lasting root reaches.
+// For each object, the shape of a shortest path from a root of its tier (HeapGraph::tier_of).
 class RootPaths {
  public:
   explicit RootPaths(const HeapGraph& graph);

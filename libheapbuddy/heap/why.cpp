@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <unordered_map>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
@@ -19,7 +19,7 @@ struct Group {
   uint64_t bytes = 0;
   uint64_t recorded_objects = 0;
   double recorded_age = 0;
-  std::map<StackId, uint64_t> objects_by_site;
+  std::vector<StackId> sites;  // of each object
 };
 
 const char* name_of(const RootPlace* root) {
@@ -65,7 +65,7 @@ std::vector<Group> groups_of(const HeapGraph& graph, RootPaths& paths, const std
     Group& group = groups[entry->second];
     ++group.objects;
     group.bytes += object.bytes();
-    ++group.objects_by_site[sites.of(id)];
+    group.sites.push_back(sites.of(id));
     if (object.context == kNoContext) continue;
     ++group.recorded_objects;
     group.recorded_age += static_cast<double>(graph.end.collection + 1 - object.birth_epoch);
@@ -77,18 +77,27 @@ std::vector<Group> groups_of(const HeapGraph& graph, RootPaths& paths, const std
   return groups;
 }
 
-Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const Group& group) {
-  std::vector<std::pair<StackId, uint64_t>> sites(group.objects_by_site.begin(),
-                                                  group.objects_by_site.end());
-  std::stable_sort(sites.begin(), sites.end(), [](const auto& one, const auto& other) {
-    return one.first != kNoSite && (other.first == kNoSite || one.second > other.second);
-  });
-  Value::List site_values;
-  for (const auto& [stack, objects] : sites) {
-    Value::Object site{{"objects", objects}};
-    append(site, site_members(graph, stack));
-    site_values.emplace_back(std::move(site));
+struct SiteCount {
+  StackId stack;
+  uint32_t objects;
+};
+
+// The commonest first, and the unrecorded last.
+std::vector<SiteCount> count_sites(std::vector<StackId> stacks) {
+  std::sort(stacks.begin(), stacks.end());
+  std::vector<SiteCount> sites;
+  for (const StackId stack : stacks) {
+    if (sites.empty() || sites.back().stack != stack) sites.push_back({stack, 0});
+    ++sites.back().objects;
   }
+  std::stable_sort(sites.begin(), sites.end(), [](const SiteCount& one, const SiteCount& other) {
+    return one.stack != kNoSite && (other.stack == kNoSite || one.objects > other.objects);
+  });
+  return sites;
+}
+
+Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const Group& group) {
+  std::vector<SiteCount> sites = count_sites(group.sites);
   const RootPlace* const root = shapes.root_of(group.shape);
   const std::vector<std::string> steps = shapes.steps_of(group.shape);
   Value::Object members{
@@ -103,8 +112,14 @@ Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const
       {"conservative", root != nullptr && root->kind == RootKind::kStack},
       {"path", shapes.text_of(group.shape)},
       {"steps", Value::List(steps.begin(), steps.end())}};
-  append(members, site_members(graph, sites.front().first));
-  members.push_back({"sites", std::move(site_values)});
+  append(members, site_members(graph, sites.front().stack));
+  const size_t site_count = sites.size();
+  members.push_back(
+      {"sites", Value::lazy_list(site_count, [&graph, all = std::move(sites)](size_t index) {
+         Value::Object site{{"objects", all[index].objects}};
+         append(site, site_members(graph, all[index].stack));
+         return Value(std::move(site));
+       })});
   return members;
 }
 

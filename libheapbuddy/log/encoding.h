@@ -11,6 +11,7 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/file.h"
 #include "libheapbuddy/base/mapped_vector.h"
+#include "libheapbuddy/log/appended_field.h"
 
 // How values become bytes. A structure lists its fields once, in a static
 // `fields(self, visit)` that calls `visit("name", self.member)` for each; the Encoder, the Decoder
@@ -116,6 +117,10 @@ class Decoder {
   void get(std::optional<uint64_t>& value) {
     const uint64_t stored = varint();
     value = stored == 0 ? std::nullopt : std::optional(stored - 1);
+  }
+  void get(AppendedField& value) {
+    value.reset();
+    if (!at_end()) get(static_cast<std::optional<uint64_t>&>(value));
   }
   void get(std::string& text) { text = text_of(take(varint_up_to(kMostStringBytes))); }
   void get(Counters& difference);

@@ -26,9 +26,9 @@ Input::Input(std::string path)
     : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status {};
   if (!file_ || fstat(file_.descriptor(), &status) != 0) {
-    throw system_error("cannot read " + path_, errno);
+    throw SystemError("cannot read " + path_, errno);
   }
-  if (S_ISDIR(status.st_mode)) throw system_error("cannot read " + path_, EISDIR);
+  if (S_ISDIR(status.st_mode)) throw SystemError("cannot read " + path_, EISDIR);
   // Some reports read their input twice.
   if (!S_ISREG(status.st_mode)) throw Error(path_ + ": not a regular file; save it to one first");
   file_bytes_ = status.st_size;
@@ -95,7 +95,7 @@ double Input::fraction_read() const {
 
 uint8_t* Input::make_room(ByteBuffer& buffer) const {
   uint8_t* const place = buffer.prepare(kReadBytes);
-  if (place == nullptr) throw system_error("cannot read " + path_, ENOMEM);
+  if (place == nullptr) throw SystemError("cannot read " + path_, ENOMEM);
   return place;
 }
 
@@ -103,7 +103,7 @@ size_t Input::append_from_file(ByteBuffer& buffer) {
   uint8_t* const place = make_room(buffer);
   const ssize_t arrived = TEMP_FAILURE_RETRY(
       pread(file_.descriptor(), place, kReadBytes, static_cast<off_t>(file_position_)));
-  if (arrived < 0) throw system_error("cannot read " + path_, errno);
+  if (arrived < 0) throw SystemError("cannot read " + path_, errno);
   buffer.commit(arrived);
   file_position_ += arrived;
   return arrived;

@@ -12,13 +12,18 @@ constexpr uint32_t kMostTypes = 500'000;
 constexpr uint32_t kMostMethods = 1'000'000;
 constexpr uint32_t kMostFiles = 1'000'000;
 constexpr uint32_t kMostFrames = 4'000'000;
-constexpr uint32_t kMostStacks = 8'000'000;
+constexpr uint32_t kMostStacks = 10'000'000;
 constexpr uint32_t kMostStackDepth = 1024;
 constexpr size_t kMostNameBytes = size_t{128} << 20;  // all names together
 
-// The ceiling of the max-contexts key. Past the cap each type may add one overflow context.
+// Programs that generate assemblies could otherwise fill the log with their names.
+constexpr size_t kMostMissingLines = 1000;
+
+// The ceiling of the max-contexts key. Past the cap come the overflow contexts: so many that keep
+// their innermost frames, and one without frames for each type.
 constexpr uint32_t kMostContextCap = 2'000'000;
-constexpr uint32_t kMostContexts = kMostContextCap + kMostTypes;
+constexpr uint32_t kMostOverflowSites = 50'000;
+constexpr uint32_t kMostContexts = kMostContextCap + kMostOverflowSites + kMostTypes;
 
 // Throws FormatError if there are `most` of them already.
 void require_room(const char* what, size_t count, size_t most);

@@ -28,6 +28,8 @@ class RecordSink {
   virtual void on_object_event(const ObjectEvent& /*event*/) {}
   virtual void on_dump(const Dump& /*dump*/) {}
   virtual void on_notice(const Notice& /*notice*/) {}
+  virtual void on_unload(const Unload& /*unload*/) {}
+  virtual void on_missing_lines(const MissingLines& /*missing*/) {}
   virtual void on_end(const End& /*end*/) {}
   virtual void on_unknown(uint8_t /*tag*/, Bytes /*body*/) {}
 };

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "libheapbuddy/log/appended_field.h"
 #include "libheapbuddy/log/counters.h"
 
 // The records of a version 7 log, defined once for writer and reader. docs/log-format.md is the
@@ -25,8 +26,12 @@ constexpr FileId kFirstFile = 1;
 // Stacks form a tree that grows from the outermost frame inward, out of three frameless roots.
 constexpr StackId kEmptyStack = 0;
 constexpr StackId kTruncatedStack = 1;  // stands for outer frames beyond `depth`
-constexpr StackId kOverflowStack = 2;   // stands for any backtrace past `max-contexts`
+constexpr StackId kOverflowStack = 2;   // stands for outer frames dropped past `max-contexts`
 constexpr StackId kFirstStack = 3;
+
+// The name of a made-up method, which stands inside the callers that a recursion's folding left in
+// no particular order.
+constexpr const char* kRecursionMarker = "(recursion through the callers, in any order)";
 
 enum class Tag : uint8_t {
   kTypes = 0x01,
@@ -45,6 +50,8 @@ enum class Tag : uint8_t {
   kObjectEvents = 0x0e,
   kDump = 0x0f,
   kNotice = 0x10,
+  kUnload = 0x11,
+  kMissingLines = 0x12,
   kEnd = 0xff,
 };
 
@@ -176,6 +183,10 @@ constexpr uint32_t kTraceAllocations = 1;
 constexpr uint32_t kTraceMoves = 2;  // and pinned survivals
 constexpr uint32_t kTraceDeaths = 4;
 
+// Process::revision. A log without one has no Unload records, and its backtraces lack the frames
+// between two calls of one method.
+constexpr uint64_t kLogRevision = 1;
+
 struct Process {
   static constexpr Tag kTag = Tag::kProcess;
   uint64_t pid = 0;
@@ -187,6 +198,7 @@ struct Process {
   uint64_t sample_bytes = 0;
   uint32_t depth = 0;
   uint32_t traced = 0;
+  AppendedField revision = kLogRevision;
 
   static void fields(auto& self, auto& visit) {
     visit("pid", self.pid);
@@ -198,6 +210,7 @@ struct Process {
     visit("sample_bytes", self.sample_bytes);
     visit("depth", self.depth);
     visit("traced", self.traced);
+    visit("revision", self.revision);
   }
 };
 
@@ -257,6 +270,14 @@ struct Collection {
   uint64_t heap_gained_bytes = 0;  // since the previous collection
   uint64_t heap_released_bytes = 0;
   Usage after;
+  // Of a concurrent one: Usage::allocated_bytes when its marking began. What was allocated later
+  // may survive it as garbage.
+  AppendedField allocated_before_marking;
+  // Incremental Boehm may stop the world several times for one collection; `pause_ns` is their sum.
+  AppendedField longest_stop_ns;
+
+  // Whether all that it left was reachable.
+  bool leaves_no_garbage() const { return kind == CollectionKind::kMajor && !concurrent; }
 
   static void fields(auto& self, auto& visit) {
     visit("number", self.number);
@@ -276,6 +297,8 @@ struct Collection {
     visit("heap_gained_bytes", self.heap_gained_bytes);
     visit("heap_released_bytes", self.heap_released_bytes);
     Usage::fields(self.after, visit);
+    visit("allocated_before_marking", self.allocated_before_marking);
+    visit("longest_stop_ns", self.longest_stop_ns);
   }
 };
 
@@ -366,9 +389,40 @@ struct Notice {
   }
 };
 
+// An AppDomain was unloaded. It follows the Changes in which that domain's objects were freed.
+struct Unload {
+  static constexpr Tag kTag = Tag::kUnload;
+  uint64_t time_us = 0;
+  // The major collection that Mono made first, with the domain's statics still in place.
+  std::optional<uint64_t> collection;
+
+  static void fields(auto& self, auto& visit) {
+    visit("time_us", self.time_us);
+    visit("collection", self.collection);
+  }
+};
+
+// An assembly has no usable symbol file beside it. Symbols embedded in it may still give lines.
+struct MissingLines {
+  static constexpr Tag kTag = Tag::kMissingLines;
+  enum class Cause : uint8_t {
+    kNoFile,
+    kDamagedFile,
+    kFileOfAnotherBuild,
+    kLast = kFileOfAnotherBuild
+  };
+  std::string assembly;
+  Cause cause = Cause::kNoFile;
+
+  static void fields(auto& self, auto& visit) {
+    visit("assembly", self.assembly);
+    visit("cause", self.cause);
+  }
+};
+
 enum class Ending : uint8_t {
   kShutdown,  // Mono shut down, after a last major collection
-  kExit,      // the process called exit() without that, as it does for an unhandled exception
+  kExit,      // the process ended without that: by exit(), an unhandled exception or End::signal
   kStopped,   // the module gave up, and a Notice says why
   kLast = kStopped,
 };
@@ -377,10 +431,12 @@ struct End {
   static constexpr Tag kTag = Tag::kEnd;
   uint64_t time_us = 0;
   Ending ending = Ending::kShutdown;
+  AppendedField signal = {};
 
   static void fields(auto& self, auto& visit) {
     visit("time_us", self.time_us);
     visit("ending", self.ending);
+    visit("signal", self.signal);
   }
 };
 

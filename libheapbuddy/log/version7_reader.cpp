@@ -57,6 +57,9 @@ class Version7Reader final : public FileReader {
   Bytes next_record() {
     const Bytes prefix = input_.peek(kRecordPrefixBytes);
     if (prefix.size() < kRecordPrefixBytes) return {};
+    if (input_.offset() == kHeaderBytes && prefix[0] == 0) {
+      return refuse(std::string("the first records are zeros, ") + kTruncationHint);
+    }
     const size_t body_bytes = load_little_endian<uint32_t>(&prefix[1]);
     if (body_bytes > kMostRecordBytes) return refuse("its length is over the limit");
 
@@ -76,7 +79,7 @@ class Version7Reader final : public FileReader {
 
   bool is_committed() const { return input_.offset() < header_.committed_bytes; }
 
-  Bytes refuse(const char* cause) const {
+  Bytes refuse(const std::string& cause) const {
     if (is_committed()) throw FormatError(cause);
     return {};
   }

@@ -19,4 +19,14 @@ const CollectionEntry* Profile::peak_collection() const {
   return peak == collections.end() ? nullptr : &*peak;
 }
 
+bool Profile::peaks_at_end() const {
+  const Collection* const peak = peak_collection();
+  return peak == nullptr || usage.live_bytes > peak->after.live_bytes;
+}
+
+bool Profile::live_includes_garbage() const {
+  return !format.has_kinds || collections.empty() || !collections.back().leaves_no_garbage() ||
+         usage.allocated_objects > collections.back().after.allocated_objects;
+}
+
 }  // namespace heapbuddy

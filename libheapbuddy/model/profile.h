@@ -17,11 +17,12 @@ struct CollectionEntry : Collection {
 
 enum class LogState {
   kComplete,
-  kRunning,    // a process is still writing it
-  kKilled,     // it just stops
-  kCutShort,   // the file is shorter than its header says
-  kExited,     // Ending::kExit
-  kAbandoned,  // Ending::kStopped
+  kRunning,     // a process is still writing it
+  kKilled,      // it just stops
+  kCutShort,    // the file is shorter than its header says
+  kExited,      // Ending::kExit
+  kTerminated,  // the same, by a signal that asks a program to end
+  kAbandoned,   // Ending::kStopped
 };
 
 // The one model that every report reads: a run, as far as its log has been read. It holds each
@@ -32,6 +33,7 @@ struct Profile {
   LogFormat format;
   Header header;
   LogState state = LogState::kKilled;
+  int ending_signal = 0;  // with kTerminated
   Process process;
   Symbols symbols;
 
@@ -40,6 +42,9 @@ struct Profile {
   std::deque<Progress> progress;  // thinned, in a long run
   std::vector<Dump> dumps;
   std::vector<Notice> notices;
+  std::deque<Unload> unloads;
+  std::vector<MissingLines> missing_lines;
+  std::optional<Usage> impossible_usage;  // the latest with more live than the heap holds
 
   uint64_t time_us = 0;                 // of the latest record
   uint64_t epoch = 0;                   // collections finished, those without a record included
@@ -55,9 +60,15 @@ struct Profile {
   }
   bool is_sampled() const { return process.sample_bytes != 0; }
 
-  // Each is null if there is none. The peak is the first after which the most bytes were live.
+  // Whether some of what counts as live may be unreachable, and only not collected yet.
+  bool live_includes_garbage() const;
+
+  // Each is null if there is none. The second is the first after which the most bytes were live.
   const CollectionEntry* find_collection(uint64_t number) const;
   const CollectionEntry* peak_collection() const;
+
+  // Whether more is live now than after any collection.
+  bool peaks_at_end() const;
 };
 
 }  // namespace heapbuddy

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/log/encoding.h"
@@ -18,10 +19,15 @@ constexpr size_t kMostReasonBytes = 100;
 // Over two hours' worth. It must be even.
 constexpr size_t kMostProgressRecords = 32'768;
 
-uint64_t collection_at(const Profile& profile, Moment moment) {
+// SGen's size is told without its bookkeeping, which is an estimate. Boehm's is exact.
+constexpr uint64_t kHeapSizeMarginBytes = uint64_t{32} << 20;
+
+// Empty for the end of the log.
+std::optional<uint64_t> collection_at(const Profile& profile, Moment moment) {
   if (profile.collections.empty()) {
     throw Error(profile.path + ": the log holds no collection; without --gc, reports show its end");
   }
+  if (moment.kind == Moment::Kind::kPeak && profile.peaks_at_end()) return std::nullopt;
   const CollectionEntry* chosen = moment.kind == Moment::Kind::kPeak ? profile.peak_collection()
                                   : moment.kind == Moment::Kind::kLast
                                       ? &profile.collections.back()
@@ -66,7 +72,9 @@ void ProfileReader::read(std::optional<uint64_t> stop_after,
 
 LogState ProfileReader::state(bool had_writer) const {
   if (ending_ == Ending::kShutdown) return LogState::kComplete;
-  if (ending_ == Ending::kExit) return LogState::kExited;
+  if (ending_ == Ending::kExit) {
+    return profile_.ending_signal != 0 ? LogState::kTerminated : LogState::kExited;
+  }
   if (ending_ == Ending::kStopped) return LogState::kAbandoned;
   if (had_writer) return LogState::kRunning;
   return log_->offset() < profile_.header.committed_bytes ? LogState::kCutShort : LogState::kKilled;
@@ -104,7 +112,7 @@ void ProfileReader::on_collection(const Collection& collection) {
   }
   profile_.collections.push_back({collection, {}});
   profile_.epoch = collection.number + 1;
-  profile_.usage = collection.after;
+  set_usage(collection.after);
   advance_time(collection.time_us + collection.pause_ns / 1000);
   if (observer_ != nullptr) observer_->on_collection(profile_, collection);
 }
@@ -124,7 +132,7 @@ void ProfileReader::on_resize(const Resize& resize) {
 void ProfileReader::on_progress(const Progress& progress) {
   profile_.progress.push_back(progress);
   thin_progress();
-  profile_.usage = progress.usage;
+  set_usage(progress.usage);
   advance_time(progress.time_us);
   if (observer_ != nullptr) observer_->on_progress(profile_, progress);
 }
@@ -163,7 +171,24 @@ void ProfileReader::on_notice(const Notice& notice) {
   if (profile_.notices.size() < kMostNotices) profile_.notices.push_back(notice);
 }
 
+void ProfileReader::on_unload(const Unload& unload) {
+  profile_.unloads.push_back(unload);
+  if (observer_ != nullptr) observer_->on_unload(profile_, unload);
+}
+
+void ProfileReader::on_missing_lines(const MissingLines& missing) {
+  if (profile_.missing_lines.size() < kMostMissingLines) profile_.missing_lines.push_back(missing);
+}
+
+void ProfileReader::set_usage(const Usage& usage) {
+  profile_.usage = usage;
+  if (profile_.is_sampled() || profile_.format.is_classic() || usage.heap_bytes == 0) return;
+  const uint64_t margin = profile_.process.collector == "boehm" ? 0 : kHeapSizeMarginBytes;
+  if (excess(usage.live_bytes, usage.heap_bytes) > margin) profile_.impossible_usage = usage;
+}
+
 void ProfileReader::on_end(const End& end) {
+  profile_.ending_signal = static_cast<int>(std::min<uint64_t>(end.signal.value_or(0), NSIG));
   ending_ = end.ending;
   advance_time(end.time_us);
 }

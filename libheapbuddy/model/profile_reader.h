@@ -25,6 +25,7 @@ class ProfileObserver {
   virtual void on_collection(const Profile& /*profile*/, const Collection& /*collection*/) {}
   virtual void on_progress(const Profile& /*profile*/, const Progress& /*progress*/) {}
   virtual void on_object_event(const Profile& /*profile*/, const ObjectEvent& /*event*/) {}
+  virtual void on_unload(const Profile& /*profile*/, const Unload& /*unload*/) {}
 };
 
 // Told, now and then, what share of some work is done.
@@ -60,8 +61,11 @@ class ProfileReader : private RecordSink {
   void on_object_event(const ObjectEvent& event) override;
   void on_dump(const Dump& dump) override;
   void on_notice(const Notice& notice) override;
+  void on_unload(const Unload& unload) override;
+  void on_missing_lines(const MissingLines& missing) override;
   void on_end(const End& end) override;
 
+  void set_usage(const Usage& usage);
   void thin_progress();
   void advance_time(uint64_t time_us);
   LogState state(bool had_writer) const;

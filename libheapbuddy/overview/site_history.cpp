@@ -66,28 +66,30 @@ Value::List snapshots_by_site(const Profile& profile,
   const Collection* peak = profile.peak_collection();
   Value::List snapshots;
   std::vector<uint64_t> previous(site_count);
-  replay(profile, detailed, report_progress,
-         [&](const Collection& collection, const std::vector<Accountant>& accountants) {
-           std::vector<uint64_t> live(site_count);
-           for (ContextId context = 0; context < accountants.size(); ++context) {
-             if (site_of[context] == kNoPlace) continue;
-             live[site_of[context]] += accountants[context].live_bytes();
-           }
-           Value::List sites;
-           Value::List changes;
-           for (size_t site = 0; site < site_count; ++site) {
-             if (live[site] == previous[site]) continue;
-             sites.emplace_back(site);
-             changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
-           }
-           previous = std::move(live);
-           snapshots.emplace_back(Value::Object{{"gc", collection.number},
-                                                {"time_ms", milliseconds_of_us(collection.time_us)},
-                                                {"kind", kind_value(profile, collection)},
-                                                {"peak", &collection == peak},
-                                                {"sites", std::move(sites)},
-                                                {"changes", std::move(changes)}});
-         });
+  replay(
+      profile, detailed, report_progress,
+      [&](const Collection& collection, const std::vector<Accountant>& accountants) {
+        std::vector<uint64_t> live(site_count);
+        for (ContextId context = 0; context < accountants.size(); ++context) {
+          if (site_of[context] == kNoPlace) continue;
+          live[site_of[context]] += accountants[context].live_bytes();
+        }
+        Value::List sites;
+        Value::List changes;
+        for (size_t site = 0; site < site_count; ++site) {
+          if (live[site] == previous[site]) continue;
+          sites.emplace_back(site);
+          changes.emplace_back(static_cast<int64_t>(live[site] - previous[site]));
+        }
+        previous = std::move(live);
+        snapshots.emplace_back(Value::Object{{"gc", collection.number},
+                                             {"time_ms", milliseconds_of_us(collection.time_us)},
+                                             {"kind", kind_value(profile, collection)},
+                                             {"moment", describe_collection(profile, collection)},
+                                             {"peak", &collection == peak},
+                                             {"sites", std::move(sites)},
+                                             {"changes", std::move(changes)}});
+      });
   return snapshots;
 }
 

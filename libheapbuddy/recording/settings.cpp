@@ -96,8 +96,14 @@ constexpr std::array<SettingKey, 14> kKeys = {{
      [](Settings& to, Text name, Text value) { to.dump_every = period(name, value); }},
     {"dump-above", "SIZE", "dump the heap when this much is live",
      [](Settings& to, Text name, Text value) { to.dump_above_bytes = positive_size(name, value); }},
-    {"contents", "on|off", "put field values, strings and arrays in dumps (default on)",
-     [](Settings& to, Text name, Text value) { to.dump_contents = is_on(name, value); }},
+    {"contents", "on|off|SIZE",
+     "field values, strings and arrays in dumps; SIZE caps each object's",
+     [](Settings& to, Text name, Text value) {
+       const bool is_size = value.find_first_of("0123456789") != Text::npos;
+       to.dump_content_bytes = is_size              ? parse_size(name, value)
+                               : is_on(name, value) ? UINT64_MAX
+                                                    : 0;
+     }},
     {"quiet", "on|off", "on: no start-up line on stderr",
      [](Settings& to, Text name, Text value) { to.quiet = is_on(name, value); }},
 }};
@@ -165,8 +171,8 @@ Settings parse_settings(Text text) {
   return settings;
 }
 
-std::string expand_path(Text pattern, uint64_t pid, uint64_t unix_seconds) {
-  const auto seconds = static_cast<time_t>(unix_seconds);
+std::string expand_path(Text pattern, const Process& process) {
+  const auto seconds = static_cast<time_t>(process.start_unix_us / 1'000'000);
   std::tm utc{};
   std::array<char, 32> time{};
   if (gmtime_r(&seconds, &utc) != nullptr) {
@@ -177,7 +183,7 @@ std::string expand_path(Text pattern, uint64_t pid, uint64_t unix_seconds) {
   for (size_t i = 0; i < pattern.size(); ++i) {
     const Text pair = pattern.substr(i, 2);
     if (pair == "%p" || pair == "%t" || pair == "%%") {
-      path += pair == "%p" ? std::to_string(pid) : pair == "%t" ? time.data() : "%";
+      path += pair == "%p" ? std::to_string(process.pid) : pair == "%t" ? time.data() : "%";
       ++i;
     } else {
       path += pattern[i];

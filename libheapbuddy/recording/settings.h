@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "libheapbuddy/log/records.h"
+
 namespace heapbuddy {
 
 constexpr const char* kDefaultLog = "outfile";
@@ -28,7 +30,7 @@ struct Settings {
   bool dump_at_exit = false;
   std::chrono::nanoseconds dump_every{};
   uint64_t dump_above_bytes = 0;
-  bool dump_contents = true;
+  uint64_t dump_content_bytes = UINT64_MAX;  // the most that a dump keeps of one object
   bool quiet = false;
   bool help = false;
 };
@@ -46,7 +48,7 @@ std::span<const SettingKey> setting_keys();
 // Takes "PATH,key=value,...", where each part is optional. Throws an Error.
 Settings parse_settings(std::string_view text);
 
-// Replaces %p with the pid, %t with the time in UTC, and %% with %.
-std::string expand_path(std::string_view pattern, uint64_t pid, uint64_t unix_seconds);
+// Replaces %p with the pid, %t with the start time in UTC, and %% with %.
+std::string expand_path(std::string_view pattern, const Process& process);
 
 }  // namespace heapbuddy

@@ -31,8 +31,9 @@ std::string cell(const Value& value, Unit unit) {
     }
     return text_cell(frames);
   }
-  const bool is_nested =
-      value.get_if<Value::List>() != nullptr || value.get_if<Value::Object>() != nullptr;
+  const bool is_nested = value.get_if<Value::List>() != nullptr ||
+                         value.get_if<Value::LazyList>() != nullptr ||
+                         value.get_if<Value::Object>() != nullptr;
   return is_nested ? text_cell(to_json(value)) : to_json(value);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <glib.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "libheapbuddy/base/text.h"
@@ -12,6 +13,12 @@ namespace {
 
 void append_string(std::string& json, std::string_view text) {
   json += '"';
+  const auto is_plain = [](char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  };
+  const size_t plain = std::ranges::find_if_not(text, is_plain) - text.begin();
+  json += text.substr(0, plain);
+  text.remove_prefix(plain);
   const std::string valid = valid_utf8(text);
   for (const char* next = valid.c_str(); *next != '\0';) {
     const char* const end = g_utf8_next_char(next);
@@ -27,70 +34,91 @@ void append_string(std::string& json, std::string_view text) {
   json += '"';
 }
 
-void append_value(std::string& json, const Value& value);
+// Builds JSON text. With an Output, a lazy list goes there item by item.
+class JsonText {
+ public:
+  explicit JsonText(Output* output = nullptr) : output_(output) {}
 
-void append_member(std::string& json, const Value::Member& member) {
-  append_string(json, member.key);
-  json += ": ";
-  append_value(json, member.value);
-}
-
-template <class Item>
-void append_items(std::string& json, const std::vector<Item>& items, std::string_view brackets,
-                  void (*append_item)(std::string&, const Item&)) {
-  json += brackets.front();
-  for (const Item& item : items) {
-    if (&item != items.data()) json += ", ";
-    append_item(json, item);
+  void add(const Value& value) {
+    if (const auto* string = value.get_if<std::string>()) {
+      append_string(text, *string);
+    } else if (const auto* count = value.get_if<uint64_t>()) {
+      text += std::to_string(*count);
+    } else if (const auto* negative = value.get_if<int64_t>()) {
+      text += std::to_string(*negative);
+    } else if (const auto* real = value.get_if<double>(); real != nullptr && std::isfinite(*real)) {
+      text += fmt::format("{}", *real);
+    } else if (const auto* truth = value.get_if<bool>()) {
+      text += *truth ? "true" : "false";
+    } else if (const auto* list = value.get_if<Value::List>()) {
+      add_items(list->size(), "[]", [&](size_t index) { add((*list)[index]); });
+    } else if (const auto* lazy = value.get_if<Value::LazyList>()) {
+      add_items(lazy->size, "[]", [&](size_t index) {
+        add((*lazy)[index]);
+        flush();
+      });
+    } else if (const auto* object = value.get_if<Value::Object>()) {
+      add_items(object->size(), "{}", [&](size_t index) { add_member((*object)[index]); });
+    } else {
+      text += "null";
+    }
   }
-  json += brackets.back();
-}
 
-void append_value(std::string& json, const Value& value) {
-  if (const auto* text = value.get_if<std::string>()) {
-    append_string(json, *text);
-  } else if (const auto* count = value.get_if<uint64_t>()) {
-    json += std::to_string(*count);
-  } else if (const auto* negative = value.get_if<int64_t>()) {
-    json += std::to_string(*negative);
-  } else if (const auto* real = value.get_if<double>(); real != nullptr && std::isfinite(*real)) {
-    json += fmt::format("{}", *real);
-  } else if (const auto* truth = value.get_if<bool>()) {
-    json += *truth ? "true" : "false";
-  } else if (const auto* list = value.get_if<Value::List>()) {
-    append_items(json, *list, "[]", append_value);
-  } else if (const auto* object = value.get_if<Value::Object>()) {
-    append_items(json, *object, "{}", append_member);
-  } else {
-    json += "null";
+  void add_member(const Value::Member& member) {
+    append_string(text, member.key);
+    text += ": ";
+    add(member.value);
   }
-}
+
+  void flush() {
+    if (output_ == nullptr) return;
+    output_->write(text);
+    text.clear();
+  }
+
+  std::string text;
+
+ private:
+  template <class AddItem>
+  void add_items(size_t count, std::string_view brackets, AddItem add_item) {
+    text += brackets.front();
+    for (size_t index = 0; index < count; ++index) {
+      if (index > 0) text += ", ";
+      add_item(index);
+    }
+    text += brackets.back();
+  }
+
+  Output* output_;
+};
 
 }  // namespace
 
 std::string to_json(const Value& value) {
-  std::string json;
-  append_value(json, value);
-  return json;
+  JsonText json;
+  json.add(value);
+  return std::move(json.text);
 }
 
 void write_json(const Report& report, Output& output) {
-  std::string head = "{\n  ";
+  JsonText json(&output);
+  json.text = "{\n  ";
   for (const Value::Member& field : report.fields) {
-    append_member(head, field);
-    head += ",\n  ";
+    json.add_member(field);
+    json.text += ",\n  ";
   }
-  append_member(head, {"notes", Value::List(report.notes.begin(), report.notes.end())});
-  output.write(head);
+  json.add_member({"notes", Value::List(report.notes.begin(), report.notes.end())});
   if (report.table) {
-    output.write(fmt::format(",\n  \"skipped\": {},\n  \"rows\": [", report.table->skipped));
+    json.text += fmt::format(",\n  \"skipped\": {},\n  \"rows\": [", report.table->skipped);
     for (size_t index = 0; index < report.table->size; ++index) {
-      output.write(index == 0 ? "\n    " : ",\n    ");
-      output.write(to_json(report.table->row(index)));
+      json.text += index == 0 ? "\n    " : ",\n    ";
+      json.add(report.table->row(index));
+      json.flush();
     }
-    output.write(report.table->size == 0 ? "]" : "\n  ]");
+    json.text += report.table->size == 0 ? "]" : "\n  ]";
   }
-  output.write("\n}\n");
+  json.text += "\n}\n";
+  json.flush();
 }
 
 }  // namespace heapbuddy

@@ -32,10 +32,17 @@ Value& Value::operator=(const Value& other) = default;
 Value& Value::operator=(Value&& other) noexcept = default;
 Value::~Value() = default;
 
+Value Value::lazy_list(size_t size, std::function<Value(size_t)> item) {
+  Value value;
+  value.content_ = LazyList{size, std::make_shared<const decltype(item)>(std::move(item))};
+  return value;
+}
+
 bool Value::truth() const { return expect<bool>(*this, "true or false"); }
 uint64_t Value::count() const { return expect<uint64_t>(*this, "a count"); }
 const std::string& Value::text() const { return expect<std::string>(*this, "text"); }
 const Value::List& Value::list() const { return expect<List>(*this, "a list"); }
+const Value::LazyList& Value::lazy_list() const { return expect<LazyList>(*this, "a lazy list"); }
 const Value::Object& Value::object() const { return expect<Object>(*this, "an object"); }
 
 int64_t Value::integer() const {

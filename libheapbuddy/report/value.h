@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +19,15 @@ class Value {
   struct Member;
   using List = std::vector<Value>;
   using Object = std::vector<Member>;  // in the order of output
+
+  // A list whose items are made when they are written, for one too long to hold.
+  struct LazyList {
+    size_t size;
+    std::shared_ptr<const std::function<Value(size_t index)>> item;
+
+    Value operator[](size_t index) const { return (*item)(index); }
+  };
+  static Value lazy_list(size_t size, std::function<Value(size_t index)> item);
 
   Value();
   Value(bool truth);
@@ -40,7 +51,8 @@ class Value {
   Value& operator=(Value&& other) noexcept;
   ~Value();
 
-  // T is bool, int64_t (negative numbers only), uint64_t, double, std::string, List or Object.
+  // T is bool, int64_t (negative numbers only), uint64_t, double, std::string, List, LazyList or
+  // Object.
   template <class T>
   const T* get_if() const {
     return std::get_if<T>(&content_);
@@ -54,6 +66,7 @@ class Value {
   double number() const;  // of any numeric kind
   const std::string& text() const;
   const List& list() const;
+  const LazyList& lazy_list() const;
   const Object& object() const;
 
   // A null pointer, or a null value, if this is no object or has no such member.
@@ -61,7 +74,8 @@ class Value {
   const Value& operator[](std::string_view key) const;
 
  private:
-  std::variant<std::monostate, bool, int64_t, uint64_t, double, std::string, List, Object> content_;
+  std::variant<std::monostate, bool, int64_t, uint64_t, double, std::string, List, LazyList, Object>
+      content_;
 };
 
 struct Value::Member {

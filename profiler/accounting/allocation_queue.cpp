@@ -2,7 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <new>
+#include <utility>
+
+#include "libheapbuddy/base/mapped_vector.h"
 
 namespace heapbuddy {
 namespace {
@@ -21,22 +25,57 @@ uint64_t replacing(uint64_t top, AllocationChunk* chunk) {
 }  // namespace
 
 AllocationChunk* ChunkPool::take() {
-  // Chunks are never unmapped, so `next` may be read even if another thread took this one.
-  for (uint64_t top = top_.load(); AllocationChunk* chunk = chunk_in(top);) {
-    if (top_.compare_exchange_weak(top, replacing(top, chunk->next.load()))) {
-      chunk->next.store(nullptr, std::memory_order_relaxed);
-      chunk->published.store(0, std::memory_order_relaxed);
-      return chunk;
-    }
+  AllocationChunk* chunk = pop();
+  if (chunk == nullptr) {
+    void* memory = mmap(nullptr, AllocationChunk::kBytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    chunk = new (memory) AllocationChunk;
+    chunk->is_trimmed = true;
   }
-  void* memory = mmap(nullptr, AllocationChunk::kBytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  ++chunks_;
-  return new (memory) AllocationChunk;
+  if (std::exchange(chunk->is_trimmed, false)) ++resident_;
+  chunk->next.store(nullptr, std::memory_order_relaxed);
+  chunk->published.store(0, std::memory_order_relaxed);
+  if (++in_use_ >= wake_at_) consumer_.post();
+  return chunk;
 }
 
 void ChunkPool::give_back(AllocationChunk* chunk) {
+  --in_use_;
+  push(chunk);
+}
+
+void ChunkPool::trim(size_t kept) {
+  if (resident_ <= in_use_ + 2 * kept) return;
+  const size_t page_bytes = std::min<size_t>(sysconf(_SC_PAGESIZE), AllocationChunk::kBytes);
+  MappedVector<AllocationChunk*> spares;
+  while (spares.prepare(1) != nullptr) {
+    AllocationChunk* const chunk = pop();
+    if (chunk == nullptr) break;
+    spares.push_back(chunk);
+  }
+  // The resident ones end up on top, and are taken first.
+  std::partition(spares.begin(), spares.end(), [](auto* chunk) { return chunk->is_trimmed; });
+  for (size_t index = 0; index < spares.size(); ++index) {
+    AllocationChunk* const chunk = spares[index];
+    if (index + kept < spares.size() && !std::exchange(chunk->is_trimmed, true)) {
+      madvise(reinterpret_cast<char*>(chunk) + page_bytes, AllocationChunk::kBytes - page_bytes,
+              MADV_DONTNEED);
+      --resident_;
+    }
+    push(chunk);
+  }
+}
+
+// Chunks are never unmapped, so `next` may be read even if another thread took this one.
+AllocationChunk* ChunkPool::pop() {
+  for (uint64_t top = top_.load(); AllocationChunk* chunk = chunk_in(top);) {
+    if (top_.compare_exchange_weak(top, replacing(top, chunk->next.load()))) return chunk;
+  }
+  return nullptr;
+}
+
+void ChunkPool::push(AllocationChunk* chunk) {
   uint64_t top = top_.load();
   do {
     chunk->next.store(chunk_in(top), std::memory_order_relaxed);

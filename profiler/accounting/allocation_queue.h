@@ -6,15 +6,17 @@
 #include <span>
 
 #include "profiler/liveness/tracked_object.h"
+#include "profiler/support/semaphore.h"
 
 namespace heapbuddy {
 
 struct AllocationChunk {
   static constexpr size_t kBytes = size_t{32} << 10;
-  static constexpr size_t kCapacity = (kBytes - 16) / sizeof(TrackedObject);
+  static constexpr size_t kCapacity = (kBytes - 24) / sizeof(TrackedObject);
 
   std::atomic<AllocationChunk*> next;
   std::atomic<size_t> published;
+  bool is_trimmed;  // while it is spare: all but its first page has gone back to the kernel
   std::array<TrackedObject, kCapacity> objects;
 };
 static_assert(sizeof(AllocationChunk) <= AllocationChunk::kBytes);
@@ -23,14 +25,34 @@ static_assert(sizeof(AllocationChunk) <= AllocationChunk::kBytes);
 // Lock-free: a pause gives chunks back while a suspended thread is halfway through taking one.
 class ChunkPool {
  public:
+  // `consumer` is woken when many chunks are in use, as they are under a large nursery.
+  explicit ChunkPool(Semaphore& consumer) : consumer_(consumer) {}
+
   AllocationChunk* take();  // throws std::bad_alloc
   void give_back(AllocationChunk* chunk);
-  size_t memory_bytes() const { return chunks_.load() * AllocationChunk::kBytes; }
+
+  bool is_backlogged() const { return in_use_ >= wake_at_; }
+
+  // These two are for the consumer. The first follows a turn at all queues.
+  void note_drained() { wake_at_ = in_use_ + kBacklogChunks; }
+  // Gives the kernel the memory of all spare chunks but `kept`.
+  void trim(size_t kept = kBacklogChunks);
+
+  size_t memory_bytes() const { return resident_ * AllocationChunk::kBytes; }
 
  private:
+  // More than the objects of a default nursery take.
+  static constexpr size_t kBacklogChunks = 256;
+
+  AllocationChunk* pop();
+  void push(AllocationChunk* chunk);
+
+  Semaphore& consumer_;
   // The top chunk's page number, under a count of changes that defeats ABA.
   std::atomic<uint64_t> top_{0};
-  std::atomic<size_t> chunks_{0};
+  std::atomic<size_t> resident_{0};
+  std::atomic<size_t> in_use_{0};
+  std::atomic<size_t> wake_at_{kBacklogChunks};
 };
 
 // One thread's allocations, on their way to the ledger. The producer never waits and may be

@@ -1,21 +1,16 @@
 #include "profiler/accounting/books.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
-#include <charconv>
-
 namespace heapbuddy {
 
 Books::Books(const Settings& settings, const Catalog& catalog, const RuleBook& rules,
-             const ThreadStates& threads)
+             const ThreadStates& threads, const ManagedHeap& managed_heap)
     : ledger(catalog, settings.sample_bytes, settings.traced),
-      tracker(ledger, heap_queries()),
+      tracker(ledger, managed_heap),
+      heap(managed_heap),
       catalog_(catalog),
       rules_(rules),
       threads_(threads),
-      page_bytes_(sysconf(_SC_PAGESIZE)) {}
+      is_sampled_(settings.sample_bytes != 0) {}
 
 void Books::take_allocations() {
   threads_.for_each([&](ThreadState& thread) {
@@ -33,6 +28,7 @@ void Books::take_allocations() {
       has_more = !objects.empty() && thread.allocations.pop(objects.size());
     }
   });
+  threads_.pool().note_drained();
 }
 
 Usage Books::usage() const {
@@ -42,7 +38,7 @@ Usage Books::usage() const {
     usage.allocated_bytes += thread.unsampled_bytes.get();
     usage.stack_bytes += thread.stack_bytes.get();
   });
-  usage.heap_bytes = heap_size.bytes();
+  usage.heap_bytes = heap.size_bytes();
   usage.profiler_bytes = ledger.memory_bytes() + tracker.memory_bytes() + catalog_.memory_bytes() +
                          rules_.memory_bytes() + threads_.memory_bytes();
   return usage;
@@ -52,25 +48,34 @@ Progress Books::progress(uint64_t time_us) const {
   Progress progress{
       .time_us = time_us, .usage = usage(), .dropped_object_events = ledger.dropped_events()};
   threads_.for_each([&](const ThreadState& thread) {
-    progress.fast_unwinds += thread.fast_unwinds.get();
-    progress.fallback_unwinds += thread.fallback_unwinds.get();
-    progress.unwind_mismatches += thread.unwind_mismatches.get();
+    progress.fast_unwinds += thread.stack.fast_unwinds.get();
+    progress.fallback_unwinds += thread.stack.fallback_unwinds.get();
+    progress.unwind_mismatches += thread.stack.mismatches.get();
     progress.timed_hooks += thread.timed_hooks.get();
     progress.timed_hook_ns += thread.timed_hook_ns.get();
   });
   return progress;
 }
 
-// Opened each time: a program that closes descriptors it does not own cannot confuse us.
-uint64_t Books::rss_bytes() const {
-  const File statm(open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
-  std::array<char, 128> text{};
-  const ssize_t length = read(statm.descriptor(), text.data(), text.size());
-  const char* const end = text.data() + std::max<ssize_t>(length, 0);
-  const char* const space = std::find(text.cbegin(), end, ' ');
-  uint64_t pages = 0;
-  if (space != end) std::from_chars(space + 1, end, pages);
-  return pages * page_bytes_;
+void Books::check(Health& health) const {
+  if (ledger.failed() || tracker.failed()) health.stop_for_memory();
+  // An estimate from a few samples can exceed the heap by chance.
+  if (!is_sampled_ && ledger.usage().live_bytes > heap.total_bytes()) {
+    health.stop(
+        "more bytes are counted as live than the heap holds, so this Mono collects without "
+        "reporting it");
+  }
+}
+
+void Books::release() {
+  threads_.for_each([](ThreadState& thread) {
+    while (thread.allocations.pop(thread.allocations.front().size()) &&
+           !thread.allocations.front().empty()) {
+    }
+  });
+  threads_.pool().trim(0);
+  tracker.release();
+  ledger.release_tables();
 }
 
 }  // namespace heapbuddy

@@ -2,12 +2,12 @@
 
 #include <mutex>
 
-#include "libheapbuddy/base/file.h"
 #include "libheapbuddy/recording/settings.h"
 #include "profiler/accounting/ledger.h"
 #include "profiler/accounting/thread_state.h"
 #include "profiler/liveness/object_tracker.h"
-#include "profiler/runtime/collector.h"
+#include "profiler/support/health.h"
+#include "profiler/support/resident_memory.h"
 
 namespace heapbuddy {
 
@@ -19,12 +19,12 @@ namespace heapbuddy {
 class Books {
  public:
   Books(const Settings& settings, const Catalog& catalog, const RuleBook& rules,
-        const ThreadStates& threads);
+        const ThreadStates& threads, const ManagedHeap& heap);
 
-  std::mutex lock;
+  std::timed_mutex lock;
   Ledger ledger;
   ObjectTracker tracker;
-  HeapSize heap_size;
+  const ManagedHeap& heap;
   uint64_t resizes = 0;
 
   // The rest need the lock, and are safe in a pause.
@@ -35,16 +35,26 @@ class Books {
   // All but the RSS, which costs a system call.
   Usage usage() const;
   Progress progress(uint64_t time_us) const;
-  uint64_t rss_bytes() const;
+  uint64_t rss_bytes() const { return resident_.bytes(); }
+
+  // Stops the recording if the tables have failed, or hold more than the heap can.
+  void check(Health& health) const;
+
+  // Frees the tables, once recording has stopped.
+  void release();
+
+  // These two need no lock, and are not for a pause.
+  bool is_backlogged() const { return threads_.pool().is_backlogged(); }
+  void trim_queues() { threads_.pool().trim(); }
 
   size_t thread_count() const { return threads_.size(); }
-  bool failed() const { return ledger.failed() || tracker.failed(); }
 
  private:
   const Catalog& catalog_;
   const RuleBook& rules_;
   const ThreadStates& threads_;
-  uint64_t page_bytes_;
+  const bool is_sampled_;
+  ResidentMemory resident_;
 };
 
 }  // namespace heapbuddy

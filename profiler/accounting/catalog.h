@@ -3,111 +3,96 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "libheapbuddy/log/records.h"
 #include "libheapbuddy/log/writer.h"
 #include "profiler/support/shared_map.h"
+#include "profiler/symbols/call_paths.h"
+#include "profiler/symbols/name_table.h"
 
 namespace heapbuddy {
 
-// A whole call path, with its recursion folded. The log's stacks are these, cut to `depth`; the
-// three roots have the same numbers in both.
-using PathId = uint32_t;
+// Innermost first.
+using Frames = std::span<const FrameId>;
 
-// What the catalog answers once it is full. A path through such a frame is the overflow path.
-constexpr FrameId kUnlistedFrame = (1 << 22) - 1;
-constexpr MethodId kUnlistedMethod = UINT32_MAX >> 2;
-
-// Gives dense ids to types, methods, frames, paths and contexts, and queues their definitions for
-// the log. What is already known is found without a lock. The lock is for the program's threads
-// and the writer: a pause never takes it, and nothing calls into Mono while holding it.
+// Gives dense ids to names, call paths and contexts, and queues their definitions for the log. What
+// is already known is found without a lock. The lock is for the program's threads and the writer: a
+// pause never takes it, and nothing calls into Mono while holding it.
 class Catalog {
  public:
+  // How many of a stack's innermost frames overflow_context() can use.
+  static constexpr size_t kOverflowFrames = 32;
+
   Catalog(uint32_t depth, uint32_t max_contexts);
 
-  // Things with the same name are the same, so reloading code does not grow the catalog.
   TypeId type_named(const std::string& name);
   MethodId method_named(const std::string& name, const std::string& assembly);
   FrameId frame_at(MethodId method, const std::string& file, uint32_t line);
 
-  // The path on which `caller` calls `frame`. If the frame's method is on that path already, the
-  // cycle is cut out: recursion of any depth and shape leaves each method once.
+  // The path on which `caller` calls `frame`.
   PathId extend(PathId caller, FrameId frame) {
-    const uint64_t found = steps_.find(pair_key(caller, frame));
-    return found != 0 ? static_cast<PathId>(found - 1) : add_step(caller, frame);
+    const std::optional<PathId> known = paths_.find(caller, frame);
+    return known ? *known : add_step(caller, frame);
   }
 
-  ContextId context_of(PathId path, TypeId type) {
+  // Nothing if it is new and past max-contexts: ask overflow_context() then.
+  std::optional<ContextId> context_of(PathId path, TypeId type) {
     const uint64_t found = contexts_by_path_.find(pair_key(path, type));
-    return found != 0 ? static_cast<ContextId>(found - 1) : add_context(path, type);
+    return found != 0 ? std::optional<ContextId>(found - 1) : add_context(path, type);
   }
 
-  // Whether `inner` is `whole` without some of its outermost frames.
-  bool is_inner_part(PathId inner, PathId whole);
+  // A context for the innermost frames alone, beneath kOverflowStack.
+  ContextId overflow_context(Frames frames, TypeId type);
+
+  // Whichever of the two applies to a whole stack.
+  ContextId context_of(Frames frames, TypeId type);
 
   // Safe in a pause.
   TypeId type_of(ContextId context) const { return context_types_[context]; }
-  size_t memory_bytes() const;
+  size_t memory_bytes() const { return memory_bytes_; }
 
   // Appends the definitions made since the last call, and puts their totals in the header.
   void move_definitions_to(ByteBuffer& records, Header& header);
 
-  // Appends every definition made so far, for a heap dump.
+  // Appends every definition made so far, for a heap dump. Throws an Error after release().
   void copy_definitions_to(ByteBuffer& records);
 
+  // Frees the large tables once recording has stopped. Threads that are still in the allocation
+  // hook get ids that mean nothing.
+  void release();
+
  private:
-  struct Path {
-    PathId caller;
-    FrameId frame;
-    MethodId method;
-    uint32_t depth;
-    StackId stack;         // its id in the log, or 0 until a context needs it
-    uint64_t method_bits;  // a one-word Bloom filter of the methods on it
-  };
-
-  static uint64_t pair_key(uint32_t first, uint32_t second) {
-    return (uint64_t{first} + 1) << 32 | second;
-  }
-
-  bool is_full() const { return full_.load(std::memory_order_relaxed); }
-  bool has_room_for_name(size_t bytes, size_t count, size_t most);
   PathId add_step(PathId caller, FrameId frame);
-  ContextId add_context(PathId path, TypeId type);
+  std::optional<ContextId> add_context(PathId path, TypeId type);
 
   // These need the lock.
-  PathId step(PathId caller, FrameId frame);
-  void frame_new_definitions();
-  PathId cut_to_depth(PathId path);
-  StackId define_stack(PathId path);
-  ContextId define_context(PathId cut_path, TypeId type);
+  void note_if_full();
+  ContextId define_context(StackId stack, TypeId type);
+  ContextId define_overflow_context(Frames frames, TypeId type);
+  void collect_new_definitions();
 
   const uint32_t depth_;
   const uint32_t max_contexts_;
-  SharedMap steps_;
+  NameTable names_;
+  CallPaths paths_;
   SharedMap contexts_by_path_;
+  SharedMap overflow_contexts_;              // by a hash of the type and the frames
   std::unique_ptr<TypeId[]> context_types_;  // never moves, and is resident only where used
-  std::atomic<bool> full_{false};
+  std::atomic<bool> is_full_{false};
+  std::atomic<bool> is_overflow_full_{false};
 
   alignas(64) std::mutex lock_;
-  std::unordered_map<std::string, TypeId> types_;
-  std::unordered_map<std::string, MethodId> methods_;
-  std::unordered_map<std::string, FileId> files_;
-  std::unordered_map<std::string, FrameId> frames_;
-  std::vector<MethodId> frame_methods_;
-  MappedVector<Path> paths_;
-  StackId stack_count_ = kFirstStack;
   ContextId context_count_ = 0;
-  size_t name_bytes_ = 0;
-  std::atomic<size_t> table_bytes_{0};
+  uint32_t overflow_sites_ = 0;
+  SharedMap overflow_stacks_;
+  std::unordered_map<uint64_t, uint32_t> callers_by_site_;
+  bool is_released_ = false;
+  std::atomic<size_t> memory_bytes_{0};
 
-  EntryBatch<TypeDefinition> new_types_;
-  EntryBatch<MethodDefinition> new_methods_;
-  EntryBatch<FileDefinition> new_files_;
-  EntryBatch<FrameDefinition> new_frames_;
-  EntryBatch<StackDefinition> new_stacks_;
   EntryBatch<ContextDefinition> new_contexts_;
   ByteBuffer definitions_;  // as records
   size_t logged_definition_bytes_ = 0;

@@ -78,6 +78,15 @@ void Ledger::write_type_table() {
 
 void Ledger::swap_records(ByteBuffer& empty) { records_.swap(empty); }
 
+void Ledger::release_tables() {
+  accountants_ = {};
+  touched_ = {};
+  types_ = {};
+  changed_types_ = {};
+  events_ = {};
+  records_ = {};
+}
+
 bool Ledger::failed() const {
   return accountants_.failed() || touched_.failed() || types_.failed() || changed_types_.failed() ||
          events_.failed() || records_.failed();

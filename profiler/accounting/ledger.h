@@ -71,6 +71,9 @@ class Ledger {
   // Hands over all that is queued, in exchange for an empty buffer.
   void swap_records(ByteBuffer& empty);
 
+  // Frees the tables, once recording has stopped.
+  void release_tables();
+
   bool failed() const;
   size_t memory_bytes() const;
 

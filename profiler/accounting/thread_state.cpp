@@ -21,16 +21,17 @@ void learn_stack_bounds(Unwinder& unwinder) {
 
 }  // namespace
 
-ThreadStates::ThreadStates(RuleBook& rules, Catalog& catalog, uint64_t sample_bytes)
-    : rules_(rules), catalog_(catalog), sample_bytes_(sample_bytes) {
+ThreadStates::ThreadStates(ChunkPool& pool, RuleBook& rules, Catalog& catalog,
+                           uint64_t sample_bytes)
+    : pool_(pool), rules_(rules), catalog_(catalog), sample_bytes_(sample_bytes) {
   if (const int error = pthread_key_create(&exit_key_, release)) {
-    throw system_error("cannot watch for threads that end", error);
+    throw SystemError("cannot watch for threads that end", error);
   }
 }
 
 ThreadState& ThreadStates::claim() {
   ThreadState& state = find_or_add();
-  learn_stack_bounds(state.unwinder);
+  learn_stack_bounds(state.stack.unwinder);
   pthread_setspecific(exit_key_, &state);
   current_ = &state;
   return state;
@@ -39,7 +40,8 @@ ThreadState& ThreadStates::claim() {
 void ThreadStates::release(void* /*state*/) {
   ThreadState* const state = std::exchange(current_, nullptr);
   state->stack_bytes.set(0);
-  state->interpreter_calls.clear();
+  state->stack.interpreter_calls.clear();
+  state->stack.was_interrupted = false;
   state->has_owner = false;
 }
 

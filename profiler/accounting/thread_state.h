@@ -7,21 +7,10 @@
 
 #include "profiler/accounting/allocation_queue.h"
 #include "profiler/accounting/sampler.h"
-#include "profiler/stacks/interpreter_calls.h"
-#include "profiler/stacks/unwinder.h"
+#include "profiler/stacks/stack_taker.h"
+#include "profiler/support/owned_count.h"
 
 namespace heapbuddy {
-
-// A count that one thread adds to and any may read. It needs no locked instruction.
-class OwnedCount {
- public:
-  void add(uint64_t amount = 1) { set(get() + amount); }
-  void set(uint64_t value) { value_.store(value, std::memory_order_relaxed); }
-  uint64_t get() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<uint64_t> value_{0};
-};
 
 // How often the hook times itself. Prime, so as not to fall in step with a loop's allocations.
 constexpr uint32_t kCallsPerTiming = 1021;
@@ -31,16 +20,11 @@ struct alignas(64) ThreadState {
   OwnedCount unsampled_objects;
   OwnedCount unsampled_bytes;
   OwnedCount stack_bytes;
-  OwnedCount fast_unwinds;
   uint32_t calls_until_timing = kCallsPerTiming;
-  bool is_unwinding = false;
   AllocationQueue allocations;
+  ThreadStack stack;
   Sampler sampler;
-  Unwinder unwinder;
-  InterpreterCalls interpreter_calls;
 
-  OwnedCount fallback_unwinds;
-  OwnedCount unwind_mismatches;
   OwnedCount timed_hooks;
   OwnedCount timed_hook_ns;
   uint64_t queued_time_us = 0;  // the consumer's: the latest time stamp in `allocations`
@@ -50,14 +34,14 @@ struct alignas(64) ThreadState {
 
   ThreadState(ChunkPool& pool, RuleBook& rules, Catalog& catalog, uint64_t sample_bytes,
               uint64_t seed)
-      : allocations(pool), sampler(sample_bytes, seed), unwinder(rules, catalog) {}
+      : allocations(pool), stack(rules, catalog), sampler(sample_bytes, seed) {}
 };
 
 // A state outlives its thread and passes to a later one, counts and queue included, so the list
 // only grows, is as long as the most threads there ever were at once, and needs no lock.
 class ThreadStates {
  public:
-  ThreadStates(RuleBook& rules, Catalog& catalog, uint64_t sample_bytes);
+  ThreadStates(ChunkPool& pool, RuleBook& rules, Catalog& catalog, uint64_t sample_bytes);
 
   // The calling thread's.
   ThreadState& current() { return current_ != nullptr ? *current_ : claim(); }
@@ -67,6 +51,7 @@ class ThreadStates {
     for (ThreadState* state = first_.load(); state != nullptr; state = state->next) visit(*state);
   }
 
+  ChunkPool& pool() const { return pool_; }
   size_t size() const { return size_; }
   size_t memory_bytes() const {
     return pool_.memory_bytes() + StackCache::memory_bytes() + size_ * sizeof(ThreadState);
@@ -81,11 +66,11 @@ class ThreadStates {
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local ThreadState* current_ =
       nullptr;
 
+  ChunkPool& pool_;
   RuleBook& rules_;
   Catalog& catalog_;
   uint64_t sample_bytes_;
   pthread_key_t exit_key_{};
-  ChunkPool pool_;
   std::atomic<ThreadState*> first_{nullptr};
   std::atomic<size_t> size_{0};
 };

@@ -11,7 +11,7 @@
 #include "libheapbuddy/heap/dump_header.h"
 #include "libheapbuddy/log/writer.h"
 #include "profiler/output/log_file.h"
-#include "profiler/support/health.h"
+#include "profiler/support/messages.h"
 
 namespace heapbuddy {
 namespace {
@@ -39,7 +39,7 @@ void set_aside(const std::string& path) {
     kept = stem + ".earlier-" + std::to_string(number) + std::string(kSuffix);
   }
   if (rename(path.c_str(), kept.c_str()) != 0) {
-    throw system_error("cannot set the earlier dump " + path + " aside", errno);
+    throw SystemError("cannot set the earlier dump " + path + " aside", errno);
   }
   say("kept the heap dump of an earlier run as " + kept);
 }
@@ -76,22 +76,24 @@ DumpFile::DumpFile(const std::string& log_path, uint64_t least_number) : number_
   unlink(partial_path_.c_str());
   file_ = away_from_standard_streams(
       File(open(partial_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)));
-  if (!file_) throw system_error("cannot write " + path_, errno);
+  if (!file_) throw SystemError("cannot write " + path_, errno);
 }
 
 DumpFile::~DumpFile() {
-  if (file_) unlink(partial_path_.c_str());
+  if (!partial_path_.empty()) unlink(partial_path_.c_str());
 }
 
 void DumpFile::publish(const std::optional<Process>& replaced_run) {
+  // First, as looking at the earlier dump takes a descriptor, and the process may have no other.
+  file_.close();
   if (is_taken(path_)) {
     const std::optional<DumpHeader> earlier = dump_at(path_);
     if (!earlier || !replaced_run || !earlier->is_of(*replaced_run)) set_aside(path_);
   }
   if (rename(partial_path_.c_str(), path_.c_str()) != 0) {
-    throw system_error("cannot write " + path_, errno);
+    throw SystemError("cannot write " + path_, errno);
   }
-  file_.close();
+  partial_path_.clear();
 }
 
 }  // namespace heapbuddy

@@ -29,8 +29,8 @@ struct TooLate : Error {
   TooLate() : Error("the program is exiting, or recording has stopped") {}
 };
 
-const char* find_obstacle(const std::string& log_path) {
-  if (uses_boehm()) return "heap dumps need SGen, and this Mono uses Boehm";
+const char* find_obstacle(const Collector& collector, const std::string& log_path) {
+  if (const char* obstacle = collector.dump_obstacle()) return obstacle;
   struct stat status {};
   // /dev/stdout may lead to a regular file, but its folder is no place for dumps.
   const bool is_regular = stat(log_path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
@@ -57,7 +57,7 @@ Dumper::Dumper(Session& session, std::optional<Process> replaced_run)
     : session_(session),
       replaced_run_(std::move(replaced_run)),
       log_path_(absolute_path(session.writer.path())),
-      obstacle_(find_obstacle(log_path_)),
+      obstacle_(find_obstacle(*session.collector, log_path_)),
       on_control_thread_([&session](auto& work) { return session.control.with_runtime(work); }),
       dump_above_bytes_(session.settings.dump_above_bytes),
       check_above_bytes_(dump_above_bytes_) {
@@ -82,12 +82,12 @@ void Dumper::subscribe() {
 
   // A forked child has stopped recording, and may have copied a lock that was held.
   static constexpr auto if_recording = [](const auto& work) {
-    if (dumper->session_.health.is_recording() && !PauseRecorder::is_inside_pause()) {
+    if (dumper->session_.health.is_recording() && !Collector::is_inside_pause()) {
       dumper->session_.health.guard(work);
     }
   };
   static constexpr auto is_forked = [] {
-    return static_cast<uint64_t>(getpid()) != dumper->session_.writer.process().pid;
+    return static_cast<uint64_t>(getpid()) != dumper->session_.process.pid;
   };
   MonoProfilerHandle handle = mono_profiler_create(nullptr);
   mono_profiler_set_gc_root_register_callback(handle, [](MonoProfiler*, const mono_byte* start,
@@ -115,6 +115,13 @@ void Dumper::subscribe() {
     if_recording([&] { dumper->roots_.on_domain_unloaded(domain); });
     dumper->unloads_.end_unload();
   });
+  if (!session_.settings.dump_at_exit) return;
+  // When Main returns, Mono aborts the background threads before it announces its shutdown, and
+  // what they held would show as waiting for a finalizer. So the first of those aborts takes the
+  // dump, while the others wait for it, each with its stack still whole.
+  mono_profiler_set_exception_throw_callback(handle, [](MonoProfiler*, MonoObject*) {
+    if (mono_runtime_is_shutting_down()) if_recording([] { dumper->take_exit_dump(); });
+  });
 }
 
 void Dumper::add_triggers() {
@@ -126,12 +133,12 @@ void Dumper::add_triggers() {
   if (settings.dump_above_bytes != 0) {
     session_.control.add({[this] { check_growth(); }, kGrowthCheckPeriod});
   }
-  session_.shutdown_tasks.emplace_back([this] { on_shutdown(); });
+  session_.shutdown_tasks.emplace_back([this] { take_exit_dump(); });
 }
 
 void Dumper::listen_for_snapshots() {
   try {
-    listener_.emplace(session_.writer.process());
+    listener_.emplace(session_.process);
   } catch (const Error& error) {
     return say(error.what());
   }
@@ -147,7 +154,7 @@ void Dumper::listen_for_snapshots() {
 // After a minor collection the figure includes old garbage, so a major one has the last word.
 void Dumper::check_growth() {
   if (session_.pauses.live_bytes() < check_above_bytes_) return;
-  if (!on_control_thread_([] { force_major_collection("dump-above"); })) return;
+  if (!on_control_thread_([] { Collector::force_major_collection("dump-above"); })) return;
   const uint64_t live_bytes = session_.pauses.live_bytes();
   if (live_bytes >= dump_above_bytes_) {
     try_take("dump-above", on_control_thread_);
@@ -157,18 +164,20 @@ void Dumper::check_growth() {
   check_above_bytes_ = std::max(dump_above_bytes_, live_bytes + live_bytes / 8);
 }
 
-// Also waits for a dump that the control thread is finishing.
-void Dumper::on_shutdown() {
+// Also waits for a dump that another thread is finishing.
+void Dumper::take_exit_dump() {
   const GcSafeRegion may_block;
-  if (session_.settings.dump_at_exit) {
-    try_take(kExitDumpReason, [](const std::function<void()>& work) {
-      const GcUnsafeRegion uses_mono;
-      work();
-      return true;
-    });
-  }
-  const std::lock_guard locked(one_at_a_time_);
-  has_shut_down_ = true;
+  std::call_once(exit_dump_, [this] {
+    if (session_.settings.dump_at_exit) {
+      try_take(kExitDumpReason, [](const std::function<void()>& work) {
+        const GcUnsafeRegion uses_mono;
+        work();
+        return true;
+      });
+    }
+    const std::lock_guard locked(one_at_a_time_);
+    has_shut_down_ = true;
+  });
 }
 
 void Dumper::try_take(const char* trigger, const WithRuntime& with_runtime) {
@@ -180,18 +189,21 @@ void Dumper::try_take(const char* trigger, const WithRuntime& with_runtime) {
 
 std::string Dumper::take(const char* trigger, const WithRuntime& with_runtime) {
   const std::lock_guard locked(one_at_a_time_);
+  const std::unique_ptr<SpareDescriptor, void (*)(SpareDescriptor*)> taken_back(
+      &spare_, [](SpareDescriptor* spare) { spare->acquire(); });
   std::string cause;
   try {
     if (has_shut_down_ || !session_.health.is_recording()) throw TooLate();
+    spare_.release_if_needed();
     std::string path = write_dump(trigger, with_runtime);
     latest_failure_.clear();
     return path;
   } catch (const TooLate&) {
     throw;
-  } catch (const Error& error) {
-    cause = error.what();
   } catch (const std::bad_alloc&) {
     cause = "out of memory";
+  } catch (const std::exception& error) {
+    cause = error.what();
   }
   // A full disk would otherwise be reported at every period.
   if (cause != std::exchange(latest_failure_, cause)) {
@@ -202,12 +214,14 @@ std::string Dumper::take(const char* trigger, const WithRuntime& with_runtime) {
 
 std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runtime) {
   const uint64_t start_us = session_.clock.now_us();
-  const bool with_contents = session_.settings.dump_contents;
+  const uint64_t content_bytes = session_.settings.dump_content_bytes;
+  DumpStart start{trigger, content_bytes != 0, std::endian::native == std::endian::big,
+                  sizeof(void*)};
+  if (content_bytes != 0 && content_bytes != UINT64_MAX) start.most_content_bytes = content_bytes;
   DumpFile file(log_path_, next_number_);
-  DumpWriter writer(
-      file.descriptor(), session_.writer.process(), file.number(),
-      {trigger, with_contents, std::endian::native == std::endian::big, sizeof(void*)});
-  HeapCapture capture(writer, roots_, session_.clock, with_contents);
+  DumpWriter writer(file.descriptor(), session_.process, file.number(), start,
+                    disk_reserve_for_dump(file.descriptor()));
+  HeapCapture capture(writer, roots_, session_.clock, content_bytes);
   if (!writer.failed()) {
     const std::unique_ptr<UnloadGate, void (*)(UnloadGate*)> reopened(
         &unloads_, [](UnloadGate* gate) { gate->open(); });
@@ -220,7 +234,8 @@ std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runt
   if (definitions.failed()) throw std::bad_alloc();
   writer.add_records(definitions.view());
   if (const int error = writer.finish(capture.collection(), capture.time_us()); error != 0) {
-    throw system_error("cannot write " + file.path(), error);
+    const char* const advice = error == ENOSPC ? " and leave room for the program" : "";
+    throw SystemError("cannot write " + file.path() + advice, error);
   }
   file.publish(replaced_run_);
   next_number_ = file.number() + 1;

@@ -27,7 +27,7 @@ class Dumper {
   void add_triggers();
   void listen_for_snapshots();
   void check_growth();
-  void on_shutdown();
+  void take_exit_dump();
 
   // Each returns the dump's path, or throws an Error. `trigger` is a literal.
   std::string take(const char* trigger, const WithRuntime& with_runtime);
@@ -49,8 +49,10 @@ class Dumper {
   uint64_t dump_above_bytes_;
   uint64_t check_above_bytes_;
 
+  std::once_flag exit_dump_;
   std::mutex one_at_a_time_;
   uint64_t next_number_ = 1;
+  SpareDescriptor spare_;
   bool has_shut_down_ = false;
   std::string latest_failure_;
 };

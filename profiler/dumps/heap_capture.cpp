@@ -3,10 +3,13 @@
 #include <mono/metadata/appdomain.h>
 #include <mono/metadata/class.h>
 
-#include "profiler/runtime/control_thread.h"
+#include "profiler/runtime/collector.h"
 
 namespace heapbuddy {
 namespace {
+
+// For smaller contents, asking the kernel takes longer than looking for the zeros.
+constexpr size_t kLargeContentBytes = size_t{256} << 10;
 
 uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -19,8 +22,8 @@ MonoClass* find_ephemeron_array() {
 }  // namespace
 
 HeapCapture::HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
-                         bool with_contents)
-    : writer_(writer), roots_(roots), clock_(clock), with_contents_(with_contents) {
+                         uint64_t most_content_bytes)
+    : writer_(writer), roots_(roots), clock_(clock), most_content_bytes_(most_content_bytes) {
   roots_.keep_history(true);
 }
 
@@ -28,7 +31,7 @@ HeapCapture::~HeapCapture() { roots_.keep_history(false); }
 
 void HeapCapture::collect(const char* reason) {
   ephemeron_array_ = find_ephemeron_array();
-  force_major_collection(reason, this);
+  Collector::force_major_collection(reason, this);
   if (walks_ != 1 || !is_walked_) throw Error("the collector did not walk the heap as expected");
   if (writer_.failed()) return;
   ranges_ = roots_.ranges_at(roots_version_);
@@ -42,7 +45,7 @@ void HeapCapture::collect(const char* reason) {
 void HeapCapture::write_descriptions() {
   for (const ClassDefinition& definition : descriptions_.classes) writer_.add(definition);
   for (FieldDefinition& field : descriptions_.fields) {
-    if (!with_contents_) {
+    if (most_content_bytes_ == 0) {
       field.has_value = false;
       field.value = 0;
     }
@@ -83,10 +86,16 @@ void HeapCapture::on_object(const WorldStopped& /*stopped*/, MonoObject* object,
     head.bytes = data_bytes + static_cast<uint32_t>(head.bytes - data_bytes);
     is_all_references = element_bytes == sizeof(void*) && !references.empty();
   }
-  const Bytes whole(reinterpret_cast<const uint8_t*>(object), head.bytes);
-  writer_.add_object(
-      head, offsets, targets,
-      with_contents_ && !is_all_references ? whole.subspan(sizeof(MonoObject)) : Bytes());
+  const Bytes contents(
+      reinterpret_cast<const uint8_t*>(object + 1),
+      is_all_references ? 0 : std::min(head.bytes - sizeof(MonoObject), most_content_bytes_));
+  if (contents.size() < kLargeContentBytes) [[likely]] {
+    writer_.add_object(head, offsets, targets, contents);
+  } else {
+    writer_.add_object(head, offsets, targets, {});
+    touched_pages_.for_each_part(
+        contents, [&](uint64_t offset, Bytes part) { writer_.add_contents(offset, part); });
+  }
   if (type == ephemeron_array_) add_ephemerons(reinterpret_cast<MonoArray*>(object));
 }
 

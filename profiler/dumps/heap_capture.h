@@ -5,6 +5,7 @@
 #include "libheapbuddy/heap/dump_writer.h"
 #include "profiler/dumps/class_table.h"
 #include "profiler/dumps/root_registry.h"
+#include "profiler/dumps/touched_pages.h"
 #include "profiler/runtime/heap_observer.h"
 #include "profiler/support/clock.h"
 
@@ -14,7 +15,8 @@ namespace heapbuddy {
 // what neither locks nor polls for suspension; what the words mean is asked once it is over.
 class HeapCapture final : private HeapObserver {
  public:
-  HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock, bool with_contents);
+  HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
+              uint64_t most_content_bytes);
   HeapCapture(const HeapCapture&) = delete;
   HeapCapture& operator=(const HeapCapture&) = delete;
   ~HeapCapture() override;
@@ -43,7 +45,8 @@ class HeapCapture final : private HeapObserver {
   DumpWriter& writer_;
   RootRegistry& roots_;
   const RunClock& clock_;
-  const bool with_contents_;
+  const uint64_t most_content_bytes_;
+  TouchedPages touched_pages_;
   MonoClass* ephemeron_array_ = nullptr;
   ClassTable classes_;
   uint64_t collection_ = 0;

@@ -20,12 +20,18 @@ SnapshotListener::SnapshotListener(const Process& process) : process_(process) {
   const SnapshotAddress address(process.pid);
   if (!listener || bind(listener.descriptor(), address.get(), address.size()) != 0 ||
       listen(listener.descriptor(), kMostWaitingRequests) != 0) {
-    throw system_error("cannot listen for 'heap-buddy snapshot'", errno);
+    throw SystemError("cannot listen for 'heap-buddy snapshot'", errno);
   }
   socket_ = HeldFile(std::move(listener), "the snapshot socket");
 }
 
-void SnapshotListener::serve(const TakeDump& take_dump) const {
+void SnapshotListener::serve(const TakeDump& take_dump) {
+  spare_.release_if_needed();
+  answer_one(take_dump);
+  spare_.acquire();
+}
+
+void SnapshotListener::answer_one(const TakeDump& take_dump) {
   // If the program closed the descriptor, its number may now be a socket of the program's own.
   const File connection(socket_.fault() != nullptr ? -1
                                                    : accept4(descriptor(), nullptr, nullptr,
@@ -40,7 +46,10 @@ void SnapshotListener::serve(const TakeDump& take_dump) const {
   }
   pollfd request{connection.descriptor(), POLLIN, 0};
   // Whoever gave up waiting no longer wants the program paused.
-  if (poll(&request, 1, kMillisecondsForRequest) <= 0 || (request.revents & POLLHUP) != 0) return;
+  if (TEMP_FAILURE_RETRY(poll(&request, 1, kMillisecondsForRequest)) <= 0 ||
+      (request.revents & POLLHUP) != 0) {
+    return;
+  }
 
   const std::string packet = receive_packet(connection);
   const auto names = [&](uint64_t start_unix_us) {

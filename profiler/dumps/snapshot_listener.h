@@ -4,7 +4,7 @@
 #include <string>
 
 #include "libheapbuddy/log/records.h"
-#include "profiler/output/log_file.h"
+#include "profiler/support/held_file.h"
 
 namespace heapbuddy {
 
@@ -20,11 +20,14 @@ class SnapshotListener {
   int descriptor() const { return socket_.descriptor(); }
 
   // Answers one request, if one is waiting.
-  void serve(const TakeDump& take_dump) const;
+  void serve(const TakeDump& take_dump);
 
  private:
+  void answer_one(const TakeDump& take_dump);
+
   const Process& process_;
   HeldFile socket_;
+  SpareDescriptor spare_;
 };
 
 }  // namespace heapbuddy

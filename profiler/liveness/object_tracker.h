@@ -4,30 +4,41 @@
 
 #include "libheapbuddy/base/mapped_vector.h"
 #include "profiler/accounting/ledger.h"
-#include "profiler/liveness/address_set.h"
-#include "profiler/liveness/mark_trial.h"
-#include "profiler/liveness/sgen_marks.h"
+#include "profiler/liveness/managed_heap.h"
+#include "profiler/liveness/packed_objects.h"
 #include "profiler/liveness/tracked_object.h"
 #include "profiler/support/world_stopped.h"
 
 namespace heapbuddy {
 
-// What the tracker asks of the runtime. Both are safe in a pause and on any thread.
-struct HeapQueries {
-  bool (*is_in_nursery)(uint64_t address);
-  // Aligned. It reads no metadata: Boehm may keep a string whose domain has been unloaded.
-  uint64_t (*size_of_string)(uint64_t address);
+// What a collection did with an object.
+struct Fate {
+  enum class Kind : uint8_t {
+    kDead,
+    kMoved,
+    kPinned,    // it stays young, where it is
+    kPromoted,  // it is old now, where it is
+    kUnchanged,
+  };
+
+  Kind kind;
+  uint64_t new_address = 0;
 };
 
-// Every recorded object that has not been collected, in two flat arrays. A minor collection visits
-// only the young one, so its cost follows the nursery and not the heap. Needs the Books' lock.
+// Every recorded object that has not been collected, as young or old. A minor collection visits
+// only the young, so its cost follows the nursery and not the heap. The collector supplies each
+// object's fate. Needs the Books' lock.
 class ObjectTracker {
  public:
-  ObjectTracker(Ledger& ledger, HeapQueries heap) : ledger_(ledger), heap_(heap) {}
+  ObjectTracker(Ledger& ledger, const ManagedHeap& heap) : ledger_(ledger), heap_(heap) {}
 
   // Takes in an object that a thread has allocated.
   void adopt(const TrackedObject& allocated) {
-    MappedVector<TrackedObject>& table = is_young(allocated.address) ? young_ : old_;
+    const bool is_in_nursery = is_young(allocated.address);
+    if (is_in_nursery && young_.size() >= kMostUnpacked) [[unlikely]] {
+      pack_young();
+    }
+    MappedVector<TrackedObject>& table = is_in_nursery ? young_ : old_;
     TrackedObject* const object = table.prepare(1);
     if (object == nullptr) [[unlikely]] {
       return;
@@ -42,48 +53,93 @@ class ObjectTracker {
     ledger_.trace(kTraceAllocations, ObjectEventKind::kAllocated, *object);
   }
 
-  // For a major collection, before read_young(): follows the old objects that SGen evacuated, and
-  // buries the unmarked if the marks are trusted. If they are not, a census must follow.
-  void read_old(const WorldStopped& stopped, bool will_be_walked);
-  MarkTrial& marks() { return trial_; }
+  // Applies `fate_of(object)` to each young object, and returns the bytes promoted.
+  template <class FateOf>
+  uint64_t update_young(const WorldStopped& /*stopped*/, FateOf fate_of) {
+    uint64_t promoted_bytes = 0;
+    const auto stays_young = [&](TrackedObject & object) __attribute__((always_inline)) {
+      const Fate fate = fate_of(object);
+      if (!apply(fate, object)) return false;
+      const bool is_promoted = fate.kind == Fate::Kind::kPromoted ||
+                               (fate.kind == Fate::Kind::kMoved && !is_young(object.address));
+      if (!is_promoted) return true;
+      promoted_bytes += ledger_.represented(object) * object.size();
+      old_.push_back(object);
+      return false;
+    };
+    young_peak_bytes_ = std::max(young_peak_bytes_, young_.size_bytes());
+    keep_if(young_, true, stays_young);
+    packed_young_.drain([&](TrackedObject& object) {
+      if (stays_young(object)) young_.push_back(object);
+    });
+    return promoted_bytes;
+  }
 
-  // Follows SGen's moves and buries the nursery's dead, by the objects' headers. Returns the bytes
-  // promoted.
-  uint64_t read_young(const WorldStopped& stopped);
-
-  // Buries every object for which `is_alive(address)` is false. This must follow each collection
-  // that can free old objects, before their addresses are used again.
-  template <class IsAlive>
-  void bury_all_but(const WorldStopped& /*stopped*/, IsAlive is_alive) {
-    for (MappedVector<TrackedObject>* table : {&young_, &old_}) {
-      TrackedObject* kept = table->begin();
-      for (TrackedObject object : *table) {
-        if (!is_alive(object.address)) {
-          ledger_.release(object);
-          continue;
-        }
-        if (object.is_unsized) [[unlikely]] {
-          finish_sizing(object);
-        }
-        *kept++ = object;
-      }
-      table->truncate(kept - table->begin());
-    }
+  // Applies `fate_of(object)` to each old object. This must follow each collection that can free
+  // them, before their addresses are used again. `reads_objects` has their memory prefetched.
+  template <class FateOf>
+  void update_old(const WorldStopped& /*stopped*/, bool reads_objects, FateOf fate_of) {
+    keep_if(
+        old_, reads_objects, [&](TrackedObject & object) __attribute__((always_inline)) {
+          return apply(fate_of(object), object);
+        });
     old_.release_spare(kSpareBytes);
   }
 
-  // Whether a walk of the heap bears the tables out: it saw all that was kept as young, and as old
-  // too unless `old_may_have_died`.
-  bool was_all_seen(const WorldStopped& stopped, AddressSet& seen, bool old_may_have_died) const;
+  // For an object that `is_unsized` and whose memory can be read.
+  void finish_sizing(TrackedObject& object);
 
+  // After update_young(), these two hold every object.
   std::span<const TrackedObject> young() const { return young_.view(); }
   std::span<const TrackedObject> old() const { return old_.view(); }
-  size_t size() const { return young_.size() + old_.size(); }
-  bool failed() const { return young_.failed() || old_.failed(); }
-  size_t memory_bytes() const { return young_peak_bytes_ + old_.size_bytes(); }
+
+  // Forgets every object, once recording has stopped.
+  void release();
+
+  size_t size() const { return young_.size() + packed_young_.size() + old_.size(); }
+  bool failed() const { return young_.failed() || packed_young_.failed() || old_.failed(); }
+  size_t memory_bytes() const {
+    return std::max(young_peak_bytes_, young_.size_bytes()) + packed_young_.size_bytes() +
+           old_.size_bytes();
+  }
 
  private:
   static constexpr size_t kSpareBytes = size_t{1} << 20;
+  // Twice what a default nursery can hold, so that only larger ones pay for packing.
+  static constexpr size_t kMostUnpacked = size_t{1} << 19;
+  // Far enough ahead to hide a miss in the cache.
+  static constexpr size_t kPrefetchDistance = 16;
+
+  template <class Keep>
+  static void keep_if(MappedVector<TrackedObject>& table, bool prefetches, Keep keep) {
+    size_t kept = 0;
+    for (size_t index = 0; index < table.size(); ++index) {
+      if (prefetches && index + kPrefetchDistance < table.size()) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(uintptr_t{table[index + kPrefetchDistance].address}));
+      }
+      if (keep(table[index]) && kept++ != index) table[kept - 1] = table[index];
+    }
+    table.truncate(kept);
+  }
+
+  // False if the object is gone.
+  [[gnu::always_inline]] bool apply(const Fate& fate, TrackedObject& object) {
+    if (fate.kind == Fate::Kind::kDead) {
+      ledger_.release(object);
+      return false;
+    }
+    if (fate.kind == Fate::Kind::kMoved) {
+      ledger_.trace(kTraceMoves, ObjectEventKind::kMoved, object, fate.new_address);
+      object.address = fate.new_address;
+    } else if (fate.kind == Fate::Kind::kPinned) {
+      ledger_.trace(kTraceMoves, ObjectEventKind::kPinned, object);
+    }
+    if (object.is_unsized) [[unlikely]] {
+      finish_sizing(object);
+    }
+    return true;
+  }
 
   // The nursery is one range, so whatever lies between two young addresses is young.
   bool is_young(uint64_t address) {
@@ -91,20 +147,17 @@ class ObjectTracker {
   }
   bool ask_if_young(uint64_t address);
 
-  std::optional<bool> read_mark(TrackedObject& object);
+  void pack_young();
   void read_size_again(TrackedObject& object) const;
-  void finish_sizing(TrackedObject& object);
-  void follow_move(TrackedObject& object, uint64_t new_address);
 
   Ledger& ledger_;
-  HeapQueries heap_;
-  SgenMarks marks_;
-  MarkTrial trial_;
+  const ManagedHeap& heap_;
   MappedVector<TrackedObject> young_;
   MappedVector<TrackedObject> old_;
   uint64_t lowest_young_ = UINT64_MAX;
   uint64_t highest_young_ = 0;
   size_t young_peak_bytes_ = 0;
+  PackedObjects packed_young_;
 };
 
 }  // namespace heapbuddy

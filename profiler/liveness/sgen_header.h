@@ -3,9 +3,8 @@
 #include <cstdint>
 
 // SGen's private use of an object's first word. The bits are set only between the end of copying
-// and the end of a collection, which is when Mono reports its roots. Mono's own move events cannot
-// serve instead: merely subscribing to them crashes the parallel collectors, and they omit pins.
-// ObjectTracker::was_all_seen() checks the outcome against heap walks.
+// and the end of a collection, which is when Mono reports its roots. SgenSurvivors::apply_walk()
+// checks the outcome against heap walks.
 namespace heapbuddy {
 
 class SgenHeader {

@@ -1,48 +1,66 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <optional>
 #include <string>
 
 #include "libheapbuddy/log/record_sink.h"
-#include "profiler/output/log_file.h"
+#include "libheapbuddy/recording/settings.h"
+#include "profiler/output/gc_log_text.h"
+#include "profiler/output/record_queue.h"
+#include "profiler/support/held_file.h"
 
 namespace heapbuddy {
 
-// gclog=: a row for each collection, written by the writer thread as the records pass by.
-class GcLog final : public RecordSink {
+// gclog=: a row for each collection. It has a thread of its own, so that neither it nor the log
+// waits for the other's reader. Without that key it does nothing.
+class GcLog final : private RecordSink {
  public:
-  // "stderr", "stdout" or a file to append to. Throws an Error.
-  explicit GcLog(const std::string& destination);
+  // Opens the destination. Throws an Error.
+  GcLog(const Settings& settings, const Process& process);
 
-  void on_process(const Process& process) override { process_ = process; }
-  void on_collection(const Collection& collection) override;
-  void on_reason(const Reason& reason) override;
-  void on_end(const End& end) override;
+  void start();
 
-  // A row waits for its reason, which may never come. This writes those that waited since the
-  // previous call.
-  void on_tick();
+  // A Collection, or its Reason.
+  template <class Record>
+  void post(const Record& record) {
+    if (text_) queue_.post(record);
+  }
+
+  // Writes what is left, and waits for that only while the reader keeps up. Safe in a signal
+  // handler.
+  void finish();
+
+  void on_fork_in_child() { file_.close(); }
 
  private:
-  enum class Style { kShort, kTable, kJsonLines };
-
-  struct Row : Collection {
-    std::string reason;
+  struct WaitingRow {
+    GcLogText::Row row;
     bool has_waited = false;
   };
 
-  void write_rows(size_t count);
-  std::string table_line(const std::string& label, const Row& row, bool is_total);
-  std::string json_line(const Row& row) const;
+  void open_destination(const std::string& destination);
+  void serve();
+  void on_collection(const Collection& collection) override;
+  void on_reason(const Reason& reason) override;
+  template <class IsReady>
+  void write_rows(IsReady is_ready);
   void write(const std::string& text);
 
-  Style style_ = Style::kShort;
+  const Process& process_;
+  std::optional<GcLogText> text_;
   HeldFile file_;
   int descriptor_ = -1;
-  Process process_;
-  std::deque<Row> waiting_;
-  Row total_;
-  bool has_heading_ = false;
+  Semaphore wakes_;
+  RecordQueue queue_{wakes_};
+  std::deque<WaitingRow> waiting_;  // for their reasons, which may never come
+  uint64_t next_number_ = 0;
+  bool has_warned_of_gap_ = false;
+
+  std::atomic<bool> is_ending_{false};
+  std::atomic<bool> has_ended_{false};
+  Semaphore progress_;
 };
 
 }  // namespace heapbuddy

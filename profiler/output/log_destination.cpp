@@ -1,21 +1,40 @@
 #include "profiler/output/log_destination.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/legacy/version6_writer.h"
 #include "libheapbuddy/log/record_sink.h"
-#include "profiler/support/health.h"
+#include "libheapbuddy/log/writer.h"
+#include "profiler/support/messages.h"
 
 namespace heapbuddy {
 namespace {
 
-void require_writable(const HeldFile& file) {
+uint64_t size_of(const HeldFile& file) {
+  struct stat status {};
+  fstat(file.descriptor(), &status);
+  return status.st_size;
+}
+
+Error truncation_of(const HeldFile& file) {
+  return Error(file.path() +
+               " was truncated by another program, as logrotate's copytruncate does (the copy that "
+               "it made can be read; exclude this log from rotation)");
+}
+
+// `size` is how long this process has made the file.
+void require_writable(const HeldFile& file, uint64_t size, uint64_t more_bytes) {
   if (const char* fault = file.fault()) throw Error("cannot write " + file.path() + ": " + fault);
+  if (file.is_regular() && size_of(file) < size) throw truncation_of(file);
+  if (more_bytes != 0 && !leaves_room_on_disk(file.descriptor(), more_bytes)) {
+    throw SystemError("cannot write " + file.path(), ENOSPC);
+  }
 }
 
 void require_written(const HeldFile& file, int error) {
-  if (error != 0) throw system_error("cannot write " + file.path(), error);
+  if (error != 0) throw SystemError("cannot write " + file.path(), error);
 }
 
 class Version7Log final : public LogDestination {
@@ -23,13 +42,11 @@ class Version7Log final : public LogDestination {
   explicit Version7Log(HeldFile file) : file_(std::move(file)) {}
 
   void write(Bytes records, Header header) override {
-    require_writable(file_);
-    if (size_ == 0) {
-      Header first = header;
-      first.committed_bytes = kHeaderBytes;
-      append(encode_header(first));
-    }
+    require_writable(file_, size_, records.size());
+    if (size_ == 0) begin(header, records);
     append(records);
+    // A truncation just before the write leaves a hole of the right size.
+    if (file_.is_regular() && !records.empty() && !has_start()) throw truncation_of(file_);
     header.committed_bytes = size_;
     // A pipe keeps its first header, and its reader relies on the records.
     if (!file_.is_regular() || header == written_) return;
@@ -39,17 +56,31 @@ class Version7Log final : public LogDestination {
   }
 
   void salvage(Bytes last_records) override {
-    if (!file_.is_regular() || file_.fault() != nullptr ||
-        ftruncate(file_.descriptor(), static_cast<off_t>(size_)) != 0) {
-      return;
-    }
-    write_all(file_.descriptor(), last_records, size_);
+    if (!file_.is_regular() || file_.fault() != nullptr) return;
+    // Nothing can be read without the definitions, so a truncated log gives way to one that says
+    // so.
+    const bool is_truncated = size_of(file_) < size_ || !has_start();
+    if (ftruncate(file_.descriptor(), static_cast<off_t>(is_truncated ? 0 : size_)) != 0) return;
+    if (is_truncated) write_all(file_.descriptor(), start_.view(), 0);
+    write_all(file_.descriptor(), last_records, is_truncated ? start_.size() : size_);
   }
 
   void close() override { file_.close(); }
   const std::string& path() const override { return file_.path(); }
 
  private:
+  void begin(Header header, Bytes first_records) {
+    header.committed_bytes = kHeaderBytes;
+    start_.append(encode_header(header));
+    append(start_.view());
+    start_.append(first_records);
+  }
+
+  bool has_start() const {
+    uint8_t tag = 0;
+    return pread(file_.descriptor(), &tag, 1, kHeaderBytes) == 1 && tag != 0;
+  }
+
   void append(Bytes bytes) {
     if (bytes.empty()) return;
     require_written(file_, write_all(file_.descriptor(), bytes));
@@ -58,6 +89,7 @@ class Version7Log final : public LogDestination {
 
   HeldFile file_;
   uint64_t size_ = 0;
+  ByteBuffer start_;  // the first header, and the records that came with it
   Header written_;
 };
 
@@ -70,10 +102,12 @@ class Version6Log final : public LogDestination {
                 [](const std::string& text) { say(text); }) {}
 
   void write(Bytes records, Header /*header*/) override {
-    require_writable(file_);
-    require_writable(types_);
+    require_writable(file_, size_, records.size());
+    require_writable(types_, types_size_, 0);
     deliver_records(records, writer_);
     require_written(file_, writer_.flush());
+    size_ = size_of(file_);
+    types_size_ = size_of(types_);
   }
 
   void close() override {
@@ -85,6 +119,8 @@ class Version6Log final : public LogDestination {
  private:
   HeldFile file_;
   HeldFile types_;
+  uint64_t size_ = 0;
+  uint64_t types_size_ = 0;
   Version6Writer writer_;
 };
 

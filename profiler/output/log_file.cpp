@@ -15,18 +15,21 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/log/header.h"
-#include "profiler/support/health.h"
+#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/log/writer.h"
+#include "profiler/support/messages.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr mode_t kPrivate = 0600;
+constexpr uint64_t kMegabyte = uint64_t{1} << 20;
 constexpr const char* kAncestorsLog = "HEAP_BUDDY_PARENT_LOG";
 
 File open_or_throw(const std::string& path, int flags) {
   File file =
       away_from_standard_streams(File(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, kPrivate)));
-  if (!file) throw system_error("cannot write " + path, errno);
+  if (!file) throw SystemError("cannot write " + path, errno);
   return file;
 }
 
@@ -53,15 +56,32 @@ std::vector<std::string> companion_suffixes(const std::string& path) {
   return suffixes;
 }
 
+// Whether the last record is an End that names a signal.
+bool was_terminated(const File& log, off_t size) {
+  std::array<uint8_t, kRecordPrefixBytes + 3 * kMostVarintBytes + kRecordChecksumBytes> tail{};
+  const auto length = static_cast<off_t>(tail.size());
+  if (size < length || pread(log.descriptor(), tail.data(), length, size - length) != length) {
+    return false;
+  }
+  const Bytes unchecked = Bytes(tail).first(tail.size() - kRecordChecksumBytes);
+  for (Bytes record = unchecked; record.size() > kRecordPrefixBytes; record = record.subspan(1)) {
+    if (record[0] == static_cast<uint8_t>(End::kTag) &&
+        checksum(record) == load_little_endian<uint32_t>(&tail[unchecked.size()])) {
+      return Decoder(record.subspan(kRecordPrefixBytes)).read<End>().signal.has_value();
+    }
+  }
+  return false;
+}
+
 // The caller holds the log's lock, so no other profiler is choosing a name for it.
-void set_aside(const std::string& path) {
+void set_aside(const std::string& path, const char* label) {
   std::string kept;
   for (int number = 1; kept.empty() || is_taken(kept) || !companion_suffixes(kept).empty();
        ++number) {
-    kept = path + ".crashed-" + std::to_string(number);
+    kept = path + label + std::to_string(number);
   }
   if (rename(path.c_str(), kept.c_str()) != 0) {
-    throw system_error("cannot set the unfinished log " + path + " aside", errno);
+    throw SystemError("cannot set the unfinished log " + path + " aside", errno);
   }
   for (const std::string& suffix : companion_suffixes(path)) {
     rename((path + suffix).c_str(), (kept + suffix).c_str());
@@ -70,39 +90,11 @@ void set_aside(const std::string& path) {
 }
 
 void make_empty_and_private(const File& file, const std::string& path) {
-  if (ftruncate(file.descriptor(), 0) != 0) throw system_error("cannot write " + path, errno);
+  if (ftruncate(file.descriptor(), 0) != 0) throw SystemError("cannot write " + path, errno);
   fchmod(file.descriptor(), kPrivate);
 }
 
 }  // namespace
-
-HeldFile::HeldFile(File file, std::string path) : file_(std::move(file)), path_(std::move(path)) {
-  struct stat status {};
-  fstat(descriptor(), &status);
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-  is_regular_ = S_ISREG(status.st_mode);
-}
-
-bool HeldFile::is_still_ours() const {
-  struct stat status {};
-  return fstat(descriptor(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
-}
-
-const char* HeldFile::fault() const {
-  if (!is_still_ours()) return "the program closed its descriptor";
-  struct stat status {};
-  fstat(descriptor(), &status);
-  return is_regular_ && status.st_nlink == 0 ? "it was deleted" : nullptr;
-}
-
-void HeldFile::close() {
-  if (is_still_ours()) {
-    file_.close();
-  } else {
-    file_.abandon();
-  }
-}
 
 HeldFile create_log_file(const std::string& path, bool has_types_file) {
   struct stat named {};
@@ -132,7 +124,7 @@ HeldFile create_log_file(const std::string& path, bool has_types_file) {
       throw Error(path + " exists and is not a heap-buddy log; remove it or choose another path");
     }
     if (!identity->clean_exit) {
-      set_aside(path);
+      set_aside(path, was_terminated(file, opened.st_size) ? ".terminated-" : ".crashed-");
       return create_log_file(path, has_types_file);
     }
     was_classic = identity->version < kFormatVersion;
@@ -158,6 +150,19 @@ void reserve_against_children(const std::string& path) {
   if (inherited_options != nullptr && std::strstr(inherited_options, "heap-buddy") != nullptr) {
     setenv(kAncestorsLog, absolute_path(path).c_str(), 0);
   }
+}
+
+bool leaves_room_on_disk(int descriptor, uint64_t bytes) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return true;
+  const DiskSpace disk = disk_space_of(descriptor);
+  return disk.has_room(bytes + std::min(disk.total_bytes / 40, 16 * kMegabyte));
+}
+
+uint64_t disk_reserve_for_dump(int descriptor) {
+  const DiskSpace disk = disk_space_of(descriptor);
+  return std::max(std::min(disk.total_bytes / 10, 64 * kMegabyte),
+                  std::min(disk.free_bytes / 2, 1024 * kMegabyte));
 }
 
 bool is_taken(const std::string& path) {

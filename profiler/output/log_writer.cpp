@@ -1,14 +1,12 @@
 #include "profiler/output/log_writer.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-
-#include "profiler/runtime/process_description.h"
+#include "libheapbuddy/log/record_sink.h"
 #include "profiler/support/background_thread.h"
 
 namespace heapbuddy {
 namespace {
+
+using namespace std::chrono_literals;
 
 // The header's totals are refreshed on every tick, and counts by context on every second one.
 constexpr uint64_t kTickNs = 200'000'000;
@@ -17,7 +15,12 @@ constexpr uint64_t kTickNs = 200'000'000;
 constexpr uint64_t kHeartbeatUs = 60'000'000;
 constexpr uint64_t kNoticeableRssBytes = uint64_t{256} << 10;
 
-constexpr time_t kMostSecondsAtExit = 10;
+// How long the end of the process waits: for a slow disk, for anything else, and for a pause that
+// another thread is in.
+constexpr auto kPatienceForDisk = 10s;
+constexpr auto kPatienceAtExit = 1s;
+constexpr auto kPatienceForPause = 200ms;
+
 constexpr size_t kKeptBufferBytes = size_t{1} << 20;
 
 void empty(ByteBuffer& buffer) {
@@ -26,113 +29,142 @@ void empty(ByteBuffer& buffer) {
   buffer.release_spare(kKeptBufferBytes);
 }
 
+bool holds_unload(Bytes records) {
+  struct : RecordSink {
+    void on_unload(const Unload& /*unload*/) override { found = true; }
+    bool found = false;
+  } search;
+  deliver_records(records, search);
+  return search.found;
+}
+
 }  // namespace
 
-LogWriter::LogWriter(const Settings& settings, const RunClock& clock, Health& health,
-                     Outbox& outbox, Catalog& catalog, Books& books)
+LogWriter::LogWriter(const Settings& settings, const Process& process, const RunClock& clock,
+                     Health& health, Semaphore& wakes, Outbox& outbox, Catalog& catalog,
+                     Books& books)
     : clock_(clock),
       health_(health),
+      wakes_(wakes),
       outbox_(outbox),
       catalog_(catalog),
       books_(books),
-      process_(describe_process(settings, clock)) {
-  sem_init(&finished_, 0, 0);
-  const auto expanded = [&](const std::string& pattern) {
-    return expand_path(pattern, process_.pid, process_.start_unix_us / 1'000'000);
-  };
-  // First, so that a bad gclog leaves the previous log where it is.
-  if (!settings.gclog.empty()) {
-    gc_log_.emplace(expanded(settings.gclog));
-    if (is_same_file(expanded(settings.gclog), expanded(settings.path))) {
-      throw Error("gclog: " + settings.gclog + " is the log itself");
-    }
-  }
-  destination_ = open_destination(expanded(settings.path), settings.format);
-  header_.pid = process_.pid;
-  header_.sample_bytes = process_.sample_bytes;
-  write_record(batch_, process_);
+      destination_(open_destination(expand_path(settings.path, process), settings.format)) {
+  header_.pid = process.pid;
+  header_.sample_bytes = process.sample_bytes;
+  write_record(batch_, process);
   // Growth in RSS is measured from here, however short the run.
   write_record(batch_, Progress{.usage = {.rss_bytes = books_.rss_bytes()}});
   write_batch();
 }
 
-void LogWriter::start() {
-  start_background_thread("heap-buddy log", [this] {
-    try {
-      serve();
-    } catch (const std::exception& error) {
-      const bool is_error = dynamic_cast<const Error*>(&error) != nullptr;
-      health_.guard([&] { give_up(is_error ? error.what() : "out of memory"); });
-    }
+void LogWriter::start(std::function<void()> on_giving_up) {
+  start_background_thread("heap-buddy log", [this, on_giving_up = std::move(on_giving_up)] {
+    health_.guard([&] { serve(); });
+    const bool has_given_up = !health_.is_recording();
+    if (has_given_up) health_.guard([&] { give_up(); });
     health_.stop("the log has ended");
     destination_->close();
     has_finished_ = true;
-    sem_post(&finished_);
+    finished_.post();
+    if (has_given_up) health_.guard(on_giving_up);
   });
 }
 
+bool LogWriter::request_ending(Ending ending) {
+  std::optional<Ending> none;
+  if (has_finished_ || !requested_ending_.compare_exchange_strong(none, ending)) return false;
+  wakes_.post();
+  return true;
+}
+
 void LogWriter::finish(Ending ending) {
-  if (has_finished_ || requested_ending_.exchange(ending)) return;
-  outbox_.wake();
-  timespec deadline{};
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  deadline.tv_sec += kMostSecondsAtExit;
-  if (TEMP_FAILURE_RETRY(sem_clockwait(&finished_, CLOCK_MONOTONIC, &deadline)) != 0) {
-    say("gave up waiting for the disk; " + path() + " lacks the end of the run");
+  if (!request_ending(ending)) return;
+  const auto start = std::chrono::steady_clock::now();
+  bool was_at_disk = false;
+  while (!finished_.wait_for(kPatienceAtExit)) {
+    // The writer may have left the disk just now, and gets one more turn.
+    const bool is_disk_slow = std::exchange(was_at_disk, is_at_disk_) || was_at_disk;
+    if (is_disk_slow && std::chrono::steady_clock::now() - start < kPatienceForDisk) continue;
+    return say(std::string(is_disk_slow
+                               ? "gave up waiting for the disk"
+                               : "the process exited while a collection held its threads") +
+               "; " + path() + " lacks the end of the run");
   }
+}
+
+void LogWriter::finish_for_signal(int signal) {
+  signal_ = signal;
+  if (request_ending(Ending::kExit)) finished_.wait_for(kPatienceAtExit);
 }
 
 void LogWriter::serve() {
   uint64_t next_tick_ns = monotonic_ns() + kTickNs;
   for (uint64_t ticks = 0;;) {
-    outbox_.await_wake(next_tick_ns);
-    if (const char* cause = health_.stop_cause()) {
+    wakes_.wait_until(next_tick_ns);
+    if (!health_.is_recording()) {
       // What was queued before the fault still holds.
       write_round(Depth::kQueuedRecords, std::nullopt);
-      throw Error(cause);
+      return;
     }
     if (const std::optional<Ending> ending = requested_ending_) {
-      return write_round(Depth::kContexts, ending);
+      write_round(Depth::kContexts, ending);
+      return;
     }
-    Depth depth = Depth::kQueuedRecords;
+    Depth depth = books_.is_backlogged() ? Depth::kTotals : Depth::kQueuedRecords;
     if (monotonic_ns() >= next_tick_ns) {
       next_tick_ns = monotonic_ns() + kTickNs;
       depth = ticks++ % 2 == 0 ? Depth::kContexts : Depth::kTotals;
+      books_.trim_queues();
+      flush_messages();
     }
-    write_round(depth, std::nullopt);
-    if (gc_log_ && depth != Depth::kQueuedRecords) gc_log_->on_tick();
+    if (!write_round(depth, std::nullopt)) return;
   }
 }
 
 // The outbox refers to collections, and the books to definitions. So they are taken in this order,
-// each before what it refers to, and written in the reverse.
-void LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
+// each before what it refers to, and written in the reverse. False if the log had to end instead.
+bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
   outbox_.swap_records(from_outbox_);
-  read_books(depth, ending.has_value());
+  if (from_outbox_.failed()) throw std::bad_alloc();
+  const bool has_unload = holds_unload(from_outbox_.view());
+  if (const std::unique_lock locked = lock_books()) {
+    read_books(has_unload ? Depth::kContexts : depth, has_unload || ending);
+  } else {
+    write_record(batch_, Notice{clock_.now_us(),
+                                "the process ended during a collection, so the counts of its last "
+                                "moments are missing"});
+    write_end(Ending::kExit);
+    return false;
+  }
   catalog_.move_definitions_to(batch_, header_);
   for (ByteBuffer* records : {&from_books_, &from_outbox_}) {
     batch_.append(records->view());
     empty(*records);
   }
-  if (ending) {
-    if (const char* cause = health_.stop_cause()) throw Error(cause);
-    write_record(batch_, End{header_.time_us, *ending});
-    header_.clean_exit = ending == Ending::kShutdown;
-  }
-  write_batch();
+  ending&& health_.is_recording() ? write_end(*ending) : write_batch();
+  return true;
 }
 
-void LogWriter::read_books(Depth depth, bool is_last) {
-  const uint64_t rss_bytes = depth == Depth::kContexts ? books_.rss_bytes() : 0;
-  const std::lock_guard locked(books_.lock);
+// Not locked if the process is ending inside a pause, which may never end if its own thread exits.
+std::unique_lock<std::timed_mutex> LogWriter::lock_books() {
+  while (true) {
+    const bool is_ending = requested_ending_.load().has_value();
+    std::unique_lock locked(books_.lock, kPatienceForPause);
+    if (locked || is_ending) return locked;
+  }
+}
+
+void LogWriter::read_books(Depth depth, bool is_due) {
   // Asked under the lock: a pause that stops the recording leaves the tables unfit to read.
   if (health_.is_recording() && depth != Depth::kQueuedRecords) books_.take_allocations();
   Progress progress = books_.progress(clock_.now_us());
-  progress.usage.rss_bytes = rss_bytes;
-  const bool is_news = health_.is_recording() && depth == Depth::kContexts &&
-                       (is_last || is_worth_writing(progress));
+  if (depth == Depth::kContexts) progress.usage.rss_bytes = books_.rss_bytes();
+  books_.check(health_);
+  const bool is_news =
+      health_.is_recording() && depth == Depth::kContexts && (is_due || is_worth_writing(progress));
   if (is_news) books_.ledger.write_changes();
-  if (books_.failed()) return health_.stop_for_memory();
+  if (books_.ledger.failed()) return health_.stop_for_memory();
   books_.ledger.swap_records(from_books_);
   if (!health_.is_recording()) return;
 
@@ -162,21 +194,30 @@ bool LogWriter::is_worth_writing(const Progress& progress) const {
          progress.time_us - written_progress_.time_us >= kHeartbeatUs;
 }
 
+void LogWriter::write_end(Ending ending) {
+  End end{header_.time_us, ending};
+  if (ending == Ending::kExit && signal_ != 0) end.signal = signal_.load();
+  write_record(batch_, end);
+  header_.clean_exit = ending == Ending::kShutdown;
+  write_batch();
+}
+
 void LogWriter::write_batch() {
   if (batch_.failed()) throw std::bad_alloc();
+  is_at_disk_ = true;
   destination_->write(batch_.view(), header_);
-  if (gc_log_) deliver_records(batch_.view(), *gc_log_);
+  is_at_disk_ = false;
   empty(batch_);
 }
 
-void LogWriter::give_up(const std::string& cause) {
-  health_.stop("the log cannot be written");
+void LogWriter::give_up() {
+  const std::string cause = health_.stop_cause();
   say(cause + "; recording stops, and the program goes on");
   ByteBuffer last_records;
   write_record(last_records, Notice{clock_.now_us(), cause});
   write_record(last_records, End{clock_.now_us(), Ending::kStopped});
   destination_->salvage(last_records.view());
-  if (gc_log_) gc_log_->on_end({});
+  for (ByteBuffer* buffer : {&batch_, &from_books_, &from_outbox_}) *buffer = {};
 }
 
 }  // namespace heapbuddy

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <semaphore.h>
-
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "profiler/accounting/books.h"
-#include "profiler/output/gc_log.h"
 #include "profiler/output/log_destination.h"
 #include "profiler/output/outbox.h"
 #include "profiler/support/health.h"
@@ -19,38 +17,43 @@ namespace heapbuddy {
 class LogWriter {
  public:
   // Creates the files and writes the Process record. Throws an Error.
-  LogWriter(const Settings& settings, const RunClock& clock, Health& health, Outbox& outbox,
-            Catalog& catalog, Books& books);
+  LogWriter(const Settings& settings, const Process& process, const RunClock& clock, Health& health,
+            Semaphore& wakes, Outbox& outbox, Catalog& catalog, Books& books);
 
-  void start();
+  // `on_giving_up` runs on the writer thread if recording stops before the program does.
+  void start(std::function<void()> on_giving_up);
 
   // Writes what is left and ends the log. Waits for that, but not for ever.
   void finish(Ending ending);
+
+  // The same, with a shorter wait, for the handler of a signal that is about to end the process.
+  void finish_for_signal(int signal);
 
   // The writer thread did not survive the fork, and the file's lock must not outlive its process.
   void on_fork_in_child() { destination_->close(); }
 
   const std::string& path() const { return destination_->path(); }
-  const Process& process() const { return process_; }
 
  private:
   enum class Depth { kQueuedRecords, kTotals, kContexts };
 
+  bool request_ending(Ending ending);
   void serve();
-  void write_round(Depth depth, std::optional<Ending> ending);
-  void read_books(Depth depth, bool is_last);
+  bool write_round(Depth depth, std::optional<Ending> ending);
+  std::unique_lock<std::timed_mutex> lock_books();
+  void read_books(Depth depth, bool is_due);
   bool is_worth_writing(const Progress& progress) const;
+  void write_end(Ending ending);
   void write_batch();
-  void give_up(const std::string& cause);
+  void give_up();
 
   const RunClock& clock_;
   Health& health_;
+  Semaphore& wakes_;
   Outbox& outbox_;
   Catalog& catalog_;
   Books& books_;
   std::unique_ptr<LogDestination> destination_;
-  std::optional<GcLog> gc_log_;
-  Process process_;
   Header header_;
   Progress written_progress_;
   ByteBuffer batch_;
@@ -58,8 +61,10 @@ class LogWriter {
   ByteBuffer from_outbox_;
 
   std::atomic<std::optional<Ending>> requested_ending_;
+  std::atomic<int> signal_{0};
+  std::atomic<bool> is_at_disk_{false};
   std::atomic<bool> has_finished_{false};
-  sem_t finished_{};
+  Semaphore finished_;
 };
 
 }  // namespace heapbuddy

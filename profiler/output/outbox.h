@@ -1,47 +1,33 @@
 #pragma once
 
-#include <semaphore.h>
-
-#include <chrono>
-#include <mutex>
+#include <optional>
 #include <string>
 
 #include "libheapbuddy/log/records.h"
-#include "libheapbuddy/log/writer.h"
+#include "profiler/output/record_queue.h"
 #include "profiler/support/clock.h"
+#include "profiler/support/messages.h"
 
 namespace heapbuddy {
 
-// How other threads reach the writer thread. Only wake() may be called in a pause.
-class Outbox {
+// How other threads add to the log. A record reaches it after every collection that has ended by
+// the time it is posted, and an Unload also after the changes so far.
+class Outbox : public RecordQueue {
  public:
-  explicit Outbox(const RunClock& clock) : clock_(clock) { sem_init(&wakes_, 0, 0); }
-
-  // The record reaches the log after every collection that has ended by now. While the disk is
-  // stalled and the outbox full, it is dropped.
-  template <class Record>
-  void post(const Record& record) {
-    const std::lock_guard locked(lock_);
-    if (records_.size() < kMostBytes) write_record(records_, record);
-    wake();
-  }
+  Outbox(const RunClock& clock, Semaphore& writer) : RecordQueue(writer), clock_(clock) {}
 
   // Says it on standard error, and in the log for every report to repeat.
-  void warn(const std::string& text);
+  void warn(const std::string& text) {
+    say(text);
+    post(Notice{clock_.now_us(), text});
+  }
 
-  void wake() { sem_post(&wakes_); }
-
-  // For the writer thread.
-  void await_wake(uint64_t deadline_ns);
-  void swap_records(ByteBuffer& empty);
+  void post_unload(std::optional<uint64_t> collection) {
+    post(Unload{clock_.now_us(), collection});
+  }
 
  private:
-  static constexpr size_t kMostBytes = size_t{1} << 20;
-
   const RunClock& clock_;
-  sem_t wakes_{};
-  std::mutex lock_;
-  ByteBuffer records_;
 };
 
 }  // namespace heapbuddy

@@ -2,52 +2,95 @@
 
 #include <mono/metadata/mono-gc.h>
 
-#include <algorithm>
-
-#include "profiler/runtime/private_api.h"
+#include "profiler/runtime/boehm_collector.h"
+#include "profiler/runtime/sgen_collector.h"
 
 namespace heapbuddy {
 namespace {
 
-MonoObject* object_at(uint64_t address) { return reinterpret_cast<MonoObject*>(address); }
+struct CollectingThread {
+  const char* reason = nullptr;
+  HeapObserver* observer = nullptr;
+  bool has_stopped_world = false;
+  // For each of its two latest pauses with a collection, the full major that ended it, if one did.
+  std::optional<uint64_t> latest_major;
+  std::optional<uint64_t> previous_major;
+};
 
-uint64_t sgen_total_less(uint64_t bytes) {
-  const auto total = static_cast<uint64_t>(mono_gc_get_heap_size());
-  return total - std::min(total, bytes);
-}
+// Not the default model: that may call malloc at a thread's first use, which here is in a pause.
+[[gnu::tls_model("initial-exec")]] constinit thread_local CollectingThread this_thread;
 
 }  // namespace
 
-bool uses_boehm() { return mono_gc_max_generation() == 0; }
-
-HeapQueries heap_queries() {
-  HeapQueries queries{
-      // A test of the address alone.
-      [](uint64_t address) { return mono_gc_get_generation(object_at(address)) == 0; },
-      [](uint64_t address) {
-        const uint64_t letters = mono_string_length(reinterpret_cast<MonoString*>(address));
-        return aligned_size(sizeof(MonoObject) + sizeof(int32_t) +
-                            (letters + 1) * sizeof(char16_t));
-      }};
-  if (uses_boehm()) queries.is_in_nursery = [](uint64_t /*address*/) { return false; };
-  return queries;
+// A host program may link a libgc of its own, so its symbols do not tell.
+std::unique_ptr<Collector> Collector::detect() {
+  if (mono_gc_max_generation() == 0) return std::make_unique<BoehmCollector>();
+  return std::make_unique<SgenCollector>();
 }
 
-bool can_read_boehm_marks() { return GC_base != nullptr && GC_is_marked != nullptr; }
-
-bool is_marked_by_boehm(uint64_t address) {
-  // A block with no survivors has been released already, and has no marks to read.
-  void* const object = object_at(address);
-  return GC_base(object) == object && GC_is_marked(object) != 0;
+void Collector::start(const Parts& parts) {
+  parts_.emplace(parts);
+  subscribe();
 }
 
-void HeapSize::on_resize(uint64_t bytes) {
-  latest_resize_ = bytes;
-  if (!uses_boehm()) bookkeeping_ = std::max(kCardTableBytes, sgen_total_less(bytes));
+// Mono's thread for an unload makes two collections: a major one to find what needs finalizing,
+// and another once it has cleared the domain's statics.
+void Collector::on_domain_unloaded() { parts_->outbox.post_unload(this_thread.previous_major); }
+
+void Collector::force_major_collection(const char* reason, HeapObserver* observer) {
+  const char* const earlier_reason = std::exchange(this_thread.reason, reason);
+  this_thread.observer = observer;
+  mono_gc_collect(mono_gc_max_generation());
+  this_thread.reason = earlier_reason;
+  this_thread.observer = nullptr;
 }
 
-uint64_t HeapSize::bytes() const {
-  return uses_boehm() ? latest_resize_.load() : sgen_total_less(bookkeeping_);
+void Collector::label_own_collections(const char* reason) { this_thread.reason = reason; }
+
+bool Collector::is_inside_pause() { return this_thread.has_stopped_world; }
+
+HeapObserver* Collector::own_observer() { return this_thread.observer; }
+
+uint64_t Collector::size_of_string(uint64_t address) const {
+  const uint64_t letters = mono_string_length(reinterpret_cast<MonoString*>(address));
+  return aligned_size(sizeof(MonoObject) + sizeof(int32_t) + (letters + 1) * sizeof(char16_t));
+}
+
+uint64_t Collector::total_bytes() const { return mono_gc_get_heap_size(); }
+
+void Collector::on_stopping() {
+  this_thread.has_stopped_world = true;
+  parts_->pauses.on_stopping();
+}
+
+void Collector::on_restarted() {
+  this_thread.has_stopped_world = false;
+  parts_->pauses.on_restarted();
+}
+
+void Collector::end_collection(const WorldStopped& stopped, const Collection& reported,
+                               std::optional<uint64_t> end_ns) {
+  const char* const reason = reported.leaves_no_garbage() ? this_thread.reason : nullptr;
+  parts_->pauses.end_collection(stopped, reported, reason, end_ns);
+}
+
+std::span<const PauseAccounting::Finished> Collector::end_pause(bool is_part_of_next_collection) {
+  const auto finished = parts_->pauses.end_pause(is_part_of_next_collection);
+  if (finished.empty()) return finished;
+  this_thread.previous_major = std::exchange(this_thread.latest_major, std::nullopt);
+  parts_->health.guard([&] {
+    for (const auto& [record, own_reason, end_ns] : finished) {
+      if (record.leaves_no_garbage()) this_thread.latest_major = record.number;
+      parts_->gc_log.post(record);
+      if (own_reason != nullptr) post_reason({record.number, own_reason});
+    }
+  });
+  return finished;
+}
+
+void Collector::post_reason(const Reason& reason) {
+  parts_->outbox.post(reason);
+  parts_->gc_log.post(reason);
 }
 
 }  // namespace heapbuddy

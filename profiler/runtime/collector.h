@@ -1,37 +1,79 @@
 #pragma once
 
-#include <mono/metadata/object.h>
+#include <csignal>
+#include <memory>
+#include <optional>
 
-#include <atomic>
-#include <cstdint>
+#include "libheapbuddy/recording/settings.h"
+#include "profiler/accounting/pause_accounting.h"
+#include "profiler/output/gc_log.h"
+#include "profiler/output/outbox.h"
+#include "profiler/runtime/heap_observer.h"
+#include "profiler/runtime/runtime_log.h"
 
-#include "profiler/liveness/object_tracker.h"
-
-// The differences between SGen and Boehm that the rest of the module needs to know.
 namespace heapbuddy {
 
-// A host program may link a libgc of its own, so its symbols do not tell.
-bool uses_boehm();
-
-HeapQueries heap_queries();
-
-// Boehm only, at the end of a collection: before that, finalizable objects are not marked yet.
-bool can_read_boehm_marks();
-bool is_marked_by_boehm(uint64_t address);
-
-// The memory that the collector holds for objects. Safe in a pause and on any thread.
-class HeapSize {
+// What SGen and Boehm each do to say when a collection ended and what survived it. Nothing outside
+// asks which one is running. There is one in a process, and it is never destroyed.
+class Collector : public ManagedHeap {
  public:
-  void on_resize(uint64_t bytes);
-  uint64_t bytes() const;
+  struct Parts {
+    const Settings& settings;
+    Health& health;
+    Books& books;
+    PauseAccounting& pauses;
+    Outbox& outbox;
+    GcLog& gc_log;
+    RuntimeLog& runtime_log;
+  };
 
- private:
-  // SGen's own total is current, while its resize events come only in pauses and show shrinkage
-  // late. But the total includes bookkeeping, mostly two card tables that are barely touched.
-  static constexpr uint64_t kCardTableBytes = sizeof(void*) == 8 ? uint64_t{16} << 20 : 0;
+  // The one that this Mono has. Throws an Error if it cannot be followed.
+  static std::unique_ptr<Collector> detect();
 
-  std::atomic<uint64_t> latest_resize_{0};
-  std::atomic<uint64_t> bookkeeping_{kCardTableBytes};
+  virtual const char* name() const = 0;
+
+  // Null, or why its heap cannot be dumped.
+  virtual const char* dump_obstacle() const = 0;
+
+  // Removes from `blocked` the signals that a thread must take for good once Mono has known it.
+  virtual void allow_lasting_signals(sigset_t& /*blocked*/) const {}
+
+  // Subscribes to its events.
+  void start(const Parts& parts);
+
+  // Mono's events, on any thread and outside a pause. The collector exists from the first on.
+  virtual void on_root_domain_loading() {}
+  virtual void on_runtime_initialized() {}
+  virtual void on_domain_unloading() {}
+  // Also on the thread that unloads, which then records the Unload.
+  virtual void on_domain_unloaded();
+
+  // On a thread that Mono knows. `reason` is a literal.
+  static void force_major_collection(const char* reason, HeapObserver* observer = nullptr);
+
+  // Gives a reason to the full collections that the calling thread starts from now on.
+  static void label_own_collections(const char* reason);
+
+  // Whether the calling thread has stopped the world, for events that may come at either time.
+  static bool is_inside_pause();
+
+  uint64_t size_of_string(uint64_t address) const final;
+  uint64_t total_bytes() const final;
+
+ protected:
+  // For the thread that holds the collector's lock.
+  virtual void subscribe() = 0;
+  static WorldStopped world_stopped() { return {}; }
+  static HeapObserver* own_observer();
+  void on_stopping();
+  void on_restarted();
+  void end_collection(const WorldStopped& stopped, const Collection& reported,
+                      std::optional<uint64_t> end_ns = std::nullopt);
+  // Once the world runs again. Returns the pause's collections.
+  std::span<const PauseAccounting::Finished> end_pause(bool is_part_of_next_collection = false);
+  void post_reason(const Reason& reason);
+
+  std::optional<Parts> parts_;
 };
 
 }  // namespace heapbuddy

@@ -1,11 +1,9 @@
 #include "profiler/runtime/control_thread.h"
 
-#include <mono/metadata/mono-gc.h>
 #include <poll.h>
 
 #include <algorithm>
 
-#include "profiler/runtime/pause_recorder.h"
 #include "profiler/runtime/private_api.h"
 #include "profiler/support/background_thread.h"
 
@@ -13,6 +11,8 @@ namespace heapbuddy {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kPauseAfterFault{100};
 
 class Attachment {
  public:
@@ -28,12 +28,6 @@ Clock::time_point next_due(const ControlThread::Chore& chore) {
 
 }  // namespace
 
-void force_major_collection(const char* reason, HeapObserver* observer) {
-  PauseRecorder::label_own_collections(reason, observer);
-  mono_gc_collect(mono_gc_max_generation());
-  PauseRecorder::label_own_collections(nullptr);
-}
-
 void ControlThread::start() {
   if (chores_.empty()) return;
   pthread_sigmask(SIG_SETMASK, nullptr, &program_signal_mask_);
@@ -41,6 +35,10 @@ void ControlThread::start() {
 }
 
 void ControlThread::serve() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  collector_.allow_lasting_signals(blocked);
+  const SignalMask between_chores(blocked);
   std::vector<pollfd> watched;
   std::vector<Clock::time_point> due;
   for (const Chore& chore : chores_) {
@@ -50,8 +48,12 @@ void ControlThread::serve() {
   while (true) {
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
         *std::min_element(due.begin(), due.end()) - Clock::now());
-    poll(watched.data(), watched.size(),
-         static_cast<int>(std::clamp<int64_t>(wait.count(), 0, INT32_MAX)));
+    const auto milliseconds = static_cast<int>(std::clamp<int64_t>(wait.count(), 0, INT32_MAX));
+    if (poll(watched.data(), watched.size(), milliseconds) < 0) {
+      // A limit on open files below the number of chores is the only other cause.
+      if (errno != EINTR) std::this_thread::sleep_for(std::min(wait, kPauseAfterFault));
+      for (pollfd& one : watched) one.revents = 0;
+    }
     for (size_t index = 0; index < chores_.size(); ++index) {
       // The program has closed a descriptor that was not its own.
       if ((watched[index].revents & POLLNVAL) != 0) watched[index].fd = -1;

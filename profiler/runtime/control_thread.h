@@ -6,13 +6,10 @@
 #include <mutex>
 #include <vector>
 
-#include "profiler/runtime/heap_observer.h"
+#include "profiler/runtime/collector.h"
 #include "profiler/support/health.h"
 
 namespace heapbuddy {
-
-// Forces a major collection on the calling thread, which Mono must know. `reason` is a literal.
-void force_major_collection(const char* reason, HeapObserver* observer = nullptr);
 
 // Does what the profiler starts by itself, such as forced collections and heap dumps, so that they
 // work in an idle program and with a blocked finalizer thread. Mono knows the thread only for the
@@ -27,7 +24,8 @@ class ControlThread {
     int descriptor = -1;                // run when this is readable, too
   };
 
-  explicit ControlThread(Health& health) : health_(health) {}
+  ControlThread(Health& health, const Collector& collector)
+      : health_(health), collector_(collector) {}
 
   // All chores are added before start().
   void add(Chore chore) { chores_.push_back(std::move(chore)); }
@@ -44,6 +42,7 @@ class ControlThread {
   void serve();
 
   Health& health_;
+  const Collector& collector_;
   std::vector<Chore> chores_;
   sigset_t program_signal_mask_{};
   std::mutex runtime_lock_;

@@ -89,7 +89,10 @@ TypeShape Metadata::learn_type(MonoObject* object) {
   MonoVTable* const vtable = object->vtable;
   MonoClass* const type = mono_vtable_class(vtable);
   TypeShape shape = shape_of(object, type);
-  shape.id = catalog_.type_named(take_name(mono_type_get_name(mono_class_get_type(type))));
+  const std::string name = take_name(mono_type_get_name(mono_class_get_type(type)));
+  shape.id = catalog_.type_named(name);
+  if (name == "System.Threading.ThreadAbortException") abort_type_ = shape.id;
+  if (name == "System.Threading.ThreadInterruptedException") interrupt_type_ = shape.id;
   remember(types_, reinterpret_cast<uintptr_t>(vtable), std::bit_cast<uint64_t>(shape));
   return shape;
 }
@@ -158,7 +161,7 @@ std::optional<FrameId> Metadata::walked_frame(const ManagedCall& call) {
   return frame;
 }
 
-PathId Metadata::walk_stack() {
+std::vector<FrameId> Metadata::walk_stack() {
   Walk walk;
   // Mono's other walks name shared generic code by the running instantiation, which a return
   // address cannot tell and which has no line numbers.
@@ -172,18 +175,15 @@ PathId Metadata::walk_stack() {
       &here, &walk);
   if (walk.is_out_of_memory) throw std::bad_alloc();
 
-  PathId path = kEmptyStack;
-  for (auto call = walk.calls.rbegin(); call != walk.calls.rend(); ++call) {
-    if (const auto frame = walked_frame(*call)) {
-      path = catalog_.extend(path, *frame);
-    }
+  std::vector<FrameId> frames;
+  for (const ManagedCall& call : walk.calls) {
+    if (const std::optional<FrameId> frame = walked_frame(call)) frames.push_back(*frame);
   }
-  return path;
+  return frames;
 }
 
-PathId Metadata::extend_by_method(PathId caller, MonoMethod* method) {
-  const std::optional<FrameId> frame = walked_frame({method, mono_get_root_domain(), kNoOffset});
-  return frame ? catalog_.extend(caller, *frame) : caller;
+std::optional<FrameId> Metadata::frame_without_line(MonoMethod* method) {
+  return walked_frame({method, mono_get_root_domain(), kNoOffset});
 }
 
 void Metadata::forget_pointers() {

@@ -56,11 +56,14 @@ class Metadata {
   // For the RuleBook.
   FrameRule describe_code(uintptr_t return_address);
 
-  // The current thread's path by Mono's own walk: right on any processor, and far slower.
-  PathId walk_stack();
+  // The current thread's frames by Mono's own walk, innermost first.
+  std::vector<FrameId> walk_stack();
 
-  // The path on which `caller` calls a method, at no particular line.
-  PathId extend_by_method(PathId caller, MonoMethod* method);
+  // A method at no particular line. Nothing for a runtime wrapper.
+  std::optional<FrameId> frame_without_line(MonoMethod* method);
+
+  // Whether Thread.Abort or Thread.Interrupt throws this type.
+  bool is_interruption(TypeId type) const { return type == abort_type_ || type == interrupt_type_; }
 
   // After a domain is unloaded, the same pointers may mean other things.
   void forget_pointers();
@@ -79,6 +82,8 @@ class Metadata {
   SharedMap types_;
   SharedMap methods_;
   SharedMap walked_frames_;
+  std::atomic<TypeId> abort_type_{UINT32_MAX};
+  std::atomic<TypeId> interrupt_type_{UINT32_MAX};
   alignas(64) std::mutex lock_;
 };
 

@@ -23,6 +23,13 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
 [[gnu::weak]] extern unsigned mono_internal_current_mask;
 [[gnu::weak]] void* GC_base(void* address);
 [[gnu::weak]] int GC_is_marked(const void* object);
+[[gnu::weak]] int GC_get_suspend_signal();
+[[gnu::weak]] int GC_get_thr_restart_signal();
+[[gnu::weak]] void GC_set_on_collection_event(void (*handler)(int event));
+[[gnu::weak]] void (*GC_get_on_collection_event())(int event);
+[[gnu::weak]] extern void (*GC_notify_event)(int event);
+[[gnu::weak]] extern unsigned long GC_gc_no;
+[[gnu::weak]] extern int GC_is_full_gc;
 }
 #pragma GCC visibility pop
 

@@ -6,6 +6,6 @@
 
 namespace heapbuddy {
 
-Process describe_process(const Settings& settings, const RunClock& clock);
+Process describe_process(const Settings& settings, const RunClock& clock, const char* collector);
 
 }  // namespace heapbuddy

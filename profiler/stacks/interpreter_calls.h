@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mono/metadata/object.h>
-
+#include <optional>
 #include <vector>
 
 #include "profiler/accounting/catalog.h"
@@ -13,23 +12,37 @@ namespace heapbuddy {
 // not show them to Mono's walk while it allocates. The events name methods, but no lines.
 class InterpreterCalls {
  public:
-  PathId path() const { return calls_.empty() ? kEmptyStack : calls_.back().path; }
-
-  void enter(MonoMethod* method, PathId path) { calls_.push_back({method, path}); }
+  // A runtime wrapper has no frame.
+  void enter(Catalog& catalog, const void* method, std::optional<FrameId> frame) {
+    calls_.push_back({method, frame, frame ? catalog.extend(path(), *frame) : path()});
+  }
 
   // Mono 6.8 also reports a method as left when one of its exception filters has run, far up the
   // stack. So only the innermost call can be left.
-  void leave(MonoMethod* method) {
+  void leave(const void* method) {
     if (!calls_.empty() && calls_.back().method == method) calls_.pop_back();
   }
 
   void clear() { calls_.clear(); }
 
+  ContextId context_of(Catalog& catalog, TypeId type) const {
+    if (const std::optional<ContextId> context = catalog.context_of(path(), type)) return *context;
+    std::vector<FrameId> frames;
+    for (auto call = calls_.rbegin();
+         call != calls_.rend() && frames.size() < Catalog::kOverflowFrames; ++call) {
+      if (call->frame) frames.push_back(*call->frame);
+    }
+    return catalog.overflow_context(frames, type);
+  }
+
  private:
   struct Call {
-    MonoMethod* method;
+    const void* method;
+    std::optional<FrameId> frame;
     PathId path;
   };
+
+  PathId path() const { return calls_.empty() ? kEmptyStack : calls_.back().path; }
 
   std::vector<Call> calls_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 namespace heapbuddy {
 namespace {
@@ -17,14 +18,14 @@ constexpr size_t kMostPerBucket = 16;
 }  // namespace
 
 void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
-                     Site site) {
+                     ContextId context) {
   if (words.size() > kMostWords || words.front().slot - frame_pointer > UINT16_MAX) return;
   const auto group_count = static_cast<uint16_t>((words.size() + kGroup - 1) / kGroup);
   const size_t needed = Entry::bytes_for(group_count) / sizeof(uint64_t);
   if (used_ + needed > arena_.size()) make_room();
 
   Place& bucket = buckets_[bucket_of(frame_pointer, type)];
-  Entry* entry = new (&arena_[used_]) Entry{frame_pointer, type, bucket, site, group_count};
+  Entry* entry = new (&arena_[used_]) Entry{frame_pointer, type, bucket, context, group_count};
   for (size_t index = 0; index < group_count * kGroup; ++index) {
     // Innermost first, where stacks differ most.
     const StackWord& word = words[words.size() - 1 - std::min(index, words.size() - 1)];

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "profiler/accounting/catalog.h"
+#include "libheapbuddy/log/records.h"
 
 namespace heapbuddy {
 
@@ -25,13 +25,8 @@ struct StackWord {
 // repeats itself, so the entry that came next the last time is fetched meanwhile, and tried first.
 class StackCache {
  public:
-  struct Site {
-    PathId path;
-    ContextId context;
-  };
-
   // Null for a miss. Valid until the cache next changes.
-  [[gnu::always_inline]] const Site* find(const uintptr_t* frame_pointer, TypeId type) {
+  [[gnu::always_inline]] const ContextId* find(const uintptr_t* frame_pointer, TypeId type) {
     if (latest_ == kNowhere) return nullptr;
     Entry& latest = entry_at(latest_);
     if (!entry_at(latest.successor).matches(frame_pointer, type)) {
@@ -42,12 +37,12 @@ class StackCache {
     const Entry& found = entry_at(latest.successor);
     latest_ = latest.successor;
     if (found.successor != latest_) prefetch_successor(found);
-    return &found.site;
+    return &found.context;
   }
 
   // `words` are outermost first, and lie at or above the frame pointer.
   void add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
-           Site site);
+           ContextId context);
   void clear();
 
   // Of all threads together.
@@ -77,7 +72,7 @@ class StackCache {
     const uintptr_t* frame_pointer;
     TypeId type;
     Place next_in_bucket;
-    Site site;
+    ContextId context;
     uint16_t group_count;
     uint16_t successor_bytes = 0;
     Place successor = kNowhere;  // set for every entry that has been added

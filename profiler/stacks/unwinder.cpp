@@ -13,28 +13,54 @@ void Unwinder::forget() {
   cache_.clear();
 }
 
-std::optional<PathId> Unwinder::walk(const Word* frame_pointer, TypeId type) {
+bool Unwinder::walk(const Word* frame_pointer) {
+  // The previous walk's words may rest on a guess that proved wrong.
+  if (!guesses_.empty()) known_count_ = 0;
   guesses_.clear();
-  if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return std::nullopt;
+  if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return false;
   if (const uint32_t edition = rules_.edition(); edition != edition_) {
     edition_ = edition;
     forget();
   }
-  const std::optional<PathId> path = step_outward(frame_pointer);
-  if (!guesses_.empty()) {
-    known_count_ = 0;
-  } else if (path) {
-    size_t count = known_count_;
-    if (known_outcomes_[count - 1].depends_on_rbp) {
-      known_words_[count++] = {frame_pointer, *frame_pointer};
-    }
-    cache_.add(frame_pointer, type, {known_words_.data(), count},
-               {*path, catalog_.context_of(*path, type)});
-  }
-  return path;
+  return step_outward(frame_pointer);
 }
 
-std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
+std::vector<FrameId> Unwinder::frames(size_t most) const {
+  std::vector<FrameId> frames;
+  for (size_t index = known_count_; index-- > 0 && frames.size() < most;) {
+    const Outcome& outcome = known_outcomes_[index];
+    if (outcome.kind == CodeKind::kManaged) frames.push_back(outcome.frame);
+  }
+  return frames;
+}
+
+bool Unwinder::has_trampoline_after(size_t inner_frames) const {
+  size_t frames = 0;
+  for (size_t index = known_count_; index-- > 0 && frames <= inner_frames;) {
+    const CodeKind kind = known_outcomes_[index].kind;
+    if (kind == CodeKind::kTrampoline && frames == inner_frames) return true;
+    if (kind == CodeKind::kManaged) ++frames;
+  }
+  return false;
+}
+
+ContextId Unwinder::context_of(TypeId type) const {
+  const auto context = catalog_.context_of(known_outcomes_[known_count_ - 1].path, type);
+  return context ? *context : catalog_.overflow_context(frames(Catalog::kOverflowFrames), type);
+}
+
+ContextId Unwinder::cache_context(const Word* frame_pointer, TypeId type) {
+  const ContextId context = context_of(type);
+  if (!guesses_.empty()) return context;
+  size_t count = known_count_;
+  if (known_outcomes_[count - 1].depends_on_rbp) {
+    known_words_[count++] = {frame_pointer, *frame_pointer};
+  }
+  cache_.add(frame_pointer, type, {known_words_.data(), count}, context);
+  return context;
+}
+
+bool Unwinder::step_outward(const Word* frame_pointer) {
   const Word* slot = frame_pointer + 1;
   Word rbp = frame_pointer[0];
   Code callee = {CodeKind::kNative, 0};
@@ -44,8 +70,9 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
     if (kept > 0 && known_words_[kept - 1].slot == slot) {
       const Outcome& known = known_outcomes_[kept - 1];
       if (known.kind != CodeKind::kUnknown && (!known.depends_on_rbp || known.rbp == rbp)) {
-        if (!admit_call({known.kind, *slot}, callee)) return std::nullopt;
-        return remember(kept, new_count);
+        if (!admit_call({known.kind, *slot}, callee)) return false;
+        remember(kept, new_count);
+        return true;
       }
     }
 
@@ -56,26 +83,29 @@ std::optional<PathId> Unwinder::step_outward(const Word* frame_pointer) {
     frame = {slot, nullptr, nullptr, rbp, rules_.rule_for(*slot)};
     if (frame.rule.kind != CodeKind::kManaged && frame.rule.kind != CodeKind::kNative &&
         frame.rule.kind != CodeKind::kWrapper) [[unlikely]] {
-      if (frame.rule.kind == CodeKind::kOutermost) return remember(0, new_count + 1);
-      if (!guess_trampoline(frame)) return std::nullopt;
+      if (frame.rule.kind == CodeKind::kOutermost) {
+        remember(0, new_count + 1);
+        return true;
+      }
+      if (!guess_trampoline(frame)) return false;
     }
     const FrameRule rule = frame.rule;
-    if (!admit_call({rule.kind, *slot}, callee)) return std::nullopt;
+    if (!admit_call({rule.kind, *slot}, callee)) return false;
 
     const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(rbp) : slot + 1;
     const Word* top = base + rule.words_to_top;
     if (rule.is_realigned) [[unlikely]] {
-      if (base <= slot + rule.words_to_top || base >= end_) return std::nullopt;
+      if (base <= slot + rule.words_to_top || base >= end_) return false;
       frame.stored_top_slot = base - rule.words_to_top;
       frame.saved_rbp_slot = base;
       top = reinterpret_cast<const Word*>(*frame.stored_top_slot);
       rbp = *base;
-      if (top <= base + 1) return std::nullopt;
+      if (top <= base + 1) return false;
     }
-    if (base <= slot || top <= base || top > end_) return std::nullopt;
+    if (base <= slot || top <= base || top > end_) return false;
     if (rule.rbp_words_below_top != 0) {
       frame.saved_rbp_slot = top - rule.rbp_words_below_top;
-      if (frame.saved_rbp_slot <= slot) return std::nullopt;
+      if (frame.saved_rbp_slot <= slot) return false;
       rbp = *frame.saved_rbp_slot;
     }
     callee = {rule.kind, *slot};
@@ -122,7 +152,7 @@ bool Unwinder::guess_trampoline(NewFrame& frame) {
   return frame.rule.kind == CodeKind::kTrampoline;
 }
 
-PathId Unwinder::remember(size_t kept, size_t new_count) {
+void Unwinder::remember(size_t kept, size_t new_count) {
   // Three words a frame at most, and one for the rbp that the walk started with.
   if (const size_t most = kept + 3 * new_count + 1; most > known_words_.size()) [[unlikely]] {
     known_words_.resize(2 * most);
@@ -144,10 +174,10 @@ PathId Unwinder::remember(size_t kept, size_t new_count) {
     depends_on_rbp |= frame.rule.is_from_rbp;
     if (frame.rule.kind == CodeKind::kManaged) path = catalog_.extend(path, frame.rule.frame);
     known_words_[kept] = {frame.slot, *frame.slot};
-    known_outcomes_[kept++] = {frame.rbp, path, frame.rule.kind, depends_on_rbp};
+    known_outcomes_[kept++] = {frame.rbp, path, static_cast<FrameId>(frame.rule.frame),
+                               frame.rule.kind, depends_on_rbp};
   }
   known_count_ = kept;
-  return path;
 }
 
 }  // namespace heapbuddy

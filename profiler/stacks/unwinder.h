@@ -32,14 +32,21 @@ class Unwinder {
   uintptr_t stack_end() const { return reinterpret_cast<uintptr_t>(end_); }
 
   // Null, unless this stack was walked before for this type. Most allocations end here.
-  [[gnu::always_inline]] const StackCache::Site* recognize(const Word* frame_pointer, TypeId type) {
+  [[gnu::always_inline]] const ContextId* recognize(const Word* frame_pointer, TypeId type) {
     return rules_.edition() == edition_ ? cache_.find(frame_pointer, type) : nullptr;
   }
 
-  // Starts at a frame pointer. Nothing, unless the walk reached the thread's outermost frame.
-  std::optional<PathId> walk(const Word* frame_pointer, TypeId type);
+  // Starts at a frame pointer. False, unless the walk reached the thread's outermost frame.
+  bool walk(const Word* frame_pointer);
 
-  // Those that the latest walk made, whether or not it then gave a path.
+  // These four are about the latest walk, which must have succeeded.
+  std::vector<FrameId> frames(size_t most = SIZE_MAX) const;  // innermost first
+  bool has_trampoline_after(size_t inner_frames) const;
+  ContextId context_of(TypeId type) const;
+  // The same, and lets recognize() find it, unless the walk made guesses.
+  ContextId cache_context(const Word* frame_pointer, TypeId type);
+
+  // Those that the latest walk made, whether or not it succeeded.
   const std::vector<Guess>& guesses() const { return guesses_; }
 
  private:
@@ -52,8 +59,9 @@ class Unwinder {
   struct Outcome {
     Word rbp;
     PathId path;
-    CodeKind kind;  // kUnknown for a word that is no return address
-    bool depends_on_rbp;
+    FrameId frame : 22;  // of managed code
+    CodeKind kind : 8;   // kUnknown for a word that is no return address
+    bool depends_on_rbp : 1;
   };
 
   // A frame of this walk that the previous one did not have.
@@ -66,11 +74,11 @@ class Unwinder {
   };
 
   void forget();
-  std::optional<PathId> step_outward(const Word* frame_pointer);
+  bool step_outward(const Word* frame_pointer);
   bool admit_call(Code caller, Code callee);
   size_t count_unchanged() const;
   bool guess_trampoline(NewFrame& frame);
-  PathId remember(size_t kept, size_t new_count);
+  void remember(size_t kept, size_t new_count);
 
   RuleBook& rules_;
   Catalog& catalog_;

@@ -1,19 +1,29 @@
 #include "profiler/support/health.h"
 
-#include <unistd.h>
+#include <cstdio>
+#include <new>
 
-#include <algorithm>
-#include <string>
-
-#include "libheapbuddy/base/file.h"
+#include "libheapbuddy/base/error.h"
 
 namespace heapbuddy {
 
-void say(std::string_view text) {
-  std::string line = "heap-buddy: " + std::string(text);
-  std::replace_if(
-      line.begin(), line.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
-  write_all(STDERR_FILENO, bytes_of(line + "\n"));
+void Health::stop_for_current_exception() noexcept {
+  const auto stop_saying = [this](const char* lead, const char* text) {
+    if (has_message_.exchange(true)) return;
+    std::snprintf(message_.data(), message_.size(), "%s%s", lead, text);
+    stop(message_.data());
+  };
+  try {
+    throw;
+  } catch (const std::bad_alloc&) {
+    stop_for_memory();
+  } catch (const Error& error) {
+    stop_saying("", error.what());
+  } catch (const std::exception& error) {
+    stop_saying("an error inside the profiler: ", error.what());
+  } catch (...) {
+    stop("an unknown exception inside the profiler");
+  }
 }
 
 }  // namespace heapbuddy

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <array>
 #include <atomic>
-#include <string_view>
+#include <exception>
 
 namespace heapbuddy {
 
@@ -10,7 +11,7 @@ namespace heapbuddy {
 class Health {
  public:
   bool is_recording() const { return stop_cause() == nullptr; }
-  const char* stop_cause() const { return stop_cause_.load(std::memory_order_relaxed); }
+  const char* stop_cause() const { return stop_cause_.load(std::memory_order_acquire); }
 
   // `cause` is a string literal. The first one stands.
   void stop(const char* cause) {
@@ -26,15 +27,21 @@ class Health {
     try {
       work();
     } catch (...) {
-      stop_for_memory();
+      stop_for_current_exception();
     }
   }
 
- private:
-  std::atomic<const char*> stop_cause_{nullptr};
-};
+  template <class Work>
+  void if_recording(const Work& work) noexcept {
+    if (is_recording()) guard(work);
+  }
 
-// "heap-buddy: text" on standard error, with control characters replaced. Not for a pause.
-void say(std::string_view text);
+ private:
+  [[gnu::cold]] void stop_for_current_exception() noexcept;
+
+  std::atomic<const char*> stop_cause_{nullptr};
+  std::atomic<bool> has_message_{false};
+  std::array<char, 1024> message_{};  // of the first exception, which does not outlive its handler
+};
 
 }  // namespace heapbuddy

@@ -11,6 +11,7 @@ namespace heapbuddy {
 namespace {
 
 constexpr size_t kLeastSlots = 1024;
+constexpr size_t kLargeSlots = size_t{1} << 18;
 
 }  // namespace
 
@@ -37,7 +38,9 @@ bool SharedMap::Table::store(uint64_t key, uint64_t value) const {
 SharedMap::SharedMap() : table_(Table::allocate(kLeastSlots).word()) {}
 
 void SharedMap::set(uint64_t key, uint64_t value) {
-  if (used_ * 2 > Table(table_.load()).mask()) rebuild();
+  // A large table is let fill further, as its memory then matters more than a longer probe.
+  const size_t slots = Table(table_.load()).mask() + 1;
+  if (used_ >= (slots < kLargeSlots ? slots / 2 : slots / 4 * 3)) rebuild();
   if (Table(table_.load()).store(key, value)) ++used_;
 }
 
@@ -48,12 +51,19 @@ void SharedMap::clear() {
   }
 }
 
+// Its addresses stay mapped, and read as empty.
+void SharedMap::release() {
+  const Table table(table_.load());
+  madvise(table.slots(), table.bytes(), MADV_DONTNEED);
+  used_ = 0;
+}
+
 void SharedMap::rebuild() {
   const Table old(table_.load());
   const std::span<Slot> old_slots(old.slots(), old.mask() + 1);
   const size_t present = std::count_if(old_slots.begin(), old_slots.end(),
                                        [](const Slot& slot) { return slot.value.load() != 0; });
-  const Table fresh = Table::allocate(present * 3);
+  const Table fresh = Table::allocate(present * 5 / 2);
   for (const Slot& slot : old_slots) {
     if (const uint64_t value = slot.value.load()) fresh.store(slot.key.load(), value);
   }

@@ -6,6 +6,11 @@
 
 namespace heapbuddy {
 
+// A key for two ids. It is never zero.
+inline uint64_t pair_key(uint32_t first, uint32_t second) {
+  return (uint64_t{first} + 1) << 32 | second;
+}
+
 // A map of 64-bit words that any number of threads read without a lock or a write, while one at a
 // time, holding its owner's lock, changes it. Zero is no key, and as a value it means "absent".
 //
@@ -32,6 +37,7 @@ class SharedMap {
   // These need the owner's lock. set() throws std::bad_alloc.
   void set(uint64_t key, uint64_t value);
   void clear();
+  void release();  // empties it, and gives its memory back
   size_t size() const { return used_; }
 
   size_t memory_bytes() const { return Table(table_.load(std::memory_order_relaxed)).bytes(); }

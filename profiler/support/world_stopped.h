@@ -6,7 +6,7 @@ namespace heapbuddy {
 // suspended holding any lock, so such a function must not call malloc, stdio or a Mono function
 // that locks or polls, must not throw, and must take no lock that the program's threads take.
 class WorldStopped {
-  friend class PauseRecorder;
+  friend class Collector;
   friend struct WorldStoppedForTests;
   WorldStopped() = default;
 };

@@ -181,7 +181,7 @@ TEST(Accounting, PastTheCapTypesStayExactUnderAnOverflowBacktrace) {
   record("out.log,max-contexts=500", {program("Workloads"), "contexts", "4", "2"});
   EXPECT_EQ(counts_by_type({}, "allocated_objects")["Small"], 20'000U);
   const Value summary = json_report({"summary", "out.log"});
-  EXPECT_LE(summary["backtraces"].count(), 500 + summary["types"].count());
+  EXPECT_LE(summary["backtraces"].count(), 700U) << "a few for each site, of 10,000";
   EXPECT_GE(summary["overflow_objects"].count(), 19'000U);
   EXPECT_CONTAINS(text_report({"backtraces", "out.log", "--limit", "1"}), "(overflow: ");
 }

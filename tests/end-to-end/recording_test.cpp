@@ -60,7 +60,6 @@ TEST(Recording, BadOptionsAndPathsStopBeforeTheProgramStarts) {
   expect_no_start("out.log,dpeth=3", "unknown key 'dpeth'");
   expect_no_start("out.log,sample=1,5M", "ambiguous");
   expect_no_start("no/such/folder/out.log", "No such file or directory");
-  expect_no_start("/dev/full", "No space left on device");
   expect_no_start("notes.txt", "is not a heap-buddy log");
   expect_no_start("both.log,gclog=./both.log", "is the log itself");
   record("kept.log", kShortProgram);

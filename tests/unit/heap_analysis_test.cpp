@@ -356,7 +356,7 @@ TEST(DumpReader, NamesWhatIsWrong) {
   EXPECT_CONTAINS(refusal_of(read_file(kPath)).value_or(""), "its writing never finished");
   std::string newer = recorded_dump();
   newer[4] = kDumpVersion + 1;
-  EXPECT_CONTAINS(refusal_of(newer).value_or(""), "version 2 is newer");
+  EXPECT_CONTAINS(refusal_of(newer).value_or(""), "version 3 is newer");
 }
 
 }  // namespace

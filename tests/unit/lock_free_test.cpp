@@ -41,7 +41,8 @@ TEST(LockFree, AMapsReadersSeeTheRightValueOrAMiss) {
 TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
   constexpr unsigned kProducers = 3;
   constexpr uint32_t kEach = 200'000;
-  ChunkPool pool;
+  Semaphore consumer;
+  ChunkPool pool(consumer);
   std::array<AllocationQueue, kProducers> queues{AllocationQueue(pool), AllocationQueue(pool),
                                                  AllocationQueue(pool)};
   uint64_t misplaced = 0;
@@ -60,6 +61,7 @@ TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
         misplaced += object.size_low != next[turn]++ || object.address != turn ? 1 : 0;
       }
       queues[turn].pop(objects.size());
+      if (turn == 0) pool.trim(0);
     }
   });
   EXPECT_EQ(misplaced, 0U);
@@ -77,7 +79,7 @@ TEST(LockFree, ThreadsThatRaceToDefineAContextGetTheSameOne) {
     for (unsigned outer = 0; outer < kMethods; ++outer) {
       for (unsigned inner = kMethods; inner < 2 * kMethods; ++inner) {
         const PathId path = catalog.extend(catalog.extend(kEmptyStack, frame(outer)), frame(inner));
-        found[index].push_back(catalog.context_of(path, catalog.type_named("T")));
+        found[index].push_back(catalog.context_of(path, catalog.type_named("T")).value());
       }
     }
   });

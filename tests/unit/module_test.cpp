@@ -4,16 +4,12 @@
 
 #include "libheapbuddy/recording/settings.h"
 #include "profiler/accounting/sampler.h"
-#include "profiler/liveness/heap_census.h"
+#include "profiler/liveness/sgen_survivors.h"
+#include "profiler/support/health.h"
+#include "tests/support/fake_heap.h"
 #include "tests/support/files.h"
 
-namespace heapbuddy {
-
-struct WorldStoppedForTests {
-  static WorldStopped make() { return {}; }
-};
-
-namespace test {
+namespace heapbuddy::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -29,7 +25,10 @@ TEST(Settings, CommasBeforeTheFirstKeyBelongToThePath) {
   EXPECT_EQ(parse_settings("depth=3").path, "outfile");
   EXPECT_EQ(parse_settings(",depth=3").depth, 3U);
   EXPECT_EQ(parse_settings("./a=b.log").path, "./a=b.log");
-  EXPECT_EQ(expand_path("%p-%t-%%p-%x%", 42, 1'700'000'000), "42-20231114-221320-%p-%x%");
+  Process process;
+  process.pid = 42;
+  process.start_unix_us = 1'700'000'000'000'000;
+  EXPECT_EQ(expand_path("%p-%t-%%p-%x%", process), "42-20231114-221320-%p-%x%");
 }
 
 TEST(Settings, BadValuesAreRefused) {
@@ -64,12 +63,12 @@ TEST(Sampler, IsUnbiasedForEverySize) {
 class Liveness : public testing::Test {
  protected:
   static inline std::array<uintptr_t, 16> heap_;
-  static inline uint64_t size_now_;
   static uint64_t at(size_t index) { return reinterpret_cast<uintptr_t>(&heap_[index]); }
 
   Liveness() {
     heap_.fill(0);
-    size_now_ = 24;
+    collector_.nursery_start = at(0);
+    collector_.nursery_end = at(8);
     catalog_.context_of(kEmptyStack, catalog_.type_named("T"));
   }
 
@@ -77,44 +76,89 @@ class Liveness : public testing::Test {
     tracker_.adopt(TrackedObject{at(index), 0, Weighting::kItself, is_unsized, 24, 0, 0});
   }
 
-  std::string census(std::initializer_list<size_t> walked, CensusOccasion occasion) {
+  std::string walk(std::initializer_list<size_t> walked, WalkOccasion occasion) {
     AddressSet seen;
     for (const size_t index : walked) seen.insert(at(index));
-    const char* fault = settle_census(stopped_, tracker_, seen, occasion, 0);
+    const char* fault = survivors_.apply_walk(stopped_, seen, occasion, 0);
     return fault != nullptr ? fault : "";
   }
 
   const WorldStopped stopped_ = WorldStoppedForTests::make();
   Catalog catalog_{64, 100};
   Ledger ledger_{catalog_, 0, 0};
-  ObjectTracker tracker_{
-      ledger_,
-      {[](uint64_t address) { return address < at(8); }, [](uint64_t) { return size_now_; }}};
+  FakeHeap collector_;
+  ObjectTracker tracker_{ledger_, collector_};
+  SgenSurvivors survivors_{tracker_};
 };
 
 TEST_F(Liveness, HeadersTellMovedPinnedAndDead) {
   for (const size_t index : {0, 1, 2, 15}) allocate(index);
   heap_[0] = at(8) | 1;
   heap_[1] = 2;
-  EXPECT_EQ(tracker_.read_young(stopped_), 24U);
+  EXPECT_EQ(survivors_.read_headers(stopped_), 24U);
   EXPECT_EQ(ledger_.usage().live_objects, 3U);
-  EXPECT_EQ(census({1, 8, 15}, CensusOccasion::kMinor), "");
-  EXPECT_EQ(census({1, 8}, CensusOccasion::kMajor), "");
+  EXPECT_EQ(walk({1, 8, 15}, WalkOccasion::kMinor), "");
+  EXPECT_EQ(walk({1, 8}, WalkOccasion::kMajor), "");
   EXPECT_EQ(ledger_.usage().live_objects, 2U);
 }
 
 TEST_F(Liveness, ARuntimeThatMarksMovesOtherwiseIsNoticed) {
   allocate(0);
   heap_[0] = at(8) | 4;
-  tracker_.read_young(stopped_);
-  EXPECT_CONTAINS(census({8}, CensusOccasion::kMinor), "objects that were not followed");
+  survivors_.read_headers(stopped_);
+  EXPECT_CONTAINS(walk({8}, WalkOccasion::kMinor), "objects that were not followed");
 }
 
 TEST_F(Liveness, ARuntimeThatUsesThePinBitOtherwiseIsNoticed) {
   allocate(0);
   heap_[0] = 2;
-  tracker_.read_young(stopped_);
-  EXPECT_CONTAINS(census({}, CensusOccasion::kMajor), "a survivor was not where they said");
+  survivors_.read_headers(stopped_);
+  EXPECT_CONTAINS(walk({}, WalkOccasion::kMajor), "a survivor was not where they said");
+}
+
+TEST_F(Liveness, MovesAndAWalkOfTheNurseryTellTheSameAsHeaders) {
+  for (const size_t index : {0, 1, 2, 15}) allocate(index);
+  SgenMoves moves;
+  moves.add(at(0), at(8));
+  moves.add(at(15), at(14));
+  moves.add(at(8), at(9));
+  moves.build_index();
+  AddressSet nursery;
+  nursery.insert(at(1));
+  EXPECT_EQ(survivors_.apply_moves(stopped_, moves, nursery, true), 24U);
+  EXPECT_EQ(walk({1, 9, 14}, WalkOccasion::kMinor), "");
+  EXPECT_EQ(ledger_.usage().live_objects, 3U);
+}
+
+TEST(PackedObjects, ComeBackAsTheyWere) {
+  std::mt19937 random(1);
+  std::vector<TrackedObject> objects;
+  PackedObjects packed;
+  for (uint64_t address = 1 << 20; objects.size() < 100'000;) {
+    const uint32_t shape = random() % 50 == 0 ? random() % 2000 : random() % 4;
+    if (random() % 100 == 0) address = (1 << 20) + random() % 100'000 * 8;
+    objects.push_back(
+        TrackedObject{address, 0, Weighting::kItself, false, 24 + shape * 8, shape, 7});
+    packed.push_back(objects.back());
+    address += objects.back().size();
+  }
+  EXPECT_LT(packed.size_bytes(), 2 * objects.size());
+  size_t same = 0;
+  packed.drain([&](const TrackedObject& object) {
+    if (std::memcmp(&object, &objects.at(same), sizeof(object)) == 0) ++same;
+  });
+  EXPECT_EQ(same, objects.size());
+}
+
+TEST(Health, NamesTheExceptionThatStoppedIt) {
+  const auto cause_of = [](const auto& exception) {
+    Health health;
+    health.guard([&] { throw exception; });
+    return std::string(health.stop_cause());
+  };
+  EXPECT_CONTAINS(cause_of(std::bad_alloc()), "no memory left");
+  EXPECT_EQ(cause_of(Error("planted")), "planted");
+  EXPECT_EQ(cause_of(std::logic_error("planted")), "an error inside the profiler: planted");
 }
 
 // One of SGen's blocks, with 24-byte slots, that holds two old objects.
@@ -124,7 +168,7 @@ class Marks : public Liveness {
     block_.fill(0);
     block_[0] = 24;
     for (const size_t word : {kFirst, kSecond}) {
-      old_tracker_.adopt(TrackedObject{address_of(word), 0, Weighting::kItself, false, 24, 0, 0});
+      tracker_.adopt(TrackedObject{address_of(word), 0, Weighting::kItself, false, 24, 0, 0});
     }
   }
 
@@ -133,18 +177,17 @@ class Marks : public Liveness {
   // A major collection in which only the first is marked, if any, and a walk would see `walked`.
   void collect(bool is_first_marked, std::initializer_list<size_t> walked) {
     block_[5 + kFirst / 64] = is_first_marked ? uint64_t{1} << kFirst % 64 : 0;
-    old_tracker_.read_old(stopped_, false);
-    if (old_tracker_.marks().is_trusted()) return;
+    survivors_.read_marks(stopped_, false);
+    if (survivors_.marks().is_trusted()) return;
     ++walks_;
     AddressSet seen;
     for (const size_t word : walked) seen.insert(address_of(word));
-    EXPECT_EQ(settle_census(stopped_, old_tracker_, seen, CensusOccasion::kMajor, 0), nullptr);
+    EXPECT_EQ(survivors_.apply_walk(stopped_, seen, WalkOccasion::kMajor, 0), nullptr);
   }
 
   static constexpr size_t kFirst = 100;
   static constexpr size_t kSecond = 103;
   alignas(65536) static inline std::array<uint64_t, 2048> block_;
-  ObjectTracker old_tracker_{ledger_, {[](uint64_t) { return false; }, nullptr}};
   int walks_ = 0;
 };
 
@@ -153,7 +196,7 @@ TEST_F(Marks, ReplaceTheWalkOnceTheyHaveAgreedWithIt) {
   collect(false, {});
   EXPECT_EQ(walks_, 1);
   EXPECT_EQ(ledger_.usage().live_objects, 0U);
-  EXPECT_FALSE(old_tracker_.marks().take_news());
+  EXPECT_FALSE(survivors_.marks().take_news());
 }
 
 TEST_F(Marks, ThatDisagreeWithTheWalkAreNeverUsed) {
@@ -161,7 +204,7 @@ TEST_F(Marks, ThatDisagreeWithTheWalkAreNeverUsed) {
   collect(true, {kFirst, kSecond});
   EXPECT_EQ(walks_, 2);
   EXPECT_EQ(ledger_.usage().live_objects, 2U);
-  EXPECT_TRUE(old_tracker_.marks().take_news());
+  EXPECT_TRUE(survivors_.marks().take_news());
 }
 
 TEST_F(Marks, InABlockOfAnotherShapeAreNotBelieved) {
@@ -169,18 +212,17 @@ TEST_F(Marks, InABlockOfAnotherShapeAreNotBelieved) {
   block_[0] = 0;
   collect(false, {kFirst});
   EXPECT_EQ(ledger_.usage().live_objects, 1U);
-  EXPECT_TRUE(old_tracker_.marks().take_news());
+  EXPECT_TRUE(survivors_.marks().take_news());
 }
 
 TEST_F(Liveness, AStringCaughtBeforeItsLengthIsSetIsCorrectedLater) {
   allocate(9, true);
-  size_now_ = 1000;
-  EXPECT_EQ(census({9}, CensusOccasion::kMajor), "");
+  collector_.string_bytes = 1000;
+  EXPECT_EQ(walk({9}, WalkOccasion::kMajor), "");
   EXPECT_EQ(ledger_.usage().allocated_bytes, 1000U);
-  EXPECT_EQ(census({}, CensusOccasion::kMajor), "");
+  EXPECT_EQ(walk({}, WalkOccasion::kMajor), "");
   EXPECT_EQ(ledger_.usage().live_bytes, 0U);
 }
 
 }  // namespace
-}  // namespace test
-}  // namespace heapbuddy
+}  // namespace heapbuddy::test

@@ -4,6 +4,7 @@
 
 #include "profiler/stacks/jit_prologue.h"
 #include "profiler/stacks/native_frames.h"
+#include "profiler/stacks/rule_stack_taker.h"
 #include "profiler/stacks/stack_cache.h"
 #include "profiler/stacks/unwinder.h"
 
@@ -52,6 +53,7 @@ class Walks : public testing::Test {
     kInRealigned,
     kInFirst,
     kInSecond,
+    kInTrampoline,
     kInStart
   };
 
@@ -64,18 +66,24 @@ class Walks : public testing::Test {
                FrameRule::of(CodeKind::kNative, FrameLayout{true, 1, 0, false, true}));
     rules_.add(kInFirst, FrameRule::of(CodeKind::kManaged, two_words, first_));
     rules_.add(kInSecond, FrameRule::of(CodeKind::kManaged, two_words, second_));
+    rules_.add(kInTrampoline, FrameRule::of(CodeKind::kTrampoline, FrameLayout{false, 2, 2}));
     rules_.add(kInStart, FrameRule::bare(CodeKind::kOutermost));
     unwinder_.set_stack(address_of(0), address_of(stack_.size()));
   }
 
   uintptr_t address_of(size_t index) { return reinterpret_cast<uintptr_t>(stack_.data() + index); }
-  std::optional<PathId> walk() { return unwinder_.walk(stack_.data(), 0); }
+  std::optional<std::vector<FrameId>> walk() {
+    if (!unwinder_.walk(stack_.data())) return std::nullopt;
+    unwinder_.cache_context(stack_.data(), type_);
+    return unwinder_.frames();
+  }
   bool is_recognized() { return unwinder_.recognize(stack_.data(), 0) != nullptr; }
   void confirm_guesses() {
     for (const Unwinder::Guess& guess : unwinder_.guesses()) rules_.add(guess.key, guess.rule);
   }
 
   Catalog catalog_{64, 100};
+  TypeId type_ = catalog_.type_named("T");
   FrameId first_ = catalog_.frame_at(catalog_.method_named("First", ""), "", 0);
   FrameId second_ = catalog_.frame_at(catalog_.method_named("Second", ""), "", 0);
   RuleBook rules_{
@@ -86,11 +94,11 @@ class Walks : public testing::Test {
 
 TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
   stack_ = {0, kInNative, 0, kInWrapper, 0, kInFirst, 0, kInStart};
-  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_EQ(walk(), std::vector{first_});
   EXPECT_EQ(unwinder_.guesses().size(), 1U);
   EXPECT_FALSE(is_recognized());
   confirm_guesses();
-  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_EQ(walk(), std::vector{first_});
   EXPECT_TRUE(unwinder_.guesses().empty());
   EXPECT_TRUE(is_recognized());
 
@@ -102,15 +110,57 @@ TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
   EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
 }
 
-TEST_F(Walks, ThatStopShortAreToldFromThoseThatDiffer) {
-  const PathId only_first = catalog_.extend(kEmptyStack, first_);
-  const PathId only_second = catalog_.extend(kEmptyStack, second_);
-  const PathId first_calls_second = catalog_.extend(only_first, second_);
-  EXPECT_TRUE(catalog_.is_inner_part(only_second, first_calls_second));
-  EXPECT_TRUE(catalog_.is_inner_part(kEmptyStack, first_calls_second));
-  EXPECT_FALSE(catalog_.is_inner_part(only_first, first_calls_second));
-  EXPECT_FALSE(catalog_.is_inner_part(first_calls_second, only_second));
-  EXPECT_FALSE(catalog_.is_inner_part(kOverflowStack, first_calls_second));
+// The same stack, taken by the rules and checked against a runtime that says `runtimes_`.
+class SelfCheck : public Walks {
+ protected:
+  static constexpr TypeId kAbort = 1;
+
+  SelfCheck() { thread_.unwinder.set_stack(address_of(0), address_of(stack_.size())); }
+
+  bool takes(const std::vector<FrameId>& frames, TypeId type = 0) {
+    return taker_.context_of(thread_, stack_.data(), type) == catalog_.context_of(frames, type);
+  }
+
+  std::vector<FrameId> runtimes_;
+  int warnings_ = 0;
+  ThreadStack thread_{rules_, catalog_};
+  RuleStackTaker taker_{
+      catalog_,
+      rules_,
+      [this] { return runtimes_; },
+      {false, [](TypeId type) { return type == kAbort; }, [this] { ++warnings_; }}};
+};
+
+TEST_F(SelfCheck, AcceptsTheSameFrames) {
+  stack_ = {0, kInWrapper, 0, kInSecond, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_, first_};
+  rules_.add(RuleBook::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes(runtimes_));
+  EXPECT_EQ(thread_.fast_unwinds.get(), 1U);
+  EXPECT_EQ(warnings_, 0);
+}
+
+TEST_F(SelfCheck, RefusesInventedOuterFramesAndUsesTheRuntimesWalkFromThenOn) {
+  stack_ = {0, kInWrapper, 0, kInSecond, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_};
+  rules_.add(RuleBook::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes({second_}, kAbort));
+  runtimes_ = {first_};
+  EXPECT_TRUE(takes({first_}));
+  EXPECT_EQ(thread_.mismatches.get(), 1U);
+  EXPECT_EQ(thread_.fallback_unwinds.get(), 2U);
+  EXPECT_EQ(warnings_, 1);
+}
+
+TEST_F(SelfCheck, GoesPastATrampolineOnlyInAThreadThatWasAborted) {
+  stack_ = {address_of(6), kInWrapper, 0, kInSecond, 0, kInTrampoline, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_};
+  rules_.add(RuleBook::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes({second_, first_}, kAbort));
+  EXPECT_EQ(warnings_, 0);
+  thread_.was_interrupted = false;
+  EXPECT_TRUE(takes({second_}));
+  EXPECT_EQ(warnings_, 1);
 }
 
 TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
@@ -134,12 +184,12 @@ TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
             kInStart};
   walk();
   confirm_guesses();
-  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, first_));
+  EXPECT_EQ(walk(), std::vector{first_});
   EXPECT_TRUE(is_recognized());
 
   stack_[3] = address_of(14);
   EXPECT_FALSE(is_recognized());
-  EXPECT_EQ(walk(), catalog_.extend(kEmptyStack, second_));
+  EXPECT_EQ(walk(), std::vector{second_});
   for (const uintptr_t outside : {uintptr_t{0}, address_of(stack_.size()) + 8}) {
     stack_[3] = outside;
     EXPECT_EQ(walk(), std::nullopt);
@@ -168,12 +218,12 @@ TEST(StackCache, FindsExactlyTheStacksThatWereAdded) {
       words.push_back({&word, word});
       stack[3 + 4 * index] = random();  // a local, which no walk depends on
     }
-    const StackCache::Site* const site = cache.find(frame_pointer, type);
+    const ContextId* const site = cache.find(frame_pointer, type);
     ASSERT_EQ(site != nullptr, is_added[choice]) << step;
     if (site != nullptr) {
-      ASSERT_EQ(site->context, choice) << step;
+      ASSERT_EQ(*site, choice) << step;
     } else {
-      cache.add(frame_pointer, type, words, {0, choice});
+      cache.add(frame_pointer, type, words, choice);
       is_added[choice] = true;
     }
   }

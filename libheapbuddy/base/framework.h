@@ -1,0 +1,18 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace heapbuddy {
+
+// Whether an assembly, by its name, belongs to the runtime or an engine rather than to the program.
+inline bool is_framework_assembly(std::string_view name) {
+  constexpr std::array<std::string_view, 8> kFamilies = {"mscorlib",    "netstandard", "System",
+                                                         "Mono",        "Microsoft",   "I18N",
+                                                         "WindowsBase", "UnityEngine"};
+  return std::find(kFamilies.begin(), kFamilies.end(), name.substr(0, name.find('.'))) !=
+         kFamilies.end();
+}
+
+}  // namespace heapbuddy

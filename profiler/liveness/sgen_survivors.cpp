@@ -1,0 +1,89 @@
+#include "profiler/liveness/sgen_survivors.h"
+
+#include <algorithm>
+
+#include "profiler/liveness/sgen_header.h"
+
+namespace heapbuddy {
+
+using Kind = Fate::Kind;
+
+inline std::optional<bool> SgenSurvivors::read_mark(TrackedObject& object) {
+  if (!trial_.is_worth_reading()) return std::nullopt;
+  if (object.is_unsized && !SgenHeader(object.address).has_moved()) [[unlikely]] {
+    tracker_.finish_sizing(object);
+  }
+  const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
+  if (!is_marked.has_value()) [[unlikely]] {
+    trial_.fail();
+  }
+  return is_marked;
+}
+
+void SgenSurvivors::read_marks(const WorldStopped& stopped, bool will_be_walked) {
+  trial_.begin_major(will_be_walked);
+  tracker_.update_old(stopped, !trial_.is_trusted(), [&](TrackedObject& object) -> Fate {
+    const std::optional<bool> is_marked = read_mark(object);
+    // What is marked has stayed in place, so most headers, each a miss in the cache, go unread.
+    if (trial_.is_trusted() && is_marked == true) return {Kind::kUnchanged};
+    if (const SgenHeader header(object.address); header.has_moved()) {
+      if (is_marked == true) trial_.fail();
+      return {Kind::kMoved, header.new_address()};
+    }
+    if (trial_.is_trusted()) return {Kind::kDead};
+    is_marked == true ? trial_.note_marked() : trial_.note_unmarked(object.address);
+    return {Kind::kUnchanged};
+  });
+}
+
+uint64_t SgenSurvivors::read_headers(const WorldStopped& stopped) {
+  return tracker_.update_young(stopped, [](const TrackedObject& object) -> Fate {
+    const SgenHeader header(object.address);
+    if (header.has_moved()) return {Kind::kMoved, header.new_address()};
+    return {header.is_pinned() ? Kind::kPinned : Kind::kDead};
+  });
+}
+
+uint64_t SgenSurvivors::apply_moves(const WorldStopped& stopped, SgenMoves& moves,
+                                    AddressSet& nursery, bool had_major) {
+  if (had_major) {
+    tracker_.update_old(stopped, false, [&](const TrackedObject& object) -> Fate {
+      const uint64_t destination = moves.destination_of(object.address, false);
+      return {destination != 0 ? Kind::kMoved : Kind::kUnchanged, destination};
+    });
+  }
+  return tracker_.update_young(stopped, [&](const TrackedObject& object) -> Fate {
+    const uint64_t destination = moves.destination_of(object.address, had_major);
+    if (destination != 0) return {Kind::kMoved, destination};
+    return {nursery.contains(object.address) ? Kind::kPinned : Kind::kDead};
+  });
+}
+
+const char* SgenSurvivors::apply_walk(const WorldStopped& stopped, AddressSet& seen,
+                                      WalkOccasion occasion, uint64_t most_untracked) {
+  if (seen.failed()) return "there is no memory left to walk the heap";
+  const auto was_seen = [&](const TrackedObject& object) { return seen.contains(object.address); };
+  if ((occasion != WalkOccasion::kDomainUnload &&
+       !std::ranges::all_of(tracker_.young(), was_seen)) ||
+      (occasion == WalkOccasion::kMinor && !std::ranges::all_of(tracker_.old(), was_seen))) {
+    return "this Mono's object headers are not as expected: a survivor was not where they said";
+  }
+  const auto fate_of = [&](const TrackedObject& object) -> Fate {
+    if (was_seen(object)) return {Kind::kUnchanged};
+    trial_.note_unseen(object.address);
+    return {Kind::kDead};
+  };
+  tracker_.update_young(stopped, fate_of);
+  tracker_.update_old(stopped, false, fate_of);
+  if (occasion == WalkOccasion::kMajor) trial_.end_walk();
+  if (tracker_.size() > seen.size()) {
+    return "this Mono's collector is not as expected: two tracked objects share an address";
+  }
+  if (seen.size() - tracker_.size() > most_untracked) {
+    return "this Mono's collector is not as expected: the heap holds objects that were not "
+           "followed";
+  }
+  return nullptr;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mono/metadata/image.h>
+
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "profiler/output/outbox.h"
+
+namespace heapbuddy {
+
+// Hands Mono each assembly's symbols before it looks for them itself, and records where there are
+// none. Mono gets a copy in memory, which a deploy cannot cut short later either, or an empty file
+// in the place of a damaged one.
+class SymbolLoader {
+ public:
+  explicit SymbolLoader(Outbox& outbox) : outbox_(outbox) {}
+
+  // On the thread that loads it.
+  void on_image_loaded(MonoImage* image);
+
+ private:
+  void note_missing(MonoImage* image, MissingLines::Cause cause, const std::string& path);
+
+  Outbox& outbox_;
+  std::mutex lock_;
+  std::set<std::string> noted_assemblies_;
+};
+
+}  // namespace heapbuddy

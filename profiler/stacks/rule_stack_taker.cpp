@@ -1,0 +1,55 @@
+#include "profiler/stacks/rule_stack_taker.h"
+
+namespace heapbuddy {
+
+RuleStackTaker::RuleStackTaker(Catalog& catalog, RuleBook& rules, RuntimeWalk walk, Options options)
+    : RuntimeStackTaker(catalog, std::move(walk)), rules_(rules), options_(std::move(options)) {
+  trusts_cache_ = !options_.checks_every_stack;
+}
+
+ContextId RuleStackTaker::take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+                               std::optional<ContextId> cached) {
+  const bool is_trusted = trusts_cache_.load(std::memory_order_relaxed);
+  stack.was_interrupted |= options_.is_interruption(type);
+  if ((!is_trusted && !options_.checks_every_stack) || !stack.unwinder.walk(frame_pointer)) {
+    return RuntimeStackTaker::take(stack, frame_pointer, type, cached);
+  }
+  if (!is_trusted || stack.is_due_for_check() || !stack.unwinder.guesses().empty()) {
+    return take_checked(stack, frame_pointer, type, cached);
+  }
+  stack.fast_unwinds.add();
+  return stack.unwinder.cache_context(frame_pointer, type);
+}
+
+ContextId RuleStackTaker::take_checked(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+                                       std::optional<ContextId> cached) {
+  Unwinder& unwinder = stack.unwinder;
+  const std::vector<FrameId> expected = walk_();
+  const std::vector<FrameId> found = unwinder.frames();
+  const bool has_guessed = !unwinder.guesses().empty();
+  // Mono's walk stops short at a trampoline that is delivering an interruption. Only there may ours
+  // go further, and only by confirmed rules.
+  const bool is_cut_by_interruption = stack.was_interrupted && !has_guessed &&
+                                      unwinder.has_trampoline_after(expected.size()) &&
+                                      std::equal(expected.begin(), expected.end(), found.begin());
+  if (found == expected || is_cut_by_interruption) {
+    for (const Unwinder::Guess& guess : unwinder.guesses()) rules_.add(guess.key, guess.rule);
+    const ContextId context =
+        cached ? unwinder.context_of(type) : unwinder.cache_context(frame_pointer, type);
+    if (!cached || cached == context) {
+      stack.fast_unwinds.add();
+      return context;
+    }
+  }
+  // A guess may be wrong; a rule may not.
+  if (!has_guessed) note_mismatch(stack);
+  stack.fallback_unwinds.add();
+  return catalog_.context_of(expected, type);
+}
+
+void RuleStackTaker::note_mismatch(ThreadStack& stack) {
+  stack.mismatches.add();
+  if (trusts_cache_.exchange(false)) options_.on_giving_up();
+}
+
+}  // namespace heapbuddy

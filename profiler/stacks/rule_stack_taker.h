@@ -1,0 +1,30 @@
+#pragma once
+
+#include "profiler/stacks/stack_taker.h"
+
+namespace heapbuddy {
+
+// Unwinds by frame rules. The runtime's walk checks that now and then, confirms each guess, and
+// stands in where the rules do not reach. After one mismatch it takes over for good.
+class RuleStackTaker final : public RuntimeStackTaker {
+ public:
+  struct Options {
+    bool checks_every_stack = false;              // and counts mismatches instead of giving up
+    std::function<bool(TypeId)> is_interruption;  // what Thread.Abort or Thread.Interrupt throws
+    std::function<void()> on_giving_up;
+  };
+
+  RuleStackTaker(Catalog& catalog, RuleBook& rules, RuntimeWalk walk, Options options);
+
+ private:
+  ContextId take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+                 std::optional<ContextId> cached) override;
+  ContextId take_checked(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+                         std::optional<ContextId> cached);
+  void note_mismatch(ThreadStack& stack);
+
+  RuleBook& rules_;
+  const Options options_;
+};
+
+}  // namespace heapbuddy

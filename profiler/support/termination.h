@@ -1,0 +1,13 @@
+#pragma once
+
+namespace heapbuddy {
+
+// Calls `last_words`, from a signal handler, before SIGTERM, SIGINT or SIGHUP ends the process as
+// it would have anyway. A signal that is ignored or handled, now or later, is left alone.
+void watch_for_termination(void (*last_words)(int signal));
+
+// SDL turns these signals into its quit event only if it finds them at their defaults. Once it is
+// loaded, this puts them back. Call it before the program can have called into a new library.
+void yield_termination_to_sdl();
+
+}  // namespace heapbuddy

@@ -1,0 +1,84 @@
+#include "profiler/symbols/name_table.h"
+
+#include <new>
+
+#include "libheapbuddy/base/framework.h"
+#include "libheapbuddy/log/limits.h"
+
+namespace heapbuddy {
+namespace {
+
+static_assert(kMostFrames <= kUnlistedFrame);
+
+constexpr const char* kOtherTypes = "(types past the limit)";
+
+}  // namespace
+
+NameTable::NameTable() : framework_frames_(new bool[kMostFrames]) {}
+
+TypeId NameTable::type_named(const std::string& name) {
+  if (const auto known = types_.find(name); known != types_.end()) return known->second;
+  const bool fits = has_room_for_name(name.size(), types_.size(), kMostTypes - 1);
+  const auto [type, is_new] = types_.emplace(fits ? name : kOtherTypes, types_.size());
+  if (is_new) new_types_.add({type->first});
+  return type->second;
+}
+
+MethodId NameTable::method_named(const std::string& name, const std::string& assembly) {
+  const std::string key = name + '\0' + assembly;
+  if (const auto known = methods_.find(key); known != methods_.end()) return known->second;
+  if (!lists_code_ || !has_room_for_name(key.size(), methods_.size(), kMostMethods)) {
+    return kUnlistedMethod;
+  }
+  framework_methods_.push_back(is_framework_assembly(assembly));
+  new_methods_.add({name, assembly});
+  return methods_.emplace(key, methods_.size()).first->second;
+}
+
+FrameId NameTable::frame_at(MethodId method, const std::string& file, uint32_t line) {
+  if (method == kUnlistedMethod) return kUnlistedFrame;
+  FrameDefinition frame{method};
+  if (!file.empty()) {
+    auto known = files_.find(file);
+    if (known == files_.end()) {
+      if (!has_room_for_name(file.size(), kFirstFile + files_.size(), kMostFiles)) {
+        return kUnlistedFrame;
+      }
+      known = files_.emplace(file, kFirstFile + files_.size()).first;
+      new_files_.add({file});
+    }
+    frame = {method, known->second, line};
+  }
+  const std::string key(reinterpret_cast<const char*>(&frame), sizeof(frame));
+  if (const auto known = frames_.find(key); known != frames_.end()) return known->second;
+  if (!lists_code_ || frames_.size() >= kMostFrames) return kUnlistedFrame;
+  framework_frames_[frames_.size()] = framework_methods_[method];
+  frame_methods_.push_back(method);
+  new_frames_.add(frame);
+  return frames_.emplace(key, frames_.size()).first->second;
+}
+
+bool NameTable::has_room_for_name(size_t bytes, size_t count, size_t most) {
+  // The slack is for the name that stands for all other types.
+  if (count >= most || name_bytes_ + bytes + kMostStringBytes > kMostNameBytes) return false;
+  name_bytes_ += bytes;
+  return true;
+}
+
+void NameTable::move_definitions_to(ByteBuffer& records) {
+  if (new_types_.failed() || new_methods_.failed() || new_files_.failed() || new_frames_.failed()) {
+    throw std::bad_alloc();
+  }
+  // Each kind refers only to those before it.
+  new_types_.move_to(records);
+  new_methods_.move_to(records);
+  new_files_.move_to(records);
+  new_frames_.move_to(records);
+}
+
+size_t NameTable::memory_bytes() const {
+  constexpr size_t kBytesPerName = 80;  // a hash node, its bucket and malloc's overhead
+  return name_bytes_ + (types_.size() + methods_.size() + frames_.size()) * kBytesPerName;
+}
+
+}  // namespace heapbuddy
