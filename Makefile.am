@@ -76,7 +76,11 @@ end_to_end_tests_SOURCES =
 end_to_end_tests_LDADD = $(test_libraries)
 end_to_end_tests_DEPENDENCIES = $(check_LIBRARIES) $(noinst_LIBRARIES)
 
-check_PROGRAMS += embedding-host full-disk.so pause-watch.so
+check_PROGRAMS += embedding-host altered-mono.so full-disk.so misbehaving.so pause-watch.so
+altered_mono_so_SOURCES = tests/tools/altered_mono.cpp
+altered_mono_so_LDFLAGS = -shared
+misbehaving_so_SOURCES = tests/tools/misbehaving.cpp
+misbehaving_so_LDFLAGS = -shared
 pause_watch_so_SOURCES = tests/tools/pause_watch.cpp
 pause_watch_so_LDFLAGS = -shared
 embedding_host_SOURCES = tests/tools/embedding_host.cpp

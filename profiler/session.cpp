@@ -1,6 +1,7 @@
 #include "profiler/session.h"
 
 #include <mono/metadata/appdomain.h>
+#include <mono/metadata/assembly.h>
 #include <mono/metadata/attrdefs.h>
 #include <mono/metadata/loader.h>
 #include <mono/metadata/mono-debug.h>
@@ -20,19 +21,23 @@ Session* session = nullptr;
 
 bool is_forked() { return static_cast<uint64_t>(getpid()) != session->process.pid; }
 
+// Mono goes on reading symbols after recording has stopped.
+void on_assembly_loaded(MonoAssembly* assembly, void* /*data*/) {
+  if (is_forked()) return;
+  session->health.guard(
+      [&] { session->symbol_loader.load_for(mono_assembly_get_image(assembly)); });
+}
+
 // The last moment before the root domain exists. Mono aborts if its symbol loader is started
 // twice, and by now a host program that wants it has started it.
 void on_domain_loading(MonoProfiler* /*profiler*/, MonoDomain* /*domain*/) {
   if (mono_get_root_domain() != nullptr) return;
   const bool loads_symbols = session->settings.lines && !mono_debug_enabled();
   if (loads_symbols) mono_debug_init(MONO_DEBUG_FORMAT_MONO);
+  // The hook that is installed last runs first, so this one comes before the symbol loader's.
+  mono_install_assembly_load_hook(on_assembly_loaded, nullptr);
   session->runtime_log.install(loads_symbols);
   session->collector->on_root_domain_loading();
-}
-
-// Mono goes on reading symbols after recording has stopped.
-void on_image_loaded(MonoProfiler* /*profiler*/, MonoImage* image) {
-  if (!is_forked()) session->health.guard([&] { session->symbol_loader.on_image_loaded(image); });
 }
 
 void on_runtime_initialized(MonoProfiler* /*profiler*/) {
@@ -45,7 +50,7 @@ void on_runtime_initialized(MonoProfiler* /*profiler*/) {
 void on_compiled(MonoProfiler* /*profiler*/, MonoMethod* method, MonoJitInfo* code) {
   // A P/Invoke's library is loaded when its wrapper is compiled, before the first call.
   if ((mono_method_get_flags(method, nullptr) & MONO_METHOD_ATTR_PINVOKE_IMPL) != 0) {
-    yield_termination_to_sdl();
+    yield_termination_to_libraries();
   }
   const auto start = reinterpret_cast<uintptr_t>(mono_jit_info_get_code_start(code));
   session->health.if_recording(
@@ -109,7 +114,6 @@ void on_fork_in_child() {
 
 void subscribe(MonoProfilerHandle handle) {
   mono_profiler_set_jit_done_callback(handle, on_compiled);
-  mono_profiler_set_image_loaded_callback(handle, on_image_loaded);
   mono_profiler_set_domain_loading_callback(handle, on_domain_loading);
   mono_profiler_set_domain_unloading_callback(handle, on_domain_unloading);
   mono_profiler_set_domain_unloaded_callback(handle, on_domain_unloaded);

@@ -25,7 +25,9 @@ std::vector<uint32_t> BacktraceNumbers::of(const Symbols& symbols) {
 std::vector<uint32_t> BacktraceNumbers::method_numbers(const Symbols& symbols) {
   std::vector<uint32_t> numbers;
   for (MethodId method = 0; method < symbols.method_count(); ++method) {
-    const std::string& name = symbols.method(method).name;
+    std::string name = symbols.method(method).name;
+    if (!is_one_run_ && name.starts_with(kPossibleCallPrefix))
+      name.erase(0, kPossibleCallPrefix.size());
     numbers.push_back(
         methods_.try_emplace(is_one_run_ ? name : without_ordinals(name), methods_.size())
             .first->second);

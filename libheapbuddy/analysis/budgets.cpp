@@ -18,9 +18,11 @@ constexpr size_t kOffendersShown = 5;
 constexpr std::array kVerdictNames = {"passed", "unknown", "failed"};
 
 std::vector<Site> matching_sites(const Profile& profile, const std::string& match) {
-  const SiteMatcher matcher(profile.symbols, match);
+  const MatchScope scope(profile, match);
   std::vector<Site> sites = sites_of(profile);
-  std::erase_if(sites, [&](const Site& site) { return !matcher.matches(site.type, site.stack); });
+  std::erase_if(sites, [&](const Site& site) {
+    return scope.of(site.type, site.stack) != Membership::kInside;
+  });
   return sites;
 }
 

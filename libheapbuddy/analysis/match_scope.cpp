@@ -126,6 +126,13 @@ std::string MatchScope::explain(Membership membership) const {
         "method that does the work, or record it alone and check the whole run",
         text_);
   }
+  if (membership == Membership::kPossible) {
+    return fmt::format(
+        "'{}' is part of a recursion with too many shapes to tell apart; match the method that "
+        "starts "
+        "the recursion, or a type",
+        text_);
+  }
   if (membership == Membership::kFolded) {
     return fmt::format(
         "the heap-buddy that wrote this log dropped the frames inside a recursion, which may hide "

@@ -14,6 +14,7 @@ enum class Membership : uint8_t {
   kOverflowed,  // or for max-contexts=
   kFolded,      // its inner frames may be, in a log without Process::revision
   kHandedOff,   // it ran as a task or on a thread, and the match starts such work
+  kPossible,    // the match is a possible call in a folded recursion
   kInside,
 };
 
@@ -23,7 +24,9 @@ class MatchScope {
   MatchScope(const Profile& profile, const std::string& text);
 
   Membership of(TypeId type, StackId stack) const {
-    return matcher_.matches(type, stack) ? Membership::kInside : unmatched_[stack];
+    if (matcher_.matches_type(type) || matcher_.surely_matches_stack(stack))
+      return Membership::kInside;
+    return matcher_.matches_stack(stack) ? Membership::kPossible : unmatched_[stack];
   }
 
   bool is_empty() const { return is_empty_; }

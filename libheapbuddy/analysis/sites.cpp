@@ -83,7 +83,7 @@ std::vector<Site> sites_of(const Profile& profile, const Charging& charging) {
 }
 
 SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
-    : types_(symbols.type_count(), true), stacks_(symbols.stack_count()) {
+    : types_(symbols.type_count(), true), stacks_(symbols.stack_count()), sure_stacks_(stacks_) {
   if (text.empty()) return;
   const TextSearch search(text);
   for (TypeId type = 0; type < types_.size(); ++type) {
@@ -95,7 +95,11 @@ SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
   });
   for (StackId stack = kFirstStack; stack < stacks_.size(); ++stack) {
     const auto [caller, frame] = symbols.stack(stack);
-    stacks_[stack] = stacks_[caller] || methods[symbols.frame(frame).method];
+    const bool is_match = methods[symbols.frame(frame).method];
+    stacks_[stack] = stacks_[caller] || is_match;
+    sure_stacks_[stack] =
+        sure_stacks_[caller] ||
+        (is_match && !symbols.method_name_of(frame).starts_with(kPossibleCallPrefix));
   }
 }
 

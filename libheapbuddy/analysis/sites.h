@@ -39,11 +39,14 @@ class SiteMatcher {
 
   bool matches_type(TypeId type) const { return types_[type]; }
   bool matches_stack(StackId stack) const { return stacks_[stack]; }
+  // Not only as a possible call in a folded recursion.
+  bool surely_matches_stack(StackId stack) const { return sure_stacks_[stack]; }
   bool matches(TypeId type, StackId stack) const { return types_[type] || stacks_[stack]; }
 
  private:
   std::vector<bool> types_;
   std::vector<bool> stacks_;
+  std::vector<bool> sure_stacks_;
 };
 
 // {method, file, line}; the last two are null without symbols.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "libheapbuddy/log/appended_field.h"
 #include "libheapbuddy/log/counters.h"
@@ -32,6 +33,9 @@ constexpr StackId kFirstStack = 3;
 // The name of a made-up method, which stands inside the callers that a recursion's folding left in
 // no particular order.
 constexpr const char* kRecursionMarker = "(recursion through the callers, in any order)";
+
+// Before the name of a method that was on some of the stacks which a folded recursion stands for.
+constexpr std::string_view kPossibleCallPrefix = "(perhaps) ";
 
 enum class Tag : uint8_t {
   kTypes = 0x01,

@@ -15,6 +15,7 @@ class SgenMoves {
   void add(uint64_t from, uint64_t to) {
     moves_.push_back({from, to});
     sources_.insert(from);
+    destinations_.insert(to);
   }
 
   // Call it after the last add().
@@ -32,8 +33,13 @@ class SgenMoves {
     return moves_[std::max(first, second) - 1].to;
   }
 
+  // A major collection may move a survivor to where the minor before it has freed an object.
+  bool is_destination(uint64_t address) { return destinations_.contains(address); }
+
   size_t size() const { return moves_.size(); }
-  bool failed() const { return moves_.failed() || slots_.failed() || sources_.failed(); }
+  bool failed() const {
+    return moves_.failed() || slots_.failed() || sources_.failed() || destinations_.failed();
+  }
 
  private:
   struct Move {
@@ -51,6 +57,7 @@ class SgenMoves {
   MappedVector<Move> moves_;
   MappedVector<uint32_t> slots_;  // an open hash table of indices plus one
   AddressSet sources_;            // most objects are dead, and this answers for them faster
+  AddressSet destinations_;
 };
 
 }  // namespace heapbuddy

@@ -55,7 +55,9 @@ uint64_t SgenSurvivors::apply_moves(const WorldStopped& stopped, SgenMoves& move
   return tracker_.update_young(stopped, [&](const TrackedObject& object) -> Fate {
     const uint64_t destination = moves.destination_of(object.address, had_major);
     if (destination != 0) return {Kind::kMoved, destination};
-    return {nursery.contains(object.address) ? Kind::kPinned : Kind::kDead};
+    const bool has_stayed =
+        nursery.contains(object.address) && !moves.is_destination(object.address);
+    return {has_stayed ? Kind::kPinned : Kind::kDead};
   });
 }
 

@@ -79,6 +79,8 @@ bool LogWriter::request_ending(Ending ending) {
 }
 
 void LogWriter::finish(Ending ending) {
+  // A signal's handler is about to end the process, and an exit must not get ahead of it.
+  if (signal_ != 0) std::this_thread::sleep_for(kPatienceForDisk);
   if (!request_ending(ending)) return;
   const auto start = std::chrono::steady_clock::now();
   bool was_at_disk = false;

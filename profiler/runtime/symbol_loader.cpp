@@ -46,7 +46,7 @@ bool is_part_of_mono(MonoImage* image) {
 
 }  // namespace
 
-void SymbolLoader::on_image_loaded(MonoImage* image) {
+void SymbolLoader::load_for(MonoImage* image) {
   const char* const guid = mono_image_get_guid(image);
   if (!mono_debug_enabled() || guid == nullptr || mono_image_get_name(image) == nullptr ||
       mono_image_get_filename(image) == nullptr) {

@@ -17,8 +17,9 @@ class SymbolLoader {
  public:
   explicit SymbolLoader(Outbox& outbox) : outbox_(outbox) {}
 
-  // On the thread that loads it.
-  void on_image_loaded(MonoImage* image);
+  // On the thread that loads the assembly. Not for an image that is only being inspected: Mono
+  // would keep it, and later run its stale code.
+  void load_for(MonoImage* image);
 
  private:
   void note_missing(MonoImage* image, MissingLines::Cause cause, const std::string& path);

@@ -6,8 +6,9 @@ namespace heapbuddy {
 // it would have anyway. A signal that is ignored or handled, now or later, is left alone.
 void watch_for_termination(void (*last_words)(int signal));
 
-// SDL turns these signals into its quit event only if it finds them at their defaults. Once it is
-// loaded, this puts them back. Call it before the program can have called into a new library.
-void yield_termination_to_sdl();
+// Some libraries, such as SDL and ncurses, handle these signals only if they find them at their
+// defaults. Once a library is loaded that could, this puts them back. Call it before the program
+// can have called into a new library.
+void yield_termination_to_libraries();
 
 }  // namespace heapbuddy

@@ -1,13 +1,20 @@
 #include "profiler/symbols/call_paths.h"
 
+#include <algorithm>
 #include <new>
-#include <set>
+
+#include "libheapbuddy/log/limits.h"
 
 namespace heapbuddy {
 namespace {
 
 // Enough for nested queries and pipelines, which repeat a method on a few paths.
-constexpr uint32_t kMostRepeats = 128;
+constexpr uint32_t kMostRepeats = 64;
+
+// A recursion through eight methods stays exact, unless the run has very many recursions.
+constexpr uint32_t kSetsPerRecursion = 256;
+constexpr uint32_t kSetsPerLateRecursion = 16;
+constexpr size_t kEarlySets = 4096;
 
 }  // namespace
 
@@ -27,51 +34,110 @@ PathId CallPaths::extend(PathId caller, FrameId frame) {
 }
 
 PathId CallPaths::fold(PathId caller, FrameId frame) {
+  if (const std::optional<PathId> shorter = drop_repeated_cycle(caller, frame)) return *shorter;
   const MethodId method = names_.method_of(frame);
-  bool has_only_repeats = true;
-  PathId earlier_call = caller;
-  for (; earlier_call >= kFirstStack && nodes_[earlier_call].method != method;
-       earlier_call = nodes_[earlier_call].caller) {
-    has_only_repeats &= nodes_[earlier_call].role == Role::kRepeat;
+  bool is_repeat = false;
+  bool is_in_set = false;
+  bool has_recursed = false;
+  for (PathId path = caller; can_fold(frame, path); path = nodes_[path].caller) {
+    const Node& node = nodes_[path];
+    is_repeat |= node.method == method;
+    is_in_set |= node.method == method && node.is_in_set();
+    has_recursed |= node.role != Role::kFirstCall;
   }
-  if (earlier_call < kFirstStack) return append(caller, frame, Role::kFirstCall);
-  if (has_only_repeats) return extend(nodes_[earlier_call].caller, frame);
-  if (has_spent_repeats(method) || nodes_[earlier_call].role == Role::kUnordered) {
-    return fold_into_set(caller, frame);
-  }
+  // A path's first repeat is kept, as a helper may be nested once in any number of places. But
+  // where no one method dispatches, the orders multiply before anything repeats.
+  const auto is_recursive = [&](PathId path) {
+    return can_fold(frame, path) && has_spent_repeats(nodes_[path].method);
+  };
+  const bool is_deep =
+      (is_repeat && has_recursed) || (is_recursive(caller) && is_recursive(nodes_[caller].caller));
+  if (is_in_set || (is_deep && has_spent_repeats(method))) return fold_into_set(caller, frame);
+  if (!is_repeat) return append(caller, frame, Role::kFirstCall);
   if (method >= repeats_.size()) repeats_.resize(method + 1);
   ++repeats_[method];
   return append(caller, frame, Role::kRepeat);
 }
 
+bool CallPaths::can_fold(FrameId frame, PathId node) const {
+  return node >= kFirstStack &&
+         (!names_.is_in_framework(frame) || names_.is_in_framework(nodes_[node].frame));
+}
+
+std::optional<PathId> CallPaths::drop_repeated_cycle(PathId caller, FrameId frame) {
+  std::vector<Node> calls = {Node{caller, frame, Role::kFirstCall, names_.method_of(frame), 0}};
+  for (PathId path = caller; path >= kFirstStack && !nodes_[path].is_in_set();
+       path = nodes_[path].caller) {
+    calls.push_back(nodes_[path]);
+    if (calls.size() % 2 != 0) continue;
+    const std::span inner = std::span(calls).first(calls.size() / 2);
+    if (!std::ranges::equal(inner, std::span(calls).last(inner.size()), {}, &Node::method,
+                            &Node::method))
+      continue;
+    PathId shorter = calls.back().caller;
+    for (auto call = inner.rbegin(); call != inner.rend(); ++call)
+      shorter = extend(shorter, call->frame);
+    return shorter;
+  }
+  return std::nullopt;
+}
+
 PathId CallPaths::fold_into_set(PathId caller, FrameId frame) {
   const MethodId method = names_.method_of(frame);
-  const MethodId marker = names_.method_named(kRecursionMarker, "");
+  // As a framework method, the marker is never taken for the program's own line.
+  const MethodId marker = names_.method_named(kRecursionMarker, "mscorlib");
   PathId outer = caller;
-  for (PathId path = caller; path >= kFirstStack; path = nodes_[path].caller) {
+  for (PathId path = caller; can_fold(frame, path); path = nodes_[path].caller) {
     if (nodes_[path].method == method) outer = nodes_[path].caller;
   }
   // Adjacent recursion joins the set, or each way into it would get a set of its own.
-  while (outer >= kFirstStack &&
+  while (can_fold(frame, outer) &&
          (nodes_[outer].role != Role::kFirstCall || has_spent_repeats(nodes_[outer].method))) {
     outer = nodes_[outer].caller;
   }
   std::set<MethodId> members;
+  std::set<MethodId> possible;
   for (PathId path = caller; path != outer; path = nodes_[path].caller) {
-    members.insert(nodes_[path].method);
+    (nodes_[path].role == Role::kPossible ? possible : members).insert(nodes_[path].method);
   }
   for (PathId path = outer; path >= kFirstStack; path = nodes_[path].caller) {
-    members.erase(nodes_[path].method);
+    if (nodes_[path].role != Role::kPossible) members.erase(nodes_[path].method);
   }
   members.erase(method);
   members.erase(marker);
+  Recursion& recursion = recursions_[outer];
+  if (std::erase_if(members, [&](MethodId member) { return recursion.common.contains(member); }) >
+      0) {
+    possible.insert(recursion.common.begin(), recursion.common.end());
+  }
 
+  const size_t known_nodes = nodes_.size();
   PathId path = outer;
+  for (const MethodId member : possible) {
+    path = append(path, names_.frame_at(names_.possible_call_of(member), "", 0), Role::kPossible);
+    if (path >= kFirstStack) nodes_[path].method = member;
+  }
   for (const MethodId member : members) {
     path = append(path, names_.frame_at(member, "", 0), Role::kUnordered);
   }
   if (path != outer) path = append(path, names_.frame_at(marker, "", 0), Role::kUnordered);
-  return extend(path, frame);
+  if (nodes_.size() > known_nodes) count_set(recursion, members);
+  return append(path, frame, Role::kFirstCall);
+}
+
+// Each round makes one method common at least, and a rare one stays exact for as long as it can.
+void CallPaths::count_set(Recursion& recursion, const std::set<MethodId>& members) {
+  for (const MethodId member : members) ++recursion.appearances[member];
+  if (++recursion.recent_sets <=
+      (++set_count_ < kEarlySets ? kSetsPerRecursion : kSetsPerLateRecursion))
+    return;
+  uint32_t most = 0;
+  for (const auto& [member, sets] : recursion.appearances) most = std::max(most, sets);
+  for (const auto& [member, sets] : recursion.appearances) {
+    if (sets >= most / 8) recursion.common.insert(member);
+  }
+  recursion.appearances.clear();
+  recursion.recent_sets = 0;
 }
 
 // A first call is filed as the step that leads to it. Other nodes are filed apart from the steps,
@@ -88,14 +154,16 @@ PathId CallPaths::append(PathId caller, FrameId frame, Role role) {
 }
 
 bool CallPaths::has_spent_repeats(MethodId method) const {
-  return method < repeats_.size() && repeats_[method] == kMostRepeats;
+  return method < repeats_.size() && repeats_[method] >= kMostRepeats;
 }
 
 PathId CallPaths::cut_to_depth(PathId path, uint32_t depth) {
   std::vector<FrameId> innermost;
   PathId rest = path;
-  for (; rest >= kFirstStack && innermost.size() < depth; rest = nodes_[rest].caller) {
+  for (; rest >= kFirstStack && depth > 0 && innermost.size() < kMostStackDepth;
+       rest = nodes_[rest].caller) {
     innermost.push_back(nodes_[rest].frame);
+    if (nodes_[rest].role != Role::kPossible) --depth;
   }
   if (rest < kFirstStack) return path;
   PathId cut = kTruncatedStack;
@@ -124,6 +192,7 @@ void CallPaths::release() {
   stop_growing();
   steps_.release();
   nodes_ = {};
+  recursions_ = {};
 }
 
 }  // namespace heapbuddy

@@ -32,7 +32,14 @@ MethodId NameTable::method_named(const std::string& name, const std::string& ass
   }
   framework_methods_.push_back(is_framework_assembly(assembly));
   new_methods_.add({name, assembly});
-  return methods_.emplace(key, methods_.size()).first->second;
+  method_keys_.push_back(&methods_.emplace(key, methods_.size()).first->first);
+  return method_keys_.size() - 1;
+}
+
+MethodId NameTable::possible_call_of(MethodId method) {
+  const std::string& key = *method_keys_[method];
+  const size_t end = key.find('\0');
+  return method_named(std::string(kPossibleCallPrefix) + key.substr(0, end), key.substr(end + 1));
 }
 
 FrameId NameTable::frame_at(MethodId method, const std::string& file, uint32_t line) {

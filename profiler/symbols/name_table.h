@@ -22,6 +22,7 @@ class NameTable {
 
   TypeId type_named(const std::string& name);
   MethodId method_named(const std::string& name, const std::string& assembly);
+  MethodId possible_call_of(MethodId method);  // the same, with kPossibleCallPrefix
   FrameId frame_at(MethodId method, const std::string& file, uint32_t line);
 
   // From now on new methods and frames are unlisted.
@@ -47,6 +48,7 @@ class NameTable {
   std::unordered_map<std::string, FileId> files_;
   std::unordered_map<std::string, FrameId> frames_;
   std::vector<MethodId> frame_methods_;
+  std::vector<const std::string*> method_keys_;
   std::vector<bool> framework_methods_;
   std::unique_ptr<bool[]> framework_frames_;  // never moves, and is resident only where used
   size_t name_bytes_ = 0;

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import MB, Cost, in_turns, report, run, run_mono
+from measure import MB, MODES, Cost, in_turns, report, run, run_mono
 
 TOOLS = "/usr/lib/mono/4.5"
 REAL_PROGRAMS = {
@@ -164,6 +164,33 @@ class Bench:
                 self.judge(f"10 x {what}: analyzer's {resource}, worst command",
                            max(growth.values()), most=12)
 
+    def roots(self) -> None:
+        def pause_ms(mode: str) -> float:
+            program = self.workload("interned", 1_000_000, 200)
+            return float(subprocess.run(["mono", *MODES[mode][0], *program], check=True,
+                                        capture_output=True).stdout)
+
+        pairs = [(pause_ms("exact"), pause_ms("none")) for _ in range(self.rounds)]
+        ours, plain = (statistics.median(side) for side in zip(*pairs))
+        print(f"\nminor pause with a million interned strings: {ours:.2f} ms, "
+              f"unprofiled {plain:.2f} ms")
+        self.judge("a million roots: minor pause / unprofiled", ours / plain, most=3)
+
+    def sites(self) -> None:
+        for size, groups in (("small", 7), ("large", 70)):
+            run(["mono", f"--profile=heap-buddy:{size}.log,dump=exit",
+                 *self.workload("sites", groups, 0)])
+        for command in ("why {} Small", "why {} Small --json", "top {} --once",
+                        "top {} --once --by site"):
+            costs = in_turns({size: partial(run, ["heap-buddy",
+                                                  *command.format(f"{size}.log").split()])
+                              for size in ("small", "large")}, self.rounds)
+            small, large = costs.values()
+            name = command.format("LOG")
+            print(f"{name}, 490,000 sites: {large.seconds:.2f} s, {large.rss_bytes / MB:.0f} MB")
+            self.judge(f"10 x sites: time of {name}", large.slowdown, most=12)
+            self.judge(f"10 x sites: memory of {name}", large.rss_bytes / small.rss_bytes, most=12)
+
     def large_log(self) -> None:
         size = run_mono("exact", self.workload("contexts", 5, 1600)).log_bytes
         self.judge("large log: GB", size / MB / 1024, least=1)
@@ -198,8 +225,9 @@ class Bench:
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
-    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "reader": Bench.reader,
-    "scaling": Bench.scaling, "large-log": Bench.large_log, "dumps": Bench.dumps,
+    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "roots": Bench.roots,
+    "reader": Bench.reader, "scaling": Bench.scaling, "sites": Bench.sites,
+    "large-log": Bench.large_log, "dumps": Bench.dumps,
 }
 
 

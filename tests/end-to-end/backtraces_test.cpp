@@ -1,4 +1,3 @@
-#include <glob.h>
 #include <gtest/gtest.h>
 
 #include <map>
@@ -151,19 +150,6 @@ Value innermost_frame_of_aged() {
       .at(0)["frames"]
       .list()
       .at(0);
-}
-
-TEST(Backtraces, LinesComeFromAPortablePdb) {
-  glob_t cecil{};
-  ASSERT_EQ(glob("/usr/lib/mono/gac/Mono.Cecil/0.1[0-9]*/Mono.Cecil.dll", 0, nullptr, &cecil), 0);
-  const Outcome compiled = run({"mcs", "-warnaserror", std::string("-r:") + cecil.gl_pathv[0],
-                                "-out:add.exe", source_path("tests/tools/AddPortablePdb.cs")});
-  globfree(&cecil);
-  ASSERT_EQ(compiled.status, 0) << compiled.err;
-  ASSERT_EQ(run({"mono", "add.exe", program("Ages"), "Portable.exe"}).status, 0);
-  record("out.log", {"Portable.exe"});
-  EXPECT_EQ(innermost_frame_of_aged()["file"].text(), "/src/Portable.cs");
-  EXPECT_EQ(innermost_frame_of_aged()["line"].count(), 4242U);
 }
 
 TEST(Backtraces, LinesCanBeTurnedOffAndSurviveTheDebugFlag) {

@@ -257,5 +257,23 @@ TEST(Hprof, OpensInVisualVm) {
   }
 }
 
+TEST(Holders, AStaticComesBeforeAStackInEveryReport) {
+  Child child(profiled("out.log", {program("Troubles"), "StackAndStatic"}), module_environment());
+  child.await_output("ready");
+  text_report({"snapshot", "out.log"});
+  const Value largest = json_report({"retained", "out.log", "--by", "tree"})["rows"].list().at(0);
+  EXPECT_EQ(largest["root"].text(), "static Troubles.kept");
+  EXPECT_GT(largest["retained_bytes"].count(), 20'000U * 1032);
+  EXPECT_EQ(json_report({"why", "out.log", "System.Byte[]"})["rows"].list().at(0)["root"].text(),
+            "static Troubles.kept");
+}
+
+TEST(Holders, AtExitABlockedThreadStillHoldsItsObjects) {
+  record("out.log,dump=exit", {program("Troubles"), "BlockedThreads"});
+  const Value report = json_report({"why", "out.log", "OnStack"});
+  EXPECT_EQ(report["objects"].count(), 4U);
+  for (const Value& row : report["rows"].list()) EXPECT_EQ(row["root_kind"].text(), "stack");
+}
+
 }  // namespace
 }  // namespace heapbuddy::test

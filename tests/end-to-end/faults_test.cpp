@@ -1,31 +1,15 @@
-#include <fcntl.h>
 #include <glob.h>
 #include <gtest/gtest.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "libheapbuddy/base/file.h"
 #include "tests/support/product.h"
 
 namespace heapbuddy::test {
 namespace {
 
 Words scenario(const std::string& name) { return {program("Faults"), name}; }
-
-uint64_t allocated(const std::string& type, const std::string& log = "out.log") {
-  const Value::List rows = json_report({"types", log})["rows"].list();
-  for (const Value& row : rows) {
-    if (row["type"].text() == type) return row["allocated_objects"].count();
-  }
-  return 0;
-}
-
-// Runs a command under `ulimit LIMIT`.
-Words limited(const std::string& limit, const Words& command) {
-  return Words{"bash", "-c", "ulimit " + limit + "; exec \"$@\"", "bash"} + command;
-}
 
 struct Fault {
   const char* scenario;
@@ -69,15 +53,6 @@ TEST(Faults, CallbacksFromNativeCodeWorkInEverySuspendMode) {
   for (const char* mode : {"hybrid", "coop", "preemptive"}) {
     record("out.log", {program("Stacks")}, {std::string("MONO_THREADS_SUSPEND=") + mode});
     EXPECT_EQ(allocated("InCallback"), 100U) << mode;
-  }
-}
-
-TEST(Faults, TheModuleNeverCallsMallocWhileTheWorldIsStopped) {
-  for (const Words& arguments : {Words{program("Known")}, scenario("Domains")}) {
-    const Outcome outcome =
-        record("out.log,dump=exit,trace=move+free", Words{"--profile=watch"} + arguments,
-               {"LD_PRELOAD=" + build_path("pause-watch.so")});
-    EXPECT_TRUE(("\n" + outcome.out).ends_with("\n0 mallocs in pauses\n")) << outcome.out;
   }
 }
 
@@ -144,73 +119,47 @@ TEST_P(AbruptEnd, LosesNothingOlderThanASecond) {
 
 INSTANTIATE_TEST_SUITE_P(Faults, AbruptEnd, testing::Values("kill", "term", "throw", "failfast"));
 
-void expect_one_warning_and_no_harm(const Outcome& outcome, const std::string& cause) {
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_CONTAINS(outcome.err, cause + "; recording stops");
-  EXPECT_EQ(outcome.err.find('\n'), outcome.err.size() - 1) << outcome.err;
+TEST(Faults, ASignalThatAsksToEndIsNoCrashAndLosesNothing) {
+  for (const auto& [signal, name] : {std::pair(SIGTERM, "SIGTERM"), {SIGHUP, "SIGHUP"}}) {
+    Child child(profiled("out.log", scenario("Ending")), module_environment());
+    child.await_output("ready");
+    child.send_signal(signal);
+    ASSERT_TRUE(eventually([] {
+      return json_report({"summary", "out.log"})["state"].text() != "running";
+    }));
+    EXPECT_EQ(child.wait().status, 128 + signal);
+    EXPECT_EQ(allocated("Marker"), 1000U);
+    EXPECT_EQ(json_report({"summary", "out.log"})["state"].text(), "terminated");
+    const std::string summary = text_report({"summary", "out.log"});
+    EXPECT_CONTAINS(summary, name);
+    EXPECT_LACKS(summary, "crashed");
+  }
+  EXPECT_TRUE(file_exists("out.log.terminated-1"));
 }
 
-TEST(Faults, AFileSizeLimitStopsTheRecordingAndTheLogOpens) {
-  const Outcome outcome = run(
-      limited("-f 64", profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"})),
-      module_environment());
-  expect_one_warning_and_no_harm(outcome, "File too large");
-  EXPECT_EQ(outcome.out, "done\n");
-  EXPECT_CONTAINS(text_report({"summary", "out.log"}), "the profiler stopped recording");
-}
-
-TEST(Faults, ADiskThatFillsStopsTheRecordingAndTheLogOpens) {
-  const Outcome outcome =
-      run(profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"}),
-          module_environment() + Words{"LD_PRELOAD=" + build_path("full-disk.so")});
-  expect_one_warning_and_no_harm(outcome, "No space left on device");
-  EXPECT_EQ(outcome.out, "done\n");
-  EXPECT_CONTAINS(json_report({"summary", "out.log"})["notes"].list().at(1).text(),
-                  "No space left");
-}
-
-TEST(Faults, ADeletedLogStopsTheRecording) {
-  Child child(profiled("out.log,quiet=on", scenario("Resume")), module_environment());
+TEST(Faults, ASignalThatTheProgramHandlesIsLeftToIt) {
+  Child child(profiled("out.log", {program("Troubles"), "HandlesSignal"}), module_environment());
   child.await_output("ready");
-  ASSERT_EQ(unlink("out.log"), 0);
-  const Outcome outcome = child.wait();
-  expect_one_warning_and_no_harm(outcome, "it was deleted");
-  EXPECT_EQ(outcome.out, "ready\nresumed\n");
-}
-
-File open_new_pipe(const char* path) {
-  EXPECT_EQ(mkfifo(path, 0600), 0);
-  return File(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-}
-
-TEST(Faults, AClosedPipeStopsTheRecording) {
-  File reader = open_new_pipe("pipe");
-  Child child(profiled("pipe,quiet=on", scenario("Resume")), module_environment());
-  child.await_output("ready");
-  reader.close();
-  const Outcome outcome = child.wait();
-  expect_one_warning_and_no_harm(outcome, "Broken pipe");
-  EXPECT_EQ(outcome.out, "ready\nresumed\n");
-}
-
-TEST(Faults, AProgramThatClosesTheLogsDescriptorKeepsItsOwnFilesIntact) {
-  const Outcome outcome =
-      run(profiled("out.log,quiet=on", scenario("CloseDescriptors")), module_environment());
-  expect_one_warning_and_no_harm(outcome, "the program closed its descriptor");
-  EXPECT_EQ(outcome.out, "11111111");
-}
-
-// Nobody reads the pipe until the program has done all its work, which makes 20 MB of records.
-TEST(Faults, AStalledDiskNeitherStallsTheProgramNorLosesCounts) {
-  const File held_open = open_new_pipe("pipe");
-  Child child(profiled("pipe,quiet=on", {program("Workloads"), "contexts", "4", "400"}),
-              module_environment());
-  child.await_output("done");
-  ASSERT_EQ(run({"cp", "pipe", "out.log"}).status, 0);
+  child.send_signal(SIGTERM);
   EXPECT_EQ(child.wait().status, 0);
-  EXPECT_LT(read_file("out.log").size(), size_t{10} << 20) << "the queue is bounded";
-  EXPECT_EQ(allocated("Small"), 4'000'000U);
-  EXPECT_CONTAINS(text_report({"summary", "out.log"}), "The disk was too slow");
+  EXPECT_TRUE(json_report({"summary", "out.log"})["complete"].truth());
+}
+
+TEST(Faults, ALibraryThatWantsADefaultSignalFindsOne) {
+  Child child(profiled("out.log", {program("Troubles"), "Curses"}),
+              module_environment() + Words{"TERM=xterm"});
+  child.await_output("ready");
+  child.send_signal(SIGTERM);
+  EXPECT_EQ(child.wait().status, 1) << "that of ncurses' handler";
+}
+
+TEST(Faults, AnExitDuringAPauseDoesNotBlameTheDisk) {
+  const Outcome outcome =
+      run(profiled("out.log,quiet=on", {"--profile=misbehaving:exit", program("Ages")}),
+          module_environment() + Words{"LD_PRELOAD=" + build_path("misbehaving.so")});
+  EXPECT_EQ(outcome.status, 5);
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_CONTAINS(text_report({"summary", "out.log"}), "ended during a collection");
 }
 
 TEST(Faults, AnIdleProgramAddsNothingToItsLog) {

@@ -53,6 +53,23 @@ TEST(RecordedFiles, ThoseOfRelease1StillRead) {
   expect_refusal({"types", log + ".1.heap"}, "a heap dump, not a log");
 }
 
+TEST(RecordedFiles, ThoseWithARevisionAndAVersion2DumpStillRead) {
+  const std::string log = source_path("tests/data/version7.1.log");
+  EXPECT_EQ(row_where(json_report({"types", log}), "type", "Kept")["live_bytes"].count(), 60U * 24);
+  EXPECT_EQ(json_report({"why", log, "Kept"})["objects"].count(), 60U);
+}
+
+TEST(ForeignFiles, OneOfMonosLogProfilerIsNamed) {
+  for (const std::string options : {"output=out.mlpd", "zip,output=out.mlpd"}) {
+    ASSERT_EQ(run({"mono", "--profile=log:" + options, program("Ages")}).status, 0);
+    for (const char* command : {"summary", "leaks", "retained"}) {
+      EXPECT_CONTAINS(expect_refusal({command, "out.mlpd"}, "Mono's own log profiler").err,
+                      "heap-buddy run");
+    }
+    ASSERT_EQ(run({"rm", "out.mlpd"}).status, 0);
+  }
+}
+
 TEST(CompressedInput, OpensLikeThePlainFile) {
   for (const std::string& whole : {long_log(), classic_log("6"), classic_summary("6u")}) {
     write_file("out.log", whole);

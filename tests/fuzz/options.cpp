@@ -22,7 +22,7 @@ void parse_everywhere(std::string_view text) {
   is_accepted([&] { parse_duration("duration", text); });
   is_accepted([&] { parse_count("count", text); });
   is_accepted([&] { parse_percent("percent", text); });
-  is_accepted([&] { expand_path(parse_settings(text).path, 1234, 1'700'000'000); });
+  is_accepted([&] { expand_path(parse_settings(text).path, Process{}); });
   // Without a slash, no word names a file outside the fuzzer's own folder.
   if (text.find('/') != std::string_view::npos) return;
   is_accepted([&] {

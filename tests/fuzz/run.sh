@@ -9,7 +9,7 @@ set -euo pipefail
 
 seconds=${1:-600}
 targets=("${@:2}")
-[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options)
+[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options symbols)
 top=$(cd "$(dirname "$0")/../.." && pwd)
 data=$top/tests/data
 out=$top/build/fuzz
@@ -21,7 +21,8 @@ fail() {
 
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "'$seconds' is not a number of seconds"
 for target in "${targets[@]}"; do
-  [[ $target =~ ^(log|classic|dump|options)$ ]] || fail "'$target' is not log, classic, dump or options"
+  [[ $target =~ ^(log|classic|dump|options|symbols)$ ]] ||
+    fail "'$target' is not log, classic, dump, options or symbols"
 done
 command -v clang++ >/dev/null || fail "clang++ is missing (Debian: clang, libclang-rt-dev)"
 
@@ -32,14 +33,14 @@ build() {
   mkdir -p "$out/findings"
   cd "$out"
   [[ -f Makefile ]] || "$top/configure" -q CXX=clang++ CXXFLAGS="${flags[*]}"
-  make -s -j"$(nproc)" heap-buddy
+  make -s -j"$(nproc)" heap-buddy libprofiler.a
   local compile=(clang++ -std=c++20 -I"$top" "${flags[@]}") commands libraries
   mapfile -t commands < <(find analyzer -name '*.o' ! -name main.o)
   read -ra libraries < <(pkg-config --libs glib-2.0 fmt zlib libzstd)
   "${compile[@]}" -c "$top/tests/fuzz/harness.cpp"
   for target in "${targets[@]}"; do
     "${compile[@]}" -fsanitize=fuzzer -o "fuzz-$target" "$top/tests/fuzz/$target.cpp" harness.o \
-      "${commands[@]}" libheapbuddy-reading.a libheapbuddy-writing.a "${libraries[@]}"
+      "${commands[@]}" libprofiler.a libheapbuddy-reading.a libheapbuddy-writing.a "${libraries[@]}"
   done
 }
 
@@ -60,12 +61,18 @@ seed_options() {
 seed() {
   case $1 in
     log)
-      cp "$data/version7.log" "$2"
+      cp "$data"/*.log "$2"
       gzip -c "$data/version7.log" >"$2/version7.log.gz"
       zstd -qc "$data/version7.log" >"$2/version7.log.zst"
       ;;
     classic) cp "$data"/classic/* "$2" ;;
     dump) cp "$data"/*.heap "$2" ;;
+    symbols)
+      mcs -debug -out:App.exe "$data/App.cs" >/dev/null
+      # The target asks for the build whose GUID is all zeros.
+      dd if=/dev/zero of=App.exe.mdb bs=16 seek=1 count=1 conv=notrunc status=none
+      cp App.exe.mdb "$2"
+      ;;
     options) seed_options "$2" ;;
   esac
 }

@@ -13,6 +13,7 @@ struct Deeper<T> { }
 
 static class Workloads {
 	public static object Sink;
+	static List<object> kept;
 
 	[MethodImpl (MethodImplOptions.NoInlining)] static object First () { return new Small (); }
 	[MethodImpl (MethodImplOptions.NoInlining)] static object Second () { return new Other (); }
@@ -71,6 +72,7 @@ static class Workloads {
 	{
 		if (depth-- == 0) {
 			Sink = new Small ();
+			kept?.Add (Sink);
 			return;
 		}
 		Fan<Deeper<T>> (depth);
@@ -92,6 +94,41 @@ static class Workloads {
 			GC.Collect (0);
 		}
 		Console.WriteLine ("done");
+	}
+
+	// Every interned string is a root. Prints the mean pause in milliseconds, as the program feels it.
+	static void Interned (long strings, long collections)
+	{
+		for (long i = 0; i < strings; i++)
+			string.Intern ("name " + i);
+		GC.Collect ();
+		var watch = Stopwatch.StartNew ();
+		for (long i = 0; i < collections; i++)
+			GC.Collect (0);
+		Console.WriteLine ((watch.Elapsed.TotalMilliseconds / collections).ToString (System.Globalization.CultureInfo.InvariantCulture));
+	}
+
+	// One live object from each of `groups` * 7,000 backtraces.
+	static void Sites (long groups)
+	{
+		kept = new List<object> ();
+		var type = typeof (int);
+		for (long group = 0; group < groups; group++) {
+			type = typeof (Deeper<>).MakeGenericType (type);
+			typeof (Workloads).GetMethod ("Group").MakeGenericMethod (type).Invoke (null, null);
+			GC.Collect (0);
+		}
+	}
+
+	public static void Group<T> ()
+	{
+		Fan<int> (3);
+		Fan<int> (3);
+		Fan<int> (3);
+		Fan<int> (3);
+		Fan<int> (3);
+		Fan<int> (3);
+		Fan<int> (3);
 	}
 
 	static async Task Serve (long requests)
@@ -123,6 +160,8 @@ static class Workloads {
 		case "tree": for (long i = 0; i < second; i++) Sink = Grow ((int) first); break;
 		case "pool": Pool (first, second); break;
 		case "retain": Retain (first, second); break;
+		case "interned": Interned (first, second); break;
+		case "sites": Sites (first); break;
 		case "contexts": Contexts ((int) first, second); break;
 		default: throw new ArgumentException (arguments [0]);
 		}

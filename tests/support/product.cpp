@@ -30,6 +30,14 @@ Value value_of(const Json& json) {
   return {};
 }
 
+uint64_t count_of_type(const std::string& log, const std::string& type, const char* key) {
+  const Value report = json_report({"types", log});
+  for (const Value& row : report["rows"].list()) {
+    if (row["type"].text() == type) return row[key].count();
+  }
+  return 0;
+}
+
 Outcome succeeded(Outcome outcome) {
   if (outcome.status == 0) return outcome;
   throw std::runtime_error("exit status " + std::to_string(outcome.status) + ":\n" +
@@ -82,6 +90,16 @@ Value row_where(const Value& report, const std::string& key, const std::string& 
   }
   if (found.size() == 1) return found.front();
   throw std::runtime_error(std::to_string(found.size()) + " rows have the " + key + " " + text);
+}
+
+uint64_t allocated(const std::string& type, const std::string& log) {
+  return count_of_type(log, type, "allocated_objects");
+}
+
+uint64_t live(const std::string& type) { return count_of_type("out.log", type, "live_objects"); }
+
+Words limited(const std::string& limit, const Words& command) {
+  return Words{"bash", "-c", "ulimit " + limit + "; exec \"$@\"", "bash"} + command;
 }
 
 }  // namespace heapbuddy::test

@@ -39,4 +39,11 @@ Value parse_json(const std::string& text);
 // The one row whose `key` is `text`.
 Value row_where(const Value& report, const std::string& key, const std::string& text);
 
+// Objects of that type in out.log; 0 if it has none.
+uint64_t allocated(const std::string& type, const std::string& log = "out.log");
+uint64_t live(const std::string& type);
+
+// Runs a command under `ulimit LIMIT`.
+Words limited(const std::string& limit, const Words& command);
+
 }  // namespace heapbuddy::test

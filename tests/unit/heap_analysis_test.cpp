@@ -90,16 +90,27 @@ Paths paths_of(const HeapGraph& graph, const std::string& type, size_t limit = S
 struct RandomHeap {
   std::vector<std::vector<size_t>> targets;
   std::vector<size_t> roots;
+  std::vector<size_t> stack_roots;
 
-  std::vector<bool> reachable_without(size_t removed) const {
-    std::vector<bool> reached(targets.size());
-    for (std::vector<size_t> pending = roots; !pending.empty();) {
+  void reach(std::vector<size_t> pending, size_t removed, const std::vector<bool>& barred,
+             std::vector<bool>& reached) const {
+    while (!pending.empty()) {
       const size_t object = pending.back();
       pending.pop_back();
-      if (object == removed || reached[object]) continue;
+      if (object == removed || reached[object] || barred[object]) continue;
       reached[object] = true;
       pending.insert(pending.end(), targets[object].begin(), targets[object].end());
     }
+  }
+
+  // A stack does not count as holding what a lasting root reaches.
+  std::vector<bool> reachable_without(size_t removed) const {
+    const std::vector<bool> none(targets.size());
+    std::vector<bool> lasting = none;
+    std::vector<bool> reached = none;
+    reach(roots, kNull, none, lasting);
+    reach(roots, removed, none, reached);
+    reach(stack_roots, removed, lasting, reached);
     return reached;
   }
 
@@ -120,7 +131,7 @@ RandomHeap write_random_heap(unsigned seed, ScriptedHeap& heap) {
   std::mt19937 random(seed);
   const size_t count = 1 + random() % 70;
   const size_t most_fields = 2 + seed % 4;
-  RandomHeap model{std::vector<std::vector<size_t>>(count), {}};
+  RandomHeap model{std::vector<std::vector<size_t>>(count), {}, {}};
   std::vector<size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::shuffle(order.begin(), order.end(), random);
@@ -134,6 +145,9 @@ RandomHeap write_random_heap(unsigned seed, ScriptedHeap& heap) {
   }
   for (size_t roots = 1 + random() % 3; roots > 0; --roots) {
     heap.root(model.roots.emplace_back(random() % count));
+  }
+  for (size_t roots = random() % 4; roots > 0; --roots) {
+    heap.root(model.stack_roots.emplace_back(random() % count), RootKind::kStack);
   }
   return model;
 }
