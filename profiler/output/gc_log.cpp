@@ -131,8 +131,9 @@ void GcLog::write_rows(IsReady is_ready) {
 void GcLog::write(const std::string& text) {
   for (Bytes rest = bytes_of(text); !rest.empty();) {
     const Bytes part = rest.first(std::min<size_t>(rest.size(), PIPE_BUF));
-    if (const char* fault = descriptor_ > STDERR_FILENO ? file_.fault() : nullptr)
+    if (const char* fault = descriptor_ > STDERR_FILENO ? file_.fault() : nullptr) {
       throw Error(fault);
+    }
     if (!can_write_now(descriptor_, part.size())) {
       std::this_thread::sleep_for(kWaitForRoom);
       continue;
