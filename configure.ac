@@ -3,8 +3,6 @@ AC_CONFIG_SRCDIR([analyzer/main.cpp])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
-dnl ./configure is a wrapper under version control, which make must not generate over.
-AUTOCONF="$AUTOCONF -o build-aux/configure && touch configure"
 
 AC_PROG_CXX
 AC_PROG_RANLIB
@@ -48,6 +46,9 @@ AS_IF([test -z "$MCS"], [missing_for_tests="$missing_for_tests mcs (Debian: mono
 AC_SUBST([MISSING_FOR_TESTS], [`echo $missing_for_tests`])
 AM_CONDITIONAL([CAN_TEST], [test -z "$missing_for_tests"])
 AS_IF([test -n "$missing_for_tests"], [AC_MSG_WARN([make check also needs:$missing_for_tests])])
+
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+AM_CONDITIONAL([INSTALLS_MANUAL], [test "$cross_compiling" != yes || test -d "$srcdir/prebuilt"])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])

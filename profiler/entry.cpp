@@ -1,11 +1,12 @@
-#include <mono/metadata/profiler.h>
-
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "libheapbuddy/base/error.h"
-#include "profiler/dumps/dump_file.h"
-#include "profiler/dumps/dumper.h"
+#include "profiler/mono/api_loader.h"
+#include "profiler/mono/runtime_hooks.h"
 #include "profiler/session.h"
 
 namespace heapbuddy {
@@ -34,28 +35,28 @@ Settings read_settings(std::string_view description) {
 
 void start(std::string_view description) {
   const Settings settings = read_settings(description);
+  if (const char* missing = load_mono_api()) {
+    return print_message(std::string("cannot find ") + missing +
+                         " in this process; the program runs unrecorded");
+  }
   if (settings.help) {
     print_keys();
     std::exit(EXIT_SUCCESS);
   }
-  // As when both MONO_ENV_OPTIONS and the command line name the module.
+  // Mono calls this twice if both MONO_ENV_OPTIONS and the command line name the module.
   static bool has_started = false;
   if (std::exchange(has_started, true)) {
-    return say("already recording; ignoring --profile=" + std::string(description));
+    return print_message("already recording; ignoring --profile=" + std::string(description));
   }
-  if (!mono_profiler_enable_allocations()) {
-    throw Error("loaded too late to see allocations; call mono_profiler_load before mono_jit_init");
-  }
-  std::optional<Process> replaced_run = finished_run_at(settings.path);
+  enable_allocation_events();
   auto* const session = new Session(settings);
-  new Dumper(*session, std::move(replaced_run));
   try {
     session->start();
   } catch (...) {
     session->health.stop("the profiler could not start");
     throw;
   }
-  if (!settings.quiet) say("recording to " + session->writer.path());
+  if (!settings.quiet) print_message("recording to " + session->writer.path());
 }
 
 // A mistake in the options stops the program, as its user wants it recorded. A machine that has run
@@ -80,9 +81,9 @@ extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
     heapbuddy::start(description);
   } catch (const std::exception& error) {
     if (heapbuddy::is_shortage(error)) {
-      return heapbuddy::say(std::string(error.what()) + "; the program runs unrecorded");
+      return heapbuddy::print_message(std::string(error.what()) + "; the program runs unrecorded");
     }
-    heapbuddy::say(error.what());
+    heapbuddy::print_message(error.what());
     std::exit(heapbuddy::kExitBadUsage);
   }
 }

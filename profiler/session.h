@@ -1,16 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <vector>
+#include <optional>
 
-#include "libheapbuddy/recording/settings.h"
+#include "libheapbuddy/format/settings.h"
+#include "profiler/control/control_thread.h"
+#include "profiler/control/triggers.h"
+#include "profiler/dumps/dump_file.h"
+#include "profiler/mono/allocation_hook.h"
+#include "profiler/mono/collector.h"
+#include "profiler/mono/mono_heap_source.h"
+#include "profiler/mono/process_description.h"
+#include "profiler/mono/stack_takers.h"
+#include "profiler/mono/symbol_loader.h"
 #include "profiler/output/log_writer.h"
-#include "profiler/runtime/allocation_hook.h"
-#include "profiler/runtime/collector.h"
-#include "profiler/runtime/control_thread.h"
-#include "profiler/runtime/process_description.h"
-#include "profiler/runtime/symbol_loader.h"
 
 namespace heapbuddy {
 
@@ -25,29 +28,31 @@ struct Session {
 
   const Settings settings;
   const RunClock clock;
-  const std::unique_ptr<Collector> collector = Collector::detect();
+  const std::unique_ptr<Collector> collector;
   const Process process = describe_process(settings, clock, collector->name());
   Health health;
   Semaphore writer_wakes;
-  Outbox outbox{clock, writer_wakes};
-  Catalog catalog{settings.depth, settings.max_contexts};
-  Metadata metadata{catalog};
-  SymbolLoader symbol_loader{outbox};
-  RuleBook rules{[this](uintptr_t address) { return metadata.describe_code(address); }};
+  LogQueue log_queue{clock, writer_wakes};
+  ContextTable contexts{settings.depth, settings.max_contexts};
+  Metadata metadata{contexts};
+  SymbolLoader symbol_loader{log_queue};
+  UnwindRules rules{frame_rule_reader(metadata)};
   ChunkPool chunks{writer_wakes};
-  ThreadStates threads{chunks, rules, catalog, settings.sample_bytes};
-  Books books{settings, catalog, rules, threads, *collector};
+  ThreadStates threads{chunks, rules, contexts, settings.sample_bytes};
+  Accounting accounting{settings, contexts, rules, threads, *collector};
   std::unique_ptr<StackTaker> stacks;
   AllocationHook hook{settings, clock, health, metadata, threads};
-  PauseAccounting pauses{clock, health, books, writer_wakes};
+  PauseAccounting pauses{clock, health, accounting, writer_wakes};
   RuntimeLog runtime_log{health};
   ControlThread control{health, *collector};
   GcLog gc_log{settings, process};  // before the writer, so that a bad one leaves the previous log
-  LogWriter writer{settings, process, clock, health, writer_wakes, outbox, catalog, books};
-
-  // Added before start(). They run when Mono begins to shut down, after the control thread has
-  // stopped, on a thread that may force a collection.
-  std::vector<std::function<void()>> shutdown_tasks;
+  const std::optional<Process> replaced_run = finished_run_at(settings.path);
+  LogWriter writer{settings, process, clock, health, writer_wakes, log_queue, contexts, accounting};
+  MonoHeapSource heap_source{{settings, process, clock, health, *collector}};
+  Dumper dumper{{settings, process, clock, health, contexts, log_queue, heap_source},
+                writer.path(),
+                replaced_run};
+  Triggers triggers{settings, process, pauses, dumper, control};
 };
 
 }  // namespace heapbuddy

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <string_view>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/settings.h"
 
 namespace heapbuddy {
 namespace {

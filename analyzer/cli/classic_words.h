@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analyzer/cli/invocation.h"
-#include "libheapbuddy/analysis/selection.h"
+#include "libheapbuddy/report/selection.h"
 
 namespace heapbuddy {
 

@@ -36,7 +36,7 @@ struct Command {
   Options options;
   std::vector<const char*> examples;  // each without the leading "heap-buddy "
   int (*run)(const Invocation& invocation);
-  size_t most_operands = 1;
+  size_t max_operands = 1;
   bool runs_a_program = false;  // options end at the first operand
 };
 

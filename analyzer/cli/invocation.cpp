@@ -82,7 +82,8 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
     const bool is_switch = options[i].value == nullptr;
     entries[i].long_name = options[i].name;
     entries[i].short_name = options[i].letter;
-    // As file names, values arrive as the bytes that were typed, whatever the locale.
+    // Values are declared as file names, so GLib passes on the bytes that were typed, whatever the
+    // locale.
     entries[i].arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY;
     entries[i].arg_data = is_switch ? static_cast<void*>(&received[i].is_set) : &received[i].texts;
   }
@@ -119,9 +120,9 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
   if (const auto separator = std::find(operands_.begin(), searched, "--"); separator != searched) {
     operands_.erase(separator);
   }
-  if (operands_.size() > command.most_operands) {
+  if (operands_.size() > command.max_operands) {
     throw Error(fmt::format("unexpected argument '{}'; see 'heap-buddy {} --help'",
-                            operands_[command.most_operands], command.name));
+                            operands_[command.max_operands], command.name));
   }
 }
 
@@ -138,10 +139,10 @@ std::optional<std::string> Invocation::value(std::string_view option) const {
   return all.empty() ? std::nullopt : std::optional(all.back());
 }
 
-std::optional<uint64_t> Invocation::count(std::string_view option, uint64_t least,
-                                          uint64_t most) const {
+std::optional<uint64_t> Invocation::count(std::string_view option, uint64_t min,
+                                          uint64_t max) const {
   return parsed(option, [&](std::string_view what, std::string_view text) {
-    return parse_count(what, text, least, most);
+    return parse_count(what, text, min, max);
   });
 }
 

@@ -29,8 +29,8 @@ class Invocation {
     const std::optional<std::string> text = value(option);
     return text ? Result(parse("--" + std::string(option), *text)) : Result();
   }
-  std::optional<uint64_t> count(std::string_view option, uint64_t least = 0,
-                                uint64_t most = UINT64_MAX) const;
+  std::optional<uint64_t> count(std::string_view option, uint64_t min = 0,
+                                uint64_t max = UINT64_MAX) const;
 
   // Throws an Error if both were given.
   void refuse_together(std::string_view option, std::string_view other) const;

@@ -1,6 +1,8 @@
 #include "analyzer/cli/reporting.h"
 
 #include "analyzer/terminal/messages.h"
+#include "libheapbuddy/format/settings.h"
+#include "libheapbuddy/read/recording_guard.h"
 #include "libheapbuddy/report/csv.h"
 #include "libheapbuddy/report/json.h"
 
@@ -47,7 +49,7 @@ Output open_output(const Invocation& invocation, std::vector<std::string> other_
   other_inputs.insert(other_inputs.end(), invocation.operands().begin(),
                       invocation.operands().end());
   other_inputs.push_back(log_path(invocation));
-  return Output(invocation.value("output").value_or(""), other_inputs);
+  return Output(invocation.value("output").value_or(""), other_inputs, refuse_to_replace_recording);
 }
 
 void present(const Invocation& invocation, const Report& report, const TextRenderer& render_text,

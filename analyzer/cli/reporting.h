@@ -7,10 +7,9 @@
 #include "analyzer/cli/invocation.h"
 #include "analyzer/terminal/page.h"
 #include "analyzer/terminal/table_text.h"
-#include "libheapbuddy/analysis/selection.h"
-#include "libheapbuddy/analysis/sites.h"
+#include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/model/profile_reader.h"
-#include "libheapbuddy/recording/settings.h"
+#include "libheapbuddy/report/selection.h"
 
 // What the commands that read a log and print a report have in common.
 namespace heapbuddy {

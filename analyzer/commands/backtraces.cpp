@@ -1,6 +1,6 @@
 #include "analyzer/cli/classic_words.h"
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/allocations.h"
+#include "libheapbuddy/report/run/allocations.h"
 
 namespace heapbuddy {
 namespace {
@@ -25,7 +25,7 @@ const CommandRegistration kBacktraces({
     .examples = {"backtraces out.log --sort live --limit 5", "backtraces out.log --mine",
                  "out.log backtraces 10 matching Receipt"},
     .run = run,
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
 });
 
 }  // namespace

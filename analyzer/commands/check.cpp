@@ -1,15 +1,20 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/budgets.h"
-#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/analysis/budgets/budgets.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/budgets/check.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
 namespace {
 
-std::string describe(const BudgetResult& result) {
+std::string describe(const CheckRow& result) {
   if (result.verdict == Verdict::kUnknown) return result.remark;
   if (result.unit == Unit::kCount) return count_of(result.actual().count(), "suspect");
   std::string actual = format_cell(result.actual(), result.unit);
@@ -29,14 +34,14 @@ std::string describe(const BudgetResult& result) {
                      result.remark.empty() ? "" : "; " + result.remark);
 }
 
-void write_results(Page& page, const std::vector<BudgetResult>& results) {
-  for (const BudgetResult& result : results) {
+void write_results(Page& page, const std::vector<CheckRow>& results) {
+  for (const CheckRow& result : results) {
     const char* lead = result.verdict == Verdict::kFailed    ? "FAILED   "
                        : result.verdict == Verdict::kUnknown ? "unknown  "
                                                              : "passed   ";
     page.paragraph(fmt::format("--{}: {}", result.check, describe(result)), lead);
   }
-  for (const BudgetResult& result : results) {
+  for (const CheckRow& result : results) {
     if (result.verdict != Verdict::kFailed) continue;
     page.line();
     page.line(fmt::format("The worst for --{}:", result.check));
@@ -60,15 +65,18 @@ int run(const Invocation& invocation) {
   LiveHistory history;
   const Profile profile =
       read_profile(invocation, log_path(invocation), budgets.no_leaks ? &history : nullptr);
-  const std::vector<BudgetResult> results = check_budgets(profile, history, budgets);
-  const BudgetResult& worst = *std::max_element(
+  std::vector<CheckRow> results;
+  for (const BudgetResult& result : check_budgets(profile, history, budgets)) {
+    results.push_back(check_row(profile, budgets.match, result));
+  }
+  const CheckRow& worst = *std::max_element(
       results.begin(), results.end(),
       [](const auto& one, const auto& other) { return one.verdict < other.verdict; });
   if (worst.verdict == Verdict::kUnknown) {
     throw Error(fmt::format("{}: cannot check --{}: {}", profile.path, worst.check, worst.remark));
   }
   try {
-    present(invocation, budgets_report(profile, results),
+    present(invocation, check_report(profile, results),
             [&](Page& page, const Report& /*report*/) { write_results(page, results); });
   } catch (const OutputClosed&) {
     // A reader that stops early, as `head` does, must not turn a failure into status 0.

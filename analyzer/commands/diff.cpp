@@ -1,13 +1,21 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/analysis/differences.h"
-#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/analysis/run/differences.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/heap/dump_diff.h"
-#include "libheapbuddy/heap/dump_files.h"
+#include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/report/heap/dump_diff.h"
+#include "libheapbuddy/report/run/diff.h"
 
 namespace heapbuddy {
 namespace {
@@ -116,7 +124,7 @@ const CommandRegistration kDiff({
     .examples = {"diff out.log --from 10 --to last --by backtrace", "diff old.log new.log",
                  "diff out.log.1.heap out.log.2.heap"},
     .run = run,
-    .most_operands = 2,
+    .max_operands = 2,
 });
 
 }  // namespace

@@ -1,8 +1,14 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <glib.h>
 
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "analyzer/cli/invocation.h"
-#include "analyzer/launch/module_search.h"
+#include "analyzer/cli/module_search.h"
 #include "analyzer/terminal/page.h"
 
 namespace heapbuddy {
@@ -12,7 +18,7 @@ namespace {
 std::optional<std::string> output_of(
     std::vector<const char*> command,
     const std::vector<std::pair<const char*, std::string>>& settings = {}) {
-  // With the module named there too, this check would start a recording.
+  // MONO_ENV_OPTIONS is removed: if it names the module, this check would start a recording.
   char** environment = g_environ_unsetenv(g_get_environ(), "MONO_ENV_OPTIONS");
   for (const auto& [name, value] : settings) {
     environment = g_environ_setenv(environment, name, value.c_str(), TRUE);

@@ -1,12 +1,14 @@
-#include "libheapbuddy/analysis/events.h"
-
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <string>
 
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/object_events.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/run/events.h"
+#include "libheapbuddy/report/run/object_events.h"
 
 namespace heapbuddy {
 namespace {

@@ -1,12 +1,15 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/export/folded.h"
@@ -14,6 +17,8 @@
 #include "libheapbuddy/export/massif.h"
 #include "libheapbuddy/export/pprof.h"
 #include "libheapbuddy/export/version6.h"
+#include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/read/recording_guard.h"
 
 namespace heapbuddy {
 namespace {
@@ -45,15 +50,15 @@ void export_massif(const Invocation& invocation) {
     Axis axis;
   };
   constexpr std::array<TimeUnit, 2> kUnits = {{{"ms", Axis::kTime}, {"b", Axis::kBytesAllocated}}};
-  SnapshotOptions snapshots;
-  snapshots.axis = choose("--time-unit", invocation.value("time-unit").value_or("ms"), kUnits).axis;
+  GraphOptions points;
+  points.axis = choose("--time-unit", invocation.value("time-unit").value_or("ms"), kUnits).axis;
   CallTreeOptions tree;
   tree.threshold_percent =
       invocation.parsed("threshold", parse_percent).value_or(tree.threshold_percent);
   tree.charging = charging_of(invocation);
   Output output = open_output(invocation);
   const Profile profile = read_profile(invocation, log_path(invocation));
-  write_massif(profile, snapshots, tree, output);
+  write_massif(profile, points, tree, output);
   output.commit();
   warn_of_caveats(profile);
 }
@@ -104,12 +109,12 @@ void export_version6(const Invocation& invocation) {
     if (output.is_new_file()) return;
     throw Error("--format v6 needs -o FILE, and writes the ordinary files FILE and FILE.types");
   };
-  Output log(path, {source}, Output::Replacing::kFinishedVersion6Log);
+  Output log(path, {source}, refuse_to_replace_all_but_version6);
   require_file(log);
   const std::string types_path = path + ".types";
-  Output types(types_path, {source}, Output::Replacing::kFinishedVersion6Log);
+  Output types(types_path, {source}, refuse_to_replace_all_but_version6);
   require_file(types);
-  // The user did not name this one.
+  // The user did not name FILE.types, so it is replaced only along with its log.
   if (access(types_path.c_str(), F_OK) == 0 && access(path.c_str(), F_OK) != 0) {
     throw Error(types_path +
                 " exists and belongs to no log here; remove it or choose another name");

@@ -1,6 +1,11 @@
+#include <algorithm>
+#include <functional>
+#include <string_view>
+#include <vector>
+
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/gc_statistics.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/run/gcstats.h"
 
 namespace heapbuddy {
 namespace {

@@ -1,12 +1,21 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/chart.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/analysis/type_series.h"
+#include "libheapbuddy/analysis/run/type_series.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/run/graph.h"
 
 namespace heapbuddy {
 namespace {
@@ -25,10 +34,10 @@ Axis parse_axis(std::string_view what, std::string_view text) {
 }
 
 template <class Measure>
-Chart::Layer layer_of(char symbol, const std::vector<Snapshot>& snapshots, Measure measure) {
+Chart::Layer layer_of(char symbol, const std::vector<GraphPoint>& points, Measure measure) {
   Chart::Layer layer{symbol, {}};
-  for (const Snapshot& snapshot : snapshots) {
-    layer.bytes.push_back(std::optional<uint64_t>(snapshot.*measure).value_or(0));
+  for (const GraphPoint& point : points) {
+    layer.bytes.push_back(std::optional<uint64_t>(point.*measure).value_or(0));
   }
   return layer;
 }
@@ -39,24 +48,24 @@ void write_command(Page& page, const Profile& profile) {
   page.line();
 }
 
-void write_memory_charts(Page& page, const std::vector<Snapshot>& snapshots, Axis axis) {
-  const Chart chart(page, snapshots, axis);
+void write_memory_charts(Page& page, const std::vector<GraphPoint>& points, Axis axis) {
+  const Chart chart(page, points, axis);
   page.paragraph("Managed heap:  # live  : allocated since the last collection  . overhead");
-  chart.write_layers({layer_of('#', snapshots, &Snapshot::live_bytes),
-                      layer_of(':', snapshots, &Snapshot::new_bytes),
-                      layer_of('.', snapshots, &Snapshot::overhead_bytes)},
+  chart.write_layers({layer_of('#', points, &GraphPoint::live_bytes),
+                      layer_of(':', points, &GraphPoint::new_bytes),
+                      layer_of('.', points, &GraphPoint::overhead_bytes)},
                      kMainHeight);
-  if (std::any_of(snapshots.begin(), snapshots.end(), [](auto& one) { return one.rss_bytes; })) {
+  if (std::any_of(points.begin(), points.end(), [](auto& one) { return one.rss_bytes; })) {
     page.line("RSS");
-    chart.write_layers({layer_of('=', snapshots, &Snapshot::rss_bytes)}, kRssHeight);
+    chart.write_layers({layer_of('=', points, &GraphPoint::rss_bytes)}, kRssHeight);
     page.line("Stacks");
-    chart.write_layers({layer_of('s', snapshots, &Snapshot::stack_bytes)}, kStackHeight);
+    chart.write_layers({layer_of('s', points, &GraphPoint::stack_bytes)}, kStackHeight);
   }
   chart.write_axis();
 }
 
-// The marked snapshots and the last, or all.
-void write_snapshots(Page& page, Table table, bool all) {
+// The marked points and the last, or all.
+void write_points(Page& page, Table table, bool all) {
   std::vector<Value::Object> rows;
   for (size_t index = 0; index < table.size; ++index) {
     const Value row = table.row(index);
@@ -76,15 +85,15 @@ void write_snapshots(Page& page, Table table, bool all) {
 }
 
 void graph_memory(const Invocation& invocation, const Profile& profile,
-                  const std::vector<Snapshot>& snapshots, Axis axis) {
+                  const std::vector<GraphPoint>& points, Axis axis) {
   require_contexts(profile, "a graph of the heap");
-  present(invocation, graph_report(profile, snapshots), [&](Page& page, const Report& report) {
+  present(invocation, graph_report(profile, points), [&](Page& page, const Report& report) {
     write_command(page, profile);
-    write_memory_charts(page, snapshots, axis);
+    write_memory_charts(page, points, axis);
     page.line();
-    write_snapshots(page, *report.table, invocation.has("all"));
+    write_points(page, *report.table, invocation.has("all"));
     page.line();
-    page.paragraph(count_of(snapshots.size(), "snapshot") +
+    page.paragraph(count_of(points.size(), "snapshot") +
                    (profile.collections.empty()
                         ? ". Nothing was collected, so there is no peak."
                         : ". After a minor or concurrent collection, live bytes include garbage. "
@@ -95,7 +104,7 @@ void graph_memory(const Invocation& invocation, const Profile& profile,
   });
 }
 
-void write_type_chart(Page& page, const Profile& profile, const std::vector<Snapshot>& snapshots,
+void write_type_chart(Page& page, const Profile& profile, const std::vector<GraphPoint>& points,
                       const TypeSeries& series, Axis axis) {
   write_command(page, profile);
   if (series.lines.empty()) {
@@ -118,7 +127,7 @@ void write_type_chart(Page& page, const Profile& profile, const std::vector<Snap
   }
   add('.', "(all others)", series.other_bytes);
 
-  const Chart chart(page, snapshots, axis);
+  const Chart chart(page, points, axis);
   page.line("Live bytes by type, after each collection (after a minor, old garbage counts)");
   chart.write_layers(layers, kMainHeight + kRssHeight);
   chart.write_axis();
@@ -131,15 +140,15 @@ void write_type_chart(Page& page, const Profile& profile, const std::vector<Snap
 }
 
 void graph_types(const Invocation& invocation, const Profile& profile,
-                 const std::vector<Snapshot>& snapshots, Axis axis) {
+                 const std::vector<GraphPoint>& points, Axis axis) {
   if (axis == Axis::kBytesAllocated) require_contexts(profile, "--axis bytes");
-  const size_t most = invocation.count("limit", 1, kTypeSymbols.size()).value_or(kDefaultTypes);
+  const size_t max = invocation.count("limit", 1, kTypeSymbols.size()).value_or(kDefaultTypes);
   const TypeSeries series =
-      read_type_series(profile, snapshots, most, invocation.value("match").value_or(""),
+      read_type_series(profile, points, max, invocation.value("match").value_or(""),
                        ProgressBar("Reading").callback());
-  present(invocation, type_graph_report(profile, snapshots, series),
+  present(invocation, type_graph_report(profile, points, series),
           [&](Page& page, const Report& /*report*/) {
-            write_type_chart(page, profile, snapshots, series, axis);
+            write_type_chart(page, profile, points, series, axis);
           });
 }
 
@@ -149,12 +158,12 @@ int run(const Invocation& invocation) {
   if (!by && (invocation.has("match") || invocation.has("limit"))) {
     throw Error("--match and --limit choose types, so they need --by type");
   }
-  SnapshotOptions options;
-  options.most = invocation.count("max-snapshots", 2).value_or(options.most);
+  GraphOptions options;
+  options.max = invocation.count("max-snapshots", 2).value_or(options.max);
   options.axis = invocation.parsed("axis", parse_axis).value_or(options.axis);
   const Profile profile = read_profile(invocation, log_path(invocation));
-  const std::vector<Snapshot> snapshots = snapshots_of(profile, options);
-  (by ? graph_types : graph_memory)(invocation, profile, snapshots, options.axis);
+  const std::vector<GraphPoint> points = graph_points_of(profile, options);
+  (by ? graph_types : graph_memory)(invocation, profile, points, options.axis);
   return kExitDone;
 }
 

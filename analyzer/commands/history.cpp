@@ -1,5 +1,4 @@
-#include "libheapbuddy/analysis/history.h"
-
+#include "libheapbuddy/report/run/history.h"
 #include "analyzer/cli/reporting.h"
 
 namespace heapbuddy {

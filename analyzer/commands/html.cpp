@@ -1,25 +1,27 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <string>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/html/document.h"
+#include "analyzer/html/page_data.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/analysis/caveats.h"
-#include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/overview/overview.h"
+#include "libheapbuddy/model/caveats.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMostPageBytes = 10'000'000;
+constexpr size_t kMaxPageBytes = 10'000'000;
 
 std::string page_of(const Profile& profile, const LiveHistory& history) {
   ProgressBar bar("Analyzing");
-  const Findings findings = findings_of(profile, history, bar.callback());
+  const PageAnalysis analysis = analyze_for_page(profile, history, bar.callback());
   // The usual limits are enough unless names are very long.
-  for (OverviewLimits limits; limits.site_bytes > 0; limits = limits.halved()) {
-    std::string page = html_document(overview_of(profile, findings, limits, bar.callback()));
-    if (page.size() < kMostPageBytes) return page;
+  for (PageLimits limits; limits.site_bytes > 0; limits = limits.halved()) {
+    std::string page = html_document(page_data_of(profile, analysis, limits, bar.callback()));
+    if (page.size() < kMaxPageBytes) return page;
   }
   throw Error(profile.path + ": its names are too long for a report of 10 MB");
 }

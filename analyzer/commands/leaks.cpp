@@ -1,13 +1,18 @@
-#include "libheapbuddy/analysis/leaks.h"
-
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
+#include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/heap/dump_files.h"
+#include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/leaks/leaks.h"
 
 namespace heapbuddy {
 namespace {
@@ -21,14 +26,14 @@ std::string format_rate(double bytes_per_second) {
   return format_cell(bytes_per_second * 3600, Unit::kBytes) + "/h";
 }
 
-void write_suspect(Page& page, const Value& row, size_t most_frames) {
+void write_suspect(Page& page, const Value& row, size_t max_frames) {
   std::string growing = row["trend"].text() == "growing" ? "growing" : "growing in steps,";
   if (!row["bytes_per_second"].is_null()) {
     growing += " " + format_rate(row["bytes_per_second"].number());
   }
   page.line(fmt::format("{} {}, {}, {}", format_count(row["live_objects"].count()),
                         row["type"].text(), format_bytes(row["live_bytes"].count()), growing));
-  write_frames(page, row, kAllocatedAt, most_frames);
+  write_frames(page, row, kAllocatedAt, max_frames);
   if (const Value* held_by = row.find("held_by")) {
     write_path(page, held_by->is_null() ? "(not in this dump; try another, with --dump)"
                                         : held_by->text());
@@ -69,7 +74,7 @@ int run(const Invocation& invocation) {
                     invocation.has("full") ? SIZE_MAX : kFramesShown);
     }
     write_skipped(page, *report.table);
-    if (!lacks_holders || profile.process.collector == "boehm") return;
+    if (!lacks_holders || collector_traits(profile.process).why_no_dumps != nullptr) return;
     page.line();
     page.paragraph(
         "With a heap dump (dump=exit, or 'heap-buddy snapshot') this says who holds them.");

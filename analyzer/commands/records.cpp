@@ -1,12 +1,17 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/analysis/record_listing.h"
-#include "libheapbuddy/analysis/summary.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/report/csv.h"
 #include "libheapbuddy/report/json.h"
+#include "libheapbuddy/report/run/record_listing.h"
+#include "libheapbuddy/report/run/summary.h"
 
 namespace heapbuddy {
 namespace {

@@ -1,16 +1,21 @@
-#include "libheapbuddy/heap/retained.h"
-
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
+#include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
-#include "libheapbuddy/heap/dump_files.h"
-#include "libheapbuddy/heap/dump_reader.h"
-#include "libheapbuddy/heap/path_shapes.h"
+#include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/heap/retained.h"
 
 namespace heapbuddy {
 namespace {

@@ -2,11 +2,15 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "analyzer/cli/invocation.h"
-#include "analyzer/launch/module_search.h"
+#include "analyzer/cli/module_search.h"
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/recording/settings.h"
+#include "libheapbuddy/format/settings.h"
 
 namespace heapbuddy {
 namespace {
@@ -88,7 +92,7 @@ const CommandRegistration kRun({
     .examples = {"run -o out.log -- mono app.exe",
                  "run --sample=512k --collect-every=1min -- ./start-server.sh"},
     .run = run,
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
     .runs_a_program = true,
 });
 

@@ -1,16 +1,22 @@
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "analyzer/cli/reporting.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/heap/snapshot_socket.h"
-#include "libheapbuddy/log/reader.h"
+#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/read/log_reader.h"
 
 namespace heapbuddy {
 namespace {
@@ -65,9 +71,9 @@ void require_running(const Target& target) {
 }
 
 File connect_to(const Target& target) {
-  File connection = open_snapshot_socket();
+  File connection = open_control_socket();
   if (!connection) throw SystemError("cannot open a socket", errno);
-  const SnapshotAddress address(target.pid);
+  const ControlAddress address(target.pid);
   if (connect(connection.descriptor(), address.get(), address.size()) != 0) {
     target.refuse(errno == EAGAIN ? "has too many requests waiting"
                                   : "is not being profiled by heap-buddy");
@@ -100,15 +106,15 @@ int run(const Invocation& invocation) {
   const Target target = target_of(log_path(invocation));
   require_running(target);
   const File connection = connect_to(target);
-  send_packet(connection, kSnapshotRequest, std::to_string(target.start_unix_us));
+  send_packet(connection, kDumpRequest, std::to_string(target.start_unix_us));
   const std::string reply = await_reply(target, connection, timeout);
-  if (reply.starts_with(kSnapshotFailed)) {
-    target.refuse("took no dump: " + reply.substr(kSnapshotFailed.size()));
+  if (reply.starts_with(kFailedReply)) {
+    target.refuse("took no dump: " + reply.substr(kFailedReply.size()));
   }
-  if (!reply.starts_with(kSnapshotDone)) target.refuse("ended before it had taken a dump");
+  if (!reply.starts_with(kDoneReply)) target.refuse("ended before it had taken a dump");
 
   Report report;
-  report.fields = {{"pid", target.pid}, {"file", reply.substr(kSnapshotDone.size())}};
+  report.fields = {{"pid", target.pid}, {"file", reply.substr(kDoneReply.size())}};
   present(invocation, report, [](Page& page, const Report& done) {
     page.unfitted_line(done.fields.back().value.text());
   });

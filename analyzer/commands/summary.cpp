@@ -1,10 +1,12 @@
-#include "libheapbuddy/analysis/summary.h"
-
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <string>
 
 #include "analyzer/cli/reporting.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/run/summary.h"
 
 namespace heapbuddy {
 namespace {

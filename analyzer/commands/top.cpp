@@ -1,11 +1,18 @@
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/messages.h"
 #include "analyzer/top/dashboard.h"
-#include "libheapbuddy/analysis/recent_activity.h"
+#include "libheapbuddy/analysis/run/recent_activity.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/run/activity.h"
 
 namespace heapbuddy {
 namespace {

@@ -1,19 +1,23 @@
 #include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <string>
 
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/call_tree.h"
+#include "libheapbuddy/analysis/run/call_tree.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/run/tree.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr size_t kFiguresWidth = 17;
 
-// `rails` continue the branches of the ancestors. An only child stays beneath its parent, so that
+// `indent` continue the branches of the ancestors. An only child stays beneath its parent, so that
 // a deep backtrace does not walk off the page.
-void write_node(Page& page, const Value& node, const std::string& twig, const std::string& rails,
+void write_node(Page& page, const Value& node, const std::string& prefix, const std::string& indent,
                 bool names_type) {
   const size_t room = page.width() - kFiguresWidth;
   const auto write = [&](const std::string& figures, const std::string& lead,
@@ -27,15 +31,15 @@ void write_node(Page& page, const Value& node, const std::string& twig, const st
   if (is_alike && names_type) label = node["type"].text() + " in " + label;
   write(fmt::format("{:>6} {:>8}", format_cell(node["percent"], Unit::kPercent),
                     format_cell(node["bytes"], Unit::kBytes)),
-        twig, label);
+        prefix, label);
   const Value::List& children = node["children"].list();
   for (const Value& child : children) {
     const bool is_last = &child == &children.back();
     if (children.size() == 1) {
-      write_node(page, child, rails, rails, names_type && node["kind"].text() == "root");
+      write_node(page, child, indent, indent, names_type && node["kind"].text() == "root");
     } else {
-      write_node(page, child, rails + (is_last ? "`- " : "|- "), rails + (is_last ? "   " : "|  "),
-                 names_type && node["kind"].text() == "root");
+      write_node(page, child, indent + (is_last ? "`- " : "|- "),
+                 indent + (is_last ? "   " : "|  "), names_type && node["kind"].text() == "root");
     }
   }
 }

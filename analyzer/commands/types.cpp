@@ -1,6 +1,6 @@
 #include "analyzer/cli/classic_words.h"
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/analysis/allocations.h"
+#include "libheapbuddy/report/run/allocations.h"
 
 namespace heapbuddy {
 namespace {
@@ -29,7 +29,7 @@ const CommandRegistration kTypes({
     .examples = {"types out.log", "types out.log --sort live --gc peak",
                  "out.log types 50 sorted by average age matching System.Xml"},
     .run = run,
-    .most_operands = SIZE_MAX,
+    .max_operands = SIZE_MAX,
 });
 
 }  // namespace

@@ -1,13 +1,19 @@
-#include "libheapbuddy/heap/why.h"
-
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/heap/dump_files.h"
+#include "libheapbuddy/format/settings.h"
+#include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/report/heap/why.h"
 
 namespace heapbuddy {
 namespace {
@@ -88,7 +94,7 @@ const CommandRegistration kWhy({
                charging_options() + table_options(),
     .examples = {"why out.log Receipt", "why out.log.2.heap System.String --mine"},
     .run = run,
-    .most_operands = 2,
+    .max_operands = 2,
 });
 
 }  // namespace

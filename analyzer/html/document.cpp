@@ -4,6 +4,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <string_view>
 
 #include "analyzer/html/sources.h"
 #include "analyzer/terminal/page.h"
@@ -14,12 +15,12 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMostTextLength = 2000;
+constexpr size_t kMaxTextLength = 2000;
 
 // Control characters are spelled out, as in a terminal: some would reorder the text around them.
 Value with_readable_text(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) {
-    return ellipsized(printable(*text), kMostTextLength);
+    return ellipsized(printable(*text), kMaxTextLength);
   }
   if (const auto* list = value.get_if<Value::List>()) {
     Value::List items;
@@ -62,7 +63,7 @@ std::string policy_source(std::string_view script) {
 
 }  // namespace
 
-std::string html_document(const Value& overview) {
+std::string html_document(const Value& page_data) {
   std::string document;
   std::string_view rest = kReportHtml;
   // Only the template is searched, never what was put into it.
@@ -76,7 +77,7 @@ std::string html_document(const Value& overview) {
   replace_next(R"(<link rel="stylesheet" href="report.css">)",
                "<style>" + std::string(kReportCss) + "</style>");
   replace_next(R"(type="application/json">)",
-               R"(type="application/json">)" + json_for_script(overview));
+               R"(type="application/json">)" + json_for_script(page_data));
   replace_next(R"( src="main.js">)", ">" + std::string(kReportScript));
   return document.append(rest);
 }

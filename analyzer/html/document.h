@@ -6,7 +6,7 @@
 
 namespace heapbuddy {
 
-// The report as one file: report.html with its style, its script and an overview_of() inside.
-std::string html_document(const Value& overview);
+// The report as one file: report.html with its style, its script and an page_data_of() inside.
+std::string html_document(const Value& page_data);
 
 }  // namespace heapbuddy

@@ -2,11 +2,11 @@
 
 #include <string_view>
 
-// The page's sources, as build-aux/views.am embeds them.
+// The page's sources, as page/local.am embeds them.
 namespace heapbuddy {
 
 extern const std::string_view kReportHtml;
 extern const std::string_view kReportCss;
-extern const std::string_view kReportScript;  // every module, as one
+extern const std::string_view kReportScript;  // all its scripts, joined
 
 }  // namespace heapbuddy

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
+#include <utility>
 
-#include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -11,19 +12,19 @@ namespace {
 
 constexpr size_t kLabelWidth = 8;
 constexpr size_t kMargin = kLabelWidth + 2;
-constexpr size_t kMostColumns = 240;
+constexpr size_t kMaxColumns = 240;
 constexpr size_t kRowsPerLabel = 4;
-constexpr size_t kLeastColumnsPerLabel = 16;
+constexpr size_t kMinColumnsPerLabel = 16;
 
-double total_of(const std::vector<Chart::Layer>& layers, size_t snapshot) {
+double total_of(const std::vector<Chart::Layer>& layers, size_t point) {
   double total = 0;
-  for (const Chart::Layer& layer : layers) total += static_cast<double>(layer.bytes[snapshot]);
+  for (const Chart::Layer& layer : layers) total += static_cast<double>(layer.bytes[point]);
   return total;
 }
 
-char symbol_at(const std::vector<Chart::Layer>& layers, size_t snapshot, double level) {
+char symbol_at(const std::vector<Chart::Layer>& layers, size_t point, double level) {
   for (const Chart::Layer& layer : layers) {
-    level -= static_cast<double>(layer.bytes[snapshot]);
+    level -= static_cast<double>(layer.bytes[point]);
     if (level < 0) return layer.symbol;
   }
   return ' ';
@@ -35,17 +36,17 @@ uint64_t rounded(double amount) {
 
 }  // namespace
 
-Chart::Chart(Page& page, const std::vector<Snapshot>& snapshots, Axis axis)
+Chart::Chart(Page& page, const std::vector<GraphPoint>& points, Axis axis)
     : page_(page),
-      snapshots_(snapshots),
+      points_(points),
       axis_(axis),
-      columns_(std::min(page.bounded_width() - kMargin, kMostColumns)) {
-  for (const Snapshot& snapshot : snapshots) end_ = std::max(end_, snapshot.position(axis));
+      columns_(std::min(page.bounded_width() - kMargin, kMaxColumns)) {
+  for (const GraphPoint& point : points) end_ = std::max(end_, point.position(axis));
 }
 
-size_t Chart::column_of(const Snapshot& snapshot) const {
+size_t Chart::column_of(const GraphPoint& point) const {
   if (end_ == 0) return 0;
-  const double fraction = static_cast<double>(snapshot.position(axis_)) / static_cast<double>(end_);
+  const double fraction = static_cast<double>(point.position(axis_)) / static_cast<double>(end_);
   return std::min(static_cast<size_t>(fraction * static_cast<double>(columns_)), columns_ - 1);
 }
 
@@ -56,23 +57,21 @@ std::string Chart::label_at(double fraction) const {
 }
 
 void Chart::write_layers(const std::vector<Layer>& layers, size_t height) const {
-  // A column shows the peak, or else the tallest of its snapshots; one without any shows the
+  // A column shows the peak, or else the tallest of its points; one without any shows the
   // latest.
   std::vector<size_t> shown(columns_);
   size_t next = 0;
   for (size_t column = 0; column < columns_; ++column) {
     const size_t first = next;
-    while (next < snapshots_.size() && column_of(snapshots_[next]) <= column) ++next;
-    const auto rank = [&](size_t i) {
-      return std::pair(snapshots_[i].is_peak, total_of(layers, i));
-    };
+    while (next < points_.size() && column_of(points_[next]) <= column) ++next;
+    const auto rank = [&](size_t i) { return std::pair(points_[i].is_peak, total_of(layers, i)); };
     shown[column] = std::max<size_t>(next, 1) - 1;
     for (size_t i = first; i < next; ++i) {
       if (rank(i) > rank(shown[column])) shown[column] = i;
     }
   }
   double top = 0;
-  for (const size_t snapshot : shown) top = std::max(top, total_of(layers, snapshot));
+  for (const size_t point : shown) top = std::max(top, total_of(layers, point));
   if (top == 0) height = 1;
 
   const double step = top / static_cast<double>(height);
@@ -81,7 +80,7 @@ void Chart::write_layers(const std::vector<Layer>& layers, size_t height) const 
     const bool is_labelled = (height - row) % kRowsPerLabel == 0;
     std::string line =
         padded_left(is_labelled ? format_bytes(rounded(level * step)) : "", kLabelWidth) + " |";
-    for (const size_t snapshot : shown) line += symbol_at(layers, snapshot, (level - 0.5) * step);
+    for (const size_t point : shown) line += symbol_at(layers, point, (level - 0.5) * step);
     page_.unfitted_line(line);
   }
 }
@@ -90,7 +89,7 @@ void Chart::write_axis() const {
   // In rising order of precedence.
   constexpr std::string_view kMarks = "-DRP";
   std::string marks(columns_, '-');
-  for (const Snapshot& one : snapshots_) {
+  for (const GraphPoint& one : points_) {
     const size_t rank = one.is_peak ? 3 : one.is_requested ? 2 : one.is_detailed ? 1 : 0;
     char& mark = marks[column_of(one)];
     mark = kMarks[std::max(rank, kMarks.find(mark))];
@@ -98,7 +97,7 @@ void Chart::write_axis() const {
   page_.unfitted_line(padded_left("0", kLabelWidth) + " +" + marks);
 
   std::string labels = padded_left("0", kMargin);
-  const size_t count = std::max<size_t>(1, columns_ / kLeastColumnsPerLabel);
+  const size_t count = std::max<size_t>(1, columns_ / kMinColumnsPerLabel);
   for (size_t i = 1; i <= count && end_ > 0; ++i) {
     const std::string label = label_at(static_cast<double>(i) / static_cast<double>(count));
     labels += padded_left(label, kMargin + columns_ * i / count - labels.size());

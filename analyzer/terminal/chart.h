@@ -5,33 +5,33 @@
 #include <vector>
 
 #include "analyzer/terminal/page.h"
-#include "libheapbuddy/analysis/snapshots.h"
+#include "libheapbuddy/analysis/run/graph_points.h"
 
 namespace heapbuddy {
 
-// Stacked charts of bytes over a run's snapshots, one above the other on a shared axis.
+// Stacked charts of bytes over a run's points, one above the other on a shared axis.
 class Chart {
  public:
   struct Layer {
     char symbol;
-    std::vector<uint64_t> bytes;  // one for each snapshot
+    std::vector<uint64_t> bytes;  // one for each point
   };
 
-  // The snapshots must outlive the chart.
-  Chart(Page& page, const std::vector<Snapshot>& snapshots, Axis axis);
+  // The points must outlive the chart.
+  Chart(Page& page, const std::vector<GraphPoint>& points, Axis axis);
 
   // The first layer is at the bottom.
   void write_layers(const std::vector<Layer>& layers, size_t height) const;
 
-  // The scale, with the letters of the detailed, peak and requested snapshots, and their legend.
+  // The scale, with the letters of the detailed, peak and requested points, and their legend.
   void write_axis() const;
 
  private:
-  size_t column_of(const Snapshot& snapshot) const;
+  size_t column_of(const GraphPoint& point) const;
   std::string label_at(double fraction) const;
 
   Page& page_;
-  const std::vector<Snapshot>& snapshots_;
+  const std::vector<GraphPoint>& points_;
   Axis axis_;
   size_t columns_;
   uint64_t end_ = 0;  // of the axis

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "analyzer/terminal/table_text.h"
+#include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/text.h"
-#include "libheapbuddy/heap/path_shapes.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMostFrames = 3;
+constexpr size_t kMaxFrames = 3;
 
 void write_retained(Page& page, const Value& row) {
   write_group(page, format_cell(row["objects"], Unit::kCount), row,
@@ -37,9 +37,9 @@ void write_change(Page& page, const Value& row) {
 
 void write_group(Page& page, const std::string& count, const Value& row,
                  const std::string& figures) {
-  constexpr size_t kLeastTypeWidth = 12;
+  constexpr size_t kMinTypeWidth = 12;
   const size_t taken = count.size() + figures.size() + std::string_view(" , ").size();
-  const size_t width = std::max(page.width(), taken + kLeastTypeWidth) - taken;
+  const size_t width = std::max(page.width(), taken + kMinTypeWidth) - taken;
   const std::string whole = printable(row["type"].text());
   const std::string type =
       display_width(whole) <= width ? whole : ellipsized(short_name(whole), width);
@@ -64,9 +64,9 @@ void write_path(Page& page, std::string_view path, std::string_view lead) {
   page.line(line);
 }
 
-void write_site(Page& page, const Value& row, std::string_view lead, size_t most_frames) {
+void write_site(Page& page, const Value& row, std::string_view lead, size_t max_frames) {
   if (row["recorded"].truth()) {
-    write_frames(page, row, lead, most_frames);
+    write_frames(page, row, lead, max_frames);
   } else {
     page.line(std::string(lead) + "(not recorded)");
   }
@@ -83,7 +83,7 @@ void write_table_with_holders(Page& page, const Report& report) {
     } else {
       write_change(page, row);
     }
-    write_site(page, row, kAllocatedAt, kMostFrames);
+    write_site(page, row, kAllocatedAt, kMaxFrames);
     if (!row["held_by"].is_null()) write_path(page, row["held_by"].text());
   }
   if (table.size == 0 || table.skipped > 0) page.line();

@@ -18,7 +18,7 @@ void write_group(Page& page, const std::string& count, const Value& row,
 void write_path(Page& page, std::string_view path, std::string_view lead = kHeldBy);
 
 // The backtrace of a row that has site_members().
-void write_site(Page& page, const Value& row, std::string_view lead, size_t most_frames);
+void write_site(Page& page, const Value& row, std::string_view lead, size_t max_frames);
 
 // The heading, then each row with its site and "held_by" beneath it. It suits the reports
 // of retained_by_site(), retained_by_object() and dump_diff_report().

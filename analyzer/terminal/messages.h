@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "libheapbuddy/model/profile_reader.h"
+#include "libheapbuddy/base/progress.h"
 
 namespace heapbuddy {
 

@@ -12,7 +12,7 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kLeastWidth = 20;
+constexpr size_t kMinWidth = 20;
 
 size_t width_of_letter(const char* letter) {
   if (static_cast<unsigned char>(*letter) < 0x80) return 1;
@@ -38,7 +38,7 @@ std::string ellipsized(std::string_view text, size_t width) {
   if (text.size() <= width || display_width(text) <= width) return std::string(text);
   constexpr std::string_view kDots = "...";
   size_t room = width - std::min(width, kDots.size());
-  // The end of a name, or of a frame, tells the most.
+  // The tail gets more of the room, since the end of a name or a frame identifies it best.
   const size_t tail_room = room - room * 2 / 5;
   const char* head_end = text.begin();
   while (room >= tail_room + width_of_letter(head_end)) {
@@ -71,7 +71,7 @@ size_t width_of(const Output& output) {
     width =
         ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
   }
-  return width == 0 ? kUnlimitedWidth : std::clamp(width, kLeastWidth, kUnlimitedWidth);
+  return width == 0 ? kUnlimitedWidth : std::clamp(width, kMinWidth, kUnlimitedWidth);
 }
 
 void Page::line(std::string_view text) { unfitted_line(ellipsized(printable(text), width_)); }

@@ -11,9 +11,9 @@ namespace {
 
 constexpr size_t kGap = 2;
 constexpr size_t kComfortableTextWidth = 28;
-constexpr size_t kLeastTextWidth = 8;
+constexpr size_t kMinTextWidth = 8;
 // Without a terminal names stay whole, but one long name should not push every row's figures away.
-constexpr size_t kMostAlignedWidth = 60;
+constexpr size_t kMaxAlignedWidth = 60;
 
 struct Slot {
   const Column* column;
@@ -27,10 +27,10 @@ std::string text_of_cell(const Value& row, const Column& column) {
   return value != nullptr ? printable(format_cell(*value, column.unit)) : "";
 }
 
-size_t total_width(const std::vector<Slot>& slots, size_t most_text_width) {
+size_t total_width(const std::vector<Slot>& slots, size_t max_text_width) {
   size_t total = 0;
   for (const Slot& slot : slots) {
-    total += (slot.is_text() ? std::min(slot.width, most_text_width) : slot.width) + kGap;
+    total += (slot.is_text() ? std::min(slot.width, max_text_width) : slot.width) + kGap;
   }
   return total - kGap;
 }
@@ -49,15 +49,14 @@ std::vector<Slot> lay_out(const Table& table, size_t page_width) {
     }
   }
   while (total_width(slots, kComfortableTextWidth) > page_width) {
-    const auto least_needed =
-        std::max_element(slots.begin(), slots.end(), [](Slot one, Slot other) {
-          return one.column->expendability < other.column->expendability;
-        });
-    if (least_needed->column->expendability == 0) break;
+    const auto least_needed = std::max_element(
+        slots.begin(), slots.end(),
+        [](Slot one, Slot other) { return one.column->drop_order < other.column->drop_order; });
+    if (least_needed->column->drop_order == 0) break;
     slots.erase(least_needed);
   }
-  size_t text_width = page_width == kUnlimitedWidth ? kMostAlignedWidth : page_width;
-  while (text_width > kLeastTextWidth && total_width(slots, text_width) > page_width) --text_width;
+  size_t text_width = page_width == kUnlimitedWidth ? kMaxAlignedWidth : page_width;
+  while (text_width > kMinTextWidth && total_width(slots, text_width) > page_width) --text_width;
   for (Slot& slot : slots) {
     if (slot.is_text()) slot.width = std::min(slot.width, text_width);
   }
@@ -98,7 +97,7 @@ void write_table(Page& page, const Table& table) {
   write_skipped(page, table);
 }
 
-void write_frames(Page& page, const Value& row, std::string_view lead, size_t most) {
+void write_frames(Page& page, const Value& row, std::string_view lead, size_t max) {
   std::string prefix(lead);
   const auto write = [&](const std::string& text) {
     page.line(prefix +
@@ -107,7 +106,7 @@ void write_frames(Page& page, const Value& row, std::string_view lead, size_t mo
   };
   const auto is_set = [&](const char* key) { return !row[key].is_null() && row[key].truth(); };
   const Value::List& frames = row["frames"].list();
-  const size_t shown = std::min(most, frames.size());
+  const size_t shown = std::min(max, frames.size());
   for (size_t i = 0; i < shown; ++i) write(format_frame(frames[i]));
   if (shown < frames.size()) write("(" + count_of(frames.size() - shown, "more frame") + ")");
   if (is_set("overflow")) {

@@ -11,7 +11,7 @@ void write_table(Page& page, const Table& table);
 
 // The backtrace of a row that has backtrace_members(), a frame to a line. `lead` starts the first
 // line, and the others are indented to match.
-void write_frames(Page& page, const Value& row, std::string_view lead, size_t most = SIZE_MAX);
+void write_frames(Page& page, const Value& row, std::string_view lead, size_t max = SIZE_MAX);
 
 void write_skipped(Page& page, const Table& table);
 

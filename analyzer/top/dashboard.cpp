@@ -15,8 +15,8 @@ namespace {
 constexpr size_t kLabelWidth = 8;
 constexpr size_t kFigureWidth = 10;
 constexpr size_t kComfortableNameWidth = 24;
-constexpr size_t kMostNameWidth = 70;
-constexpr size_t kLeastNameWidth = 8;
+constexpr size_t kMaxNameWidth = 70;
+constexpr size_t kMinNameWidth = 8;
 
 std::string fitted(std::string_view text, size_t width) {
   return padded_right(ellipsized(printable(text), width), width);
@@ -102,7 +102,7 @@ std::vector<ScreenLine> program_lines(const Value& fields) {
   return {rate, live, growth, memory, pauses};
 }
 
-// A span to a word, on as many lines as it takes.
+// Wraps a note over as many lines as it takes, with one span for each word.
 void append_note(std::vector<ScreenLine>& lines, const std::string& note, size_t columns) {
   const std::string words = printable(note) + " ";
   lines.push_back({{padded_right("Note", kLabelWidth)}});
@@ -119,7 +119,7 @@ void append_note(std::vector<ScreenLine>& lines, const std::string& note, size_t
   }
 }
 
-// Arguments would crowd out the file and line.
+// A frame without its arguments, which would leave no room for the file and line.
 std::string brief_site(const Value& frame) {
   if (frame.is_null()) return "(no frames)";
   const std::string& method = frame["method"].text();
@@ -134,7 +134,7 @@ class TableLayout {
         has_sites_(table.noun == "site") {
     const size_t names = has_sites_ ? 2 : 1;
     const auto need = [&](const Column& column) {
-      return column.key == sorted_by_ ? 0 : -column.expendability;
+      return column.key == sorted_by_ ? 0 : -column.drop_order;
     };
     while (columns_.size() * kFigureWidth + names * kComfortableNameWidth > width) {
       const auto least_needed = std::min_element(
@@ -144,7 +144,7 @@ class TableLayout {
       columns_.erase(least_needed);
     }
     const size_t room = std::clamp(width - std::min(width, columns_.size() * kFigureWidth),
-                                   names * kLeastNameWidth, names * kMostNameWidth);
+                                   names * kMinNameWidth, names * kMaxNameWidth);
     type_width_ = has_sites_ ? room * 2 / 5 : room;
     site_width_ = room - type_width_;
   }

@@ -20,7 +20,8 @@ struct Span {
 
 using ScreenLine = std::vector<Span>;
 
-// The leading spans that fit whole, made printable. Half a figure would read as another figure.
+// The leading spans that fit whole, made printable. A span is never cut, as part of a number would
+// read as another number.
 ScreenLine fitted_line(const ScreenLine& line, size_t columns);
 
 struct ScreenSize {

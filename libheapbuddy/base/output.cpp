@@ -10,12 +10,9 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/legacy/classic_readers.h"
-#include "libheapbuddy/log/encoding.h"
-#include "libheapbuddy/log/header.h"
-#include "libheapbuddy/log/input.h"
 
 namespace heapbuddy {
 namespace {
@@ -36,30 +33,16 @@ void refuse_if_input(const std::string& name, const struct stat& existing,
   }
 }
 
-bool holds_recording(const std::string& path, Output::Replacing replacing) {
-  try {
-    Input input(path);
-    if (classic::is_type_table(input)) return replacing == Output::Replacing::kNoRecording;
-    const Bytes start = input.peek(kIdentityBytes);
-    if (start.size() < kIdentityBytes) return false;
-    const auto magic = load_little_endian<uint32_t>(start.data());
-    if (magic != kMagic && magic != __builtin_bswap32(kMagic)) return false;
-    const Identity identity = identify(start).value_or(Identity{});
-    return replacing != Output::Replacing::kFinishedVersion6Log || !identity.clean_exit ||
-           identity.version != classic::kNewestVersion || identity.label != kLogLabel;
-  } catch (const Error&) {
-    return false;  // no command could read it either
-  }
-}
-
 std::string path_of_descriptor(int descriptor) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
 }  // namespace
 
+Output::Output() : Output({}, {}, nullptr) {}
+
 Output::Output(const std::string& path, const std::vector<std::string>& inputs,
-               Replacing replacing) {
+               ReplacementCheck check_replacement) {
   struct stat standard {};
   const bool is_redirected = fstat(STDOUT_FILENO, &standard) == 0 && S_ISREG(standard.st_mode);
   if (path.empty() || path == "-") {
@@ -74,10 +57,8 @@ Output::Output(const std::string& path, const std::vector<std::string>& inputs,
     file_ = File(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   } else {
     refuse_if_input(path, existing, inputs);
-    if (holds_recording(path, replacing)) {
-      throw Error(path + ": holds a heap-buddy recording; remove it or choose another name");
-    }
-    // As /dev/stdout is, in a script whose output goes to a file.
+    check_replacement(path);
+    // /dev/stdout names standard output's own file when a script redirects it.
     if (is_redirected && is_same_file(existing, standard)) return;
     // Replace what a link points to, not the link.
     std::array<char, PATH_MAX> target{};

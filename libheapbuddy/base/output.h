@@ -11,13 +11,13 @@ namespace heapbuddy {
 // Where a result goes: standard output, or a file that appears whole or not at all.
 class Output {
  public:
-  // What may be replaced, besides files that are not ours. A log's type table goes with it.
-  enum class Replacing { kNoRecording, kFinishedVersion6Log };
+  // Throws an Error if the existing file at `path` must not be replaced.
+  using ReplacementCheck = void (*)(const std::string& path);
 
-  // An empty path or "-" is standard output. Throws an Error if it is one of `inputs`, or holds a
-  // recording, which could not be made again.
-  explicit Output(const std::string& path = {}, const std::vector<std::string>& inputs = {},
-                  Replacing replacing = Replacing::kNoRecording);
+  Output();  // standard output
+  // An empty path or "-" is standard output. Throws an Error if the file is one of `inputs`.
+  Output(const std::string& path, const std::vector<std::string>& inputs,
+         ReplacementCheck check_replacement);
   Output(const Output&) = delete;
   Output& operator=(const Output&) = delete;
   ~Output();

@@ -116,17 +116,17 @@ std::chrono::nanoseconds parse_duration(std::string_view what, std::string_view 
   return std::chrono::nanoseconds(time.scaled(kTimeUnits));
 }
 
-uint64_t parse_count(std::string_view what, std::string_view text, uint64_t least, uint64_t most) {
+uint64_t parse_count(std::string_view what, std::string_view text, uint64_t min, uint64_t max) {
   const std::string_view digits = trimmed(text);
   uint64_t count = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
-  if (error == std::errc() && end == digits.data() + digits.size() && count >= least &&
-      count <= most) {
+  if (error == std::errc() && end == digits.data() + digits.size() && count >= min &&
+      count <= max) {
     return count;
   }
-  const std::string range = most == UINT64_MAX
-                                ? "of " + std::to_string(least) + " or more"
-                                : "from " + std::to_string(least) + " to " + std::to_string(most);
+  const std::string range = max == UINT64_MAX
+                                ? "of " + std::to_string(min) + " or more"
+                                : "from " + std::to_string(min) + " to " + std::to_string(max);
   throw Error(std::string(what) + ": '" + std::string(text) + "' is not a whole number " + range);
 }
 

@@ -11,8 +11,8 @@ namespace heapbuddy {
 // Each throws an Error that starts with `what` (an option's name) and names the cause.
 uint64_t parse_size(std::string_view what, std::string_view text);
 std::chrono::nanoseconds parse_duration(std::string_view what, std::string_view text);
-uint64_t parse_count(std::string_view what, std::string_view text, uint64_t least = 0,
-                     uint64_t most = UINT64_MAX);
+uint64_t parse_count(std::string_view what, std::string_view text, uint64_t min = 0,
+                     uint64_t max = UINT64_MAX);
 double parse_percent(std::string_view what, std::string_view text);
 
 std::string format_count(uint64_t count);                     // 48,211

@@ -1,10 +1,13 @@
 #include "libheapbuddy/export/folded.h"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/export/stack_roots.h"
+#include "libheapbuddy/model/caveats.h"
 
 namespace heapbuddy {
 namespace {

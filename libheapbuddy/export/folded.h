@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libheapbuddy/analysis/sites.h"
+#include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/base/output.h"
 
 namespace heapbuddy {

@@ -1,16 +1,18 @@
 #include "libheapbuddy/export/hprof.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <unordered_map>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/export/hprof_classes.h"
 #include "libheapbuddy/export/hprof_stream.h"
-#include "libheapbuddy/heap/dump_files.h"
-#include "libheapbuddy/heap/dump_reader.h"
-#include "libheapbuddy/heap/heap_report.h"
+#include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/read/dump_reader.h"
+#include "libheapbuddy/report/heap/dump_fields.h"
 
 namespace heapbuddy {
 namespace {
@@ -29,7 +31,7 @@ class HprofWriter final : public DumpSink {
         classes_(graph) {
     // Readers take ids for addresses, so classes go above the heap, and far apart.
     for (ObjectId object = 0; object < graph.size(); ++object) {
-      first_class_id_ = std::max(first_class_id_, graph.addresses[object] + kMostObjectBytes);
+      first_class_id_ = std::max(first_class_id_, graph.addresses[object] + kMaxObjectBytes);
     }
     first_class_id_ -= first_class_id_ % kClassSpacing;
   }
@@ -49,7 +51,7 @@ class HprofWriter final : public DumpSink {
     std::vector<std::string> caveats = start_heap_report(graph_).notes;
     if (!graph_.start.has_contents) {
       caveats.emplace_back("The dump was taken with contents=off: numbers and text read as zero.");
-    } else if (const std::optional<uint64_t> cap = graph_.start.most_content_bytes) {
+    } else if (const std::optional<uint64_t> cap = graph_.start.max_content_bytes) {
       caveats.push_back(fmt::format(
           "The dump keeps the first {} of each object: numbers and text past that read as zero.",
           format_bytes(*cap)));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libheapbuddy/base/output.h"
-#include "libheapbuddy/model/profile_reader.h"
+#include "libheapbuddy/base/progress.h"
 
 namespace heapbuddy {
 

@@ -1,13 +1,15 @@
 #include "libheapbuddy/export/hprof_classes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/format/object_size.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMostJavaFields = UINT16_MAX;
+constexpr size_t kMaxJavaFields = UINT16_MAX;
 constexpr uint64_t kJavaHeaderBytes = 16;
 
 // In the order of FieldType.
@@ -21,9 +23,8 @@ constexpr std::array<JavaType, 9> kJavaTypes = {{{2, 8, nullptr},
                                                  {6, 4, "[F"},
                                                  {7, 8, "[D"}}};
 
-uint64_t aligned(uint64_t bytes) { return (bytes + 7) / 8 * 8; }
-
-// Readers turn slashes into dots, and some look names up with slashes only.
+// A type's name in Java's form. Readers turn slashes into dots, and some look names up with slashes
+// only.
 std::string java_name(const std::string& type) {
   if (type == "System.Object") return "java/lang/Object";
   if (type == "System.String") return "java/lang/String";
@@ -58,9 +59,9 @@ JavaClass java_class(const HeapClass& one) {
     return java;
   }
   java.parent = one.parent;
-  java.instance_bytes = std::max(aligned(one.fixed_bytes), kJavaHeaderBytes);
+  java.instance_bytes = std::max(aligned_size(one.fixed_bytes), kJavaHeaderBytes);
   for (const FieldDefinition& field : one.members) {
-    if (java.fields.size() == kMostJavaFields) break;
+    if (java.fields.size() == kMaxJavaFields) break;
     java.fields.push_back({source_name(field), field.type, field.offset});
   }
   return java;
@@ -115,9 +116,9 @@ void JavaClasses::pad(size_t index, std::vector<bool>& padded) {
     one.field_bytes = classes_[*one.parent].field_bytes;
   }
   for (const JavaField& field : one.fields) one.field_bytes += java_type(field.type).bytes;
-  constexpr size_t kMostPaddingFields = 64;
-  for (size_t count = 0; count < kMostPaddingFields && one.fields.size() < kMostJavaFields &&
-                         aligned(kJavaHeaderBytes + one.field_bytes) < one.instance_bytes;
+  constexpr size_t kMaxPaddingFields = 64;
+  for (size_t count = 0; count < kMaxPaddingFields && one.fields.size() < kMaxJavaFields &&
+                         aligned_size(kJavaHeaderBytes + one.field_bytes) < one.instance_bytes;
        ++count) {
     one.fields.push_back(
         {"$padding" + std::to_string(count), FieldType::kInt64, JavaField::kPadding});

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/heap/heap_graph.h"
+#include "libheapbuddy/model/heap_graph.h"
 
 // Mono's classes as the Java classes that readers of HPROF expect.
 namespace heapbuddy {

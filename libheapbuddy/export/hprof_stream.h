@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "libheapbuddy/base/output.h"
@@ -74,8 +75,8 @@ class Stream {
   template <class ElementAt>
   void write_array(const Fields& start, const Fields& type, uint64_t length, size_t bytes_each,
                    ElementAt element_at) {
-    if (length > kMostArrayBytes / bytes_each) {
-      length = kMostArrayBytes / bytes_each;
+    if (length > kMaxArrayBytes / bytes_each) {
+      length = kMaxArrayBytes / bytes_each;
       ++shortened_arrays_;
     }
     const bool is_large = length * bytes_each >= kSegmentBytes;
@@ -100,7 +101,7 @@ class Stream {
  private:
   static constexpr size_t kSegmentBytes = size_t{1} << 20;
   // A record's length has 32 bits, which some readers take as signed.
-  static constexpr uint64_t kMostArrayBytes = INT32_MAX - 1024;
+  static constexpr uint64_t kMaxArrayBytes = INT32_MAX - 1024;
 
   void end_segment();
 

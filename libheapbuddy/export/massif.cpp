@@ -1,10 +1,16 @@
 #include "libheapbuddy/export/massif.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "libheapbuddy/analysis/caveats.h"
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "libheapbuddy/base/text.h"
-#include "libheapbuddy/model/profile_reader.h"
+#include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/model/replay.h"
+#include "libheapbuddy/report/run/tree.h"
 
 // massif-visualizer is the stricter reader: it wants these lines in this order, and no others.
 namespace heapbuddy {
@@ -51,9 +57,20 @@ void write_node(const Symbols& symbols, const CallTreeNode& node, const CallTree
   }
 }
 
+void write_point(const GraphPoint& point, size_t number, bool by_time, Output& output) {
+  output.write(fmt::format(
+      "#-----------\nsnapshot={}\n#-----------\ntime={}\nmem_heap_B={}\nmem_heap_extra_B={}\n"
+      "mem_stacks_B={}\nheap_tree={}\n",
+      number, by_time ? point.time_us / 1000 : point.allocated_bytes, point.live_bytes,
+      point.new_bytes + point.overhead_bytes, point.stack_bytes.value_or(0),
+      !point.is_detailed ? "empty"
+      : point.is_peak    ? "peak"
+                         : "detailed"));
+}
+
 }  // namespace
 
-void write_massif(const Profile& profile, const SnapshotOptions& snapshot_options,
+void write_massif(const Profile& profile, const GraphOptions& graph_options,
                   const CallTreeOptions& tree_options, Output& output) {
   require_contexts(profile, "a massif file");
   std::string description =
@@ -61,27 +78,28 @@ void write_massif(const Profile& profile, const SnapshotOptions& snapshot_option
       "concurrent one includes garbage.";
   for (const std::string& caveat : caveats_of(profile)) description += " " + caveat;
   const std::string& command_line = profile.process.command_line;
-  const bool by_time = snapshot_options.axis == Axis::kTime;
+  const bool by_time = graph_options.axis == Axis::kTime;
   output.write(fmt::format("desc: {}\ncmd: {}\ntime_unit: {}\n", line_text(description),
                            line_text(command_line.empty() ? "(not recorded)" : command_line),
                            by_time ? "ms" : "B"));
 
-  ProfileReader replay(profile.path);
-  size_t number = 0;
-  for (const Snapshot& snapshot : snapshots_of(profile, snapshot_options)) {
-    output.write(fmt::format(
-        "#-----------\nsnapshot={}\n#-----------\ntime={}\nmem_heap_B={}\nmem_heap_extra_B={}\n"
-        "mem_stacks_B={}\nheap_tree={}\n",
-        number++, by_time ? snapshot.time_us / 1000 : snapshot.allocated_bytes, snapshot.live_bytes,
-        snapshot.new_bytes + snapshot.overhead_bytes, snapshot.stack_bytes.value_or(0),
-        !snapshot.is_detailed ? "empty"
-        : snapshot.is_peak    ? "peak"
-                              : "detailed"));
-    if (!snapshot.is_detailed) continue;
-    replay.read(snapshot.collection->number);
-    const Profile& then = replay.profile();
-    write_node(then.symbols, build_call_tree(then, tree_options), tree_options, 0, output);
+  const std::vector<GraphPoint> points = graph_points_of(profile, graph_options);
+  std::vector<uint64_t> detailed;
+  for (const GraphPoint& point : points) {
+    if (point.is_detailed) detailed.push_back(point.collection->number);
   }
+  size_t next = 0;
+  const auto write_through_next_detailed = [&] {
+    while (next < points.size()) {
+      write_point(points[next], next, by_time, output);
+      if (points[next++].is_detailed) return;
+    }
+  };
+  replay(profile, detailed, [&](size_t /*index*/, const Profile& then) {
+    write_through_next_detailed();
+    write_node(then.symbols, build_call_tree(then, tree_options), tree_options, 0, output);
+  });
+  write_through_next_detailed();
 }
 
 }  // namespace heapbuddy

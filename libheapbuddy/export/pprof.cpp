@@ -7,9 +7,9 @@
 #include <protozero/pbf_writer.hpp>
 #include <unordered_map>
 
-#include "libheapbuddy/analysis/caveats.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/export/stack_roots.h"
+#include "libheapbuddy/model/caveats.h"
 
 namespace heapbuddy {
 namespace {

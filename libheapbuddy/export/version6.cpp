@@ -1,7 +1,9 @@
 #include "libheapbuddy/export/version6.h"
 
-#include "libheapbuddy/analysis/caveats.h"
+#include <memory>
+
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/model/caveats.h"
 
 namespace heapbuddy {
 

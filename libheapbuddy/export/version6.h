@@ -1,7 +1,7 @@
 #pragma once
 
 #include "libheapbuddy/base/output.h"
-#include "libheapbuddy/legacy/version6_writer.h"
+#include "libheapbuddy/format/version6_writer.h"
 #include "libheapbuddy/model/profile.h"
 
 namespace heapbuddy {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/log/reader.h"
-#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/format/records.h"
 #include "libheapbuddy/model/symbols.h"
+#include "libheapbuddy/read/log_reader.h"
 
 namespace heapbuddy {
 

@@ -1,26 +1,26 @@
 #include "libheapbuddy/model/profile_reader.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
+#include <deque>
 
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/log/encoding.h"
-#include "libheapbuddy/log/limits.h"
+#include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/format/limits.h"
 
 namespace heapbuddy {
 namespace {
 
-// The module says each thing once, and reasons are a few words. Only damage gives more.
-constexpr size_t kMostNotices = 100;
-constexpr size_t kMostReasonBytes = 100;
+// Limits for damaged logs. The module writes few notices, and its reasons are a few words.
+constexpr size_t kMaxNotices = 100;
+constexpr size_t kMaxReasonBytes = 100;
 
-// Over two hours' worth. It must be even.
-constexpr size_t kMostProgressRecords = 32'768;
-
-// SGen's size is told without its bookkeeping, which is an estimate. Boehm's is exact.
-constexpr uint64_t kHeapSizeMarginBytes = uint64_t{32} << 20;
+// Progress records are thinned past this count, which is over two hours of them. It must be even.
+constexpr size_t kMaxProgressRecords = 32'768;
 
 // Empty for the end of the log.
 std::optional<uint64_t> collection_at(const Profile& profile, Moment moment) {
@@ -56,7 +56,8 @@ ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer)
 
 void ProfileReader::read(std::optional<uint64_t> stop_after,
                          const ProgressCallback& report_progress) {
-  // Asked first: a writer that finishes while we read must not be taken for a crash.
+  // The writer's lock is tested before reading, so that a run which finishes meanwhile is not taken
+  // for a crash.
   const bool had_writer = log_->has_writer();
   profile_.stopped_after.reset();
   while (log_->read_next(*this)) {
@@ -119,7 +120,7 @@ void ProfileReader::on_collection(const Collection& collection) {
 
 void ProfileReader::on_reason(const Reason& reason) {
   if (const CollectionEntry* collection = profile_.find_collection(reason.collection)) {
-    const_cast<CollectionEntry*>(collection)->reason = reason.text.substr(0, kMostReasonBytes);
+    const_cast<CollectionEntry*>(collection)->reason = reason.text.substr(0, kMaxReasonBytes);
   }
 }
 
@@ -150,7 +151,7 @@ void ProfileReader::thin_progress() {
     return;
   }
   progress_in_group_ = 0;
-  if (kept.size() < kMostProgressRecords) return;
+  if (kept.size() < kMaxProgressRecords) return;
   size_t count = 1;
   for (size_t index = 1; index + 2 < kept.size(); index += 2) kept[count++] = larger(index);
   kept.erase(kept.begin() + static_cast<ptrdiff_t>(count), kept.end() - 1);
@@ -168,7 +169,7 @@ void ProfileReader::on_dump(const Dump& dump) {
 }
 
 void ProfileReader::on_notice(const Notice& notice) {
-  if (profile_.notices.size() < kMostNotices) profile_.notices.push_back(notice);
+  if (profile_.notices.size() < kMaxNotices) profile_.notices.push_back(notice);
 }
 
 void ProfileReader::on_unload(const Unload& unload) {
@@ -177,13 +178,13 @@ void ProfileReader::on_unload(const Unload& unload) {
 }
 
 void ProfileReader::on_missing_lines(const MissingLines& missing) {
-  if (profile_.missing_lines.size() < kMostMissingLines) profile_.missing_lines.push_back(missing);
+  if (profile_.missing_lines.size() < kMaxMissingLines) profile_.missing_lines.push_back(missing);
 }
 
 void ProfileReader::set_usage(const Usage& usage) {
   profile_.usage = usage;
   if (profile_.is_sampled() || profile_.format.is_classic() || usage.heap_bytes == 0) return;
-  const uint64_t margin = profile_.process.collector == "boehm" ? 0 : kHeapSizeMarginBytes;
+  const uint64_t margin = collector_traits(profile_.process).heap_size_margin_bytes;
   if (excess(usage.live_bytes, usage.heap_bytes) > margin) profile_.impossible_usage = usage;
 }
 
@@ -212,7 +213,7 @@ Profile load_profile(const std::string& path, Moment moment, ProfileObserver* ob
   std::optional<uint64_t> stop_after;
   std::optional<LogState> final_state;
   if (moment.kind != Moment::Kind::kEnd) {
-    // Only the whole log tells which collection is meant, and how the run ended.
+    // The whole log is read first, to find which collection is meant and how the run ended.
     const Profile whole = load_profile(path, {}, nullptr, report_progress);
     stop_after = collection_at(whole, moment);
     final_state = whole.state;

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "libheapbuddy/log/change_total.h"
-#include "libheapbuddy/log/reader.h"
+#include "libheapbuddy/base/progress.h"
+#include "libheapbuddy/format/change_total.h"
 #include "libheapbuddy/model/profile.h"
+#include "libheapbuddy/read/log_reader.h"
 
 namespace heapbuddy {
 
@@ -27,9 +27,6 @@ class ProfileObserver {
   virtual void on_object_event(const Profile& /*profile*/, const ObjectEvent& /*event*/) {}
   virtual void on_unload(const Profile& /*profile*/, const Unload& /*unload*/) {}
 };
-
-// Told, now and then, what share of some work is done.
-using ProgressCallback = std::function<void(double fraction)>;
 
 // Builds a Profile from a log. Throws an Error for a file that cannot be read.
 class ProfileReader : private RecordSink {

@@ -1,6 +1,6 @@
 #include "libheapbuddy/model/symbols.h"
 
-#include "libheapbuddy/log/limits.h"
+#include "libheapbuddy/format/limits.h"
 
 namespace heapbuddy {
 
@@ -10,42 +10,42 @@ Symbols::Symbols()
       ancestry_{{kEmptyStack, 0}, {kTruncatedStack, 0}, {kOverflowStack, 0}} {}
 
 void Symbols::add(const TypeDefinition& type) {
-  require_room("types", types_.size(), kMostTypes);
+  require_room("types", types_.size(), kMaxTypes);
   count_name_bytes(type.name.size());
   types_.push_back(type.name);
 }
 
 void Symbols::add(const MethodDefinition& method) {
-  require_room("methods", methods_.size(), kMostMethods);
+  require_room("methods", methods_.size(), kMaxMethods);
   count_name_bytes(method.name.size() + method.assembly.size());
   methods_.push_back(method);
 }
 
 void Symbols::add(const FileDefinition& file) {
-  require_room("files", files_.size(), kMostFiles);
+  require_room("files", files_.size(), kMaxFiles);
   count_name_bytes(file.path.size());
   files_.push_back(file.path);
 }
 
 void Symbols::add(const FrameDefinition& frame) {
-  require_room("frames", frames_.size(), kMostFrames);
+  require_room("frames", frames_.size(), kMaxFrames);
   require_defined("method", frame.method, methods_.size());
   require_defined("file", frame.file, files_.size());
   frames_.push_back(frame);
 }
 
 void Symbols::add(const StackDefinition& stack) {
-  require_room("stacks", stacks_.size(), kMostStacks);
+  require_room("stacks", stacks_.size(), kMaxStacks);
   require_defined("stack", stack.caller, stacks_.size());
   require_defined("frame", stack.frame, frames_.size());
   const Ancestry caller = ancestry_[stack.caller];
-  require_room("frames in a backtrace", caller.depth, kMostStackDepth);
+  require_room("frames in a backtrace", caller.depth, kMaxStackDepth);
   stacks_.push_back(stack);
   ancestry_.push_back({caller.root, static_cast<uint16_t>(caller.depth + 1)});
 }
 
 void Symbols::add(const ContextDefinition& context) {
-  require_room("contexts", contexts_.size(), kMostContexts);
+  require_room("contexts", contexts_.size(), kMaxContexts);
   require_defined("type", context.type, types_.size());
   require_defined("stack", context.stack, stacks_.size());
   contexts_.push_back(context);
@@ -68,7 +68,7 @@ std::vector<FrameId> Symbols::frames_of(StackId stack) const {
 
 void Symbols::count_name_bytes(size_t bytes) {
   name_bytes_ += bytes;
-  require_room("bytes of names", name_bytes_, kMostNameBytes);
+  require_room("bytes of names", name_bytes_, kMaxNameBytes);
 }
 
 }  // namespace heapbuddy

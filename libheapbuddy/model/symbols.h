@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 

@@ -1,5 +1,7 @@
 #include "libheapbuddy/report/cells.h"
 
+#include <string_view>
+
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/json.h"
 

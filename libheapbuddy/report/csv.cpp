@@ -1,5 +1,8 @@
 #include "libheapbuddy/report/csv.h"
 
+#include <string>
+#include <string_view>
+
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/json.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "libheapbuddy/base/output.h"
 #include "libheapbuddy/report/report.h"
 

@@ -1,10 +1,12 @@
 #include "libheapbuddy/report/json.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 #include <glib.h>
 
 #include <algorithm>
 #include <cmath>
+#include <string_view>
 
 #include "libheapbuddy/base/text.h"
 

@@ -27,7 +27,7 @@ struct Column {
   std::string key;    // of the row's member; "a.b" reaches into a nested object
   std::string title;  // empty for a column that only CSV has
   Unit unit = Unit::kCount;
-  int expendability = 0;  // on a narrow terminal the highest go first; 0 always stays
+  int drop_order = 0;  // on a narrow terminal the highest go first; 0 always stays
 };
 
 // Rows are made when they are written, so that a long table is never in memory as a whole.

@@ -54,7 +54,7 @@ void ChunkPool::trim(size_t kept) {
     if (chunk == nullptr) break;
     spares.push_back(chunk);
   }
-  // The resident ones end up on top, and are taken first.
+  // Resident chunks are pushed last, so that they are taken first.
   std::partition(spares.begin(), spares.end(), [](auto* chunk) { return chunk->is_trimmed; });
   for (size_t index = 0; index < spares.size(); ++index) {
     AllocationChunk* const chunk = spares[index];

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "profiler/liveness/tracked_object.h"
+#include "profiler/accounting/tracked_object.h"
 #include "profiler/support/semaphore.h"
 
 namespace heapbuddy {
@@ -33,7 +33,7 @@ class ChunkPool {
 
   bool is_backlogged() const { return in_use_ >= wake_at_; }
 
-  // These two are for the consumer. The first follows a turn at all queues.
+  // The consumer calls this after it has drained every queue.
   void note_drained() { wake_at_ = in_use_ + kBacklogChunks; }
   // Gives the kernel the memory of all spare chunks but `kept`.
   void trim(size_t kept = kBacklogChunks);
@@ -41,23 +41,24 @@ class ChunkPool {
   size_t memory_bytes() const { return resident_ * AllocationChunk::kBytes; }
 
  private:
-  // More than the objects of a default nursery take.
+  // The backlog that wakes the consumer. A default nursery fills fewer chunks than this.
   static constexpr size_t kBacklogChunks = 256;
 
   AllocationChunk* pop();
   void push(AllocationChunk* chunk);
 
   Semaphore& consumer_;
-  // The top chunk's page number, under a count of changes that defeats ABA.
+  // The top chunk's page number in the low bits. The high bits count changes, which prevents ABA.
   std::atomic<uint64_t> top_{0};
   std::atomic<size_t> resident_{0};
   std::atomic<size_t> in_use_{0};
   std::atomic<size_t> wake_at_{kBacklogChunks};
 };
 
-// One thread's allocations, on their way to the ledger. The producer never waits and may be
-// suspended at any instruction; consumers take turns under the Books' lock. When allocations are
-// traced, an entry with no address is a time stamp for those after it, with the time as its size.
+// One thread's allocations, on their way to the object tracker. The producer never waits and may be
+// suspended at any instruction; consumers take turns under the Accounting's lock. When allocations
+// are traced, an entry with no address is a time stamp for those after it, with the time as its
+// size.
 class AllocationQueue {
  public:
   explicit AllocationQueue(ChunkPool& pool) : pool_(pool), tail_(pool.take()), head_(tail_) {}

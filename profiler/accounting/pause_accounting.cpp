@@ -4,9 +4,9 @@
 
 namespace heapbuddy {
 
-PauseAccounting::PauseAccounting(const RunClock& clock, Health& health, Books& books,
+PauseAccounting::PauseAccounting(const RunClock& clock, Health& health, Accounting& accounting,
                                  Semaphore& writer)
-    : clock_(clock), health_(health), books_(books), writer_(writer) {}
+    : clock_(clock), health_(health), accounting_(accounting), writer_(writer) {}
 
 void PauseAccounting::begin_pause() {
   share_start_ns_ = monotonic_ns();
@@ -14,18 +14,18 @@ void PauseAccounting::begin_pause() {
   finished_count_ = 0;
 }
 
-// The lock is taken only now. Holding it while waiting for threads to stop would keep the writer
-// from finishing the log for a thread that is waiting for it in exit().
+// The accounting's lock is taken only once the world has stopped. A thread in exit() waits for the
+// writer and the writer for this lock, so holding it while waiting for that thread would deadlock.
 void PauseAccounting::on_stopped(const WorldStopped& /*stopped*/) {
   if (!health_.is_recording()) return;
   suspend_ns_ = monotonic_ns() - wait_start_ns_;
   charge_to_profiler([&] {
-    if (!holds_books_) books_.lock.lock();
-    holds_books_ = true;
-    books_.take_allocations();
-    books_.ledger.set_event_time(clock_.now_us());
-    before_ = books_.usage();
-    recorded_bytes_before_ = books_.ledger.usage().allocated_bytes;
+    if (!holds_lock_) accounting_.lock.lock();
+    holds_lock_ = true;
+    accounting_.take_allocations();
+    accounting_.accountants.set_event_time(clock_.now_us());
+    before_ = accounting_.usage();
+    recorded_bytes_before_ = accounting_.accountants.usage().allocated_bytes;
   });
 }
 
@@ -36,20 +36,21 @@ void PauseAccounting::begin_marking(const WorldStopped& /*stopped*/) {
 void PauseAccounting::end_collection(const WorldStopped& /*stopped*/, Collection reported,
                                      const char* own_reason, std::optional<uint64_t> end_ns) {
   if (finished_count_ == finished_.size()) health_.stop("one pause held too many collections");
-  books_.check(health_);
+  accounting_.check(health_);
   if (!is_open()) return;
   if (finished_count_ > 0) queue_latest(finished_[finished_count_ - 1].end_ns);
 
   Collection& record = reported;
   charge_to_profiler([&] {
-    record.number = books_.ledger.epoch();
-    record.deferred = !books_.ledger.close_epoch();
-    record.after = books_.usage();
+    record.number = accounting_.accountants.epoch();
+    record.deferred = !accounting_.accountants.close_epoch();
+    record.after = accounting_.usage();
   });
   record.freed_objects = before_.live_objects - record.after.live_objects;
-  // A string's size may have been corrected on the way.
+  // Bytes added to a late-sized string during this pause count as allocated, and must not reduce
+  // what was freed.
   record.freed_bytes = before_.live_bytes - record.after.live_bytes +
-                       books_.ledger.usage().allocated_bytes - recorded_bytes_before_;
+                       accounting_.accountants.usage().allocated_bytes - recorded_bytes_before_;
   for (const uint64_t heap_bytes : {before_.heap_bytes, record.after.heap_bytes}) {
     record.heap_gained_bytes += excess(heap_bytes, previous_heap_bytes_);
     record.heap_released_bytes += excess(previous_heap_bytes_, heap_bytes);
@@ -63,7 +64,7 @@ void PauseAccounting::end_collection(const WorldStopped& /*stopped*/, Collection
   }
   live_bytes_ = record.after.live_bytes;
   before_ = record.after;
-  recorded_bytes_before_ = books_.ledger.usage().allocated_bytes;
+  recorded_bytes_before_ = accounting_.accountants.usage().allocated_bytes;
   finished_[finished_count_++] = {record, own_reason, end_ns.value_or(monotonic_ns())};
 }
 
@@ -75,35 +76,36 @@ void PauseAccounting::queue_latest(uint64_t end_ns) {
     record.longest_stop_ns = std::max(record.pause_ns, std::exchange(longest_earlier_stop_ns_, 0));
     record.pause_ns += std::exchange(earlier_stops_ns_, 0);
   }
-  record.after.rss_bytes = books_.rss_bytes();
-  books_.ledger.queue(record);
+  record.after.rss_bytes = accounting_.rss_bytes();
+  accounting_.accountants.queue(record);
 }
 
 void PauseAccounting::on_resize(uint64_t heap_bytes) {
-  if (holds_books_) {
+  if (holds_lock_) {
     pending_resize_ = heap_bytes;
   } else if (health_.is_recording()) {
-    const std::lock_guard locked(books_.lock);
-    books_.take_allocations();
+    const std::lock_guard locked(accounting_.lock);
+    accounting_.take_allocations();
     queue_resize(heap_bytes);
     writer_.post();
   }
 }
 
 void PauseAccounting::queue_resize(uint64_t heap_bytes) {
-  const Usage& usage = books_.ledger.usage();
-  books_.ledger.queue(Resize{clock_.now_us(), heap_bytes, usage.live_objects, usage.live_bytes});
-  ++books_.resizes;
+  const Usage& usage = accounting_.accountants.usage();
+  accounting_.accountants.queue(
+      Resize{clock_.now_us(), heap_bytes, usage.live_objects, usage.live_bytes});
+  ++accounting_.resizes;
 }
 
 std::span<const PauseAccounting::Finished> PauseAccounting::end_pause(
     bool is_part_of_next_collection) {
-  if (!holds_books_) return {};
+  if (!holds_lock_) return {};
   const uint64_t end_ns = monotonic_ns();
   if (finished_count_ > 0) {
     Collection& last = finished_[finished_count_ - 1].record;
     last.phases_ns[kRestart] = restart_ns_;
-    last.after.heap_bytes = books_.heap.size_bytes();
+    last.after.heap_bytes = accounting_.heap.size_bytes();
     last.profiler_ns += profiler_ns_;
     queue_latest(end_ns);
   }
@@ -114,8 +116,8 @@ std::span<const PauseAccounting::Finished> PauseAccounting::end_pause(
     profiler_ns_ = 0;
   }
   if (pending_resize_) queue_resize(*std::exchange(pending_resize_, std::nullopt));
-  holds_books_ = false;
-  books_.lock.unlock();
+  holds_lock_ = false;
+  accounting_.lock.unlock();
   writer_.post();
   return std::span(finished_).first(finished_count_);
 }

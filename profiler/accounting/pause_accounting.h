@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "profiler/accounting/books.h"
+#include "profiler/accounting/accounting.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/health.h"
 #include "profiler/support/semaphore.h"
@@ -19,7 +19,7 @@ namespace heapbuddy {
 //   begin_pause  on_stopping  on_stopped  [end_collection]...  end_pause
 //
 // with on_restarting and on_restarted anywhere after on_stopped. Between on_stopped and end_pause
-// it holds the Books' lock, and the collector updates the tracker before each end_collection.
+// it holds the Accounting's lock, and the collector updates the tracker before each end_collection.
 class PauseAccounting {
  public:
   // A collection of the pause that has just ended.
@@ -30,7 +30,7 @@ class PauseAccounting {
   };
 
   // `writer` is woken when there are new records.
-  PauseAccounting(const RunClock& clock, Health& health, Books& books, Semaphore& writer);
+  PauseAccounting(const RunClock& clock, Health& health, Accounting& accounting, Semaphore& writer);
 
   void begin_pause();
   void on_stopping() { wait_start_ns_ = monotonic_ns(); }
@@ -39,7 +39,7 @@ class PauseAccounting {
   void on_restarted() { restart_ns_ = monotonic_ns() - wait_start_ns_; }
 
   // Whether the tracker may be used.
-  bool is_open() const { return holds_books_ && health_.is_recording(); }
+  bool is_open() const { return holds_lock_ && health_.is_recording(); }
 
   template <class Work>
   void charge_to_profiler(const Work& work) {
@@ -63,7 +63,7 @@ class PauseAccounting {
   // Returns its collections, which stay valid until the next pause.
   std::span<const Finished> end_pause(bool is_part_of_next_collection = false);
 
-  // Not yet collected, as of the latest collection. For any thread.
+  // The live bytes after the latest collection. Any thread may read them.
   uint64_t live_bytes() const { return live_bytes_; }
 
  private:
@@ -72,7 +72,7 @@ class PauseAccounting {
 
   const RunClock& clock_;
   Health& health_;
-  Books& books_;
+  Accounting& accounting_;
   Semaphore& writer_;
   std::atomic<uint64_t> live_bytes_{0};
   uint64_t previous_heap_bytes_ = 0;
@@ -86,7 +86,7 @@ class PauseAccounting {
   uint64_t recorded_bytes_before_ = 0;  // allocated, without what sampling passed over
 
   // Of the pause in progress.
-  bool holds_books_ = false;
+  bool holds_lock_ = false;
   uint64_t share_start_ns_ = 0;  // where the next collection's share of the pause begins
   uint64_t wait_start_ns_ = 0;
   std::optional<uint64_t> suspend_ns_;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <random>
 
-#include "profiler/liveness/tracked_object.h"
+#include "profiler/accounting/tracked_object.h"
 
 namespace heapbuddy {
 

@@ -6,7 +6,7 @@
 namespace heapbuddy {
 namespace {
 
-// Without bounds the unwinder reads nothing, and Mono's walk takes over.
+// If the stack's bounds cannot be found, the unwinder reads nothing and Mono's walk is used.
 void learn_stack_bounds(Unwinder& unwinder) {
   void* lowest = nullptr;
   size_t bytes = 0;
@@ -21,9 +21,9 @@ void learn_stack_bounds(Unwinder& unwinder) {
 
 }  // namespace
 
-ThreadStates::ThreadStates(ChunkPool& pool, RuleBook& rules, Catalog& catalog,
+ThreadStates::ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts,
                            uint64_t sample_bytes)
-    : pool_(pool), rules_(rules), catalog_(catalog), sample_bytes_(sample_bytes) {
+    : pool_(pool), rules_(rules), contexts_(contexts), sample_bytes_(sample_bytes) {
   if (const int error = pthread_key_create(&exit_key_, release)) {
     throw SystemError("cannot watch for threads that end", error);
   }
@@ -50,7 +50,7 @@ ThreadState& ThreadStates::find_or_add() {
     if (!state->has_owner && !state->has_owner.exchange(true)) return *state;
   }
   auto* const state =
-      new ThreadState(pool_, rules_, catalog_, sample_bytes_, monotonic_ns() + size_++);
+      new ThreadState(pool_, rules_, contexts_, sample_bytes_, monotonic_ns() + size_++);
   state->next = first_.load();
   while (!first_.compare_exchange_weak(state->next, state)) {
   }

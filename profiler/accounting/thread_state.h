@@ -12,7 +12,8 @@
 
 namespace heapbuddy {
 
-// How often the hook times itself. Prime, so as not to fall in step with a loop's allocations.
+// The hook times one call in this many. The number is prime, so that it does not fall in step with
+// a loop's allocations.
 constexpr uint32_t kCallsPerTiming = 1021;
 
 // All that the allocation hook writes to. No two running threads share one.
@@ -32,16 +33,16 @@ struct alignas(64) ThreadState {
   std::atomic<bool> has_owner{true};
   ThreadState* next = nullptr;
 
-  ThreadState(ChunkPool& pool, RuleBook& rules, Catalog& catalog, uint64_t sample_bytes,
+  ThreadState(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts, uint64_t sample_bytes,
               uint64_t seed)
-      : allocations(pool), stack(rules, catalog), sampler(sample_bytes, seed) {}
+      : allocations(pool), stack(rules, contexts), sampler(sample_bytes, seed) {}
 };
 
 // A state outlives its thread and passes to a later one, counts and queue included, so the list
 // only grows, is as long as the most threads there ever were at once, and needs no lock.
 class ThreadStates {
  public:
-  ThreadStates(ChunkPool& pool, RuleBook& rules, Catalog& catalog, uint64_t sample_bytes);
+  ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts, uint64_t sample_bytes);
 
   // The calling thread's.
   ThreadState& current() { return current_ != nullptr ? *current_ : claim(); }
@@ -62,13 +63,13 @@ class ThreadStates {
   [[gnu::cold]] ThreadState& claim();
   ThreadState& find_or_add();
 
-  // The default model for a loaded module would cost a function call in every allocation.
+  // The default TLS model of a loaded module would cost a function call in every allocation.
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local ThreadState* current_ =
       nullptr;
 
   ChunkPool& pool_;
-  RuleBook& rules_;
-  Catalog& catalog_;
+  UnwindRules& rules_;
+  ContextTable& contexts_;
   uint64_t sample_bytes_;
   pthread_key_t exit_key_{};
   std::atomic<ThreadState*> first_{nullptr};

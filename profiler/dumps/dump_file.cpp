@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <string_view>
 #include <vector>
 
-#include "libheapbuddy/heap/dump_header.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/dump_header.h"
+#include "libheapbuddy/format/record_writer.h"
 #include "profiler/output/log_file.h"
 #include "profiler/support/messages.h"
 
@@ -41,7 +43,7 @@ void set_aside(const std::string& path) {
   if (rename(path.c_str(), kept.c_str()) != 0) {
     throw SystemError("cannot set the earlier dump " + path + " aside", errno);
   }
-  say("kept the heap dump of an earlier run as " + kept);
+  print_message("kept the heap dump of an earlier run as " + kept);
 }
 
 }  // namespace
@@ -49,7 +51,7 @@ void set_aside(const std::string& path) {
 std::optional<Process> finished_run_at(const std::string& path) {
   // The Process record comes first, and begins with the pid and the start time.
   constexpr size_t kBodyOffset = kHeaderBytes + kRecordPrefixBytes;
-  const std::vector<uint8_t> start = start_of(path, kBodyOffset + 2 * kMostVarintBytes);
+  const std::vector<uint8_t> start = start_of(path, kBodyOffset + 2 * kMaxVarintBytes);
   const std::optional<Identity> identity = identify(start);
   if (!identity || !identity->clean_exit || identity->version != kFormatVersion ||
       start.size() < kBodyOffset) {
@@ -66,7 +68,7 @@ std::optional<Process> finished_run_at(const std::string& path) {
   }
 }
 
-DumpFile::DumpFile(const std::string& log_path, uint64_t least_number) : number_(least_number) {
+DumpFile::DumpFile(const std::string& log_path, uint64_t min_number) : number_(min_number) {
   const auto is_foreign = [](const std::string& path) { return is_taken(path) && !dump_at(path); };
   for (;; ++number_) {
     path_ = log_path + "." + std::to_string(number_) + std::string(kSuffix);
@@ -84,7 +86,8 @@ DumpFile::~DumpFile() {
 }
 
 void DumpFile::publish(const std::optional<Process>& replaced_run) {
-  // First, as looking at the earlier dump takes a descriptor, and the process may have no other.
+  // The file is closed first: reading the earlier dump takes a descriptor, and the process may have
+  // no other free.
   file_.close();
   if (is_taken(path_)) {
     const std::optional<DumpHeader> earlier = dump_at(path_);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "libheapbuddy/base/file.h"
-#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 
@@ -18,7 +18,7 @@ std::optional<Process> finished_run_at(const std::string& path);
 class DumpFile {
  public:
   // Both throw an Error.
-  DumpFile(const std::string& log_path, uint64_t least_number);
+  DumpFile(const std::string& log_path, uint64_t min_number);
   void publish(const std::optional<Process>& replaced_run);
 
   DumpFile(const DumpFile&) = delete;

@@ -1,55 +1,57 @@
 #pragma once
 
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
 
-#include "profiler/dumps/root_registry.h"
-#include "profiler/dumps/snapshot_listener.h"
-#include "profiler/dumps/unload_gate.h"
-#include "profiler/session.h"
+#include "libheapbuddy/format/settings.h"
+#include "profiler/dumps/heap_source.h"
+#include "profiler/output/log_queue.h"
+#include "profiler/support/clock.h"
+#include "profiler/support/health.h"
+#include "profiler/support/held_file.h"
+#include "profiler/symbols/context_table.h"
 
 namespace heapbuddy {
 
-// Decides when to dump the heap, and sees each dump through. Like the Session, there is one, and
-// it is never destroyed.
+// Writes heap dumps beside the log, one at a time, and records each in the log. Not for a pause.
 class Dumper {
  public:
-  // Before the session starts. `replaced_run` is the finished run whose log the session replaced.
-  Dumper(Session& session, std::optional<Process> replaced_run);
+  struct Parts {
+    const Settings& settings;
+    const Process& process;
+    const RunClock& clock;
+    Health& health;
+    ContextTable& contexts;
+    LogQueue& log_queue;
+    HeapSource& heap;
+  };
 
- private:
-  // Runs its argument on a thread that Mono knows, or returns false.
-  using WithRuntime = std::function<bool(const std::function<void()>&)>;
+  // `replaced_run` is the finished run whose log was at `log_path` before this one's.
+  Dumper(const Parts& parts, const std::string& log_path, std::optional<Process> replaced_run);
 
-  void subscribe();
-  void add_triggers();
-  void listen_for_snapshots();
-  void check_growth();
-  void take_exit_dump();
+  // Null if dumps can be taken.
+  const char* why_no_dumps() const { return why_no_dumps_; }
 
-  // Each returns the dump's path, or throws an Error. `trigger` is a literal.
+  // Returns the dump's path, or throws an Error. `trigger` is a literal.
   std::string take(const char* trigger, const WithRuntime& with_runtime);
-  std::string write_dump(const char* trigger, const WithRuntime& with_runtime);
-
-  // For triggers that have nobody to answer: take() has reported any failure.
+  // The same, for a trigger that has nobody to answer. A failure is still reported as a warning.
   void try_take(const char* trigger, const WithRuntime& with_runtime);
 
-  Session& session_;
+  // Takes the dump of dump=exit, and refuses all later ones. Any number of threads may call it;
+  // each returns once no dump is in progress.
+  void shut_down(const WithRuntime& with_runtime);
+
+ private:
+  std::string write_dump(const char* trigger, const WithRuntime& with_runtime);
+
+  const Parts parts_;
   const std::optional<Process> replaced_run_;
+  const std::string log_name_;  // as the user gave it
   const std::string log_path_;
-  const char* const obstacle_;  // why there can be no dumps at all, or null
-  const WithRuntime on_control_thread_;
-  RootRegistry roots_;
-  UnloadGate unloads_;
-  std::optional<SnapshotListener> listener_;
+  const char* const why_no_dumps_;
 
-  // The control thread's.
-  uint64_t dump_above_bytes_;
-  uint64_t check_above_bytes_;
-
-  std::once_flag exit_dump_;
+  std::once_flag shutting_down_;
   std::mutex one_at_a_time_;
   uint64_t next_number_ = 1;
   SpareDescriptor spare_;

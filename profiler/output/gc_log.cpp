@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/log/header.h"
+#include "libheapbuddy/format/header.h"
 #include "profiler/output/log_file.h"
 #include "profiler/support/background_thread.h"
 #include "profiler/support/messages.h"
@@ -19,8 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr uint64_t kTickNs = 200'000'000;
 constexpr auto kWaitForRoom = 5ms;
-constexpr auto kPatienceForOneLine = 300ms;
-constexpr std::chrono::nanoseconds kPatienceAtExit = 2s;
+constexpr auto kLineTimeout = 300ms;
+constexpr std::chrono::nanoseconds kExitTimeout = 2s;
 
 bool holds_a_recording(const std::string& path) {
   const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -37,7 +37,7 @@ GcLog::GcLog(const Settings& settings, const Process& process) : process_(proces
     open_destination(destination);
   } catch (const SystemError& error) {
     if (!error.is_shortage()) throw;
-    say(std::string(error.what()) + "; going on without it");
+    print_message(std::string(error.what()) + "; going on without it");
     return;
   }
   if (is_same_file(destination, expand_path(settings.path, process))) {
@@ -69,7 +69,7 @@ void GcLog::start() {
     try {
       serve();
     } catch (const std::exception& error) {
-      say(std::string("gclog stops here: ") + error.what());
+      print_message(std::string("gclog stops here: ") + error.what());
     }
     has_ended_ = true;
     progress_.post();
@@ -79,8 +79,8 @@ void GcLog::start() {
 void GcLog::finish() {
   if (!text_ || is_ending_.exchange(true)) return;
   wakes_.post();
-  const uint64_t deadline_ns = monotonic_ns() + kPatienceAtExit.count();
-  while (!has_ended_ && monotonic_ns() < deadline_ns && progress_.wait_for(kPatienceForOneLine)) {
+  const uint64_t deadline_ns = monotonic_ns() + kExitTimeout.count();
+  while (!has_ended_ && monotonic_ns() < deadline_ns && progress_.wait_for(kLineTimeout)) {
   }
 }
 
@@ -107,13 +107,13 @@ void GcLog::serve() {
 
 void GcLog::on_collection(const Collection& collection) {
   if (collection.number != next_number_ && !std::exchange(has_warned_of_gap_, true)) {
-    say("gclog skips collections while its reader is behind; the log has them all");
+    print_message("gclog skips collections while its reader is behind; the log has them all");
   }
   next_number_ = collection.number + 1;
   waiting_.push_back({{collection, {}}});
 }
 
-// Its collection is one of the latest few.
+// A Reason belongs to one of the latest few collections, so the search goes backward.
 void GcLog::on_reason(const Reason& reason) {
   for (auto one = waiting_.rbegin(); one != waiting_.rend() && one->row.number >= reason.collection;
        ++one) {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "libheapbuddy/log/record_sink.h"
-#include "libheapbuddy/recording/settings.h"
+#include "libheapbuddy/format/record_sink.h"
+#include "libheapbuddy/format/settings.h"
 #include "profiler/output/gc_log_text.h"
 #include "profiler/output/record_queue.h"
 #include "profiler/support/held_file.h"

@@ -1,10 +1,11 @@
 #include "profiler/output/gc_log_text.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/log/collection_costs.h"
+#include "libheapbuddy/format/collection_costs.h"
 
 namespace heapbuddy {
 namespace {
@@ -15,21 +16,22 @@ std::string milliseconds(Figure nanoseconds, const char* missing) {
   return nanoseconds ? format_decimal(static_cast<double>(*nanoseconds) / 1e6, 3) : missing;
 }
 
-std::string integer(Figure value, const char* missing) {
-  return value ? std::to_string(*value) : missing;
+std::string format_cost(const Cost& cost, Figure figure, const char* missing) {
+  if (cost.is_time()) return milliseconds(figure, missing);
+  return figure ? std::to_string(*figure) : missing;
 }
 
-// The figures that add up over collections, by their names in `gcstats --json`.
-template <class Row, class Visit>
-void for_each_amount(Row& row, Visit visit) {
-  visit("heap_gained_bytes", row.heap_gained_bytes);
-  visit("heap_released_bytes", row.heap_released_bytes);
-  visit("freed_bytes", row.freed_bytes);
-  visit("promoted_bytes", row.promoted_bytes);
-  visit("pinned_objects", row.pinned_objects);
+// Calls `visit(cost, figure)` for the costs that `gcstats` shows in its table.
+template <class Visit>
+void for_each_shown_cost(const Collection& row, Visit visit) {
+  for_each_cost(
+      [&](const Cost& cost, Figure figure) {
+        if (*cost.title != '\0') visit(cost, figure);
+      },
+      row);
 }
 
-// Reasons are Mono's own few words, so nothing is lost by this, and they need no escaping.
+// Removes the characters that would need escaping. Mono's reasons have none of them.
 std::string plain(std::string text) {
   std::erase_if(text, [](char letter) {
     return letter < ' ' || letter > '~' || letter == '"' || letter == '\\';
@@ -70,13 +72,9 @@ std::string GcLogText::table_line(const std::string& label, const Row& row, bool
   cell("gc", label);
   cell("time_ms", is_total ? "-" : milliseconds(row.time_us * 1000, ""));
   cell("kind", is_total ? "-" : name_of(row.kind));
-  cell("pause_ms", milliseconds(row.pause_ns, ""));
-  for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
-    cell(kPhaseNames[phase], milliseconds(row.phases_ns[phase], "n/a"));
-  }
-  cell("profiler_ms", milliseconds(row.profiler_ns, ""));
-  for_each_amount(row,
-                  [&](const char* name, Figure amount) { cell(name, integer(amount, "n/a")); });
+  for_each_shown_cost(row, [&](const Cost& cost, Figure figure) {
+    cell(cost.key, format_cost(cost, figure, "n/a"));
+  });
   cell("live_bytes", is_total ? "-" : std::to_string(row.after.live_bytes));
   line += "  " + (is_total ? "-" : row.reason.empty() ? "n/a" : row.reason) + "\n";
   if (std::exchange(has_heading_, true)) return line;
@@ -97,15 +95,17 @@ std::string GcLogText::json_line(const Row& row) const {
   member("unix_ms", std::to_string((process_.start_unix_us + row.time_us) / 1000));
   member("kind", std::string("\"") + name_of(row.kind) + "\"");
   member("reason", row.reason.empty() ? "null" : "\"" + row.reason + "\"");
-  member("pause_ms", milliseconds(row.pause_ns, ""));
-  member("profiler_ms", milliseconds(row.profiler_ns, ""));
-  member("phases_ms", "{");
-  for (size_t phase = 0; phase < kPhaseNames.size(); ++phase) {
-    member(kPhaseNames[phase], milliseconds(row.phases_ns[phase], "null"));
-  }
+  const auto add_costs_of = [&](Cost::Kind kind) {
+    for_each_shown_cost(row, [&](const Cost& cost, Figure figure) {
+      if (cost.kind == kind) member(cost.key, format_cost(cost, figure, "null"));
+    });
+  };
+  add_costs_of(Cost::Kind::kTime);
+  member(kPhasesKey, "{");
+  add_costs_of(Cost::Kind::kPhaseTime);
   json += "}";
-  for_each_amount(row,
-                  [&](const char* name, Figure amount) { member(name, integer(amount, "null")); });
+  add_costs_of(Cost::Kind::kBytes);
+  add_costs_of(Cost::Kind::kCount);
   member("live_bytes", std::to_string(row.after.live_bytes));
   member("includes_garbage", row.leaves_no_garbage() ? "false" : "true");
   member("heap_bytes", std::to_string(row.after.heap_bytes));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 

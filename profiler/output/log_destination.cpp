@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/legacy/version6_writer.h"
-#include "libheapbuddy/log/record_sink.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_sink.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/format/version6_writer.h"
 #include "profiler/support/messages.h"
 
 namespace heapbuddy {
@@ -45,7 +45,8 @@ class Version7Log final : public LogDestination {
     require_writable(file_, size_, records.size());
     if (size_ == 0) begin(header, records);
     append(records);
-    // A truncation just before the write leaves a hole of the right size.
+    // If the file was truncated just before the write, it has the expected size but begins with
+    // zeros.
     if (file_.is_regular() && !records.empty() && !has_start()) throw truncation_of(file_);
     header.committed_bytes = size_;
     // A pipe keeps its first header, and its reader relies on the records.
@@ -55,10 +56,10 @@ class Version7Log final : public LogDestination {
     written_ = header;
   }
 
-  void salvage(Bytes last_records) override {
+  void write_after_failure(Bytes last_records) override {
     if (!file_.is_regular() || file_.fault() != nullptr) return;
-    // Nothing can be read without the definitions, so a truncated log gives way to one that says
-    // so.
+    // A truncated log has lost its definitions and cannot be read. It is replaced by a short log
+    // that names the cause.
     const bool is_truncated = size_of(file_) < size_ || !has_start();
     if (ftruncate(file_.descriptor(), static_cast<off_t>(is_truncated ? 0 : size_)) != 0) return;
     if (is_truncated) write_all(file_.descriptor(), start_.view(), 0);
@@ -99,7 +100,7 @@ class Version6Log final : public LogDestination {
       : file_(std::move(file)),
         types_(create_types_file(file_.path())),
         writer_(file_.descriptor(), types_.descriptor(),
-                [](const std::string& text) { say(text); }) {}
+                [](const std::string& text) { print_message(text); }) {}
 
   void write(Bytes records, Header /*header*/) override {
     require_writable(file_, size_, records.size());

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "libheapbuddy/log/header.h"
+#include "libheapbuddy/format/header.h"
 #include "profiler/output/log_file.h"
 
 namespace heapbuddy {
@@ -17,8 +17,8 @@ class LogDestination {
   // the file holds. Throws an Error that names the cause.
   virtual void write(Bytes records, Header header) = 0;
 
-  // After a failed write: tries to replace its torn remains with these last words.
-  virtual void salvage(Bytes /*last_records*/) {}
+  // After a failed write: tries to replace the incomplete record with these final ones.
+  virtual void write_after_failure(Bytes /*last_records*/) {}
 
   virtual void close() = 0;
   virtual const std::string& path() const = 0;

@@ -14,9 +14,9 @@
 #include <vector>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/log/header.h"
-#include "libheapbuddy/log/records.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/header.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/format/records.h"
 #include "profiler/support/messages.h"
 
 namespace heapbuddy {
@@ -58,7 +58,7 @@ std::vector<std::string> companion_suffixes(const std::string& path) {
 
 // Whether the last record is an End that names a signal.
 bool was_terminated(const File& log, off_t size) {
-  std::array<uint8_t, kRecordPrefixBytes + 3 * kMostVarintBytes + kRecordChecksumBytes> tail{};
+  std::array<uint8_t, kRecordPrefixBytes + 3 * kMaxVarintBytes + kRecordChecksumBytes> tail{};
   const auto length = static_cast<off_t>(tail.size());
   if (size < length || pread(log.descriptor(), tail.data(), length, size - length) != length) {
     return false;
@@ -86,7 +86,7 @@ void set_aside(const std::string& path, const char* label) {
   for (const std::string& suffix : companion_suffixes(path)) {
     rename((path + suffix).c_str(), (kept + suffix).c_str());
   }
-  say("kept the unfinished log of an earlier run as " + kept);
+  print_message("kept the unfinished log of an earlier run as " + kept);
 }
 
 void make_empty_and_private(const File& file, const std::string& path) {
@@ -99,7 +99,7 @@ void make_empty_and_private(const File& file, const std::string& path) {
 HeldFile create_log_file(const std::string& path, bool has_types_file) {
   struct stat named {};
   if (stat(path.c_str(), &named) == 0 && !S_ISREG(named.st_mode)) {
-    // Without waiting, so that a pipe with no reader is an error and not a hang.
+    // O_NONBLOCK makes a pipe with no reader an error instead of a hang.
     return {open_or_throw(path, O_WRONLY | O_NONBLOCK), path};
   }
   const std::string own_path = path + "." + std::to_string(getpid());

@@ -16,11 +16,11 @@ HeldFile create_log_file(const std::string& path, bool has_types_file);
 HeldFile create_types_file(const std::string& log_path);
 
 // A child that inherits MONO_ENV_OPTIONS may start after this process has finished its log. This
-// leaves word in the environment that sends it to PATH.<pid> all the same.
+// sets an environment variable that makes such a child write PATH.<pid> too.
 void reserve_against_children(const std::string& path);
 
-// The last of a disk is the program's. A log stops short of it, and a dump stops well before that,
-// so that the log can go on.
+// The module never fills a disk, as the program may need to write too. A dump leaves more room than
+// the log does, so that the log can go on after a dump has failed.
 bool leaves_room_on_disk(int descriptor, uint64_t bytes);
 uint64_t disk_reserve_for_dump(int descriptor);
 

@@ -1,6 +1,6 @@
 #include "profiler/output/log_writer.h"
 
-#include "libheapbuddy/log/record_sink.h"
+#include "libheapbuddy/format/record_sink.h"
 #include "profiler/support/background_thread.h"
 
 namespace heapbuddy {
@@ -11,15 +11,16 @@ using namespace std::chrono_literals;
 // The header's totals are refreshed on every tick, and counts by context on every second one.
 constexpr uint64_t kTickNs = 200'000'000;
 
-// An idle program still shows that it was alive, and how large, for 60 bytes a minute.
+// An idle program gets a Progress record this often, about 60 bytes, to show that it was alive and
+// how large.
 constexpr uint64_t kHeartbeatUs = 60'000'000;
 constexpr uint64_t kNoticeableRssBytes = uint64_t{256} << 10;
 
 // How long the end of the process waits: for a slow disk, for anything else, and for a pause that
 // another thread is in.
-constexpr auto kPatienceForDisk = 10s;
-constexpr auto kPatienceAtExit = 1s;
-constexpr auto kPatienceForPause = 200ms;
+constexpr auto kDiskTimeout = 10s;
+constexpr auto kExitTimeout = 1s;
+constexpr auto kPauseTimeout = 200ms;
 
 constexpr size_t kKeptBufferBytes = size_t{1} << 20;
 
@@ -41,20 +42,20 @@ bool holds_unload(Bytes records) {
 }  // namespace
 
 LogWriter::LogWriter(const Settings& settings, const Process& process, const RunClock& clock,
-                     Health& health, Semaphore& wakes, Outbox& outbox, Catalog& catalog,
-                     Books& books)
+                     Health& health, Semaphore& wakes, LogQueue& log_queue, ContextTable& contexts,
+                     Accounting& accounting)
     : clock_(clock),
       health_(health),
       wakes_(wakes),
-      outbox_(outbox),
-      catalog_(catalog),
-      books_(books),
+      log_queue_(log_queue),
+      contexts_(contexts),
+      accounting_(accounting),
       destination_(open_destination(expand_path(settings.path, process), settings.format)) {
   header_.pid = process.pid;
   header_.sample_bytes = process.sample_bytes;
   write_record(batch_, process);
   // Growth in RSS is measured from here, however short the run.
-  write_record(batch_, Progress{.usage = {.rss_bytes = books_.rss_bytes()}});
+  write_record(batch_, Progress{.usage = {.rss_bytes = accounting_.rss_bytes()}});
   write_batch();
 }
 
@@ -80,24 +81,24 @@ bool LogWriter::request_ending(Ending ending) {
 
 void LogWriter::finish(Ending ending) {
   // A signal's handler is about to end the process, and an exit must not get ahead of it.
-  if (signal_ != 0) std::this_thread::sleep_for(kPatienceForDisk);
+  if (signal_ != 0) std::this_thread::sleep_for(kDiskTimeout);
   if (!request_ending(ending)) return;
   const auto start = std::chrono::steady_clock::now();
   bool was_at_disk = false;
-  while (!finished_.wait_for(kPatienceAtExit)) {
-    // The writer may have left the disk just now, and gets one more turn.
+  while (!finished_.wait_for(kExitTimeout)) {
+    // A write that has just returned also counts as a slow disk, so the writer gets time to finish.
     const bool is_disk_slow = std::exchange(was_at_disk, is_at_disk_) || was_at_disk;
-    if (is_disk_slow && std::chrono::steady_clock::now() - start < kPatienceForDisk) continue;
-    return say(std::string(is_disk_slow
-                               ? "gave up waiting for the disk"
-                               : "the process exited while a collection held its threads") +
-               "; " + path() + " lacks the end of the run");
+    if (is_disk_slow && std::chrono::steady_clock::now() - start < kDiskTimeout) continue;
+    return print_message(
+        std::string(is_disk_slow ? "gave up waiting for the disk"
+                                 : "the process exited while a collection held its threads") +
+        "; " + path() + " lacks the end of the run");
   }
 }
 
 void LogWriter::finish_for_signal(int signal) {
   signal_ = signal;
-  if (request_ending(Ending::kExit)) finished_.wait_for(kPatienceAtExit);
+  if (request_ending(Ending::kExit)) finished_.wait_for(kExitTimeout);
 }
 
 void LogWriter::serve() {
@@ -113,25 +114,26 @@ void LogWriter::serve() {
       write_round(Depth::kContexts, ending);
       return;
     }
-    Depth depth = books_.is_backlogged() ? Depth::kTotals : Depth::kQueuedRecords;
+    Depth depth = accounting_.is_backlogged() ? Depth::kTotals : Depth::kQueuedRecords;
     if (monotonic_ns() >= next_tick_ns) {
       next_tick_ns = monotonic_ns() + kTickNs;
       depth = ticks++ % 2 == 0 ? Depth::kContexts : Depth::kTotals;
-      books_.trim_queues();
+      accounting_.trim_queues();
       flush_messages();
     }
     if (!write_round(depth, std::nullopt)) return;
   }
 }
 
-// The outbox refers to collections, and the books to definitions. So they are taken in this order,
-// each before what it refers to, and written in the reverse. False if the log had to end instead.
+// Records in the log queue refer to collections, and the accounting's records refer to definitions.
+// Each source is therefore drained before the one it refers to, and written after it. Returns false
+// if the log had to end instead.
 bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
-  outbox_.swap_records(from_outbox_);
-  if (from_outbox_.failed()) throw std::bad_alloc();
-  const bool has_unload = holds_unload(from_outbox_.view());
-  if (const std::unique_lock locked = lock_books()) {
-    read_books(has_unload ? Depth::kContexts : depth, has_unload || ending);
+  log_queue_.swap_records(from_queue_);
+  if (from_queue_.failed()) throw std::bad_alloc();
+  const bool has_unload = holds_unload(from_queue_.view());
+  if (const std::unique_lock locked = lock_accounting()) {
+    read_accounting(has_unload ? Depth::kContexts : depth, has_unload || ending);
   } else {
     write_record(batch_, Notice{clock_.now_us(),
                                 "the process ended during a collection, so the counts of its last "
@@ -139,8 +141,8 @@ bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
     write_end(Ending::kExit);
     return false;
   }
-  catalog_.move_definitions_to(batch_, header_);
-  for (ByteBuffer* records : {&from_books_, &from_outbox_}) {
+  contexts_.move_definitions_to(batch_, header_);
+  for (ByteBuffer* records : {&from_accounting_, &from_queue_}) {
     batch_.append(records->view());
     empty(*records);
   }
@@ -148,38 +150,40 @@ bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
   return true;
 }
 
-// Not locked if the process is ending inside a pause, which may never end if its own thread exits.
-std::unique_lock<std::timed_mutex> LogWriter::lock_books() {
+// Returns an unlocked lock if the process is ending during a pause. That pause may never end, as
+// its own thread may be the one that exits.
+std::unique_lock<std::timed_mutex> LogWriter::lock_accounting() {
   while (true) {
     const bool is_ending = requested_ending_.load().has_value();
-    std::unique_lock locked(books_.lock, kPatienceForPause);
+    std::unique_lock locked(accounting_.lock, kPauseTimeout);
     if (locked || is_ending) return locked;
   }
 }
 
-void LogWriter::read_books(Depth depth, bool is_due) {
-  // Asked under the lock: a pause that stops the recording leaves the tables unfit to read.
-  if (health_.is_recording() && depth != Depth::kQueuedRecords) books_.take_allocations();
-  Progress progress = books_.progress(clock_.now_us());
-  if (depth == Depth::kContexts) progress.usage.rss_bytes = books_.rss_bytes();
-  books_.check(health_);
-  const bool is_news =
+void LogWriter::read_accounting(Depth depth, bool is_due) {
+  // is_recording() is read under the lock, because a pause that stops the recording leaves the
+  // tables inconsistent.
+  if (health_.is_recording() && depth != Depth::kQueuedRecords) accounting_.take_allocations();
+  Progress progress = accounting_.progress(clock_.now_us());
+  if (depth == Depth::kContexts) progress.usage.rss_bytes = accounting_.rss_bytes();
+  accounting_.check(health_);
+  const bool has_changed =
       health_.is_recording() && depth == Depth::kContexts && (is_due || is_worth_writing(progress));
-  if (is_news) books_.ledger.write_changes();
-  if (books_.ledger.failed()) return health_.stop_for_memory();
-  books_.ledger.swap_records(from_books_);
+  if (has_changed) accounting_.accountants.write_changes();
+  if (accounting_.accountants.failed()) return health_.stop_for_memory();
+  accounting_.accountants.swap_records(from_accounting_);
   if (!health_.is_recording()) return;
 
-  if (is_news) {
-    write_record(from_books_, progress);
+  if (has_changed) {
+    write_record(from_accounting_, progress);
     written_progress_ = progress;
   }
-  if (is_news || !from_books_.empty() ||
+  if (has_changed || !from_accounting_.empty() ||
       progress.usage.allocated_objects != header_.allocated_objects) {
     header_.time_us = progress.time_us;
   }
-  header_.gcs = books_.ledger.epoch();
-  header_.resizes = books_.resizes;
+  header_.gcs = accounting_.accountants.epoch();
+  header_.resizes = accounting_.resizes;
   header_.allocated_objects = progress.usage.allocated_objects;
   header_.allocated_bytes = progress.usage.allocated_bytes;
   header_.live_objects = progress.usage.live_objects;
@@ -214,12 +218,12 @@ void LogWriter::write_batch() {
 
 void LogWriter::give_up() {
   const std::string cause = health_.stop_cause();
-  say(cause + "; recording stops, and the program goes on");
+  print_message(cause + "; recording stops, and the program goes on");
   ByteBuffer last_records;
   write_record(last_records, Notice{clock_.now_us(), cause});
   write_record(last_records, End{clock_.now_us(), Ending::kStopped});
-  destination_->salvage(last_records.view());
-  for (ByteBuffer* buffer : {&batch_, &from_books_, &from_outbox_}) *buffer = {};
+  destination_->write_after_failure(last_records.view());
+  for (ByteBuffer* buffer : {&batch_, &from_accounting_, &from_queue_}) *buffer = {};
 }
 
 }  // namespace heapbuddy

@@ -5,9 +5,9 @@
 #include <memory>
 #include <optional>
 
-#include "profiler/accounting/books.h"
+#include "profiler/accounting/accounting.h"
 #include "profiler/output/log_destination.h"
-#include "profiler/output/outbox.h"
+#include "profiler/output/log_queue.h"
 #include "profiler/support/health.h"
 
 namespace heapbuddy {
@@ -18,7 +18,7 @@ class LogWriter {
  public:
   // Creates the files and writes the Process record. Throws an Error.
   LogWriter(const Settings& settings, const Process& process, const RunClock& clock, Health& health,
-            Semaphore& wakes, Outbox& outbox, Catalog& catalog, Books& books);
+            Semaphore& wakes, LogQueue& log_queue, ContextTable& contexts, Accounting& accounting);
 
   // `on_giving_up` runs on the writer thread if recording stops before the program does.
   void start(std::function<void()> on_giving_up);
@@ -40,8 +40,8 @@ class LogWriter {
   bool request_ending(Ending ending);
   void serve();
   bool write_round(Depth depth, std::optional<Ending> ending);
-  std::unique_lock<std::timed_mutex> lock_books();
-  void read_books(Depth depth, bool is_due);
+  std::unique_lock<std::timed_mutex> lock_accounting();
+  void read_accounting(Depth depth, bool is_due);
   bool is_worth_writing(const Progress& progress) const;
   void write_end(Ending ending);
   void write_batch();
@@ -50,15 +50,15 @@ class LogWriter {
   const RunClock& clock_;
   Health& health_;
   Semaphore& wakes_;
-  Outbox& outbox_;
-  Catalog& catalog_;
-  Books& books_;
+  LogQueue& log_queue_;
+  ContextTable& contexts_;
+  Accounting& accounting_;
   std::unique_ptr<LogDestination> destination_;
   Header header_;
   Progress written_progress_;
   ByteBuffer batch_;
-  ByteBuffer from_books_;
-  ByteBuffer from_outbox_;
+  ByteBuffer from_accounting_;
+  ByteBuffer from_queue_;
 
   std::atomic<std::optional<Ending>> requested_ending_;
   std::atomic<int> signal_{0};

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_writer.h"
 #include "profiler/support/semaphore.h"
 
 namespace heapbuddy {
@@ -16,7 +16,7 @@ class RecordQueue {
   template <class Record>
   void post(const Record& record) {
     const std::lock_guard locked(lock_);
-    if (records_.size() < kMostBytes) write_record(records_, record);
+    if (records_.size() < kMaxBytes) write_record(records_, record);
     consumer_.post();
   }
 
@@ -27,7 +27,7 @@ class RecordQueue {
   }
 
  private:
-  static constexpr size_t kMostBytes = size_t{1} << 20;
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
 
   Semaphore& consumer_;
   std::mutex lock_;

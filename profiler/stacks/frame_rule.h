@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "libheapbuddy/base/mapped_vector.h"
+
 namespace heapbuddy {
 
 // How to step from one return address to the next on x86-64. The frame's top (DWARF's CFA) is
@@ -35,7 +37,7 @@ enum class CodeKind : uint8_t {
 
 // All that is known about one return address, in the one word that a SharedMap holds.
 struct FrameRule {
-  static constexpr uint32_t kMostWords = (1 << 18) - 1;
+  static constexpr uint32_t kMaxWords = (1 << 18) - 1;
 
   CodeKind kind : 3;
   bool is_from_rbp : 1;
@@ -48,7 +50,7 @@ struct FrameRule {
 
   static FrameRule of(CodeKind kind, const std::optional<FrameLayout>& layout, uint32_t frame = 0) {
     if (layout && layout->is_outermost) return bare(CodeKind::kOutermost);
-    if (!layout || layout->words_to_top > kMostWords || layout->rbp_words_below_top > kMostWords) {
+    if (!layout || layout->words_to_top > kMaxWords || layout->rbp_words_below_top > kMaxWords) {
       return bare(CodeKind::kUnusable);
     }
     return FrameRule{kind,
@@ -61,6 +63,12 @@ struct FrameRule {
 
   static FrameRule from_word(uint64_t word) { return std::bit_cast<FrameRule>(word); }
   uint64_t word() const { return std::bit_cast<uint64_t>(*this); }
+};
+
+// A method that Mono has compiled, as seen from a return address in it.
+struct ManagedCode {
+  Bytes instructions;
+  std::optional<uint32_t> frame;  // nothing for a runtime wrapper
 };
 
 }  // namespace heapbuddy

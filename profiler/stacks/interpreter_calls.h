@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "profiler/accounting/catalog.h"
+#include "profiler/symbols/context_table.h"
 
 namespace heapbuddy {
 
@@ -13,8 +13,8 @@ namespace heapbuddy {
 class InterpreterCalls {
  public:
   // A runtime wrapper has no frame.
-  void enter(Catalog& catalog, const void* method, std::optional<FrameId> frame) {
-    calls_.push_back({method, frame, frame ? catalog.extend(path(), *frame) : path()});
+  void enter(ContextTable& contexts, const void* method, std::optional<FrameId> frame) {
+    calls_.push_back({method, frame, frame ? contexts.extend(path(), *frame) : path()});
   }
 
   // Mono 6.8 also reports a method as left when one of its exception filters has run, far up the
@@ -25,14 +25,14 @@ class InterpreterCalls {
 
   void clear() { calls_.clear(); }
 
-  ContextId context_of(Catalog& catalog, TypeId type) const {
-    if (const std::optional<ContextId> context = catalog.context_of(path(), type)) return *context;
+  ContextId context_of(ContextTable& contexts, TypeId type) const {
+    if (const std::optional<ContextId> context = contexts.context_of(path(), type)) return *context;
     std::vector<FrameId> frames;
     for (auto call = calls_.rbegin();
-         call != calls_.rend() && frames.size() < Catalog::kOverflowFrames; ++call) {
+         call != calls_.rend() && frames.size() < ContextTable::kOverflowFrames; ++call) {
       if (call->frame) frames.push_back(*call->frame);
     }
-    return catalog.overflow_context(frames, type);
+    return contexts.overflow_context(frames, type);
   }
 
  private:

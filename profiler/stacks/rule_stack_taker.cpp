@@ -2,8 +2,9 @@
 
 namespace heapbuddy {
 
-RuleStackTaker::RuleStackTaker(Catalog& catalog, RuleBook& rules, RuntimeWalk walk, Options options)
-    : RuntimeStackTaker(catalog, std::move(walk)), rules_(rules), options_(std::move(options)) {
+RuleStackTaker::RuleStackTaker(ContextTable& contexts, UnwindRules& rules, RuntimeWalk walk,
+                               Options options)
+    : RuntimeStackTaker(contexts, std::move(walk)), rules_(rules), options_(std::move(options)) {
   trusts_cache_ = !options_.checks_every_stack;
 }
 
@@ -41,10 +42,11 @@ ContextId RuleStackTaker::take_checked(ThreadStack& stack, const Word* frame_poi
       return context;
     }
   }
-  // A guess may be wrong; a rule may not.
+  // A difference is a mismatch only if the walk made no guess, since guesses are expected to fail
+  // sometimes.
   if (!has_guessed) note_mismatch(stack);
   stack.fallback_unwinds.add();
-  return catalog_.context_of(expected, type);
+  return contexts_.context_of(expected, type);
 }
 
 void RuleStackTaker::note_mismatch(ThreadStack& stack) {

@@ -14,7 +14,7 @@ class RuleStackTaker final : public RuntimeStackTaker {
     std::function<void()> on_giving_up;
   };
 
-  RuleStackTaker(Catalog& catalog, RuleBook& rules, RuntimeWalk walk, Options options);
+  RuleStackTaker(ContextTable& contexts, UnwindRules& rules, RuntimeWalk walk, Options options);
 
  private:
   ContextId take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
@@ -23,7 +23,7 @@ class RuleStackTaker final : public RuntimeStackTaker {
                          std::optional<ContextId> cached);
   void note_mismatch(ThreadStack& stack);
 
-  RuleBook& rules_;
+  UnwindRules& rules_;
   const Options options_;
 };
 

@@ -9,17 +9,17 @@ namespace {
 
 // A thread's arena doubles each time it fills, while the budget of all threads lasts.
 constexpr size_t kFirstArenaBytes = size_t{16} << 10;
-constexpr size_t kMostArenaBytes = size_t{1} << 20;
+constexpr size_t kMaxArenaBytes = size_t{1} << 20;
 constexpr size_t kBudgetBytes = size_t{12} << 20;
 
-constexpr size_t kMostWords = 512;
-constexpr size_t kMostPerBucket = 16;
+constexpr size_t kMaxWords = 512;
+constexpr size_t kMaxPerBucket = 16;
 
 }  // namespace
 
 void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
                      ContextId context) {
-  if (words.size() > kMostWords || words.front().slot - frame_pointer > UINT16_MAX) return;
+  if (words.size() > kMaxWords || words.front().slot - frame_pointer > UINT16_MAX) return;
   const auto group_count = static_cast<uint16_t>((words.size() + kGroup - 1) / kGroup);
   const size_t needed = Entry::bytes_for(group_count) / sizeof(uint64_t);
   if (used_ + needed > arena_.size()) make_room();
@@ -38,7 +38,7 @@ void StackCache::add(const uintptr_t* frame_pointer, TypeId type, std::span<cons
   bucket = latest_ = used_;
   used_ += needed;
 
-  for (size_t length = 1; entry->next_in_bucket != kNowhere && length < kMostPerBucket; ++length) {
+  for (size_t length = 1; entry->next_in_bucket != kNowhere && length < kMaxPerBucket; ++length) {
     entry = &entry_at(entry->next_in_bucket);
   }
   entry->next_in_bucket = kNowhere;
@@ -51,7 +51,7 @@ void StackCache::clear() {
 
 void StackCache::make_room() {
   const size_t bytes = arena_.size() * sizeof(uint64_t);
-  if (bytes != 0 && (bytes >= kMostArenaBytes || all_bytes_ + bytes > kBudgetBytes)) return clear();
+  if (bytes != 0 && (bytes >= kMaxArenaBytes || all_bytes_ + bytes > kBudgetBytes)) return clear();
   const size_t more = std::max(bytes, kFirstArenaBytes);
   arena_.resize((bytes + more) / sizeof(uint64_t));
   all_bytes_ += more;

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "libheapbuddy/log/records.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 
@@ -55,7 +55,7 @@ class StackCache {
   static constexpr size_t kGroup = 4;
   static constexpr size_t kCacheLineBytes = 64;
 
-  // Compared without a branch between them. A short last group repeats a word.
+  // Four stack words, compared without a branch. A last group with fewer repeats one.
   struct WordGroup {
     std::array<uint16_t, kGroup> offsets;  // in words from the frame pointer
     std::array<uintptr_t, kGroup> values;
@@ -80,7 +80,8 @@ class StackCache {
     static size_t bytes_for(size_t groups) { return sizeof(Entry) + groups * sizeof(WordGroup); }
     WordGroup* groups() { return reinterpret_cast<WordGroup*>(this + 1); }
 
-    // The group that differs moves to the front, to tell this stack from its neighbours at once.
+    // A group that differs is moved to the front, so that the next comparison with a similar stack
+    // fails at once.
     [[gnu::always_inline]] bool matches(const uintptr_t* its_frame_pointer, TypeId its_type) {
       WordGroup* const first = groups();
       // Equal frame pointers keep every offset inside the thread's stack.

@@ -20,7 +20,7 @@ struct ThreadStack {
   OwnedCount fallback_unwinds;
   OwnedCount mismatches;
 
-  ThreadStack(RuleBook& rules, Catalog& catalog) : unwinder(rules, catalog) {}
+  ThreadStack(UnwindRules& rules, ContextTable& contexts) : unwinder(rules, contexts) {}
 
   // The frame rules lean on Mono's private code shapes, so even without unwind=verify the 1st, 2nd,
   // 4th, 8th... stack is compared with Mono's walk.
@@ -38,8 +38,11 @@ class StackTaker {
  public:
   using Word = Unwinder::Word;
 
-  explicit StackTaker(Catalog& catalog) : catalog_(catalog) {}
+  explicit StackTaker(ContextTable& contexts) : contexts_(contexts) {}
   virtual ~StackTaker() = default;
+
+  // Whether its frames have a line where the assembly has symbols.
+  virtual bool gives_lines() const { return true; }
 
   // `frame_pointer` is the allocation hook's own. Most calls end at the thread's cache.
   [[gnu::always_inline]] ContextId context_of(ThreadStack& stack, const Word* frame_pointer,
@@ -58,31 +61,33 @@ class StackTaker {
   virtual ContextId take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
                          std::optional<ContextId> cached) = 0;
 
-  Catalog& catalog_;
+  ContextTable& contexts_;
   std::atomic<bool> trusts_cache_{false};
 
  private:
-  // Should naming a method ever allocate, that object gets no frames rather than the wrong ones.
+  // Guards against re-entry: if naming a method allocates, that object gets no frames rather than
+  // the wrong ones.
   [[gnu::noinline]] ContextId take_once(ThreadStack& stack, const Word* frame_pointer, TypeId type,
                                         std::optional<ContextId> cached) {
-    if (std::exchange(stack.is_being_taken, true)) return catalog_.context_of(Frames(), type);
+    if (std::exchange(stack.is_being_taken, true)) return contexts_.context_of(Frames(), type);
     const ContextId context = take(stack, frame_pointer, type, cached);
     stack.is_being_taken = false;
     return context;
   }
 };
 
-// Right on any processor, and far slower than frame rules.
+// Takes every stack by the runtime's own walk. That works on any processor, and is far slower than
+// frame rules.
 class RuntimeStackTaker : public StackTaker {
  public:
-  RuntimeStackTaker(Catalog& catalog, RuntimeWalk walk)
-      : StackTaker(catalog), walk_(std::move(walk)) {}
+  RuntimeStackTaker(ContextTable& contexts, RuntimeWalk walk)
+      : StackTaker(contexts), walk_(std::move(walk)) {}
 
  protected:
   ContextId take(ThreadStack& stack, const Word* /*frame_pointer*/, TypeId type,
                  std::optional<ContextId> /*cached*/) override {
     stack.fallback_unwinds.add();
-    return catalog_.context_of(walk_(), type);
+    return contexts_.context_of(walk_(), type);
   }
 
   RuntimeWalk walk_;
@@ -92,11 +97,13 @@ class InterpreterStackTaker final : public StackTaker {
  public:
   using StackTaker::StackTaker;
 
+  bool gives_lines() const override { return false; }
+
  private:
   ContextId take(ThreadStack& stack, const Word* /*frame_pointer*/, TypeId type,
                  std::optional<ContextId> /*cached*/) override {
     stack.fallback_unwinds.add();
-    return stack.interpreter_calls.context_of(catalog_, type);
+    return stack.interpreter_calls.context_of(contexts_, type);
   }
 };
 

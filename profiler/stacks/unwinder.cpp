@@ -18,16 +18,16 @@ bool Unwinder::walk(const Word* frame_pointer) {
   if (!guesses_.empty()) known_count_ = 0;
   guesses_.clear();
   if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return false;
-  if (const uint32_t edition = rules_.edition(); edition != edition_) {
-    edition_ = edition;
+  if (const uint32_t version = rules_.version(); version != version_) {
+    version_ = version;
     forget();
   }
   return step_outward(frame_pointer);
 }
 
-std::vector<FrameId> Unwinder::frames(size_t most) const {
+std::vector<FrameId> Unwinder::frames(size_t max) const {
   std::vector<FrameId> frames;
-  for (size_t index = known_count_; index-- > 0 && frames.size() < most;) {
+  for (size_t index = known_count_; index-- > 0 && frames.size() < max;) {
     const Outcome& outcome = known_outcomes_[index];
     if (outcome.kind == CodeKind::kManaged) frames.push_back(outcome.frame);
   }
@@ -45,8 +45,9 @@ bool Unwinder::has_trampoline_after(size_t inner_frames) const {
 }
 
 ContextId Unwinder::context_of(TypeId type) const {
-  const auto context = catalog_.context_of(known_outcomes_[known_count_ - 1].path, type);
-  return context ? *context : catalog_.overflow_context(frames(Catalog::kOverflowFrames), type);
+  const auto context = contexts_.context_of(known_outcomes_[known_count_ - 1].path, type);
+  return context ? *context
+                 : contexts_.overflow_context(frames(ContextTable::kOverflowFrames), type);
 }
 
 ContextId Unwinder::cache_context(const Word* frame_pointer, TypeId type) {
@@ -119,7 +120,7 @@ bool Unwinder::step_outward(const Word* frame_pointer) {
 inline bool Unwinder::admit_call(Code caller, Code callee) {
   if (callee.kind != CodeKind::kNative) return true;
   if (caller.kind == CodeKind::kWrapper) {
-    const uintptr_t call = RuleBook::key_of_call(caller.return_address, callee.return_address);
+    const uintptr_t call = UnwindRules::key_of_call(caller.return_address, callee.return_address);
     if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
   }
   return caller.kind != CodeKind::kManaged;
@@ -153,9 +154,9 @@ bool Unwinder::guess_trampoline(NewFrame& frame) {
 }
 
 void Unwinder::remember(size_t kept, size_t new_count) {
-  // Three words a frame at most, and one for the rbp that the walk started with.
-  if (const size_t most = kept + 3 * new_count + 1; most > known_words_.size()) [[unlikely]] {
-    known_words_.resize(2 * most);
+  // Each frame adds at most three words, and the rbp that the walk started with adds one.
+  if (const size_t max = kept + 3 * new_count + 1; max > known_words_.size()) [[unlikely]] {
+    known_words_.resize(2 * max);
     known_outcomes_.resize(known_words_.size());
   }
   PathId path = kept > 0 ? known_outcomes_[kept - 1].path : kEmptyStack;
@@ -172,7 +173,7 @@ void Unwinder::remember(size_t kept, size_t new_count) {
     }
     if (frame.stored_top_slot != nullptr) depend_on(frame.stored_top_slot);
     depends_on_rbp |= frame.rule.is_from_rbp;
-    if (frame.rule.kind == CodeKind::kManaged) path = catalog_.extend(path, frame.rule.frame);
+    if (frame.rule.kind == CodeKind::kManaged) path = contexts_.extend(path, frame.rule.frame);
     known_words_[kept] = {frame.slot, *frame.slot};
     known_outcomes_[kept++] = {frame.rbp, path, static_cast<FrameId>(frame.rule.frame),
                                frame.rule.kind, depends_on_rbp};

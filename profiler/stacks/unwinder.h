@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "profiler/accounting/catalog.h"
-#include "profiler/stacks/rule_book.h"
 #include "profiler/stacks/stack_cache.h"
+#include "profiler/stacks/unwind_rules.h"
+#include "profiler/symbols/context_table.h"
 
 namespace heapbuddy {
 
@@ -20,11 +20,11 @@ class Unwinder {
   // A trampoline's layout, or a wrapper's call, which holds only if Mono's walk finds the same
   // path.
   struct Guess {
-    uintptr_t key;  // for the RuleBook
+    uintptr_t key;  // for the UnwindRules
     FrameRule rule;
   };
 
-  Unwinder(RuleBook& rules, Catalog& catalog) : rules_(rules), catalog_(catalog) {}
+  Unwinder(UnwindRules& rules, ContextTable& contexts) : rules_(rules), contexts_(contexts) {}
 
   // No read leaves these bounds. A thread that runs on another stack gets no path.
   void set_stack(uintptr_t lowest, uintptr_t end);
@@ -33,14 +33,14 @@ class Unwinder {
 
   // Null, unless this stack was walked before for this type. Most allocations end here.
   [[gnu::always_inline]] const ContextId* recognize(const Word* frame_pointer, TypeId type) {
-    return rules_.edition() == edition_ ? cache_.find(frame_pointer, type) : nullptr;
+    return rules_.version() == version_ ? cache_.find(frame_pointer, type) : nullptr;
   }
 
   // Starts at a frame pointer. False, unless the walk reached the thread's outermost frame.
   bool walk(const Word* frame_pointer);
 
   // These four are about the latest walk, which must have succeeded.
-  std::vector<FrameId> frames(size_t most = SIZE_MAX) const;  // innermost first
+  std::vector<FrameId> frames(size_t max = SIZE_MAX) const;  // innermost first
   bool has_trampoline_after(size_t inner_frames) const;
   ContextId context_of(TypeId type) const;
   // The same, and lets recognize() find it, unless the walk made guesses.
@@ -80,13 +80,14 @@ class Unwinder {
   bool guess_trampoline(NewFrame& frame);
   void remember(size_t kept, size_t new_count);
 
-  RuleBook& rules_;
-  Catalog& catalog_;
+  UnwindRules& rules_;
+  ContextTable& contexts_;
   const Word* lowest_ = nullptr;
   const Word* end_ = nullptr;
-  uint32_t edition_ = 0;
+  uint32_t version_ = 0;
 
-  // Parallel, outermost first. The words are apart so that checking them touches little memory.
+  // Two parallel arrays, outermost frame first. The words have their own array so that checking
+  // them touches little memory.
   std::vector<StackWord> known_words_;
   std::vector<Outcome> known_outcomes_;
   size_t known_count_ = 0;

@@ -15,16 +15,16 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMostUnsaidBytes = size_t{64} << 10;
+constexpr size_t kMaxPendingBytes = size_t{64} << 10;
 
-struct Unsaid {
+struct PendingText {
   std::mutex lock;
   std::string text;
 };
 
-// Never destroyed: other threads may speak while the process exits.
-Unsaid& unsaid() {
-  static auto* const lines = new Unsaid;
+// The pending text is never destroyed, as other threads may print while the process exits.
+PendingText& pending() {
+  static auto* const lines = new PendingText;
   return *lines;
 }
 
@@ -49,18 +49,18 @@ bool can_write_now(int descriptor, size_t bytes) {
   return unread == 0 || unread + bytes <= static_cast<size_t>(capacity) / 2;
 }
 
-void say(std::string_view text) {
+void print_message(std::string_view text) {
   std::string line = "heap-buddy: " + std::string(text);
   std::replace_if(
       line.begin(), line.end(), [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
-  const std::lock_guard locked(unsaid().lock);
-  if (unsaid().text.size() < kMostUnsaidBytes) unsaid().text += line + "\n";
-  write_what_fits(unsaid().text);
+  const std::lock_guard locked(pending().lock);
+  if (pending().text.size() < kMaxPendingBytes) pending().text += line + "\n";
+  write_what_fits(pending().text);
 }
 
 void flush_messages() {
-  const std::unique_lock locked(unsaid().lock, std::try_to_lock);
-  if (locked) write_what_fits(unsaid().text);
+  const std::unique_lock locked(pending().lock, std::try_to_lock);
+  if (locked) write_what_fits(pending().text);
 }
 
 }  // namespace heapbuddy

@@ -12,7 +12,7 @@ bool can_write_now(int descriptor, size_t bytes);
 
 // "heap-buddy: text" on standard error, with control characters replaced. It never waits: a line
 // that does not fit is kept for a later call, up to a limit. Not for a pause.
-void say(std::string_view text);
+void print_message(std::string_view text);
 
 // Prints the lines that were kept, as far as they fit now.
 void flush_messages();

@@ -10,15 +10,15 @@
 #include <memory>
 
 #include "libheapbuddy/base/file.h"
-#include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/format/encoding.h"
 
 namespace heapbuddy {
 namespace {
 
 // Without the byte that ends it.
-std::optional<std::string> read_kernel_text(const std::string& path, size_t most_bytes) {
+std::optional<std::string> read_kernel_text(const std::string& path, size_t max_bytes) {
   const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  std::string text(most_bytes, '\0');
+  std::string text(max_bytes, '\0');
   const ssize_t length = read(file.descriptor(), text.data(), text.size());
   if (length <= 0) return std::nullopt;
   text.resize(length - 1);
@@ -28,7 +28,7 @@ std::optional<std::string> read_kernel_text(const std::string& path, size_t most
 }  // namespace
 
 std::string command_line() {
-  std::string words = read_kernel_text("/proc/self/cmdline", kMostStringBytes).value_or("");
+  std::string words = read_kernel_text("/proc/self/cmdline", kMaxStringBytes).value_or("");
   std::replace(words.begin(), words.end(), '\0', ' ');
   return words;
 }
@@ -57,5 +57,7 @@ std::optional<size_t> count_threads_named(std::string_view name) {
   }
   return count;
 }
+
+bool is_forked_from(uint64_t pid) { return static_cast<uint64_t>(getpid()) != pid; }
 
 }  // namespace heapbuddy

@@ -10,13 +10,13 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kLeastSlots = 1024;
+constexpr size_t kMinSlots = 1024;
 constexpr size_t kLargeSlots = size_t{1} << 18;
 
 }  // namespace
 
-SharedMap::Table SharedMap::Table::allocate(size_t least_slots) {
-  const size_t slots = std::bit_ceil(std::max(least_slots, kLeastSlots));
+SharedMap::Table SharedMap::Table::allocate(size_t min_slots) {
+  const size_t slots = std::bit_ceil(std::max(min_slots, kMinSlots));
   // Every page will be touched at once, and one call is far cheaper than a fault for each.
   void* memory = mmap(nullptr, slots * sizeof(Slot), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
@@ -35,10 +35,10 @@ bool SharedMap::Table::store(uint64_t key, uint64_t value) const {
   }
 }
 
-SharedMap::SharedMap() : table_(Table::allocate(kLeastSlots).word()) {}
+SharedMap::SharedMap() : table_(Table::allocate(kMinSlots).word()) {}
 
 void SharedMap::set(uint64_t key, uint64_t value) {
-  // A large table is let fill further, as its memory then matters more than a longer probe.
+  // A large table may fill to three quarters, as its memory then matters more than a longer probe.
   const size_t slots = Table(table_.load()).mask() + 1;
   if (used_ >= (slots < kLargeSlots ? slots / 2 : slots / 4 * 3)) rebuild();
   if (Table(table_.load()).store(key, value)) ++used_;
@@ -51,7 +51,7 @@ void SharedMap::clear() {
   }
 }
 
-// Its addresses stay mapped, and read as empty.
+// The table stays mapped, because a reader may be in it, and reads as empty.
 void SharedMap::release() {
   const Table table(table_.load());
   madvise(table.slots(), table.bytes(), MADV_DONTNEED);

@@ -52,7 +52,7 @@ class SharedMap {
   class Table {
    public:
     explicit Table(uintptr_t word) : word_(word) {}
-    static Table allocate(size_t least_slots);
+    static Table allocate(size_t min_slots);
 
     uintptr_t word() const { return word_; }
     Slot* slots() const { return reinterpret_cast<Slot*>(word_ & ~kShiftBits); }

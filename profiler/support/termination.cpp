@@ -26,7 +26,7 @@ sighandler_t handler_of(int signal) {
 void on_signal(int signal) {
   // A handler that the program installed may call the one that it replaced, expecting to go on.
   if (handler_of(signal) != on_signal) return;
-  if (const auto last_words = before_termination.load()) last_words(signal);
+  if (const auto callback = before_termination.load()) callback(signal);
   std::signal(signal, SIG_DFL);
   raise(signal);  // delivered as this handler returns
 }
@@ -49,7 +49,8 @@ std::string_view symbol_names_of(const dl_phdr_info& library) {
   return {reinterpret_cast<const char*>(start), size};
 }
 
-// Mono's own helpers set handlers only when the program asks, and whatever they find.
+// Counts the loaded libraries that import sigaction or signal. Mono's own are left out: they
+// install a handler only when the program asks, and regardless of the current one.
 size_t count_libraries_that_set_handlers() {
   size_t count = 0;
   dl_iterate_phdr(
@@ -83,11 +84,11 @@ std::atomic<uint64_t> examined_loads{0};
 
 }  // namespace
 
-void watch_for_termination(void (*last_words)(int signal)) {
+void watch_for_termination(void (*callback)(int signal)) {
   // The kernel drops these signals for a container's first process, unless it has a handler.
   if (getpid() == 1) return;
   setters_at_start = count_libraries_that_set_handlers();
-  before_termination = last_words;
+  before_termination = callback;
   struct sigaction action {};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <new>
 
-#include "libheapbuddy/log/limits.h"
+#include "libheapbuddy/format/limits.h"
 
 namespace heapbuddy {
 namespace {
 
-// Enough for nested queries and pipelines, which repeat a method on a few paths.
-constexpr uint32_t kMostRepeats = 64;
+// How many paths may repeat a method before its recursion becomes a set. This is enough for nested
+// queries and pipelines.
+constexpr uint32_t kMaxRepeats = 64;
 
 // A recursion through eight methods stays exact, unless the run has very many recursions.
 constexpr uint32_t kSetsPerRecursion = 256;
@@ -18,7 +19,7 @@ constexpr size_t kEarlySets = 4096;
 
 }  // namespace
 
-CallPaths::CallPaths(NameTable& names, size_t most_steps) : names_(names), most_steps_(most_steps) {
+CallPaths::CallPaths(NameTable& names, size_t max_steps) : names_(names), max_steps_(max_steps) {
   for (PathId root = 0; root < kFirstStack; ++root) {
     nodes_.push_back(Node{root, kUnlistedFrame, Role::kFirstCall, kUnlistedMethod, root});
   }
@@ -45,8 +46,9 @@ PathId CallPaths::fold(PathId caller, FrameId frame) {
     is_in_set |= node.method == method && node.is_in_set();
     has_recursed |= node.role != Role::kFirstCall;
   }
-  // A path's first repeat is kept, as a helper may be nested once in any number of places. But
-  // where no one method dispatches, the orders multiply before anything repeats.
+  // The first repeat on a path is always kept, as a helper may be nested once in any number of
+  // places. Mutual recursion is the exception: its orders multiply before any method repeats, so a
+  // call counts as deep when its two callers are known to recurse.
   const auto is_recursive = [&](PathId path) {
     return can_fold(frame, path) && has_spent_repeats(nodes_[path].method);
   };
@@ -125,23 +127,24 @@ PathId CallPaths::fold_into_set(PathId caller, FrameId frame) {
   return append(path, frame, Role::kFirstCall);
 }
 
-// Each round makes one method common at least, and a rare one stays exact for as long as it can.
+// Counts a new set of a recursion. At the limit, the methods that were in many of its sets become
+// common; rare ones stay exact.
 void CallPaths::count_set(Recursion& recursion, const std::set<MethodId>& members) {
   for (const MethodId member : members) ++recursion.appearances[member];
   if (++recursion.recent_sets <=
       (++set_count_ < kEarlySets ? kSetsPerRecursion : kSetsPerLateRecursion))
     return;
-  uint32_t most = 0;
-  for (const auto& [member, sets] : recursion.appearances) most = std::max(most, sets);
+  uint32_t max = 0;
+  for (const auto& [member, sets] : recursion.appearances) max = std::max(max, sets);
   for (const auto& [member, sets] : recursion.appearances) {
-    if (sets >= most / 8) recursion.common.insert(member);
+    if (sets >= max / 8) recursion.common.insert(member);
   }
   recursion.appearances.clear();
   recursion.recent_sets = 0;
 }
 
-// A first call is filed as the step that leads to it. Other nodes are filed apart from the steps,
-// since the same step may fold to something else.
+// Returns the child node, and creates it if needed. `steps_` has a first call under its plain
+// frame. Other roles have their own keys, because the plain step may fold to a different path.
 PathId CallPaths::append(PathId caller, FrameId frame, Role role) {
   const FrameId key = frame | static_cast<uint32_t>(role) << 22;
   if (const std::optional<PathId> known = find(caller, key)) return *known;
@@ -154,13 +157,13 @@ PathId CallPaths::append(PathId caller, FrameId frame, Role role) {
 }
 
 bool CallPaths::has_spent_repeats(MethodId method) const {
-  return method < repeats_.size() && repeats_[method] >= kMostRepeats;
+  return method < repeats_.size() && repeats_[method] >= kMaxRepeats;
 }
 
 PathId CallPaths::cut_to_depth(PathId path, uint32_t depth) {
   std::vector<FrameId> innermost;
   PathId rest = path;
-  for (; rest >= kFirstStack && depth > 0 && innermost.size() < kMostStackDepth;
+  for (; rest >= kFirstStack && depth > 0 && innermost.size() < kMaxStackDepth;
        rest = nodes_[rest].caller) {
     innermost.push_back(nodes_[rest].frame);
     if (nodes_[rest].role != Role::kPossible) --depth;

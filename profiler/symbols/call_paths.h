@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_writer.h"
 #include "profiler/support/shared_map.h"
 #include "profiler/symbols/name_table.h"
 
@@ -30,7 +30,7 @@ using PathId = uint32_t;
 // All but find() needs the owner's lock.
 class CallPaths {
  public:
-  CallPaths(NameTable& names, size_t most_steps);
+  CallPaths(NameTable& names, size_t max_steps);
 
   // Nothing if extend() has not yet answered this.
   std::optional<PathId> find(PathId caller, FrameId frame) const {
@@ -53,8 +53,8 @@ class CallPaths {
   // Appends the definitions made since the last call. Throws std::bad_alloc.
   void move_definitions_to(ByteBuffer& records);
 
-  bool is_full() const { return steps_.size() >= most_steps_; }
-  void stop_growing() { most_steps_ = 0; }
+  bool is_full() const { return steps_.size() >= max_steps_; }
+  void stop_growing() { max_steps_ = 0; }
 
   // Frees the tree. Only find() may be called afterwards.
   void release();
@@ -88,7 +88,7 @@ class CallPaths {
   bool has_spent_repeats(MethodId method) const;
 
   NameTable& names_;
-  size_t most_steps_;
+  size_t max_steps_;
   SharedMap steps_;
   MappedVector<Node> nodes_;
   std::vector<uint32_t> repeats_;                     // by method

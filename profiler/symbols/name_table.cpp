@@ -3,22 +3,22 @@
 #include <new>
 
 #include "libheapbuddy/base/framework.h"
-#include "libheapbuddy/log/limits.h"
+#include "libheapbuddy/format/limits.h"
 
 namespace heapbuddy {
 namespace {
 
-static_assert(kMostFrames <= kUnlistedFrame);
+static_assert(kMaxFrames <= kUnlistedFrame);
 
 constexpr const char* kOtherTypes = "(types past the limit)";
 
 }  // namespace
 
-NameTable::NameTable() : framework_frames_(new bool[kMostFrames]) {}
+NameTable::NameTable() : framework_frames_(new bool[kMaxFrames]) {}
 
 TypeId NameTable::type_named(const std::string& name) {
   if (const auto known = types_.find(name); known != types_.end()) return known->second;
-  const bool fits = has_room_for_name(name.size(), types_.size(), kMostTypes - 1);
+  const bool fits = has_room_for_name(name.size(), types_.size(), kMaxTypes - 1);
   const auto [type, is_new] = types_.emplace(fits ? name : kOtherTypes, types_.size());
   if (is_new) new_types_.add({type->first});
   return type->second;
@@ -27,7 +27,7 @@ TypeId NameTable::type_named(const std::string& name) {
 MethodId NameTable::method_named(const std::string& name, const std::string& assembly) {
   const std::string key = name + '\0' + assembly;
   if (const auto known = methods_.find(key); known != methods_.end()) return known->second;
-  if (!lists_code_ || !has_room_for_name(key.size(), methods_.size(), kMostMethods)) {
+  if (!lists_code_ || !has_room_for_name(key.size(), methods_.size(), kMaxMethods)) {
     return kUnlistedMethod;
   }
   framework_methods_.push_back(is_framework_assembly(assembly));
@@ -48,7 +48,7 @@ FrameId NameTable::frame_at(MethodId method, const std::string& file, uint32_t l
   if (!file.empty()) {
     auto known = files_.find(file);
     if (known == files_.end()) {
-      if (!has_room_for_name(file.size(), kFirstFile + files_.size(), kMostFiles)) {
+      if (!has_room_for_name(file.size(), kFirstFile + files_.size(), kMaxFiles)) {
         return kUnlistedFrame;
       }
       known = files_.emplace(file, kFirstFile + files_.size()).first;
@@ -58,16 +58,16 @@ FrameId NameTable::frame_at(MethodId method, const std::string& file, uint32_t l
   }
   const std::string key(reinterpret_cast<const char*>(&frame), sizeof(frame));
   if (const auto known = frames_.find(key); known != frames_.end()) return known->second;
-  if (!lists_code_ || frames_.size() >= kMostFrames) return kUnlistedFrame;
+  if (!lists_code_ || frames_.size() >= kMaxFrames) return kUnlistedFrame;
   framework_frames_[frames_.size()] = framework_methods_[method];
   frame_methods_.push_back(method);
   new_frames_.add(frame);
   return frames_.emplace(key, frames_.size()).first->second;
 }
 
-bool NameTable::has_room_for_name(size_t bytes, size_t count, size_t most) {
-  // The slack is for the name that stands for all other types.
-  if (count >= most || name_bytes_ + bytes + kMostStringBytes > kMostNameBytes) return false;
+bool NameTable::has_room_for_name(size_t bytes, size_t count, size_t max) {
+  // One string's worth of room is kept for the name that stands for all other types.
+  if (count >= max || name_bytes_ + bytes + kMaxStringBytes > kMaxNameBytes) return false;
   name_bytes_ += bytes;
   return true;
 }

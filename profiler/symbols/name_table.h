@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "libheapbuddy/log/records.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 
@@ -41,7 +41,7 @@ class NameTable {
   size_t memory_bytes() const;
 
  private:
-  bool has_room_for_name(size_t bytes, size_t count, size_t most);
+  bool has_room_for_name(size_t bytes, size_t count, size_t max);
 
   std::unordered_map<std::string, TypeId> types_;
   std::unordered_map<std::string, MethodId> methods_;

@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "libheapbuddy/log/encoding.h"
+#include "libheapbuddy/format/encoding.h"
 
 namespace heapbuddy {
 namespace {

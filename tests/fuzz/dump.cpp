@@ -1,7 +1,7 @@
-#include "libheapbuddy/heap/dump_files.h"
-#include "libheapbuddy/heap/dump_header.h"
-#include "libheapbuddy/heap/dump_records.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/dump_header.h"
+#include "libheapbuddy/format/dump_records.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/model/dump_files.h"
 #include "tests/fuzz/harness.h"
 
 namespace heapbuddy {
@@ -46,8 +46,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return 0;
 }
 
-extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most_size,
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
                                           unsigned seed) {
-  return heapbuddy::fuzz::mutate_records(data, size, most_size, seed,
-                                         heapbuddy::DumpHeader::kBytes);
+  return heapbuddy::fuzz::mutate_records(data, size, max_size, seed, heapbuddy::DumpHeader::kBytes);
 }

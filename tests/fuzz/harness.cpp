@@ -8,10 +8,10 @@
 #include <random>
 #include <sstream>
 
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_writer.h"
 #include "libheapbuddy/model/profile_reader.h"
 
-extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most_size);
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
 
 namespace heapbuddy::fuzz {
 namespace {
@@ -53,18 +53,18 @@ size_t repair_records(std::vector<uint8_t>& bytes, size_t offset) {
   return offset;
 }
 
-size_t mutate_records(uint8_t* data, size_t size, size_t most_size, unsigned seed, size_t offset) {
+size_t mutate_records(uint8_t* data, size_t size, size_t max_size, unsigned seed, size_t offset) {
   std::mt19937 random(seed);
   const auto records = records_of({data, size}, offset);
-  if (records.empty() || size + kMostVarintBytes > most_size || random() % 2 == 0) {
-    return LLVMFuzzerMutate(data, size, most_size);
+  if (records.empty() || size + kMaxVarintBytes > max_size || random() % 2 == 0) {
+    return LLVMFuzzerMutate(data, size, max_size);
   }
   const auto [start, body_bytes] = records[random() % records.size()];
-  if (body_bytes == 0) return LLVMFuzzerMutate(data, size, most_size);
+  if (body_bytes == 0) return LLVMFuzzerMutate(data, size, max_size);
 
   // One byte becomes a number at or next to a power of two, or its negative.
   const uint64_t magnitude = (uint64_t{1} << random() % 64) - random() % 2;
-  std::array<uint8_t, kMostVarintBytes> number{};
+  std::array<uint8_t, kMaxVarintBytes> number{};
   const size_t added =
       store_varint(number.data(), random() % 4 == 0 ? -magnitude : magnitude) - number.data() - 1;
   uint8_t* const place = data + start + kRecordPrefixBytes + random() % body_bytes;

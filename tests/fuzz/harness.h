@@ -34,7 +34,7 @@ size_t repair_records(std::vector<uint8_t>& bytes, size_t offset);
 
 // A custom mutator for a file of records. Plain mutations that change a record's length break its
 // frame, so without this no small number would ever become a large one.
-size_t mutate_records(uint8_t* data, size_t size, size_t most_size, unsigned seed, size_t offset);
+size_t mutate_records(uint8_t* data, size_t size, size_t max_size, unsigned seed, size_t offset);
 
 // Runs commands of the analyzer, in this process, on kInput.
 void run_commands(const std::vector<std::string_view>& lines);

@@ -1,5 +1,5 @@
-#include "libheapbuddy/log/encoding.h"
-#include "libheapbuddy/log/header.h"
+#include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/format/header.h"
 #include "tests/fuzz/harness.h"
 
 // Version 7 logs, plain and compressed.
@@ -18,7 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   return 0;
 }
 
-extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most_size,
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size,
                                           unsigned seed) {
-  return heapbuddy::fuzz::mutate_records(data, size, most_size, seed, heapbuddy::kHeaderBytes);
+  return heapbuddy::fuzz::mutate_records(data, size, max_size, seed, heapbuddy::kHeaderBytes);
 }

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/recording/settings.h"
+#include "libheapbuddy/format/settings.h"
 #include "tests/fuzz/harness.h"
 
 namespace heapbuddy::fuzz {

@@ -32,6 +32,7 @@ flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
 build() {
   mkdir -p "$out/findings"
   cd "$out"
+  [[ -x $top/configure ]] || autoreconf -fi "$top"
   [[ -f Makefile ]] || "$top/configure" -q CXX=clang++ CXXFLAGS="${flags[*]}"
   make -s -j"$(nproc)" heap-buddy libprofiler.a
   local compile=(clang++ -std=c++20 -I"$top" "${flags[@]}") commands libraries
@@ -40,7 +41,7 @@ build() {
   "${compile[@]}" -c "$top/tests/fuzz/harness.cpp"
   for target in "${targets[@]}"; do
     "${compile[@]}" -fsanitize=fuzzer -o "fuzz-$target" "$top/tests/fuzz/$target.cpp" harness.o \
-      "${commands[@]}" libprofiler.a libheapbuddy-reading.a libheapbuddy-writing.a "${libraries[@]}"
+      "${commands[@]}" libprofiler.a libheapbuddy.a libheapbuddy-format.a "${libraries[@]}"
   done
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/liveness/managed_heap.h"
+#include "profiler/accounting/managed_heap.h"
 #include "profiler/support/world_stopped.h"
 
 namespace heapbuddy {

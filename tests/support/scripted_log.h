@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/log/records.h"
-#include "libheapbuddy/log/writer.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy::test {
 

@@ -1,0 +1,204 @@
+// What page_data_of() writes into the page. Null stands for "not in this log".
+
+type CollectionKind = "minor" | "major";
+
+interface PageData {
+  end_moment: string;
+  summary: Summary;
+  leaks: Listing<Suspect> & { conclusive: boolean; series_times_ms: number[] };
+  types: Listing<TypeRow>;
+  collections: GcStatistics;
+  timeline: TimelineData;
+  sites: SiteData;
+  holders: Holders;
+}
+
+interface Part {
+  /** What was left out to keep the page small. */
+  omissions: string[];
+}
+
+/** A report as --json gives it. */
+interface Listing<Row> extends Part {
+  heading: string;
+  notes: string[];
+  rows: Row[];
+  skipped: number;
+}
+
+interface Summary {
+  notes: string[];
+  file: string;
+  format: string;
+  state: string;
+  complete: boolean;
+  command_line: string | null;
+  pid: number | null;
+  start_unix_us: number;
+  runtime_version: string | null;
+  collector: string | null;
+  duration_ms: number;
+  allocated_objects: number;
+  allocated_bytes: number;
+  live_objects: number;
+  live_bytes: number;
+  peak_live_bytes: number | null;
+  peak_gc: number | null;
+  peak_at_end: boolean;
+  peak_lower_bytes: number | null;
+  gcs: number;
+  major_gcs: number | null;
+  heap_bytes: number | null;
+  rss_bytes: number | null;
+}
+
+interface Frame {
+  method: string;
+  file: string | null;
+  line: number | null;
+}
+
+interface Backtrace {
+  /** Innermost first. */
+  frames: Frame[];
+  truncated: boolean;
+  overflow: boolean;
+  /** Whether inner frames are missing. */
+  pruned?: boolean;
+}
+
+interface Suspect extends Backtrace {
+  type: string;
+  gc: number;
+  live_objects: number;
+  live_bytes: number;
+  growth_bytes: number;
+  bytes_per_second: number | null;
+  /** Live bytes at the first so many of series_times_ms. */
+  series: number[];
+  /** Missing without a dump; null if the dump has none of its objects. */
+  held_by?: string | null;
+}
+
+interface Counters {
+  allocated_objects: number;
+  allocated_bytes: number;
+  allocated_age: number;
+  live_objects: number;
+  live_bytes: number;
+}
+
+interface TypeRow extends Counters {
+  type: string;
+  backtraces: number;
+}
+
+interface CollectionCost {
+  pause_ms: number | null;
+  profiler_ms: number | null;
+  phases_ms: Record<string, number | null>;
+  freed_bytes: number | null;
+  promoted_bytes: number | null;
+  pinned_objects: number | null;
+}
+
+interface CollectionRow extends CollectionCost {
+  gc: number;
+  time_ms: number;
+  kind: CollectionKind | null;
+  reason: string | null;
+  live_bytes: number;
+}
+
+interface PauseSummary {
+  kind: CollectionKind | "all";
+  count: number;
+  total_ms: number;
+  p50_ms: number;
+  p90_ms: number;
+  p99_ms: number;
+  max_ms: number;
+}
+
+interface GcStatistics extends Listing<CollectionRow> {
+  total: CollectionCost;
+  pauses: PauseSummary[] | null;
+}
+
+interface ProcessPoint {
+  time_ms: number;
+  heap_bytes: number | null;
+  rss_bytes: number | null;
+}
+
+/** What a collection left. */
+interface LivePoint extends ProcessPoint {
+  gc: number;
+  kind: CollectionKind | null;
+  pause_ms: number | null;
+  live_bytes: number;
+  /** In the order of TimelineData.types. */
+  by_type: number[];
+}
+
+interface Pause {
+  time_ms: number;
+  kind: CollectionKind;
+  pause_ms: number;
+}
+
+interface TimelineData extends Part {
+  duration_ms: number;
+  /** Empty, unless the growth is outside the managed heap. */
+  remark: string;
+  types: string[];
+  live: LivePoint[];
+  process: ProcessPoint[];
+  pauses: Pause[] | null;
+}
+
+interface Snapshot {
+  gc: number;
+  time_ms: number;
+  kind: CollectionKind | null;
+  /** "collection 7 (major)" */
+  moment: string;
+  peak: boolean;
+  /** Those whose live bytes differ from the previous snapshot's, and by how much. */
+  sites: number[];
+  changes: number[];
+}
+
+/** Parallel lists. Those without a prefix, and the counters, are by site. */
+interface SiteData extends Part, Record<keyof Counters, number[]> {
+  /** Sites from this one on are sums of pruned contexts, with only outer frames that they share. */
+  first_pruned: number;
+  types: string[];
+  methods: string[];
+  method_is_framework: number[];
+  files: string[];
+  frame_method: number[];
+  frame_file: number[];
+  frame_line: number[];
+  stack_caller: number[];
+  stack_frame: number[];
+  type: number[];
+  stack: number[];
+  snapshots: Snapshot[];
+}
+
+interface HolderNode {
+  /** Empty for the whole heap, and for the children too small to list. */
+  type: string;
+  root: string;
+  objects: number;
+  shallow_bytes: number;
+  retained_bytes: number;
+  children: HolderNode[];
+}
+
+interface Holders extends Part {
+  dump: string;
+  notes: string[];
+  tree: HolderNode | null;
+}

@@ -1,0 +1,257 @@
+// The flame graph: its views, search, zoom and keys.
+
+/**
+ * @typedef {object} FlameView
+ * @property {HTMLButtonElement} button
+ * @property {string} caption follows the total
+ * @property {() => ArrayLike<number>} bytes by site
+ */
+
+const FLAME_ROW_HEIGHT = 21;
+const NARROWEST_BOX = 2;
+const NARROWEST_LABEL = 28;
+const MOST_BOXES = 5000;
+const SHADES = 4;
+
+/** @param {Snapshot} snapshot */
+function snapshotCaption(snapshot) {
+  return `live after ${snapshot.moment}, at ${formatTime(snapshot.time_ms)}`;
+}
+
+class FlameGraph {
+  /**
+   * @param {Sites} sites
+   * @param {string} endMoment what "live at end" means
+   * @param {boolean} peaksAtEnd
+   */
+  constructor(sites, endMoment, peaksAtEnd) {
+    this.sites = sites;
+    this.graph = byId("flame-graph");
+    this.search = inputById("flame-search");
+    /** @type {Map<FlameNode, HTMLElement>} */
+    this.boxes = new Map();
+    /** @type {WeakMap<EventTarget, FlameNode>} */
+    this.nodes = new WeakMap();
+
+    this.view = this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
+    const peak = sites.data.snapshots.find((snapshot) => snapshot.peak);
+    if (peak && !peaksAtEnd) {
+      this.addView("Live at peak", snapshotCaption(peak), () => sites.liveBytesAt(peak));
+    } else {
+      this.addView("Live at peak", `live ${endMoment}`, () => sites.data.live_bytes);
+    }
+    this.endView = this.addView("Live at end", `live ${endMoment}`, () => sites.data.live_bytes);
+    this.snapshotView = this.addView("", "", () => []);
+    this.snapshotView.button.hidden = true;
+
+    this.tree = this.makeTree();
+    this.root = this.zoomed = this.focused = this.tree.weigh([]);
+    this.show(this.view);
+    this.listen();
+  }
+
+  /** @param {Snapshot} snapshot */
+  showSnapshot(snapshot) {
+    const view = this.snapshotView;
+    view.caption = snapshotCaption(snapshot);
+    view.bytes = () => this.sites.liveBytesAt(snapshot);
+    view.button.textContent = `Collection ${snapshot.gc}`;
+    view.button.hidden = false;
+    this.show(view);
+  }
+
+  /**
+   * Searches the latest snapshot up to a collection. The end could be too late: shutdown frees much.
+   * @param {string} type
+   * @param {number} gc
+   */
+  findLive(type, gc) {
+    const snapshot = this.sites.data.snapshots.filter((one) => one.gc <= gc).pop();
+    this.search.value = type;
+    if (snapshot) this.showSnapshot(snapshot);
+    else this.show(this.endView);
+    this.search.focus({ preventScroll: true });
+    byId("flame").scrollIntoView();
+  }
+
+  /**
+   * @param {string} title
+   * @param {string} caption
+   * @param {() => ArrayLike<number>} bytes
+   */
+  addView(title, caption, bytes) {
+    /** @type {FlameView} */
+    const view = { button: button("", () => this.show(view), title), caption, bytes };
+    view.button.setAttribute("aria-pressed", "false");
+    byId("flame-views").append(view.button);
+    return view;
+  }
+
+  makeTree() {
+    return new FlameTree(this.sites, {
+      typesFirst: inputById("flame-invert").checked,
+      mine: inputById("flame-mine").checked,
+    });
+  }
+
+  /** @param {FlameView} view */
+  show(view) {
+    this.view.button.setAttribute("aria-pressed", "false");
+    view.button.setAttribute("aria-pressed", "true");
+    this.view = view;
+    this.root = this.zoomed = this.focused = this.tree.weigh(view.bytes());
+    const total = element("strong", "", formatBytes(this.root.bytes));
+    byId("flame-total").replaceChildren(total, ` ${view.caption}`);
+    this.draw();
+  }
+
+  draw() {
+    const hadFocus = this.graph.contains(document.activeElement);
+    const pixelsPerByte = this.graph.clientWidth / this.zoomed.bytes;
+    this.boxes.clear();
+    for (let outer = this.zoomed.parent; outer; outer = outer.parent) {
+      this.addBox(outer, 0, this.graph.clientWidth).classList.add("outer");
+    }
+    // Row by row, so that the limit costs the deepest boxes.
+    const waiting = [{ node: this.zoomed, left: 0 }];
+    for (const { node, left } of waiting) {
+      this.addBox(node, left, node.bytes > 0 ? node.bytes * pixelsPerByte : this.graph.clientWidth);
+      let childLeft = left;
+      for (const child of this.tree.childrenOf(node)) {
+        if (child.bytes * pixelsPerByte < NARROWEST_BOX || waiting.length >= MOST_BOXES) break;
+        waiting.push({ node: child, left: childLeft });
+        childLeft += child.bytes * pixelsPerByte;
+      }
+    }
+    const rows = element("div", "", ...this.boxes.values());
+    rows.style.height = `${(waiting[waiting.length - 1].node.depth + 1) * FLAME_ROW_HEIGHT}px`;
+    if (waiting.length >= MOST_BOXES) {
+      rows.append(element("p", "caption cut", "Zoom in to see deeper frames."));
+    }
+    this.graph.replaceChildren(rows);
+    this.highlight();
+    this.moveFocus(this.boxes.has(this.focused) ? this.focused : this.zoomed, hadFocus);
+  }
+
+  /**
+   * @param {FlameNode} node
+   * @param {number} left
+   * @param {number} width
+   */
+  addBox(node, left, width) {
+    const { kind, name, id } = this.tree.describe(node);
+    const box = element("div", `box ${kind} shade-${Math.abs(id) % SHADES}`);
+    if (width >= NARROWEST_LABEL) {
+      box.textContent = kind === "special" ? name : withoutNamespaces(name);
+    }
+    box.style.left = `${left}px`;
+    box.style.width = `${width - 1}px`;
+    box.style.top = `${node.depth * FLAME_ROW_HEIGHT}px`;
+    box.tabIndex = -1;
+    box.setAttribute("role", "treeitem");
+    box.setAttribute("aria-level", String(node.depth + 1));
+    box.setAttribute("aria-label", `${name}: ${formatCount(node.bytes)} bytes`);
+    this.boxes.set(node, box);
+    this.nodes.set(box, node);
+    return box;
+  }
+
+  highlight() {
+    const text = this.search.value;
+    const found = text ? this.sites.search(text) : null;
+    this.graph.classList.toggle("searching", found !== null);
+    for (const [node, box] of this.boxes) {
+      const { kind, id } = this.tree.describe(node);
+      const matches = kind === "type" ? found?.types : found?.methods;
+      box.classList.toggle("match", kind !== "special" && matches?.[id] === true);
+    }
+    let summary = "";
+    if (found) {
+      const matching = this.root.sites.filter(found.hasSite);
+      const bytes = matching.reduce((sum, site) => sum + this.tree.bytes[site], 0);
+      summary = `${formatBytes(bytes)} match (${formatShare(bytes, this.root.bytes)})`;
+      if (this.sites.data.first_pruned < this.sites.count)
+        summary += ", not counting pruned frames";
+    }
+    byId("flame-matches").textContent = summary;
+  }
+
+  /**
+   * One box at a time is the graph's stop for the Tab key.
+   * @param {FlameNode | null | undefined} node
+   * @param {boolean} takeFocus
+   */
+  moveFocus(node, takeFocus = true) {
+    const box = node && this.boxes.get(node);
+    if (!box) return;
+    this.boxes.get(this.focused)?.setAttribute("tabindex", "-1");
+    this.focused = node;
+    box.tabIndex = 0;
+    if (takeFocus) box.focus();
+  }
+
+  /** @param {FlameNode} node */
+  zoomTo(node) {
+    this.zoomed = this.focused = node;
+    hideTooltip();
+    this.draw();
+  }
+
+  /** @param {number} step */
+  moveAlongRow(step) {
+    const row = [...this.boxes.keys()].filter((node) => node.depth === this.focused.depth);
+    this.moveFocus(row[row.indexOf(this.focused) + step]);
+  }
+
+  /**
+   * @param {EventTarget | null} target
+   * @param {number} x
+   * @param {number} y
+   */
+  explain(target, x, y) {
+    const node = target && this.nodes.get(target);
+    if (!node) return hideTooltip();
+    showTooltip(
+      x,
+      y,
+      element("code", "", this.tree.describe(node).name),
+      element(
+        "p",
+        "",
+        element("strong", "", formatBytes(node.bytes)),
+        ` · ${formatShare(node.bytes, this.root.bytes)} · ${formatCount(node.bytes)} bytes`,
+      ),
+    );
+  }
+
+  listen() {
+    const { graph } = this;
+    graph.addEventListener("click", ({ target }) => {
+      const node = target && this.nodes.get(target);
+      if (node) this.zoomTo(node);
+    });
+    graph.addEventListener("pointermove", (event) => this.explain(event.target, event.x, event.y));
+    graph.addEventListener("keyup", ({ target }) => {
+      const { left, bottom } = /** @type {HTMLElement} */ (target).getBoundingClientRect();
+      this.explain(target, left, bottom);
+    });
+    graph.addEventListener("pointerleave", hideTooltip);
+    graph.addEventListener("focusout", hideTooltip);
+    bindKeys(graph, {
+      ArrowUp: () => this.moveFocus(this.focused.parent),
+      ArrowDown: () => this.moveFocus(this.focused.children?.find((node) => this.boxes.has(node))),
+      ArrowLeft: () => this.moveAlongRow(-1),
+      ArrowRight: () => this.moveAlongRow(1),
+      Enter: () => this.zoomTo(this.focused),
+      Escape: () => this.zoomTo(this.root),
+    });
+    this.search.addEventListener("input", () => this.highlight());
+    for (const id of ["flame-invert", "flame-mine"]) {
+      byId(id).addEventListener("change", () => {
+        this.tree = this.makeTree();
+        this.show(this.view);
+      });
+    }
+    redrawOnResize(graph, () => this.draw());
+  }
+}

@@ -1,0 +1,24 @@
+// Reads the page's data and fills in each section.
+
+/** @param {PageData} page */
+function showReport(page) {
+  const { summary, types, timeline } = page;
+  const sites = new Sites(page.sites);
+  const flameGraph = new FlameGraph(sites, page.end_moment, summary.peak_at_end);
+  showVerdict(page, (suspect) => flameGraph.findLive(suspect.type, suspect.gc));
+  new Timeline(timeline, sites.data.snapshots, (snapshot) => flameGraph.showSnapshot(snapshot));
+  showTypes(types.rows);
+  showBacktraces(sites);
+  showCollections(page.collections);
+  showHolders(page.holders);
+
+  const meanings = `${types.heading} Age is in collections survived.`;
+  byId("timeline-omissions").textContent = timeline.omissions.join(" ");
+  byId("types-caption").textContent = [meanings, ...types.omissions].join(" ");
+  byId("backtraces-caption").textContent = [meanings, ...sites.data.omissions].join(" ");
+  byId("colophon").textContent =
+    `From ${summary.file}, a ${summary.format}. k, M and G are powers of 1024.`;
+}
+
+offerThemes();
+showReport(JSON.parse(byId("report-data").textContent ?? ""));

@@ -1,0 +1,276 @@
+// Draws a stretch of the run in three lanes: live bytes by type, the process, and pauses.
+
+/** @typedef {{from: number, to: number}} TimeRange in milliseconds */
+/** @typedef {Pick<LivePoint, "time_ms" | "live_bytes" | "by_type">} Level */
+/** @typedef {{top: number, height: number, ticks: number}} Lane */
+
+const CHART = { left: 62, right: 12, height: 416 };
+const LIVE_LANE = { top: 18, height: 204, ticks: 4 };
+const SNAPSHOT_TOP = 226;
+const PROCESS_LANE = { top: 260, height: 64, ticks: 2 };
+const PAUSE_LANE = { top: 350, height: 42, ticks: 1 };
+const TIME_UNITS = /** @type {const} */ ([
+  [86400000, "d"],
+  [3600000, "h"],
+  [60000, "min"],
+  [1000, "s"],
+  [1, "ms"],
+]);
+
+/**
+ * The first of 1, 2, 5, 10, 20... units that is `least` or more.
+ * @param {number} least
+ * @param {number} unit
+ */
+function roundStep(least, unit) {
+  const power = unit * 10 ** Math.floor(Math.log10(least / unit));
+  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
+/** @param {number} most */
+function byteStep(most) {
+  const least = Math.max(1, most);
+  return roundStep(least, 1024 ** Math.floor(Math.log2(least) / 10));
+}
+
+/** @param {number} milliseconds */
+function timeUnit(milliseconds) {
+  return TIME_UNITS.find(([size]) => milliseconds >= size) ?? TIME_UNITS[TIME_UNITS.length - 1];
+}
+
+/** @param {number} value */
+function withoutNoise(value) {
+  return Number(value.toPrecision(12));
+}
+
+/**
+ * Those in the range, and a neighbour on each side for lines to run to.
+ * @template {{time_ms: number}} Point
+ * @param {Point[]} points
+ * @param {TimeRange} range
+ */
+function around(points, { from, to }) {
+  return points.filter(
+    (_, index) =>
+      (points[index + 1] ?? points[index]).time_ms >= from &&
+      (points[index - 1] ?? points[index]).time_ms <= to,
+  );
+}
+
+/** @param {(number | null)[]} values */
+function largestOf(values) {
+  return values.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? 0), 0);
+}
+
+class TimelineChart {
+  /**
+   * @param {TimelineData} data
+   * @param {TimeRange} range
+   * @param {number} width
+   */
+  constructor(data, range, width) {
+    this.range = range;
+    this.plotWidth = Math.max(1, width - CHART.left - CHART.right);
+    const frame = { x: CHART.left, width: this.plotWidth, height: CHART.height };
+    // An inner <svg> clips what runs past the range.
+    this.plot = shape("svg", {
+      ...frame,
+      viewBox: `${CHART.left} 0 ${this.plotWidth} ${CHART.height}`,
+    });
+    this.axes = shape("g", { class: "axes" });
+    this.svg = shape("svg", { width, height: CHART.height }, this.axes, this.plot);
+    this.drawTimeAxis();
+    const start = { time_ms: 0, live_bytes: 0, by_type: data.types.map(() => 0) };
+    const live = around([start, ...data.live], range);
+    if (data.live.length > 0) this.drawTypes(live, data.types.length);
+    else this.sayNothingWasCollected();
+    this.drawProcess(around(data.process, range), live);
+    this.drawPauses(data.pauses?.filter((pause) => this.shows(pause.time_ms)) ?? null);
+    this.cursor = this.addBand("cursor");
+    this.selection = this.addBand("selection");
+  }
+
+  /** @param {number} time */
+  shows(time) {
+    return time >= this.range.from && time <= this.range.to;
+  }
+
+  /** @param {number} time */
+  xOf(time) {
+    const { from, to } = this.range;
+    return CHART.left + ((time - from) / (to - from)) * this.plotWidth;
+  }
+
+  /** @param {number} x */
+  timeAt(x) {
+    const { from, to } = this.range;
+    return from + Math.min(1, Math.max(0, (x - CHART.left) / this.plotWidth)) * (to - from);
+  }
+
+  /** @param {string} className */
+  addBand(className) {
+    const height = PAUSE_LANE.top + PAUSE_LANE.height - LIVE_LANE.top;
+    return this.plot.appendChild(shape("rect", { class: className, y: LIVE_LANE.top, height }));
+  }
+
+  /**
+   * @param {Element} band the cursor or the selection
+   * @param {TimeRange | null} range
+   */
+  place(band, range) {
+    const [left, right] = range ? [this.xOf(range.from), this.xOf(range.to)] : [0, 0];
+    band.setAttribute("x", String(Math.min(left, right) - 0.5));
+    band.setAttribute("width", String(range ? Math.abs(right - left) + 1 : 0));
+  }
+
+  /**
+   * @param {Snapshot[]} snapshots
+   * @param {Snapshot | null} chosen
+   */
+  markSnapshots(snapshots, chosen) {
+    for (const snapshot of snapshots.filter(({ time_ms }) => this.shows(time_ms))) {
+      const x = this.xOf(snapshot.time_ms);
+      const role = snapshot === chosen ? "chosen" : snapshot.peak ? "peak" : "";
+      const d = `M${x},${SNAPSHOT_TOP} l4,7 h-8 z`;
+      this.svg.append(shape("path", { class: `snapshot ${role}`, d, "data-gc": snapshot.gc }));
+      if (snapshot.peak) {
+        this.svg.append(
+          shape("path", { class: "peak-line", d: `M${x},${LIVE_LANE.top} v${LIVE_LANE.height}` }),
+          shape("text", { class: "peak-label", x, y: LIVE_LANE.top - 5 }, "peak"),
+        );
+      }
+    }
+    if (chosen) this.place(this.addBand("chosen"), { from: chosen.time_ms, to: chosen.time_ms });
+  }
+
+  sayNothingWasCollected() {
+    const at = { class: "time", x: CHART.left + this.plotWidth / 2, y: LIVE_LANE.height / 2 };
+    this.axes.append(shape("text", at, "Nothing was collected, so what is live is not known."));
+  }
+
+  drawTimeAxis() {
+    const { from, to } = this.range;
+    const least = ((to - from) * 90) / this.plotWidth;
+    const [unit, name] = timeUnit(Math.min(to, least * 100));
+    const step = roundStep(least, unit);
+    for (let tick = Math.ceil(from / step); tick * step <= to; ++tick) {
+      const at = { class: "time", x: this.xOf(tick * step), y: CHART.height - 6 };
+      this.axes.append(shape("text", at, `${withoutNoise((tick * step) / unit)} ${name}`));
+    }
+  }
+
+  /**
+   * Returns where a value lies in the lane.
+   * @param {Lane} lane
+   * @param {number} most
+   * @param {number} step
+   * @param {(value: number) => string} format
+   */
+  drawScale(lane, most, step, format) {
+    const ticks = Math.max(1, Math.ceil(most / step));
+    /** @param {number} value */
+    const yOf = (value) => lane.top + lane.height * (1 - value / (ticks * step));
+    for (let tick = 0; tick <= ticks; ++tick) {
+      const y = Math.round(yOf(tick * step)) + 0.5;
+      this.axes.append(
+        shape("line", { x1: CHART.left, x2: CHART.left + this.plotWidth, y1: y, y2: y }),
+        shape("text", { x: CHART.left - 8, y: y + 4 }, tick === 0 ? "0" : format(tick * step)),
+      );
+    }
+    return yOf;
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {number} most
+   */
+  drawByteScale(lane, most) {
+    const format = (/** @type {number} */ bytes) => formatBytes(bytes).replace(".0 ", " ");
+    return this.drawScale(lane, most, byteStep(most / (lane.ticks + 1)), format);
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {string} title
+   */
+  nameLane(lane, title) {
+    this.axes.append(shape("text", { class: "lane", x: CHART.left, y: lane.top - 6 }, title));
+  }
+
+  /**
+   * @template {{time_ms: number}} Point
+   * @param {Point[]} points
+   * @param {(point: Point) => number} yOf
+   */
+  outline(points, yOf) {
+    return points.map((point) => `${this.xOf(point.time_ms).toFixed(1)},${yOf(point).toFixed(1)}`);
+  }
+
+  /**
+   * @param {Level[]} points
+   * @param {number} typeCount
+   */
+  drawTypes(points, typeCount) {
+    const yOf = this.drawByteScale(LIVE_LANE, largestOf(points.map((point) => point.live_bytes)));
+    let floor = this.outline(points, () => yOf(0));
+    for (let band = 0; band <= typeCount; ++band) {
+      const isRest = band === typeCount;
+      const ceiling = this.outline(points, ({ live_bytes, by_type }) =>
+        yOf(
+          isRest ? live_bytes : by_type.slice(0, band + 1).reduce((sum, bytes) => sum + bytes, 0),
+        ),
+      );
+      const corners = [...ceiling, ...floor.reverse()].join(" ");
+      this.plot.append(
+        shape("polygon", { class: `band series-${isRest ? "rest" : band}`, points: corners }),
+      );
+      floor = ceiling;
+    }
+  }
+
+  /**
+   * @param {ProcessPoint[]} points
+   * @param {Level[]} live
+   */
+  drawProcess(points, live) {
+    const sizes = points.flatMap((point) => [point.heap_bytes, point.rss_bytes]);
+    const most = Math.max(largestOf(sizes), largestOf(live.map((point) => point.live_bytes)));
+    const yOf = this.drawByteScale(PROCESS_LANE, most);
+    const hasRss = points.some((point) => point.rss_bytes !== null);
+    this.nameLane(PROCESS_LANE, hasRss ? "Live, heap capacity and RSS" : "Live and heap capacity");
+    /** @type {(name: string, corners: string[]) => void} */
+    const addLine = (name, corners) =>
+      this.plot.append(shape("polyline", { class: `series-${name}`, points: corners.join(" ") }));
+    addLine(
+      "live",
+      this.outline(live, (point) => yOf(point.live_bytes)),
+    );
+    for (const name of /** @type {const} */ (["heap", "rss"])) {
+      const measured = points.filter((point) => point[`${name}_bytes`] !== null);
+      addLine(
+        name,
+        this.outline(measured, (point) => yOf(point[`${name}_bytes`] ?? 0)),
+      );
+    }
+  }
+
+  /** @param {Pause[] | null} pauses */
+  drawPauses(pauses) {
+    this.nameLane(PAUSE_LANE, pauses ? "Pauses" : "Pauses: not in this log");
+    if (!pauses) return;
+    const longest = largestOf(pauses.map((pause) => pause.pause_ms)) || 1;
+    const format = (/** @type {number} */ time) =>
+      time < 1000 ? `${withoutNoise(time)} ms` : `${withoutNoise(time / 1000)} s`;
+    const yOf = this.drawScale(PAUSE_LANE, longest, roundStep(longest, 1), format);
+    for (const kind of ["minor", "major"]) {
+      const bars = pauses
+        .filter((pause) => pause.kind === kind)
+        .map(({ time_ms, pause_ms }) => {
+          const width = Math.max(2, this.xOf(time_ms + pause_ms) - this.xOf(time_ms));
+          const height = Math.max(1, yOf(0) - yOf(pause_ms));
+          return `M${this.xOf(time_ms)},${yOf(0)} v${-height} h${width} v${height} z`;
+        });
+      this.plot.append(shape("path", { class: `band series-${kind}`, d: bars.join(" ") }));
+    }
+  }
+}

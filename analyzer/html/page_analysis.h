@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/analysis/heap/holder_tree.h"
+#include "libheapbuddy/analysis/leaks/suspects.h"
+#include "libheapbuddy/base/progress.h"
+
+namespace heapbuddy {
+
+// The costly results behind the page's data, which do not depend on its limits.
+struct PageAnalysis {
+  Leaks leaks;
+  // The rest is from the latest heap dump, and empty without one.
+  std::optional<HolderNode> dominator_tree;
+  std::string dump;  // which one it is
+  std::vector<std::string> dump_notes;
+};
+
+// A dump that cannot be read is a note, not an error: the log is still worth showing.
+PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history,
+                              const ProgressCallback& report_progress = {});
+
+}  // namespace heapbuddy

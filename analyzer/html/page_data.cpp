@@ -1,0 +1,98 @@
+#include "analyzer/html/page_data.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "analyzer/html/site_columns.h"
+#include "analyzer/html/timeline.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/leaks/leaks.h"
+#include "libheapbuddy/report/run/allocations.h"
+#include "libheapbuddy/report/run/gcstats.h"
+#include "libheapbuddy/report/run/summary.h"
+
+namespace heapbuddy {
+namespace {
+
+// As --json has it, and its heading. `kept` says which rows a limit spares: "the largest".
+PageSection part_of(const Report& report, const char* kept = "") {
+  PageSection part = {report.fields, {}};
+  append(part.members, {{"heading", report.heading},
+                        {"notes", Value::List(report.notes.begin(), report.notes.end())}});
+  if (!report.table) return part;
+  const Table& table = *report.table;
+  Value::List rows;
+  for (size_t index = 0; index < table.size; ++index) rows.push_back(table.row(index));
+  part.members.push_back({"rows", std::move(rows)});
+  part.members.push_back({"skipped", table.skipped});
+  if (table.skipped > 0) {
+    part.omissions.push_back(fmt::format("Of {}, the {} {} are listed.",
+                                         count_of(table.size + table.skipped, table.noun),
+                                         format_count(table.size), kept));
+  }
+  return part;
+}
+
+// Sets `is_cut` if something lies deeper than `depth`.
+Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
+  Value::List children;
+  if (depth > 0) {
+    for (const HolderNode& child : node.children) {
+      children.push_back(holder_value(child, depth - 1, is_cut));
+    }
+  } else if (node.retained_bytes > node.shallow_bytes && !node.type.empty()) {
+    is_cut = true;
+  }
+  return Value::Object{{"type", node.type},
+                       {"root", node.root},
+                       {"objects", node.objects},
+                       {"shallow_bytes", node.shallow_bytes},
+                       {"retained_bytes", node.retained_bytes},
+                       {"children", std::move(children)}};
+}
+
+PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits) {
+  bool is_cut = false;
+  const auto& tree = analysis.dominator_tree;
+  PageSection part;
+  part.members = {{"dump", analysis.dump},
+                  {"notes", Value::List(analysis.dump_notes.begin(), analysis.dump_notes.end())},
+                  {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
+  if (is_cut) {
+    part.omissions.push_back("It is cut after " + count_of(limits.holder_depth, "level") + ".");
+  }
+  return part;
+}
+
+}  // namespace
+
+PageLimits PageLimits::halved() const {
+  return {site_bytes / 2,  types / 2,          timeline_points / 2,   detailed_collections / 2,
+          collections / 2, (suspects + 1) / 2, (holder_depth + 1) / 2};
+}
+
+Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const PageLimits& limits,
+                   const ProgressCallback& report_progress) {
+  Value::Object page_data = {{"end_moment", describe_moment(profile)}};
+  const auto add = [&](const char* key, PageSection part) {
+    part.members.push_back(
+        {"omissions", Value::List(part.omissions.begin(), part.omissions.end())});
+    page_data.push_back({key, std::move(part.members)});
+  };
+  const std::vector<GraphPoint> graph = graph_points_of(profile, {.max = limits.timeline_points});
+
+  add("summary", part_of(summary_report(profile)));
+  add("leaks", part_of(leaks_report(profile, analysis.leaks, limits.suspects), "strongest"));
+  add("types", part_of(types_report(profile, {limits.types, "total", ""}), "that allocated most"));
+  add("collections", part_of(gcstats_report(profile, {limits.collections, "pause", ""}),
+                             profile.format.has_pauses ? "longest" : "first"));
+  add("timeline", timeline_of(profile, graph, limits, report_progress));
+  add("sites",
+      site_columns_of(profile, collections_to_detail(profile, graph, limits.detailed_collections),
+                      limits, report_progress));
+  add("holders", holders_part(analysis, limits));
+  return page_data;
+}
+
+}  // namespace heapbuddy

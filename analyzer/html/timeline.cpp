@@ -1,0 +1,139 @@
+#include "analyzer/html/timeline.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "libheapbuddy/analysis/run/type_series.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/run/graph.h"
+#include "libheapbuddy/report/run_fields.h"
+
+namespace heapbuddy {
+namespace {
+
+using Collections = std::vector<const Collection*>;
+
+constexpr size_t kBands = 8;  // report.css has a colour for each
+
+// The collection whose type table the point is the first to show, if any.
+const Collection* collection_new_in(const Profile& profile, const std::vector<GraphPoint>& graph,
+                                    size_t index) {
+  const std::optional<uint64_t> gc = graph[index].latest_gc;
+  if (!gc || (index > 0 && graph[index - 1].latest_gc == gc)) return nullptr;
+  const Collection* collection = profile.find_collection(*gc);
+  return collection->deferred ? nullptr : collection;
+}
+
+// All of them if they are no more than `most`; else the highest ranked in each of that many equal
+// stretches of the run.
+template <class Rank>
+Collections spread(const Profile& profile, const Collections& all, size_t max, Rank rank) {
+  if (all.size() <= max) return all;
+  const uint64_t stretch_us = profile.time_us / std::max<size_t>(max, 1) + 1;
+  Collections kept;
+  for (const Collection* next : all) {
+    if (kept.empty() || next->time_us / stretch_us > kept.back()->time_us / stretch_us) {
+      kept.push_back(next);
+    } else if (rank(*next) >= rank(*kept.back())) {
+      kept.back() = next;
+    }
+  }
+  return kept;
+}
+
+Value::Object size_members(uint64_t time_us, Value heap_bytes, uint64_t rss_bytes) {
+  return {{"time_ms", milliseconds_of_us(time_us)},
+          {"heap_bytes", std::move(heap_bytes)},
+          {"rss_bytes", unless_zero(rss_bytes)}};
+}
+
+Value::List live_points(const Profile& profile, const std::vector<GraphPoint>& graph,
+                        const TypeSeries& series) {
+  Value::List points;
+  for (size_t index = 0; index < graph.size(); ++index) {
+    const Collection* collection = collection_new_in(profile, graph, index);
+    if (collection == nullptr) continue;
+    Value::List by_type;
+    for (const TypeSeries::Line& line : series.lines) by_type.emplace_back(line.live_bytes[index]);
+    const Usage& after = collection->after;
+    const bool has_pauses = profile.format.has_pauses;
+    Value::Object point =
+        size_members(collection->time_us, unless_zero(after.heap_bytes), after.rss_bytes);
+    append(point, {{"gc", collection->number},
+                   {"kind", kind_value(profile, *collection)},
+                   {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},
+                   {"live_bytes", after.live_bytes},
+                   {"by_type", std::move(by_type)}});
+    points.emplace_back(std::move(point));
+  }
+  return points;
+}
+
+Value::List pause_points(const Profile& profile, size_t max) {
+  Collections all;
+  for (const Collection& collection : profile.collections) all.push_back(&collection);
+  Value::List points;
+  for (const Collection* one :
+       spread(profile, all, max, [](const Collection& one) { return one.pause_ns; })) {
+    points.emplace_back(Value::Object{{"time_ms", milliseconds_of_us(one->time_us)},
+                                      {"kind", name_of(one->kind)},
+                                      {"pause_ms", milliseconds_of_ns(one->pause_ns)}});
+  }
+  return points;
+}
+
+}  // namespace
+
+PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& graph,
+                        const PageLimits& limits, const ProgressCallback& report_progress) {
+  const TypeSeries series = read_type_series(profile, graph, kBands, {}, report_progress);
+  Value::List types;
+  for (const TypeSeries::Line& line : series.lines) {
+    types.emplace_back(profile.symbols.type_name(line.type));
+  }
+  Value::List process;
+  for (const GraphPoint& one : graph) {
+    process.emplace_back(
+        size_members(one.time_us, one.known_heap_bytes(), one.rss_bytes.value_or(0)));
+  }
+  Value::List live = live_points(profile, graph, series);
+
+  PageSection part;
+  if (live.size() < profile.collections.size()) {
+    part.omissions.push_back(fmt::format("Live bytes are drawn after {} of {}.",
+                                         format_count(live.size()),
+                                         count_of(profile.collections.size(), "collection")));
+  }
+  if (profile.format.has_pauses && profile.collections.size() > limits.timeline_points) {
+    part.omissions.emplace_back("Of pauses that lie close together, the longest is drawn.");
+  }
+  part.members = {
+      {"duration_ms", milliseconds_of_us(profile.time_us)},
+      {"remark", graph_report(profile, {}).heading},
+      {"types", std::move(types)},
+      {"live", std::move(live)},
+      {"process", std::move(process)},
+      {"pauses",
+       profile.format.has_pauses ? pause_points(profile, limits.timeline_points) : Value()}};
+  return part;
+}
+
+std::vector<const Collection*> collections_to_detail(const Profile& profile,
+                                                     const std::vector<GraphPoint>& graph,
+                                                     size_t max) {
+  Collections all;
+  for (size_t index = 0; index < graph.size(); ++index) {
+    if (const Collection* one = collection_new_in(profile, graph, index)) all.push_back(one);
+  }
+  const Collection* peak = profile.peak_collection();
+  return spread(profile, all, max, [&](const Collection& one) {
+    return std::pair(&one == peak, one.kind == CollectionKind::kMajor);
+  });
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,218 @@
+#include "libheapbuddy/analysis/budgets/budgets.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "libheapbuddy/analysis/budgets/matched_bytes.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
+
+namespace heapbuddy {
+namespace {
+
+// A reason not to give a verdict. One that `affects_failure` makes even an excess uncertain.
+struct Doubt {
+  std::string text;  // empty if it does not apply
+  bool affects_failure = false;
+};
+
+class Checker {
+ public:
+  Checker(const Profile& profile, const Budgets& budgets)
+      : profile_(profile), match_(budgets.match), scope_(profile, match_) {
+    for (const Site& site : sites_of(profile)) {
+      by_membership_[scope_.of(site.type, site.stack)] += site.counters;
+    }
+    by_membership_.erase(Membership::kOutside);
+    if (budgets.live_bytes || budgets.peak_bytes) {
+      require_contexts(profile_, budgets.live_bytes ? "--max-live" : "--max-peak");
+      matched_ = measure_matched_bytes(profile, scope_);
+    }
+  }
+
+  BudgetResult allocated(uint64_t limit) const {
+    require_contexts(profile_, "--max-allocated");
+    const uint64_t total = profile_.usage.allocated_bytes;
+    Bounds bytes;
+    for (const auto& [membership, counters] : by_membership_) {
+      if (membership == Membership::kInside) bytes.at_least += counters.allocated_bytes;
+      bytes.at_most += counters.allocated_bytes;
+    }
+    // The run's total is exact even under sampling.
+    if (match_.empty()) bytes = {total, total};
+    return judge(Budget::kAllocated, limit, bytes, scope_doubt(),
+                 {match_.empty() ? Doubt{} : sampling_doubt(), name_doubt(limit)});
+  }
+
+  // Bytes that stayed in an AppDomain until its unload count as live at the end, since a test
+  // runner unloads before it exits.
+  BudgetResult live(uint64_t limit) const {
+    const Bounds& unloaded = matched_.until_unload;
+    // With no last major collection, an excess at the end may be garbage.
+    const uint64_t at_end = profile_.state == LogState::kComplete ? matched_.at_end.at_least : 0;
+    const Bounds bytes = {at_end + unloaded.at_least, matched_.at_end.at_most + unloaded.at_most};
+    std::string gap =
+        matched_.has_unmeasured_unload
+            ? "the log does not show what stayed until an AppDomain was unloaded; record again"
+            : scope_doubt();
+    if (gap.empty() || !profile_.format.has_kinds)
+      gap = garbage_doubt("what was allocated after the last full collection may be garbage");
+    BudgetResult result = judge(Budget::kLive, limit, bytes, gap,
+                                {sampling_doubt(), missed_collections_doubt(), name_doubt(limit)});
+    if (result.verdict != Verdict::kFailed) return result;
+    if (unloaded.at_least > at_end) {
+      result.remark = "it stayed until its AppDomain was unloaded";
+      result.collection = matched_.unload_collection;
+    }
+    return result;
+  }
+
+  BudgetResult peak(uint64_t limit) const {
+    std::string gap = scope_doubt(excess(matched_.peak.at_most, limit));
+    if (gap.empty()) {
+      gap = garbage_doubt(
+          "only a major collection tells reachable objects from garbage; record again with more of "
+          "them, as with collect-every=1ms");
+    }
+    BudgetResult result =
+        judge(Budget::kPeak, limit, matched_.peak, gap,
+              {{profile_.collections.empty() ? "the log holds no collection" : ""},
+               sampling_doubt(),
+               missed_collections_doubt(),
+               name_doubt(limit)});
+    result.collection = matched_.peak_collection;
+    return result;
+  }
+
+  BudgetResult pause(uint64_t limit_ns) const {
+    uint64_t longest_ns = 0;
+    std::vector<const CollectionEntry*> too_long;
+    for (const CollectionEntry& one : profile_.collections) {
+      if (one.reason == kExitDumpReason) continue;
+      const uint64_t stop_ns = one.longest_stop_ns.value_or(one.pause_ns);
+      longest_ns = std::max(longest_ns, stop_ns);
+      if (stop_ns > limit_ns) too_long.push_back(&one);
+    }
+    const auto& collections = profile_.collections;
+    const bool has_gap = !collections.empty() && collections.back().number >= collections.size();
+    const bool is_timed = profile_.format.has_pauses;
+    BudgetResult result = judge(
+        Budget::kPause, limit_ns, {longest_ns, longest_ns}, "",
+        {{is_timed ? "" : fmt::format("a {} holds no pause times", profile_.format.description)},
+         {has_gap ? "the disk was too slow to record every collection" : ""},
+         {missed_collections_doubt().text}});
+    if (!is_timed) result.bounds.reset();
+    result.long_pauses = std::move(too_long);
+    return result;
+  }
+
+  // `leaks` are those of the whole run.
+  BudgetResult leaks(Leaks leaks) const {
+    Doubt unplaced;
+    std::erase_if(leaks.suspects, [&](const LeakSuspect& suspect) {
+      const Membership membership = scope_.of(suspect.type, suspect.stack);
+      if (membership == Membership::kInside) return false;
+      if (membership != Membership::kOutside) unplaced.text = scope_.explain(membership);
+      return true;
+    });
+    const uint64_t count = leaks.suspects.size();
+    BudgetResult result = judge(Budget::kNoLeaks, 0, {count, count}, "",
+                                {missed_collections_doubt(),
+                                 {leaks.is_conclusive() ? "" : too_few_majors(leaks)},
+                                 sampling_doubt(),
+                                 name_doubt({}),
+                                 unplaced});
+    if (!leaks.is_conclusive()) result.bounds.reset();
+    result.leaks = std::move(leaks);
+    return result;
+  }
+
+ private:
+  // `gap` says why the bounds differ, for when the limit lies between them.
+  BudgetResult judge(Budget budget, uint64_t limit, Bounds bounds, const std::string& gap,
+                     std::initializer_list<Doubt> doubts) const {
+    BudgetResult result{budget, limit, bounds};
+    const bool is_excess_proven =
+        bounds.at_least > limit && std::ranges::none_of(doubts, [](const Doubt& doubt) {
+          return doubt.affects_failure && !doubt.text.empty();
+        });
+    if (is_excess_proven) {
+      result.verdict = Verdict::kFailed;
+      return result;
+    }
+    if (profile_.state != LogState::kComplete) {
+      result.remark = fmt::format("the log is incomplete ({}); record a run that ends normally",
+                                  name_of(profile_.state));
+    }
+    for (const Doubt& doubt : doubts) {
+      if (result.remark.empty()) result.remark = doubt.text;
+    }
+    if (result.remark.empty() && bounds.at_most > limit) {
+      result.remark = fmt::format("it is between {} and {}: {}", format_bytes(bounds.at_least),
+                                  format_bytes(bounds.at_most), gap);
+    }
+    if (!result.remark.empty()) result.verdict = Verdict::kUnknown;
+    return result;
+  }
+
+  Doubt sampling_doubt() const {
+    return {profile_.is_sampled() ? "the figure is an estimate; record again without sample=" : "",
+            true};
+  }
+
+  Doubt missed_collections_doubt() const {
+    return {profile_.impossible_usage ? "collections went unrecorded; record again" : "", true};
+  }
+
+  // A --match that matches nothing is probably misspelt, and would always pass. With a limit of 0,
+  // no match is what the user wants.
+  Doubt name_doubt(std::optional<uint64_t> limit) const {
+    if (match_.empty() || !scope_.is_empty() || limit == 0) return {};
+    return {fmt::format("no type or method in the log matches '{}'", match_)};
+  }
+
+  std::string garbage_doubt(const char* text) const {
+    return profile_.format.has_kinds ? text
+                                     : "a classic file does not tell garbage from live objects; "
+                                       "record again without format=6";
+  }
+
+  // Explains the uncertain membership whose sites allocated the most. Empty unless that is more
+  // than `min_bytes`.
+  std::string scope_doubt(uint64_t min_bytes = 0) const {
+    std::string doubt;
+    for (const auto& [membership, counters] : by_membership_) {
+      if (membership == Membership::kInside || counters.allocated_bytes <= min_bytes) continue;
+      min_bytes = counters.allocated_bytes;
+      doubt = scope_.explain(membership);
+    }
+    return doubt;
+  }
+
+  const Profile& profile_;
+  const std::string& match_;
+  MatchScope scope_;
+  std::map<Membership, Counters> by_membership_;
+  MatchedBytes matched_;
+};
+
+}  // namespace
+
+std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistory& history,
+                                        const Budgets& budgets) {
+  const Checker checker(profile, budgets);
+  std::vector<BudgetResult> results;
+  if (budgets.allocated_bytes) results.push_back(checker.allocated(*budgets.allocated_bytes));
+  if (budgets.live_bytes) results.push_back(checker.live(*budgets.live_bytes));
+  if (budgets.peak_bytes) results.push_back(checker.peak(*budgets.peak_bytes));
+  if (budgets.pause) results.push_back(checker.pause(budgets.pause->count()));
+  if (budgets.no_leaks) {
+    results.push_back(checker.leaks(find_leaks(profile, history)));
+  }
+  return results;
+}
+
+}  // namespace heapbuddy

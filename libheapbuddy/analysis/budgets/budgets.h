@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/analysis/leaks/suspects.h"
+#include "libheapbuddy/analysis/run/peak.h"
+
+namespace heapbuddy {
+
+struct Budgets {
+  std::optional<uint64_t> allocated_bytes;
+  std::optional<uint64_t> live_bytes;  // at the end
+  std::optional<uint64_t> peak_bytes;
+  std::optional<std::chrono::nanoseconds> pause;
+  bool no_leaks = false;
+  std::string match;  // narrows all but the pause, which belongs to no type
+};
+
+// A check passes only if the log proves that the limit held, and fails only if it proves an excess.
+enum class Verdict { kPassed, kUnknown, kFailed };
+
+enum class Budget { kAllocated, kLive, kPeak, kPause, kNoLeaks };
+
+struct BudgetResult {
+  Budget budget = Budget::kAllocated;
+  uint64_t limit = 0;            // in bytes, nanoseconds or suspects
+  std::optional<Bounds> bounds;  // empty if the log has no such figure
+  Verdict verdict = Verdict::kPassed;
+  std::string remark = {};  // why there is no verdict, or what a failure's figure counts
+
+  // Where the offenders of a failure are.
+  std::optional<uint64_t> collection = {};  // after which the bytes were live, unless at the end
+  std::vector<const CollectionEntry*> long_pauses = {};
+  Leaks leaks = {};
+};
+
+// `history` has watched `profile` being read if `no_leaks` is set. Live bytes take further readings
+// of the log. The results refer to `profile`.
+std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistory& history,
+                                        const Budgets& budgets);
+
+}  // namespace heapbuddy

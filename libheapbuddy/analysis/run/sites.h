@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/model/profile.h"
+
+namespace heapbuddy {
+
+// Which frames count as part of the allocator: --alloc-fn and --mine.
+struct Charging {
+  // The outermost frame that matches one of these, and all that it called, are charged to its
+  // caller. A pattern with * or ? must match the whole name; any other, a part of it.
+  std::vector<std::string> patterns;
+  // The framework's frames are charged to the innermost frame of the program's own.
+  bool mine = false;
+};
+
+// For each stack, the outer part of it that its allocations are charged to.
+std::vector<StackId> charged_stacks(const Symbols& symbols, const Charging& charging);
+
+// A type and a backtrace after charging: one context, or several that became the same.
+struct Site {
+  TypeId type = 0;
+  StackId stack = kEmptyStack;
+  Counters counters;
+};
+
+// Those that allocated anything, ordered by type and stack.
+std::vector<Site> sites_of(const Profile& profile, const Charging& charging = {});
+
+// Finds --match text in a type's name or in a backtrace's method names, arguments excluded. A
+// lambda, an iterator or an async method also goes by the name of the method that declares it.
+class SiteMatcher {
+ public:
+  SiteMatcher(const Symbols& symbols, const std::string& text);
+
+  bool matches_type(TypeId type) const { return types_[type]; }
+  bool matches_stack(StackId stack) const { return stacks_[stack]; }
+  // Not only as a possible call in a folded recursion.
+  bool surely_matches_stack(StackId stack) const { return sure_stacks_[stack]; }
+  bool matches(TypeId type, StackId stack) const { return types_[type] || stacks_[stack]; }
+
+ private:
+  std::vector<bool> types_;
+  std::vector<bool> stacks_;
+  std::vector<bool> sure_stacks_;
+};
+
+}  // namespace heapbuddy

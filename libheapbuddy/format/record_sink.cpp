@@ -1,0 +1,51 @@
+#include "libheapbuddy/format/record_sink.h"
+
+#include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/format/record_writer.h"
+
+namespace heapbuddy {
+namespace {
+
+template <class Entry>
+void deliver_entries(Decoder& body, RecordSink& sink, void (RecordSink::*receive)(const Entry&)) {
+  while (!body.at_end()) (sink.*receive)(body.read<Entry>());
+}
+
+}  // namespace
+
+void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
+  Decoder fields(body);
+  switch (static_cast<Tag>(tag)) {
+    case Tag::kTypes: return deliver_entries(fields, sink, &RecordSink::on_type);
+    case Tag::kMethods: return deliver_entries(fields, sink, &RecordSink::on_method);
+    case Tag::kFiles: return deliver_entries(fields, sink, &RecordSink::on_file);
+    case Tag::kFrames: return deliver_entries(fields, sink, &RecordSink::on_frame);
+    case Tag::kStacks: return deliver_entries(fields, sink, &RecordSink::on_stack);
+    case Tag::kContexts: return deliver_entries(fields, sink, &RecordSink::on_context);
+    case Tag::kTypeTable: return deliver_entries(fields, sink, &RecordSink::on_type_table_row);
+    case Tag::kObjectEvents: return deliver_entries(fields, sink, &RecordSink::on_object_event);
+    case Tag::kChanges:
+      sink.on_changes(fields.read<Changes>());
+      return deliver_entries(fields, sink, &RecordSink::on_change);
+    case Tag::kProcess: return sink.on_process(fields.read<Process>());
+    case Tag::kCollection: return sink.on_collection(fields.read<Collection>());
+    case Tag::kReason: return sink.on_reason(fields.read<Reason>());
+    case Tag::kResize: return sink.on_resize(fields.read<Resize>());
+    case Tag::kProgress: return sink.on_progress(fields.read<Progress>());
+    case Tag::kDump: return sink.on_dump(fields.read<Dump>());
+    case Tag::kNotice: return sink.on_notice(fields.read<Notice>());
+    case Tag::kUnload: return sink.on_unload(fields.read<Unload>());
+    case Tag::kMissingLines: return sink.on_missing_lines(fields.read<MissingLines>());
+    case Tag::kEnd: return sink.on_end(fields.read<End>());
+  }
+  sink.on_unknown(tag, body);
+}
+
+void deliver_records(Bytes records, RecordSink& sink) {
+  for (Decoder rest(records); !rest.at_end(); rest.take(kRecordChecksumBytes)) {
+    const Bytes prefix = rest.take(kRecordPrefixBytes);
+    deliver_record(prefix[0], rest.take(load_little_endian<uint32_t>(&prefix[1])), sink);
+  }
+}
+
+}  // namespace heapbuddy

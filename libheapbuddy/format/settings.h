@@ -1,0 +1,54 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "libheapbuddy/format/records.h"
+
+namespace heapbuddy {
+
+constexpr const char* kDefaultLog = "outfile";
+
+enum class Unwinding { kFast, kRuntime, kVerify };
+
+// What follows `--profile=heap-buddy:`. A zero size or time means "off".
+struct Settings {
+  std::string path = kDefaultLog;  // with %p and %t still in it
+  std::string keys;                // as they were typed
+  uint32_t depth = 64;
+  uint32_t max_contexts = 500'000;
+  uint64_t sample_bytes = 0;
+  Unwinding unwinding = Unwinding::kFast;
+  bool lines = true;
+  uint32_t format = 7;
+  std::string gclog;
+  uint32_t traced = 0;  // bits of Process::traced
+  std::chrono::nanoseconds collect_every{};
+  bool dump_at_exit = false;
+  std::chrono::nanoseconds dump_every{};
+  uint64_t dump_above_bytes = 0;
+  uint64_t dump_content_bytes = UINT64_MAX;  // the most that a dump keeps of one object
+  bool quiet = false;
+  bool help = false;
+};
+
+// A key is declared once, for the module, for `heap-buddy run` and for the help of both.
+struct SettingKey {
+  const char* name;
+  const char* value;
+  const char* help;
+  void (*apply)(Settings& settings, std::string_view name, std::string_view value);
+};
+
+std::span<const SettingKey> setting_keys();
+
+// Takes "PATH,key=value,...", where each part is optional. Throws an Error.
+Settings parse_settings(std::string_view text);
+
+// Replaces %p with the pid, %t with the start time in UTC, and %% with %.
+std::string expand_path(std::string_view pattern, const Process& process);
+
+}  // namespace heapbuddy

@@ -1,0 +1,173 @@
+#include "libheapbuddy/model/caveats.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+std::string why_incomplete(const Profile& profile) {
+  switch (profile.state) {
+    case LogState::kRunning: return "it is still being written";
+    case LogState::kKilled: return "the program crashed or was killed";
+    case LogState::kCutShort: return "the file was cut short";
+    case LogState::kExited:
+      return "the process exited without shutting Mono down, as after an unhandled exception";
+    case LogState::kTerminated: {
+      const char* const signal = sigabbrev_np(profile.ending_signal);
+      return fmt::format("the program was ended by SIG{}, before Mono's last collection",
+                         signal != nullptr ? signal : "?");
+    }
+    case LogState::kAbandoned: return "the profiler stopped recording";
+    case LogState::kComplete: break;
+  }
+  return "";
+}
+
+const char* why_no_lines(MissingLines::Cause cause) {
+  switch (cause) {
+    case MissingLines::Cause::kNoFile:
+      return "no .mdb or portable .pdb beside it; Mono 6.8 does not read an embedded PDB";
+    case MissingLines::Cause::kDamagedFile: return "its symbol file is damaged or incomplete";
+    case MissingLines::Cause::kFileOfAnotherBuild:
+      return "its symbol file seems to be of another build";
+  }
+  return "";
+}
+
+// Only for assemblies that are in backtraces, and have no line anywhere.
+std::string missing_lines_caveat(const Profile& profile) {
+  constexpr size_t kNamedAssemblies = 3;
+  if (profile.missing_lines.empty()) return "";
+  const Symbols& symbols = profile.symbols;
+  std::unordered_map<std::string_view, bool> has_lines;
+  for (FrameId id = 0; id < symbols.frame_count(); ++id) {
+    const FrameDefinition& frame = symbols.frame(id);
+    has_lines[symbols.method(frame.method).assembly] |= frame.file != kNoFile;
+  }
+  std::map<MissingLines::Cause, std::vector<std::string_view>> by_cause;
+  for (const auto& [assembly, cause] : profile.missing_lines) {
+    const auto found = has_lines.find(assembly);
+    if (found != has_lines.end() && !found->second) by_cause[cause].push_back(assembly);
+  }
+  std::string list;
+  for (const auto& [cause, assemblies] : by_cause) {
+    const size_t named = std::min(assemblies.size(), kNamedAssemblies);
+    list += fmt::format(
+        "{}{}{} ({})", list.empty() ? "" : "; ",
+        fmt::join(std::span(assemblies).first(named), ", "),
+        named < assemblies.size() ? fmt::format(" and {} more", assemblies.size() - named) : "",
+        why_no_lines(cause));
+  }
+  return list.empty() ? "" : "There are no line numbers for " + list + ".";
+}
+
+const char* classic_caveat(const LogFormat& format) {
+  if (!format.has_contexts) {
+    return "A type table holds live bytes if this heap-buddy wrote it. The classic profiler's "
+           "holds allocated bytes, and unreliable ones.";
+  }
+  return "In a classic file live figures may include garbage: it does not tell minor collections "
+         "from major, and the one that shutdown adds frees nothing.";
+}
+
+}  // namespace
+
+const char* name_of(LogState state) {
+  switch (state) {
+    case LogState::kComplete: return "complete";
+    case LogState::kRunning: return "running";
+    case LogState::kKilled: return "killed";
+    case LogState::kCutShort: return "cut short";
+    case LogState::kExited: return "exited without shutdown";
+    case LogState::kTerminated: return "terminated";
+    case LogState::kAbandoned: return "recording stopped";
+  }
+  return "unknown";
+}
+
+std::string sampling_caveat(uint64_t sample_bytes) {
+  return fmt::format(
+      "Figures are estimates from one sample per {} allocated; only the run's allocated totals "
+      "are exact.",
+      format_bytes(sample_bytes));
+}
+
+std::vector<std::string> caveats_of(const Profile& profile) {
+  std::vector<std::string> caveats;
+  if (profile.state != LogState::kComplete) {
+    caveats.push_back(fmt::format("The log is incomplete: {}.", why_incomplete(profile)));
+  }
+  if (const std::optional<Usage>& usage = profile.impossible_usage) {
+    caveats.push_back(fmt::format(
+        "Live figures are wrong: the log has {} live in a heap of {}, so collections went "
+        "unrecorded. Record again.",
+        format_bytes(usage->live_bytes), format_bytes(usage->heap_bytes)));
+  }
+  if (profile.format.is_classic()) caveats.emplace_back(classic_caveat(profile.format));
+  if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sample_bytes));
+
+  const auto& collections = profile.collections;
+  const uint64_t recorded = collections.empty() ? 0 : collections.back().number + 1;
+  const uint64_t detailed = std::count_if(collections.begin(), collections.end(),
+                                          [](const Collection& one) { return !one.deferred; });
+  if (detailed < recorded) {
+    caveats.push_back(fmt::format(
+        "The disk was too slow for the details of {}; later counts include their effect.",
+        count_of(recorded - detailed, "collection")));
+  }
+  if (std::string lines = missing_lines_caveat(profile); !lines.empty()) {
+    caveats.push_back(std::move(lines));
+  }
+  for (const Notice& notice : profile.notices) {
+    // A classic file's notices come from its reader.
+    caveats.push_back((profile.format.is_classic() ? "" : "The profiler warned: ") + notice.text +
+                      ".");
+  }
+  return caveats;
+}
+
+std::string describe_collection(const Profile& profile, const Collection& collection) {
+  const char* const kind = !profile.format.has_kinds        ? ""
+                           : collection.leaves_no_garbage() ? " (major)"
+                           : collection.concurrent ? " (concurrent major, so some garbage counts)"
+                                                   : " (minor, so old garbage counts)";
+  return fmt::format("collection {}{}", collection.number, kind);
+}
+
+std::string describe_moment(const Profile& profile) {
+  if (profile.collections.empty()) {
+    return "at the end of the log, with nothing collected yet, so garbage counts";
+  }
+  const Collection& latest = profile.collections.back();
+  std::string moment = "after " + describe_collection(profile, latest);
+  if (profile.stopped_after) return moment;
+  moment = "at the end of the log, " + moment;
+  if (profile.usage.allocated_objects > latest.after.allocated_objects) {
+    moment += " and " +
+              count_of(profile.usage.allocated_objects - latest.after.allocated_objects,
+                       "later allocation") +
+              fmt::format(" ({}, garbage or not)", format_bytes(profile.usage.allocated_bytes -
+                                                                latest.after.allocated_bytes));
+  }
+  return moment;
+}
+
+void require_contexts(const Profile& profile, const std::string& what) {
+  if (profile.format.has_contexts) return;
+  throw Error(
+      fmt::format("{}: {} needs allocations by backtrace, which a {} lacks; try 'graph --by type'",
+                  profile.path, what, profile.format.description));
+}
+
+}  // namespace heapbuddy

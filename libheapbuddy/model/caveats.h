@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/model/profile.h"
+
+namespace heapbuddy {
+
+const char* name_of(LogState state);
+
+// What a reader must know before trusting any figure of this run: that it crashed, or is sampled.
+std::vector<std::string> caveats_of(const Profile& profile);
+std::string sampling_caveat(uint64_t sample_bytes);
+
+// "collection 7 (minor, so old garbage counts)"
+std::string describe_collection(const Profile& profile, const Collection& collection);
+
+// When the counters were read, and so what "live" means: "after collection 7 (major)".
+std::string describe_moment(const Profile& profile);
+
+// Throws an Error, naming `what`, for a file that has no counters by type and backtrace.
+void require_contexts(const Profile& profile, const std::string& what);
+
+}  // namespace heapbuddy

@@ -1,0 +1,33 @@
+#include "libheapbuddy/model/replay.h"
+
+#include "libheapbuddy/base/error.h"
+
+namespace heapbuddy {
+namespace {
+
+void require_same_run(const Profile& profile, const Profile& then, bool has_arrived) {
+  if (has_arrived && then.process.start_unix_us == profile.process.start_unix_us) return;
+  throw Error(profile.path + ": the log was replaced while it was being read");
+}
+
+}  // namespace
+
+void replay(const Profile& profile, std::span<const uint64_t> collections,
+            const std::function<void(size_t index, const Profile& then)>& visit,
+            const ProgressCallback& report_progress) {
+  ProfileReader reader(profile.path);
+  const Profile& then = reader.profile();
+  for (size_t index = 0; index < collections.size(); ++index) {
+    if (then.stopped_after != collections[index]) reader.read(collections[index], report_progress);
+    require_same_run(profile, then,
+                     then.stopped_after && then.accountants.size() <= profile.accountants.size() &&
+                         then.type_table.size() <= profile.type_table.size());
+    visit(index, then);
+  }
+}
+
+void replay(const Profile& profile, ProfileObserver& observer) {
+  require_same_run(profile, load_profile(profile.path, {}, &observer), true);
+}
+
+}  // namespace heapbuddy

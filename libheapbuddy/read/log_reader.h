@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "libheapbuddy/format/header.h"
+#include "libheapbuddy/format/record_sink.h"
+
+namespace heapbuddy {
+
+// What a file is, and what a report may ask of it.
+struct LogFormat {
+  uint32_t version = kFormatVersion;
+  std::string description = "version 7 log";
+  bool has_contexts = true;        // counters by type and backtrace
+  bool has_kinds = true;           // whether a Collection was minor or major
+  bool has_pauses = true;          // the timings of a Collection, and what it promoted or pinned
+  bool has_process = true;         // its pid, RSS and stack use, and the profiler's own memory
+  bool has_resize_objects = true;  // Resize::live_objects
+
+  bool is_classic() const { return version < kFormatVersion; }
+};
+
+// In a classic file's Header, a figure that was never filled in or did not fit.
+constexpr uint64_t kUnknownTotal = UINT64_MAX;
+
+// Reads a log of any version as version 7 records.
+class LogReader {
+ public:
+  virtual ~LogReader() = default;
+
+  virtual const LogFormat& format() const = 0;
+
+  // As it was when the file was opened.
+  virtual const Header& header() const = 0;
+
+  // Delivers the next record. False when there is no whole one for now; a log that is still being
+  // written may have one later. Throws an Error, with path and offset, for a damaged file.
+  virtual bool read_next(RecordSink& sink) = 0;
+
+  virtual uint64_t offset() const = 0;
+  virtual double fraction_read() const = 0;
+  virtual bool has_writer() const = 0;
+};
+
+// Throws an Error for a missing, empty, foreign, corrupt or newer file.
+std::unique_ptr<LogReader> open_log(const std::string& path);
+
+}  // namespace heapbuddy

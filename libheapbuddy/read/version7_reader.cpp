@@ -1,0 +1,94 @@
+#include "libheapbuddy/read/version7_reader.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/read/file_reader.h"
+
+namespace heapbuddy {
+namespace {
+
+Header read_header(Input& input) {
+  // A read can overlap the writer's refresh of the header and see parts of two.
+  constexpr int kAttempts = 20;
+  for (int attempt = 1;; ++attempt) {
+    const Bytes start = input.peek(kHeaderBytes);
+    if (start.size() < kHeaderBytes) {
+      throw Error(input.path() + ": the file ends inside its header");
+    }
+    HeaderBytes bytes;
+    std::copy(start.begin(), start.end(), bytes.begin());
+    if (const std::optional<Header> header = decode_header(bytes)) {
+      input.skip(kHeaderBytes);
+      return *header;
+    }
+    if (attempt == kAttempts || (attempt > 1 && !input.has_writer())) {
+      throw Error(input.path() + ": corrupt header: its checksum is wrong");
+    }
+    if (attempt > 1) usleep(1000);
+    input.refresh();
+  }
+}
+
+class Version7Reader final : public FileReader {
+ public:
+  explicit Version7Reader(Input input) : FileReader(std::move(input)) {
+    header_ = read_header(input_);
+  }
+
+  bool read_next(RecordSink& sink) override {
+    try {
+      const Bytes record = next_record();
+      if (record.empty()) return false;
+      deliver_record(record[0], record.subspan(kRecordPrefixBytes), sink);
+      input_.skip(record.size() + kRecordChecksumBytes);
+      return true;
+    } catch (const FormatError& error) {
+      throw input_.corrupt_record(error.what());
+    }
+  }
+
+ private:
+  // The next record without its checksum; empty at the end of the file or at a torn tail.
+  Bytes next_record() {
+    const Bytes prefix = input_.peek(kRecordPrefixBytes);
+    if (prefix.size() < kRecordPrefixBytes) return {};
+    if (input_.offset() == kHeaderBytes && prefix[0] == 0) {
+      return refuse(std::string("the first records are zeros, ") + kTruncationHint);
+    }
+    const size_t body_bytes = load_little_endian<uint32_t>(&prefix[1]);
+    if (body_bytes > kMaxRecordBytes) return refuse("its length is over the limit");
+
+    const size_t checked_bytes = kRecordPrefixBytes + body_bytes;
+    const size_t whole_bytes = checked_bytes + kRecordChecksumBytes;
+    if (is_committed() && input_.offset() + whole_bytes > header_.committed_bytes) {
+      return refuse("its length is wrong");
+    }
+    const Bytes record = input_.peek(whole_bytes);
+    if (record.size() < whole_bytes) return {};
+    if (load_little_endian<uint32_t>(&record[checked_bytes]) !=
+        checksum(record.first(checked_bytes))) {
+      return refuse("its checksum is wrong");
+    }
+    return record.first(checked_bytes);
+  }
+
+  bool is_committed() const { return input_.offset() < header_.committed_bytes; }
+
+  Bytes refuse(const std::string& cause) const {
+    if (is_committed()) throw FormatError(cause);
+    return {};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<LogReader> open_version7_log(Input input) {
+  return std::make_unique<Version7Reader>(std::move(input));
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "libheapbuddy/model/symbols.h"
+#include "libheapbuddy/report/value.h"
+
+namespace heapbuddy {
+
+// {method, file, line}; the last two are null without symbols.
+Value frame_value(const Symbols& symbols, FrameId frame);
+
+// A row's "frames", innermost first, and whether they are "truncated" or an "overflow".
+Value::Object backtrace_members(const Symbols& symbols, StackId stack);
+
+}  // namespace heapbuddy

@@ -1,0 +1,118 @@
+#include "libheapbuddy/report/budgets/check.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "libheapbuddy/analysis/budgets/match_scope.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/backtrace_fields.h"
+#include "libheapbuddy/report/leaks/leaks.h"
+#include "libheapbuddy/report/run/gcstats.h"
+#include "libheapbuddy/report/run_fields.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr std::array kOptionNames = {"max-allocated", "max-live", "max-peak", "max-pause",
+                                     "no-leaks"};
+constexpr size_t kOffendersShown = 5;
+
+constexpr std::array kVerdictNames = {"passed", "unknown", "failed"};
+
+std::vector<Site> matching_sites(const Profile& profile, const std::string& match) {
+  const MatchScope scope(profile, match);
+  std::vector<Site> sites = sites_of(profile);
+  std::erase_if(sites, [&](const Site& site) {
+    return scope.of(site.type, site.stack) != Membership::kInside;
+  });
+  return sites;
+}
+
+// The rows are made at once, since the Profile may be a passing one.
+Table largest_sites(const Profile& profile, const std::string& match, bool live) {
+  const auto bytes = live ? &Counters::live_bytes : &Counters::allocated_bytes;
+  const auto objects = live ? &Counters::live_objects : &Counters::allocated_objects;
+  std::vector<Site> sites = matching_sites(profile, match);
+  std::erase_if(sites, [&](const Site& site) { return site.counters.*bytes == 0; });
+  std::stable_sort(sites.begin(), sites.end(), [&](const Site& one, const Site& other) {
+    return one.counters.*bytes > other.counters.*bytes;
+  });
+  std::vector<Value::Object> rows(std::min(sites.size(), kOffendersShown));
+  for (size_t i = 0; i < rows.size(); ++i) {
+    rows[i] = {{"type", profile.symbols.type_name(sites[i].type)},
+               {"objects", sites[i].counters.*objects},
+               {"bytes", sites[i].counters.*bytes}};
+    append(rows[i], backtrace_members(profile.symbols, sites[i].stack));
+  }
+  Table table = make_table({{"type", "Type", Unit::kText},
+                            {"objects", "#", Unit::kCount},
+                            {"bytes", live ? "Live" : "Allocated", Unit::kBytes},
+                            {"frames", "Backtrace", Unit::kFrames}},
+                           "backtrace", std::move(rows), SIZE_MAX, std::identity());
+  table.skipped = sites.size() - table.size;
+  return table;
+}
+
+Value::Object row_of(const CheckRow& result) {
+  Value::List offenders;
+  for (size_t i = 0; i < result.offenders.size; ++i) offenders.push_back(result.offenders.row(i));
+  const char* unit = result.unit == Unit::kBytes   ? "bytes"
+                     : result.unit == Unit::kCount ? "suspects"
+                                                   : "ms";
+  return {{"check", result.check},
+          {"verdict", kVerdictNames.at(static_cast<size_t>(result.verdict))},
+          {"actual", result.actual()},
+          {"at_least", result.at_least},
+          {"at_most", result.at_most},
+          {"limit", result.limit},
+          {"unit", unit},
+          {"reason", result.verdict == Verdict::kUnknown ? result.remark : Value()},
+          {"offenders", std::move(offenders)}};
+}
+
+Table offenders_of(const Profile& profile, const std::string& match, const BudgetResult& result) {
+  if (result.budget == Budget::kPause)
+    return longest_pauses(profile, result.long_pauses, kOffendersShown);
+  if (result.budget == Budget::kNoLeaks) {
+    if (result.leaks.suspects.empty()) return {};
+    return *leaks_report(profile, result.leaks, kOffendersShown).table;
+  }
+  if (result.verdict != Verdict::kFailed) return {};
+  if (!result.collection) return largest_sites(profile, match, result.budget != Budget::kAllocated);
+  return largest_sites(load_profile(profile.path, {Moment::Kind::kNumber, *result.collection}),
+                       match, true);
+}
+
+}  // namespace
+
+CheckRow check_row(const Profile& profile, const std::string& match, const BudgetResult& result) {
+  const bool is_time = result.budget == Budget::kPause;
+  const auto figure = [&](uint64_t amount) {
+    return is_time ? Value(milliseconds_of_ns(amount)) : Value(amount);
+  };
+  return {kOptionNames.at(static_cast<size_t>(result.budget)),
+          is_time                             ? Unit::kMilliseconds
+          : result.budget == Budget::kNoLeaks ? Unit::kCount
+                                              : Unit::kBytes,
+          figure(result.limit),
+          result.bounds ? figure(result.bounds->at_least) : Value(),
+          result.bounds ? figure(result.bounds->at_most) : Value(),
+          result.verdict,
+          result.remark,
+          offenders_of(profile, match, result)};
+}
+
+Report check_report(const Profile& profile, const std::vector<CheckRow>& results) {
+  Report report = start_report(profile);
+  report.fields.push_back(
+      {"passed", std::all_of(results.begin(), results.end(), [](const CheckRow& result) {
+         return result.verdict == Verdict::kPassed;
+       })});
+  report.table = make_table(
+      {{"check", ""}, {"verdict", ""}, {"actual", ""}, {"limit", ""}, {"unit", ""}, {"reason", ""}},
+      "check", results, SIZE_MAX, row_of);
+  return report;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,46 @@
+#include "libheapbuddy/report/heap/dump_fields.h"
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/backtrace_fields.h"
+
+namespace heapbuddy {
+
+Report start_heap_report(const HeapGraph& graph) {
+  Report report;
+  report.fields = {{"dump", graph.header.number},
+                   {"file", graph.path},
+                   {"trigger", graph.start.trigger},
+                   {"gc", graph.end.collection},
+                   {"time_ms", milliseconds_of_us(graph.end.time_us)},
+                   {"heap_objects", graph.size()},
+                   {"heap_bytes", graph.total_bytes},
+                   {"sampled", graph.process.sample_bytes != 0}};
+  report.notes = graph.notes;
+  if (graph.process.sample_bytes != 0) {
+    report.notes.push_back(fmt::format(
+        "The run took one sample per {} allocated. The dump has every object, but only the sampled "
+        "ones have an allocation site and an age.",
+        format_bytes(graph.process.sample_bytes)));
+  }
+  if (graph.dangling_references != 0) {
+    report.notes.push_back(fmt::format("{} led to no object of the dump.",
+                                       count_of(graph.dangling_references, "reference")));
+  }
+  return report;
+}
+
+std::string describe_dump(const HeapGraph& graph) {
+  return fmt::format("dump {} ({}, at {})", graph.header.number, graph.start.trigger,
+                     format_milliseconds(milliseconds_of_us(graph.end.time_us)));
+}
+
+Value::Object site_members(const HeapGraph& graph, StackId stack) {
+  Value::Object members{{"recorded", stack != kNoSite}};
+  append(members, backtrace_members(graph.symbols, stack == kNoSite ? kEmptyStack : stack));
+  return members;
+}
+
+}  // namespace heapbuddy

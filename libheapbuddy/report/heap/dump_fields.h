@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "libheapbuddy/model/heap_graph.h"
+#include "libheapbuddy/report/report.h"
+
+// What the reports of a dump have in common.
+namespace heapbuddy {
+
+// The fields that say which dump this is, and its caveats.
+Report start_heap_report(const HeapGraph& graph);
+
+// "dump 2 (snapshot, at 1.50 s)"
+std::string describe_dump(const HeapGraph& graph);
+
+// backtrace_members(), and whether the site is "recorded" at all.
+Value::Object site_members(const HeapGraph& graph, StackId stack);
+
+}  // namespace heapbuddy

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "libheapbuddy/analysis/run/sites.h"
+#include "libheapbuddy/model/heap_graph.h"
+#include "libheapbuddy/report/report.h"
+
+namespace heapbuddy {
+
+// The objects of a type, in a row for each shape of path from a root, with their allocation sites.
+// The row of objects without a path is never cut by the limit. The report refers to the graph.
+Report why_report(const HeapGraph& graph, const std::string& type, size_t limit = SIZE_MAX,
+                  const Charging& charging = {});
+
+}  // namespace heapbuddy

@@ -1,0 +1,98 @@
+#include "libheapbuddy/report/run/record_listing.h"
+
+#include <array>
+#include <optional>
+
+namespace heapbuddy {
+namespace {
+
+struct FieldCollector {
+  Value::Object fields;
+
+  template <class T>
+  void operator()(const char* name, const T& value) {
+    if constexpr (std::is_enum_v<T>) {
+      fields.push_back({name, static_cast<uint64_t>(value)});
+    } else {
+      fields.push_back({name, value});
+    }
+  }
+
+  void operator()(const char* /*name*/, const Counters& difference) {
+    constexpr std::array kNames = {"allocated_objects", "allocated_bytes", "allocated_age",
+                                   "allocated_weight",  "live_objects",    "live_bytes",
+                                   "live_age",          "live_weight"};
+    for (size_t i = 0; i < kNames.size(); ++i) {
+      fields.push_back({kNames[i], static_cast<int64_t>(difference.*Counters::members()[i])});
+    }
+  }
+};
+
+class Lister final : public RecordSink {
+ public:
+  Lister(const LogReader& log, const std::function<bool(const Value&)>& receive)
+      : log_(log), receive_(receive) {}
+
+  bool wants_more() const { return wants_more_; }
+
+  void on_process(const Process& process) override { list("process", process); }
+  void on_type(const TypeDefinition& type) override { list("type", type, types_++); }
+  void on_method(const MethodDefinition& method) override { list("method", method, methods_++); }
+  void on_file(const FileDefinition& file) override { list("file", file, files_++); }
+  void on_frame(const FrameDefinition& frame) override { list("frame", frame, frames_++); }
+  void on_stack(const StackDefinition& stack) override { list("stack", stack, stacks_++); }
+  void on_context(const ContextDefinition& context) override {
+    list("context", context, contexts_++);
+  }
+  void on_changes(const Changes& changes) override { list("changes", changes); }
+  void on_change(const ContextChange& change) override { list("change", change); }
+  void on_type_table_row(const TypeTableRow& row) override { list("type_table", row); }
+  void on_collection(const Collection& collection) override { list("gc", collection); }
+  void on_reason(const Reason& reason) override { list("reason", reason); }
+  void on_resize(const Resize& resize) override { list("resize", resize); }
+  void on_progress(const Progress& progress) override { list("progress", progress); }
+  void on_object_event(const ObjectEvent& event) override { list("object", event); }
+  void on_dump(const Dump& dump) override { list("dump", dump); }
+  void on_notice(const Notice& notice) override { list("notice", notice); }
+  void on_unload(const Unload& unload) override { list("unload", unload); }
+  void on_missing_lines(const MissingLines& missing) override { list("missing_lines", missing); }
+  void on_end(const End& end) override { list("end", end); }
+  void on_unknown(uint8_t tag, Bytes body) override {
+    deliver("unknown", {{"tag", tag}, {"bytes", body.size()}});
+  }
+
+ private:
+  template <class Structure>
+  void list(const char* kind, const Structure& structure, std::optional<uint64_t> id = {}) {
+    FieldCollector collector;
+    if (id) collector("id", *id);
+    Structure::fields(structure, collector);
+    deliver(kind, std::move(collector.fields));
+  }
+
+  void deliver(const char* kind, Value::Object fields) {
+    wants_more_ = wants_more_ &&
+                  receive_(Value::Object{
+                      {"offset", log_.offset()}, {"record", kind}, {"fields", std::move(fields)}});
+  }
+
+  const LogReader& log_;
+  const std::function<bool(const Value&)>& receive_;
+  bool wants_more_ = true;
+  uint64_t types_ = 0;
+  uint64_t methods_ = 0;
+  uint64_t files_ = kFirstFile;
+  uint64_t frames_ = 0;
+  uint64_t stacks_ = kFirstStack;
+  uint64_t contexts_ = 0;
+};
+
+}  // namespace
+
+void list_records(LogReader& log, const std::function<bool(const Value& entry)>& receive) {
+  Lister lister(log, receive);
+  while (lister.wants_more() && log.read_next(lister)) {
+  }
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,125 @@
+#pragma once
+
+#include "libheapbuddy/format/counters.h"
+#include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/format/records.h"
+#include "profiler/accounting/sampler.h"
+#include "profiler/accounting/tracked_object.h"
+#include "profiler/symbols/context_table.h"
+
+namespace heapbuddy {
+
+// The accountants, and the records that wait for the writer thread. Each accountant holds what
+// changed in its context since it was last written, so an untouched context costs nothing.
+//
+// Everything here is safe in a pause, and needs the lock of the Accounting that own it.
+class AccountantTable {
+ public:
+  AccountantTable(const ContextTable& contexts, uint64_t sample_bytes, uint32_t traced);
+
+  uint64_t epoch() const { return epoch_; }
+  uint64_t represented(const TrackedObject& object) const {
+    return objects_represented(object, sample_bytes_);
+  }
+
+  void allocate(const TrackedObject& object) {
+    const uint64_t objects = represented(object);
+    accountant_of(object.context).allocate(objects, objects * object.size(), epoch_);
+    ++usage_.allocated_objects;
+    usage_.allocated_bytes += object.size();
+    usage_.live_objects += objects;
+    usage_.live_bytes += objects * object.size();
+  }
+
+  [[gnu::always_inline]] void release(const TrackedObject& object) {
+    const uint64_t objects = represented(object);
+    accountant_of(object.context)
+        .release(objects, objects * object.size(), object.birth_epoch, epoch_);
+    usage_.live_objects -= objects;
+    usage_.live_bytes -= objects * object.size();
+    trace(kTraceDeaths, ObjectEventKind::kFreed, object);
+  }
+
+  // For an object whose size became known late.
+  void enlarge(TrackedObject& object, uint64_t size);
+
+  void trace(uint32_t bit, ObjectEventKind kind, const TrackedObject& object,
+             uint64_t new_address = 0) {
+    if ((traced_ & bit) != 0) [[unlikely]] {
+      add_event({kind, event_time_us_, object.address, new_address, object.size(), object.context});
+    }
+  }
+  void set_event_time(uint64_t time_us) { event_time_us_ = time_us; }
+
+  // Under sampling, the allocated totals count only the recorded objects, while the live totals are
+  // estimates for all objects.
+  const Usage& usage() const { return usage_; }
+  uint64_t dropped_events() const { return dropped_events_; }
+
+  // Queues the changes and the type table, and starts the next epoch. False if the disk is so far
+  // behind that they must wait: the accountants keep them, exactly, for a later record.
+  bool close_epoch();
+
+  // Queues the changes since the last collection.
+  void write_changes() { write_changes(false); }
+
+  // Queues a small record. It is dropped if the disk is far behind, which shows as a gap in the
+  // collections' numbers.
+  template <class Record>
+  void queue(const Record& record) {
+    if (records_.size() < backlog_limit_ + kSmallRecordBacklog) write_record(records_, record);
+  }
+
+  // Hands over all that is queued, in exchange for an empty buffer.
+  void swap_records(ByteBuffer& empty);
+
+  // Frees the tables, once recording has stopped.
+  void release_tables();
+
+  bool failed() const;
+  size_t memory_bytes() const;
+
+ private:
+  static constexpr size_t kSmallRecordBacklog = size_t{4} << 20;
+
+  struct TypeTotals {
+    uint64_t live_objects;
+    uint64_t live_bytes;
+    bool changed;
+  };
+
+  Accountant& accountant_of(ContextId context) {
+    if (!by_context_.extend_to(size_t{context} + 1)) [[unlikely]] {
+      return discarded_;
+    }
+    Accountant& accountant = by_context_[context];
+    // `touched_` may list a context twice. Its second entry is then an empty difference.
+    if (accountant.allocated_objects() == 0 && accountant.live_bytes() == 0) {
+      touched_.push_back(context);
+    }
+    return accountant;
+  }
+
+  void add_event(const ObjectEvent& event);
+  void write_changes(bool collected);
+  void add_to_type_table(ContextId context, const Counters& difference);
+  void write_type_table();
+
+  const ContextTable& contexts_;
+  const uint64_t sample_bytes_;
+  const uint32_t traced_;
+  const size_t backlog_limit_;
+  uint64_t epoch_ = 0;
+  Usage usage_;
+  MappedVector<Accountant> by_context_;
+  Accountant discarded_;  // takes the counts once memory has run out, when recording stops anyway
+  MappedVector<ContextId> touched_;
+  MappedVector<TypeTotals> types_;
+  MappedVector<TypeId> changed_types_;
+  EntryBatch<ObjectEvent> events_;
+  uint64_t event_time_us_ = 0;
+  uint64_t dropped_events_ = 0;
+  ByteBuffer records_;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "profiler/accounting/pause_accounting.h"
+#include "profiler/control/control_socket.h"
+#include "profiler/control/control_thread.h"
+#include "profiler/dumps/dumper.h"
+#include "profiler/dumps/heap_source.h"
+
+namespace heapbuddy {
+
+// The control thread's tasks: collect-every, dump-every, dump-above and requests on the socket.
+class Triggers {
+ public:
+  Triggers(const Settings& settings, const Process& process, const PauseAccounting& pauses,
+           Dumper& dumper, ControlThread& control);
+
+ private:
+  void listen_for_requests(const Process& process);
+  void check_growth();
+
+  const PauseAccounting& pauses_;
+  Dumper& dumper_;
+  ControlThread& control_;
+  const WithRuntime on_control_thread_;
+  std::optional<ControlSocket> socket_;
+  uint64_t dump_above_bytes_;
+  uint64_t check_above_bytes_;
+};
+
+}  // namespace heapbuddy

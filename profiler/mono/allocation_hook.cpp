@@ -1,0 +1,90 @@
+#include "profiler/mono/allocation_hook.h"
+
+#include <algorithm>
+
+namespace heapbuddy {
+namespace {
+
+void add_timing(ThreadState& thread, uint64_t start_ns) {
+  // The second reading of the clock measures what a reading costs.
+  const uint64_t end_ns = monotonic_ns();
+  const uint64_t clock_ns = monotonic_ns() - end_ns;
+  thread.timed_hook_ns.add(end_ns - start_ns - std::min(clock_ns, end_ns - start_ns));
+  thread.timed_hooks.add();
+  thread.calls_until_timing = kCallsPerTiming;
+}
+
+}  // namespace
+
+AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, Health& health,
+                               Metadata& metadata, ThreadStates& threads)
+    : settings_(settings), clock_(clock), health_(health), metadata_(metadata), threads_(threads) {}
+
+void AllocationHook::start(StackTaker& stacks) {
+  installed_ = this;
+  stacks_ = &stacks;
+  mono.profiler_set_gc_allocation_callback(mono.profiler_create(nullptr), callback());
+}
+
+// Each mode has its own instance of the hook, and pays nothing for the others.
+MonoProfilerGCAllocationCallback AllocationHook::callback() const {
+  const bool is_traced = (settings_.traced & kTraceAllocations) != 0;
+  if (settings_.sample_bytes != 0) {
+    return is_traced ? on_allocation<true, true> : on_allocation<true, false>;
+  }
+  return is_traced ? on_allocation<false, true> : on_allocation<false, false>;
+}
+
+template <bool kIsSampled, bool kIsTraced>
+void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* object) noexcept {
+  AllocationHook& hook = *installed_;
+  if (!hook.health_.is_recording()) [[unlikely]] {
+    return;
+  }
+  // The stack walk starts at this frame. The guard's try block keeps the compiler from replacing it
+  // with a tail call.
+  const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
+  hook.health_.guard([&]() __attribute__((always_inline)) {
+    ThreadState& thread = hook.threads_.current();
+    const bool is_timed = --thread.calls_until_timing == 0;
+    const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
+    hook.record<kIsSampled, kIsTraced>(thread, object, frame_pointer);
+    if (is_timed) [[unlikely]] {
+      add_timing(thread, start_ns);
+    }
+  });
+}
+
+template <bool kIsSampled, bool kIsTraced>
+[[gnu::always_inline]] inline void AllocationHook::record(ThreadState& thread, MonoObject* object,
+                                                          const Word* frame_pointer) {
+  const TypeShape type = metadata_.type_of(object);
+  const uint64_t size = type.size_of(object);
+  const bool is_unsized = type.kind == TypeShape::Kind::kString &&
+                          mono.string_length(reinterpret_cast<MonoString*>(object)) == 0;
+  Weighting weighting = Weighting::kItself;
+  if (kIsSampled && !is_unsized) {
+    if (thread.sampler.passes_over(size)) [[likely]] {
+      thread.unsampled_objects.add();
+      thread.unsampled_bytes.add(size);
+      return;
+    }
+    weighting = thread.sampler.take(size);
+  }
+
+  const ContextId context = stacks_->context_of(thread.stack, frame_pointer, type.id);
+  if (kIsTraced) thread.allocations.push(0, clock_.now_us(), Weighting::kItself, false, 0);
+  thread.allocations.push(reinterpret_cast<uintptr_t>(object), size, weighting, is_unsized,
+                          context);
+  // This keeps the object's address on the stack or in a register, which pins the object until it
+  // is queued.
+  asm volatile("" : : "r"(object) : "memory");
+
+  const auto depth = reinterpret_cast<uintptr_t>(frame_pointer);
+  const Unwinder& bounds = thread.stack.unwinder;
+  if (depth >= bounds.stack_lowest() && depth < bounds.stack_end()) {
+    thread.stack_bytes.set(bounds.stack_end() - depth);
+  }
+}
+
+}  // namespace heapbuddy

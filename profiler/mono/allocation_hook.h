@@ -1,0 +1,45 @@
+#pragma once
+
+#include "libheapbuddy/format/settings.h"
+#include "profiler/accounting/thread_state.h"
+#include "profiler/mono/api.h"
+#include "profiler/mono/metadata.h"
+#include "profiler/support/clock.h"
+#include "profiler/support/health.h"
+
+namespace heapbuddy {
+
+// Runs on the allocating thread, for every object, while the world runs; under preemptive suspend
+// and Boehm the thread may be stopped at any instruction of it. The object cannot move or die
+// meanwhile, because the stack that refers to it pins it. Once a call site has been seen, the hook
+// takes no lock and writes nothing that another thread writes.
+class AllocationHook {
+ public:
+  AllocationHook(const Settings& settings, const RunClock& clock, Health& health,
+                 Metadata& metadata, ThreadStates& threads);
+
+  // There is one hook in a process.
+  void start(StackTaker& stacks);
+
+ private:
+  using Word = StackTaker::Word;
+
+  MonoProfilerGCAllocationCallback callback() const;
+
+  template <bool kIsSampled, bool kIsTraced>
+  static void on_allocation(MonoProfiler* profiler, MonoObject* object) noexcept;
+
+  template <bool kIsSampled, bool kIsTraced>
+  void record(ThreadState& thread, MonoObject* object, const Word* frame_pointer);
+
+  static inline AllocationHook* installed_ = nullptr;
+
+  const Settings& settings_;
+  const RunClock& clock_;
+  Health& health_;
+  Metadata& metadata_;
+  ThreadStates& threads_;
+  StackTaker* stacks_ = nullptr;
+};
+
+}  // namespace heapbuddy

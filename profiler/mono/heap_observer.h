@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "profiler/accounting/tracked_object.h"
+#include "profiler/mono/api.h"
+#include "profiler/support/world_stopped.h"
+
+namespace heapbuddy {
+
+// Is shown the outcome of one requested major collection under SGen, from inside its pause, in the
+// order of these functions. Addresses are final.
+class HeapObserver {
+ public:
+  virtual ~HeapObserver() = default;
+
+  // Any number of batches. A slot is where the reference is, or a pseudo-address.
+  virtual void on_roots(const WorldStopped& stopped, std::span<const uint8_t* const> slots,
+                        std::span<MonoObject* const> objects) = 0;
+
+  // The collection is over, and the tracker has not yet removed the old objects that died in it.
+  virtual void on_walk_started(const WorldStopped& stopped, uint64_t collection) = 0;
+
+  // Every surviving object. One with many references comes again, with `is_continued` set.
+  virtual void on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
+                         bool is_continued, std::span<MonoObject* const> references,
+                         std::span<const uintptr_t> offsets) = 0;
+
+  // Twice: the young survivors and the old. An object that was sampled out, or whose thread is
+  // still in the allocation hook, is in neither.
+  virtual void on_tracked(const WorldStopped& stopped, std::span<const TrackedObject> objects) = 0;
+
+  // Not called if recording stopped in this pause.
+  virtual void on_walk_finished(const WorldStopped& stopped, const Usage& usage) = 0;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "profiler/mono/api.h"
+#include "profiler/mono/object_size.h"
+#include "profiler/stacks/frame_rule.h"
+#include "profiler/support/shared_map.h"
+#include "profiler/symbols/context_table.h"
+
+namespace heapbuddy {
+
+// A place in the code that one domain compiled. Another domain's code for the method may differ.
+struct ManagedCall {
+  MonoMethod* method;
+  MonoDomain* domain;
+  uint32_t native_offset;
+};
+
+// Turns Mono's pointers into the ContextTable's ids. Names are taken at first sight, on the thread
+// that allocates, because by the time the log is written their assembly may be gone. Every function
+// may reach a safepoint, so none is for a pause.
+class Metadata {
+ public:
+  explicit Metadata(ContextTable& contexts) : contexts_(contexts) {}
+
+  // Of an object that has just been allocated.
+  TypeShape type_of(MonoObject* object) {
+    const uint64_t found = types_.find(reinterpret_cast<uintptr_t>(object->vtable));
+    return found != 0 ? std::bit_cast<TypeShape>(found) : learn_type(object);
+  }
+
+  // Nothing if Mono did not compile the code at that address.
+  std::optional<ManagedCode> code_at(uintptr_t return_address);
+
+  // The current thread's frames by Mono's own walk, innermost first.
+  std::vector<FrameId> walk_stack();
+
+  // A method at no particular line. Nothing for a runtime wrapper.
+  std::optional<FrameId> frame_without_line(MonoMethod* method);
+
+  // Whether Thread.Abort or Thread.Interrupt throws this type.
+  bool is_interruption(TypeId type) const { return type == abort_type_ || type == interrupt_type_; }
+
+  // After a domain is unloaded, the same pointers may mean other things.
+  void forget_pointers();
+
+ private:
+  TypeShape learn_type(MonoObject* object);
+
+  // Nothing for a runtime wrapper.
+  std::optional<MethodId> method_of(MonoMethod* method);
+  FrameId frame_of(const ManagedCall& call, MethodId id);
+  std::optional<FrameId> walked_frame(const ManagedCall& call);
+
+  void remember(SharedMap& map, uint64_t key, uint64_t value);
+
+  ContextTable& contexts_;
+  SharedMap types_;
+  SharedMap methods_;
+  SharedMap walked_frames_;
+  std::atomic<TypeId> abort_type_{UINT32_MAX};
+  std::atomic<TypeId> interrupt_type_{UINT32_MAX};
+  alignas(64) std::mutex lock_;
+};
+
+}  // namespace heapbuddy

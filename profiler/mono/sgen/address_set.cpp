@@ -1,0 +1,40 @@
+#include "profiler/mono/sgen/address_set.h"
+
+#include <algorithm>
+
+namespace heapbuddy {
+
+AddressSet::IndexEntry& AddressSet::entry_for(MappedVector<IndexEntry>& index, uint64_t region) {
+  const size_t mask = index.size() - 1;
+  size_t place = (region * 0x9e3779b97f4a7c15 >> 32) & mask;
+  while (index[place].region != region && index[place].region != 0) place = (place + 1) & mask;
+  return index[place];
+}
+
+bool AddressSet::select(uint64_t region, bool create) {
+  if (bitmaps_.size() * 2 >= index_.size() && !grow_index()) return false;
+  IndexEntry& entry = entry_for(index_, region);
+  if (entry.region == 0) {
+    if (!create || !bitmaps_.extend_to(bitmaps_.size() + 1)) return false;
+    entry = {region, bitmaps_.size() - 1};
+  }
+  latest_region_ = region;
+  latest_ = &bitmaps_[entry.bitmap];
+  return true;
+}
+
+bool AddressSet::grow_index() {
+  MappedVector<IndexEntry> larger;
+  const bool has_memory =
+      !index_.failed() && larger.extend_to(std::max<size_t>(1024, index_.size() * 4));
+  if (has_memory) {
+    for (const IndexEntry& entry : index_) {
+      if (entry.region != 0) entry_for(larger, entry.region) = entry;
+    }
+  }
+  // The swap also passes a failed allocation on to `index_`, where failed() sees it.
+  if (!index_.failed()) index_.swap(larger);
+  return has_memory;
+}
+
+}  // namespace heapbuddy

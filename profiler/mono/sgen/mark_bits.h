@@ -1,0 +1,45 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+namespace heapbuddy {
+
+// SGen's private mark bits, which tell which old objects survive a major collection at a tenth of
+// the cost of a heap walk. They hold at the same moment as SgenHeader's bits. Each reading checks a
+// size that lies beside the bit, and MarkBitCheck compares the outcome with a walk.
+class SgenMarks {
+ public:
+  // Nothing if the memory there is not what it should be.
+  std::optional<bool> is_marked(uint64_t address, uint64_t size) const {
+    if (sizeof(void*) != 8) return std::nullopt;
+    if (size > kMaxSmallObjectBytes) {
+      // A large object has a header before it, with its size; the mark is that word's low bit.
+      const uint64_t sized = *reinterpret_cast<const uint64_t*>(address - kLargeSizeBeforeObject);
+      return (sized & ~uint64_t{1}) == size ? std::optional((sized & 1) != 0) : std::nullopt;
+    }
+    // A block starts with the size of its slots, and has a bit for every 8 bytes.
+    const uint64_t offset = address & (block_bytes_ - 1);
+    const auto* const block = reinterpret_cast<const uint8_t*>(address - offset);
+    const uint64_t slot_bytes = *reinterpret_cast<const uint16_t*>(block);
+    if (slot_bytes < size || slot_bytes > 2 * size) return std::nullopt;
+    const auto bit_at = [&](uint64_t place) {
+      return (block[kMarksInBlock + place / 64] >> (place / 8 % 8) & 1) != 0;
+    };
+    // Only an object's first word is marked, and every object has at least two. A mark on the
+    // second means that this is not the expected layout.
+    return bit_at(offset + 8) ? std::nullopt : std::optional(bit_at(offset));
+  }
+
+ private:
+  static constexpr uint64_t kMaxSmallObjectBytes = 8000;
+  static constexpr uint64_t kLargeSizeBeforeObject = 16;
+  static constexpr uint64_t kMarksInBlock = 40;
+
+  uint64_t block_bytes_ = std::max<uint64_t>(16384, sysconf(_SC_PAGESIZE));
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,71 @@
+#include "profiler/stacks/x86_64/jit_prologue.h"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "libheapbuddy/format/encoding.h"
+
+namespace heapbuddy {
+namespace {
+
+// From this size on, Mono reserves a frame a page at a time, in a loop that is not read here.
+constexpr uint32_t kProbedFrameBytes = 0x1000;
+
+bool consume(Bytes& code, std::initializer_list<uint8_t> instruction) {
+  if (code.size() < instruction.size() ||
+      !std::equal(instruction.begin(), instruction.end(), code.begin())) {
+    return false;
+  }
+  code = code.subspan(instruction.size());
+  return true;
+}
+
+std::optional<uint32_t> consume_operand(Bytes& code, size_t bytes) {
+  if (code.size() < bytes) return std::nullopt;
+  const uint32_t operand = bytes == 0   ? 0
+                           : bytes == 1 ? code[0]
+                                        : load_little_endian<uint32_t>(code.data());
+  code = code.subspan(bytes);
+  return operand;
+}
+
+// Callee-saved registers are stored first, in the order rbx, rbp, r12 to r15.
+std::optional<uint32_t> consume_store(Bytes& code, uint8_t register_number) {
+  const auto modrm = [&](unsigned mode) {
+    return static_cast<uint8_t>(mode << 6 | register_number << 3 | 4);
+  };
+  if (consume(code, {0x48, 0x89, modrm(0), 0x24})) return 0;  // mov [rsp], register
+  if (consume(code, {0x48, 0x89, modrm(1), 0x24})) return consume_operand(code, 1);
+  if (consume(code, {0x48, 0x89, modrm(2), 0x24})) return consume_operand(code, 4);
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<FrameLayout> layout_from_prologue(Bytes code) {
+  // Every method whose stack pointer varies (stackalloc, finally, filters) has a frame pointer.
+  if (consume(code, {0x55, 0x48, 0x8b, 0xec})) return kFramePointerLayout;
+
+  std::optional<uint32_t> reserved;  // sub rsp, N
+  if (consume(code, {0x48, 0x83, 0xec})) {
+    reserved = consume_operand(code, 1);
+  } else if (consume(code, {0x48, 0x81, 0xec})) {
+    reserved = consume_operand(code, 4);
+  }
+  if (!reserved || *reserved >= kProbedFrameBytes || *reserved % 8 != 0) return std::nullopt;
+
+  constexpr uint8_t kRbx = 3;
+  constexpr uint8_t kRsp = 4;
+  constexpr uint8_t kRbp = 5;
+  FrameLayout layout{false, *reserved / 8 + 1};
+  // A wrapper that leaves managed code, or its domain, first notes rsp and rbp for Mono's own walk.
+  if (consume_store(code, kRsp) && !consume_store(code, kRbp)) return std::nullopt;
+  consume_store(code, kRbx);
+  if (const std::optional<uint32_t> offset = consume_store(code, kRbp)) {
+    if (*offset >= *reserved) return std::nullopt;
+    layout.rbp_words_below_top = layout.words_to_top - *offset / 8;
+  }
+  return layout;
+}
+
+}  // namespace heapbuddy

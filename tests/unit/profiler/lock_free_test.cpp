@@ -1,0 +1,96 @@
+// The structures that threads share without a lock. `./dev test` also runs these under TSan.
+
+#include <gtest/gtest.h>
+
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "profiler/accounting/allocation_queue.h"
+#include "profiler/support/shared_map.h"
+#include "profiler/symbols/context_table.h"
+
+namespace heapbuddy::test {
+namespace {
+
+template <class Work>
+void run_together(unsigned count, Work work) {
+  std::vector<std::jthread> threads;
+  for (unsigned index = 0; index < count; ++index) threads.emplace_back(work, index);
+}
+
+TEST(LockFree, AMapsReadersSeeTheRightValueOrAMiss) {
+  constexpr uint64_t kKeys = 50'000;
+  SharedMap map;
+  std::atomic<uint64_t> wrong{0};
+  run_together(3, [&](unsigned index) {
+    for (uint64_t key = 1; key <= kKeys; ++key) {
+      if (index == 0) {
+        map.set(key << 12, key);
+      } else if (const uint64_t found = map.find(key << 12); found != 0 && found != key) {
+        ++wrong;
+      }
+    }
+  });
+  EXPECT_EQ(wrong, 0U);
+  for (uint64_t key = 1; key <= kKeys; ++key) ASSERT_EQ(map.find(key << 12), key);
+  map.clear();
+  EXPECT_EQ(map.find(1 << 12), 0U);
+}
+
+TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
+  constexpr unsigned kProducers = 3;
+  constexpr uint32_t kEach = 200'000;
+  Semaphore consumer;
+  ChunkPool pool(consumer);
+  std::array<AllocationQueue, kProducers> queues{AllocationQueue(pool), AllocationQueue(pool),
+                                                 AllocationQueue(pool)};
+  uint64_t misplaced = 0;
+  run_together(kProducers + 1, [&](unsigned index) {
+    if (index < kProducers) {
+      for (uint32_t number = 0; number < kEach; ++number) {
+        queues[index].push(index, number, Weighting::kItself, false, 0);
+      }
+      return;
+    }
+    std::array<uint32_t, kProducers> next{};
+    for (unsigned turn = 0; next != std::array{kEach, kEach, kEach};
+         turn = (turn + 1) % kProducers) {
+      const auto objects = queues[turn].front();
+      for (const TrackedObject& object : objects) {
+        misplaced += object.size_low != next[turn]++ || object.address != turn ? 1 : 0;
+      }
+      queues[turn].pop(objects.size());
+      if (turn == 0) pool.trim(0);
+    }
+  });
+  EXPECT_EQ(misplaced, 0U);
+  for (AllocationQueue& queue : queues) EXPECT_TRUE(queue.front().empty());
+}
+
+TEST(LockFree, ThreadsThatRaceToDefineAContextGetTheSameOne) {
+  constexpr unsigned kMethods = 60;
+  ContextTable contexts(64, 100'000);
+  std::array<std::vector<ContextId>, 3> found;
+  run_together(found.size(), [&](unsigned index) {
+    const auto frame = [&](unsigned method) {
+      return contexts.frame_at(contexts.method_named("M" + std::to_string(method), "App"), "", 0);
+    };
+    for (unsigned outer = 0; outer < kMethods; ++outer) {
+      for (unsigned inner = kMethods; inner < 2 * kMethods; ++inner) {
+        const PathId path =
+            contexts.extend(contexts.extend(kEmptyStack, frame(outer)), frame(inner));
+        found[index].push_back(contexts.context_of(path, contexts.type_named("T")).value());
+      }
+    }
+  });
+  EXPECT_EQ(found[0], found[1]);
+  EXPECT_EQ(found[0], found[2]);
+  ByteBuffer records;
+  Header header;
+  contexts.move_definitions_to(records, header);
+  EXPECT_EQ(header.contexts, kMethods * kMethods);
+}
+
+}  // namespace
+}  // namespace heapbuddy::test

@@ -1,0 +1,233 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "profiler/stacks/rule_stack_taker.h"
+#include "profiler/stacks/stack_cache.h"
+#include "profiler/stacks/unwinder.h"
+#include "profiler/stacks/x86_64/jit_prologue.h"
+#include "profiler/stacks/x86_64/native_frames.h"
+
+namespace heapbuddy::test {
+namespace {
+
+TEST(Prologues, GiveTheFramesLayout) {
+  const auto layout = [](std::vector<uint8_t> code) { return layout_from_prologue(code); };
+  EXPECT_EQ(layout({0x55, 0x48, 0x8b, 0xec, 0x48, 0x83, 0xec, 0x20}), kFramePointerLayout);
+  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x18, 0x4c, 0x89, 0x3c, 0x24}), (FrameLayout{false, 4, 0}));
+  // sub rsp, 0x188; mov [rsp], rbx; mov [rsp+8], rbp
+  EXPECT_EQ(
+      layout({0x48, 0x81, 0xec, 0x88, 1, 0, 0, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
+      (FrameLayout{false, 50, 49}));
+  // sub rsp, 0x58; mov [rsp+0x40], rsp; mov [rsp+0x38], rbp; mov [rsp], rbx; mov [rsp+8], rbp
+  EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x58, 0x48, 0x89, 0x64, 0x24, 0x40, 0x48, 0x89, 0x6c,
+                    0x24, 0x38, 0x48, 0x89, 0x1c, 0x24, 0x48, 0x89, 0x6c, 0x24, 8}),
+            (FrameLayout{false, 12, 11}));
+  EXPECT_EQ(layout({0x48, 0x81, 0xec, 0, 0x10, 0, 0}), std::nullopt)
+      << "a frame that is probed by the page";
+  EXPECT_EQ(layout({0x41, 0x57, 0x53}), std::nullopt) << "LLVM's";
+  EXPECT_EQ(layout({0x48, 0x83, 0xec}), std::nullopt);
+}
+
+#ifdef __x86_64__
+[[gnu::noinline]] uintptr_t return_address() {
+  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+}
+
+TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
+  ASSERT_NE(__builtin_frame_address(0), nullptr);  // which makes the compiler keep one
+  EXPECT_EQ(describe_native_frame(return_address()).layout, kFramePointerLayout);
+  const int on_the_stack = 0;
+  EXPECT_FALSE(
+      describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
+}
+#endif
+
+// A made-up stack, whose frame pointer is its first word.
+class Walks : public testing::Test {
+ protected:
+  enum Address : uintptr_t {
+    kInNative = 0x10000,
+    kInHandler,
+    kInWrapper,
+    kInRealigned,
+    kInFirst,
+    kInSecond,
+    kInTrampoline,
+    kInStart
+  };
+
+  Walks() {
+    const FrameLayout two_words = {false, 2, 0};
+    rules_.add(kInNative, FrameRule::of(CodeKind::kNative, two_words));
+    rules_.add(kInHandler, FrameRule::of(CodeKind::kNative, two_words));
+    rules_.add(kInWrapper, FrameRule::of(CodeKind::kWrapper, two_words));
+    rules_.add(kInRealigned,
+               FrameRule::of(CodeKind::kNative, FrameLayout{true, 1, 0, false, true}));
+    rules_.add(kInFirst, FrameRule::of(CodeKind::kManaged, two_words, first_));
+    rules_.add(kInSecond, FrameRule::of(CodeKind::kManaged, two_words, second_));
+    rules_.add(kInTrampoline, FrameRule::of(CodeKind::kTrampoline, FrameLayout{false, 2, 2}));
+    rules_.add(kInStart, FrameRule::bare(CodeKind::kOutermost));
+    unwinder_.set_stack(address_of(0), address_of(stack_.size()));
+  }
+
+  uintptr_t address_of(size_t index) { return reinterpret_cast<uintptr_t>(stack_.data() + index); }
+  std::optional<std::vector<FrameId>> walk() {
+    if (!unwinder_.walk(stack_.data())) return std::nullopt;
+    unwinder_.cache_context(stack_.data(), type_);
+    return unwinder_.frames();
+  }
+  bool is_recognized() { return unwinder_.recognize(stack_.data(), 0) != nullptr; }
+  void confirm_guesses() {
+    for (const Unwinder::Guess& guess : unwinder_.guesses()) rules_.add(guess.key, guess.rule);
+  }
+
+  ContextTable contexts_{64, 100};
+  TypeId type_ = contexts_.type_named("T");
+  FrameId first_ = contexts_.frame_at(contexts_.method_named("First", ""), "", 0);
+  FrameId second_ = contexts_.frame_at(contexts_.method_named("Second", ""), "", 0);
+  UnwindRules rules_{
+      [](uintptr_t /*return_address*/) { return FrameRule::bare(CodeKind::kUnusable); }};
+  Unwinder unwinder_{rules_, contexts_};
+  std::array<uintptr_t, 20> stack_{};
+};
+
+TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
+  stack_ = {0, kInNative, 0, kInWrapper, 0, kInFirst, 0, kInStart};
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_EQ(unwinder_.guesses().size(), 1U);
+  EXPECT_FALSE(is_recognized());
+  confirm_guesses();
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_TRUE(unwinder_.guesses().empty());
+  EXPECT_TRUE(is_recognized());
+
+  stack_[1] = kInHandler;
+  EXPECT_FALSE(is_recognized());
+  walk();
+  EXPECT_EQ(unwinder_.guesses().size(), 1U);
+  stack_[3] = kInFirst;
+  EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
+}
+
+// The same stack, taken by the rules and checked against a runtime that says `runtimes_`.
+class SelfCheck : public Walks {
+ protected:
+  static constexpr TypeId kAbort = 1;
+
+  SelfCheck() { thread_.unwinder.set_stack(address_of(0), address_of(stack_.size())); }
+
+  bool takes(const std::vector<FrameId>& frames, TypeId type = 0) {
+    return taker_.context_of(thread_, stack_.data(), type) == contexts_.context_of(frames, type);
+  }
+
+  std::vector<FrameId> runtimes_;
+  int warnings_ = 0;
+  ThreadStack thread_{rules_, contexts_};
+  RuleStackTaker taker_{
+      contexts_,
+      rules_,
+      [this] { return runtimes_; },
+      {false, [](TypeId type) { return type == kAbort; }, [this] { ++warnings_; }}};
+};
+
+TEST_F(SelfCheck, AcceptsTheSameFrames) {
+  stack_ = {0, kInWrapper, 0, kInSecond, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_, first_};
+  rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes(runtimes_));
+  EXPECT_EQ(thread_.fast_unwinds.get(), 1U);
+  EXPECT_EQ(warnings_, 0);
+}
+
+TEST_F(SelfCheck, RefusesInventedOuterFramesAndUsesTheRuntimesWalkFromThenOn) {
+  stack_ = {0, kInWrapper, 0, kInSecond, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_};
+  rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes({second_}, kAbort));
+  runtimes_ = {first_};
+  EXPECT_TRUE(takes({first_}));
+  EXPECT_EQ(thread_.mismatches.get(), 1U);
+  EXPECT_EQ(thread_.fallback_unwinds.get(), 2U);
+  EXPECT_EQ(warnings_, 1);
+}
+
+TEST_F(SelfCheck, GoesPastATrampolineOnlyInAThreadThatWasAborted) {
+  stack_ = {address_of(6), kInWrapper, 0, kInSecond, 0, kInTrampoline, 0, kInFirst, 0, kInStart};
+  runtimes_ = {second_};
+  rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  EXPECT_TRUE(takes({second_, first_}, kAbort));
+  EXPECT_EQ(warnings_, 0);
+  thread_.was_interrupted = false;
+  EXPECT_TRUE(takes({second_}));
+  EXPECT_EQ(warnings_, 1);
+}
+
+TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
+  stack_ = {address_of(4),
+            kInRealigned,
+            0,
+            address_of(8),
+            0,
+            0,
+            0,
+            kInWrapper,
+            0,
+            kInFirst,
+            0,
+            kInStart,
+            0,
+            kInWrapper,
+            0,
+            kInSecond,
+            0,
+            kInStart};
+  walk();
+  confirm_guesses();
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_TRUE(is_recognized());
+
+  stack_[3] = address_of(14);
+  EXPECT_FALSE(is_recognized());
+  EXPECT_EQ(walk(), std::vector{second_});
+  for (const uintptr_t outside : {uintptr_t{0}, address_of(stack_.size()) + 8}) {
+    stack_[3] = outside;
+    EXPECT_EQ(walk(), std::nullopt);
+  }
+}
+
+// Few enough stacks to fit, which differ in any one word or in the type, in an order that now
+// repeats itself and now does not.
+TEST(StackCache, FindsExactlyTheStacksThatWereAdded) {
+  std::mt19937 random(1);
+  std::array<uintptr_t, 40> stack{};
+  StackCache cache;
+  std::vector<bool> is_added;
+  for (uint32_t step = 0; step < 20'000; ++step) {
+    if (step % 5000 == 0) {
+      cache.clear();
+      is_added.assign(36, false);
+    }
+    const uint32_t choice = step / 100 % 2 == 0 ? step % 7 : random() % is_added.size();
+    const TypeId type = choice % 2;
+    const uintptr_t* const frame_pointer = &stack[choice / 2 % 2];
+    std::vector<StackWord> words;
+    for (size_t index = 9; index-- > 0;) {
+      uintptr_t& word = stack[2 + 4 * index];
+      word = index == choice / 4 ? 1 : 0;
+      words.push_back({&word, word});
+      stack[3 + 4 * index] = random();  // a local, which no walk depends on
+    }
+    const ContextId* const site = cache.find(frame_pointer, type);
+    ASSERT_EQ(site != nullptr, is_added[choice]) << step;
+    if (site != nullptr) {
+      ASSERT_EQ(*site, choice) << step;
+    } else {
+      cache.add(frame_pointer, type, words, choice);
+      is_added[choice] = true;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace heapbuddy::test
