@@ -17,6 +17,8 @@ struct Option {
   const char* value;  // what --help calls its value; null for a switch
   const char* help;
   char letter = 0;
+  // A switch that also takes a value, but only after "=". This is what --help calls that.
+  const char* optional_value = nullptr;
 };
 
 using Options = std::vector<Option>;

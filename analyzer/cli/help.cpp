@@ -18,6 +18,9 @@ const char* title_of(Topic topic) {
 }
 
 std::string spelling_of(const Option& option) {
+  if (option.optional_value != nullptr) {
+    return fmt::format("--{}[={}]", option.name, option.optional_value);
+  }
   return fmt::format("{}--{}{}{}", option.letter != 0 ? fmt::format("-{}, ", option.letter) : "",
                      option.name, option.value != nullptr ? " " : "",
                      option.value != nullptr ? option.value : "");

@@ -95,7 +95,16 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
 
   std::vector<char*> words{const_cast<char*>(command.name)};
   for (const std::string& argument : arguments) {
-    words.push_back(const_cast<char*>(argument.c_str()));
+    // GLib would take the next word for an optional value, so those are read here.
+    const auto with_value = std::ranges::find_if(options, [&](const Option& option) {
+      return option.optional_value != nullptr &&
+             argument.starts_with(fmt::format("--{}=", option.name));
+    });
+    if (with_value != options.end() && std::ranges::count(words, std::string_view("--")) == 0) {
+      given_.emplace_back(with_value->name, argument.substr(argument.find('=') + 1));
+    } else {
+      words.push_back(const_cast<char*>(argument.c_str()));
+    }
   }
   int word_count = static_cast<int>(words.size());
   words.push_back(nullptr);

@@ -20,7 +20,10 @@ Options table_options() {
 Options charging_options() {
   return {{"alloc-fn", "PATTERN",
            "charge a matching method, and all it called, to its caller; may be repeated"},
-          {"mine", nullptr, "charge the framework's allocations to the program's innermost frame"}};
+          {"mine", nullptr,
+           "charge other code's allocations to the innermost frame in your ASSEMBLIES; by default "
+           "all but the framework's",
+           0, "ASSEMBLIES"}};
 }
 
 std::string log_path(const Invocation& invocation) {
@@ -42,7 +45,8 @@ Selection selection_of(const Invocation& invocation, size_t text_limit) {
 }
 
 Charging charging_of(const Invocation& invocation) {
-  return {invocation.values("alloc-fn"), invocation.has("mine")};
+  return {invocation.values("alloc-fn"), invocation.has("mine"),
+          parse_own_code(invocation.values("mine"))};
 }
 
 Output open_output(const Invocation& invocation, std::vector<std::string> other_inputs) {

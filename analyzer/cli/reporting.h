@@ -19,7 +19,8 @@ constexpr Option kCsvOption = {"csv", nullptr, "print comma-separated values"};
 constexpr Option kOutputOption = {"output", "FILE", "write to FILE, not standard output", 'o'};
 constexpr Option kFullOption = {"full", nullptr, "keep names whole, however narrow the terminal"};
 constexpr Option kGcOption = {"gc", "N|peak|last", "the run as it stood after that collection"};
-constexpr Option kMatchOption = {"match", "TEXT", "only types or methods whose name holds TEXT"};
+constexpr Option kMatchOption = {"match", "TEXT",
+                                 "only types or methods whose name holds TEXT; ^ and $ anchor it"};
 
 Options output_options();    // --json, --full, -o
 Options table_options();     // those, and --csv, --limit, --all

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/causes_text.h"
 #include "libheapbuddy/analysis/budgets/budgets.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/budgets/check.h"
@@ -16,7 +17,7 @@ namespace {
 
 std::string describe(const CheckRow& result) {
   if (result.verdict == Verdict::kUnknown) return result.remark;
-  if (result.unit == Unit::kCount) return count_of(result.actual().count(), "suspect");
+  if (result.unit == Unit::kCount) return count_of(result.actual().count(), "cause");
   std::string actual = format_cell(result.actual(), result.unit);
   std::string limit = format_cell(result.limit, result.unit);
   if (actual == limit) {  // the rounding hides which is larger
@@ -45,7 +46,16 @@ void write_results(Page& page, const std::vector<CheckRow>& results) {
     if (result.verdict != Verdict::kFailed) continue;
     page.line();
     page.line(fmt::format("The worst for --{}:", result.check));
-    write_table(page, result.offenders);
+    if (result.unit != Unit::kCount) {
+      write_table(page, result.offenders);
+      continue;
+    }
+    Value::List causes;
+    for (size_t index = 0; index < result.offenders.size; ++index) {
+      causes.push_back(result.offenders.row(index));
+    }
+    write_causes(page, causes);
+    write_skipped(page, result.offenders);
   }
 }
 
@@ -97,7 +107,7 @@ const CommandRegistration kCheck({
                         "the most bytes live at the end, or until an AppDomain's unload"},
                        {"max-peak", "SIZE", "the most bytes reachable at any moment"},
                        {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
-                       {"no-leaks", nullptr, "'leaks' must find no suspect"},
+                       {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
                        kMatchOption,
                        kCsvOption} +
                output_options(),

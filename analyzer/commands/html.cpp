@@ -47,7 +47,7 @@ const CommandRegistration kHtml({
     .summary = "an interactive report in one file",
     .operands = "[LOG]",
     .description =
-        "Writes a page that opens offline: the verdict with leak suspects, a timeline, flame "
+        "Writes a page that opens offline: the verdict with its causes, a timeline, flame "
         "graphs, tables of types and backtraces, GC statistics and, if the run has a heap dump, "
         "the dominator tree. It stays under 10 MB, and says what it left out for that. It holds "
         "names and figures, but no contents of objects.",

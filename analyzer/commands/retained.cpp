@@ -14,6 +14,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/heap/retained.h"
 
@@ -50,7 +51,7 @@ void write_tree(Page& page, const Report& report) {
   write("Retained", "Share", "#", "Type");
   for (size_t index = 0; index < table.size; ++index) {
     const Value row = table.row(index);
-    const std::string& type = row["type"].text();
+    const std::string type = readable_type(row["type"].text());
     std::string name(2 * row["depth"].count(), ' ');
     name += page.width() == kUnlimitedWidth ? type : short_name(type);
     write(format_bytes(row["retained_bytes"].count()),

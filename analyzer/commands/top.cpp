@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <chrono>
 #include <optional>
@@ -7,8 +5,8 @@
 #include <vector>
 
 #include "analyzer/cli/reporting.h"
-#include "analyzer/terminal/messages.h"
 #include "analyzer/top/dashboard.h"
+#include "analyzer/top/follower.h"
 #include "libheapbuddy/analysis/run/recent_activity.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
@@ -21,51 +19,6 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kWidthWithoutTerminal = 120;
-
-uint64_t microseconds_of(std::chrono::nanoseconds time) { return time < 0ns ? 0 : time / 1us; }
-
-std::chrono::nanoseconds time_since_written(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return 0ns;
-  return std::chrono::system_clock::now().time_since_epoch() -
-         std::chrono::seconds(status.st_mtim.tv_sec) -
-         std::chrono::nanoseconds(status.st_mtim.tv_nsec);
-}
-
-// Reads a log once, and from then on only what is added to it.
-class Follower {
- public:
-  Follower(const std::string& path, std::chrono::nanoseconds window)
-      : activity_(microseconds_of(window)), reader_(path, &activity_) {
-    ProgressBar bar("Reading");
-    reader_.read(std::nullopt, bar.callback());
-    advanced_at_ = Clock::now() - time_since_written(path);
-    catch_up();
-  }
-
-  bool is_running() const { return reader_.profile().state == LogState::kRunning; }
-
-  void catch_up() {
-    // The next run may be writing to the same file.
-    if (!is_running()) return;
-    const uint64_t time_before_us = reader_.profile().time_us;
-    reader_.read();
-    if (reader_.profile().time_us != time_before_us) {
-      advanced_at_ = Clock::now();
-    } else if (is_running()) {
-      activity_.note_silence_until(time_before_us + microseconds_of(Clock::now() - advanced_at_));
-    }
-  }
-
-  Report report(const ActivityQuery& query) const {
-    return activity_report(reader_.profile(), activity_, query);
-  }
-
- private:
-  RecentActivity activity_;
-  ProfileReader reader_;
-  Clock::time_point advanced_at_;
-};
 
 class LiveView {
  public:
@@ -158,7 +111,8 @@ int run(const Invocation& invocation) {
                                selection_of(invocation, is_live ? SIZE_MAX : kDefaultTextRows),
                                charging_of(invocation)};
   const std::chrono::nanoseconds interval = duration_option(invocation, "interval", 1s);
-  Follower follower(log_path(invocation), duration_option(invocation, "window", 10s));
+  Follower follower(log_path(invocation), duration_option(invocation, "window", 10s),
+                    query.charging);
   if (is_live) {
     LiveView(follower, query).run(interval);
   } else {
@@ -173,7 +127,8 @@ const CommandRegistration kTop({
     .summary = "watch a running program's memory in the terminal",
     .operands = "[LOG]",
     .description =
-        "Follows a log as it is written: allocation rate, live bytes, RSS, recent pauses, and the "
+        "Follows a log as it is written: the verdict of 'leaks' with its strongest causes, "
+        "allocation rate, live bytes, RSS, recent pauses, and the "
         "largest types or sites with their growth. Keys: s switches between types and sites; l, g, "
         "r and t sort by live, growth, rate and total; m toggles --mine; p pauses; q quits. "
         "Without a terminal it prints the view once.",

@@ -7,6 +7,7 @@
 #include "libheapbuddy/analysis/run/call_tree.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/run/tree.h"
 
@@ -26,9 +27,10 @@ void write_node(Page& page, const Value& node, const std::string& prefix, const 
     page.unfitted_line(padded_right(figures, kFiguresWidth) + fitted_lead +
                        ellipsized(printable(text), room - fitted_lead.size()));
   };
-  std::string label = node["label"].text();
+  const std::string& kind = node["kind"].text();
+  std::string label = kind == "frame" ? format_frame(node) : readable_type(node["label"].text());
   const bool is_alike = !node["type"].is_null();
-  if (is_alike && names_type) label = node["type"].text() + " in " + label;
+  if (is_alike && names_type) label = node["readable_type"].text() + " in " + label;
   write(fmt::format("{:>6} {:>8}", format_cell(node["percent"], Unit::kPercent),
                     format_cell(node["bytes"], Unit::kBytes)),
         prefix, label);
@@ -36,10 +38,10 @@ void write_node(Page& page, const Value& node, const std::string& prefix, const 
   for (const Value& child : children) {
     const bool is_last = &child == &children.back();
     if (children.size() == 1) {
-      write_node(page, child, indent, indent, names_type && node["kind"].text() == "root");
+      write_node(page, child, indent, indent, names_type && kind == "root");
     } else {
       write_node(page, child, indent + (is_last ? "`- " : "|- "),
-                 indent + (is_last ? "   " : "|  "), names_type && node["kind"].text() == "root");
+                 indent + (is_last ? "   " : "|  "), names_type && kind == "root");
     }
   }
 }

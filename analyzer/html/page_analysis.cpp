@@ -1,27 +1,29 @@
 #include "analyzer/html/page_analysis.h"
 
-#include "libheapbuddy/base/error.h"
-#include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 
 namespace heapbuddy {
+namespace {
+
+constexpr size_t kMaxHistories = 20;
+
+}  // namespace
 
 PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history,
                               const ProgressCallback& report_progress) {
   PageAnalysis analysis;
-  analysis.leaks = find_leaks(profile, history);
-  const bool has_suspects = !analysis.leaks.suspects.empty();
-  try {
-    if (const std::optional<HeapGraph> graph = load_heap(profile, std::nullopt, report_progress)) {
-      if (has_suspects) add_holders(*graph, analysis.leaks);
-      analysis.dominator_tree = holder_tree(*graph, find_dominators(*graph, report_progress));
-      analysis.dump = describe_dump(*graph);
-      analysis.dump_notes = start_heap_report(*graph).notes;
-    }
-  } catch (const Error& error) {
-    if (has_suspects) note_unknown_holders(error, analysis.leaks);
-    analysis.dump_notes = {std::string("The heap dump was left out: ") + error.what() + "."};
-  }
+  const auto add_tree = [&](const HeapGraph& graph, bool shows_causes) {
+    if (!shows_causes) return;
+    analysis.dominator_tree = holder_tree(graph, find_dominators(graph, report_progress));
+    analysis.dump = describe_dump(graph);
+    analysis.dump_notes = start_heap_report(graph).notes;
+  };
+  analysis.diagnosis =
+      diagnose(profile, history, {.on_dump = add_tree, .report_progress = report_progress});
+  const Diagnosis& diagnosis = analysis.diagnosis;
+  if (!analysis.dominator_tree) analysis.dump_notes = diagnosis.notes;
+  analysis.histories = histories_of(
+      profile, diagnosis.causes.empty() ? diagnosis.unproven : diagnosis.causes, kMaxHistories);
   return analysis;
 }
 

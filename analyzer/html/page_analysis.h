@@ -5,15 +5,17 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/holder_tree.h"
-#include "libheapbuddy/analysis/leaks/suspects.h"
+#include "libheapbuddy/analysis/leaks/diagnose.h"
+#include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/progress.h"
 
 namespace heapbuddy {
 
 // The costly results behind the page's data, which do not depend on its limits.
 struct PageAnalysis {
-  Leaks leaks;
-  // The rest is from the latest heap dump, and empty without one.
+  Diagnosis diagnosis;
+  std::vector<SizeHistory> histories;  // of the first causes, or else of what may be growing
+  // The rest is from the dump that shows the causes, or else the latest, and empty without one.
   std::optional<HolderNode> dominator_tree;
   std::string dump;  // which one it is
   std::vector<std::string> dump_notes;

@@ -7,7 +7,8 @@
 #include "analyzer/html/timeline.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
-#include "libheapbuddy/report/leaks/leaks.h"
+#include "libheapbuddy/model/generated_names.h"
+#include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/run/allocations.h"
 #include "libheapbuddy/report/run/gcstats.h"
 #include "libheapbuddy/report/run/summary.h"
@@ -44,12 +45,37 @@ Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
   } else if (node.retained_bytes > node.shallow_bytes && !node.type.empty()) {
     is_cut = true;
   }
-  return Value::Object{{"type", node.type},
+  return Value::Object{{"type", readable_type(node.type)},
                        {"root", node.root},
                        {"objects", node.objects},
                        {"shallow_bytes", node.shallow_bytes},
                        {"retained_bytes", node.retained_bytes},
                        {"children", std::move(children)}};
+}
+
+PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
+                       const PageLimits& limits) {
+  Diagnosis diagnosis = analysis.diagnosis;
+  // The page shows no sites beneath a cause.
+  for (auto* causes : {&diagnosis.causes, &diagnosis.unproven, &diagnosis.not_leaks}) {
+    for (Cause& cause : *causes) cause.sites.clear();
+  }
+  if (diagnosis.working_set) diagnosis.working_set->sites.clear();
+  PageSection part = {diagnosis_members(profile, diagnosis, {}, limits.causes), {}};
+  Value::List histories;
+  for (const SizeHistory& history : analysis.histories) {
+    histories.emplace_back(
+        Value::Object{{"times_us", Value::List(history.times_us.begin(), history.times_us.end())},
+                      {"bytes", Value::List(history.bytes.begin(), history.bytes.end())}});
+  }
+  append(part.members, {{"histories", std::move(histories)},
+                        {"notes", Value::List(diagnosis.notes.begin(), diagnosis.notes.end())}});
+  if (diagnosis.causes.size() > limits.causes) {
+    part.omissions.push_back(fmt::format("Of {}, the {} strongest are listed.",
+                                         count_of(diagnosis.causes.size(), "cause"),
+                                         limits.causes));
+  }
+  return part;
 }
 
 PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits) {
@@ -68,8 +94,8 @@ PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits)
 }  // namespace
 
 PageLimits PageLimits::halved() const {
-  return {site_bytes / 2,  types / 2,          timeline_points / 2,   detailed_collections / 2,
-          collections / 2, (suspects + 1) / 2, (holder_depth + 1) / 2};
+  return {site_bytes / 2,  types / 2,        timeline_points / 2,   detailed_collections / 2,
+          collections / 2, (causes + 1) / 2, (holder_depth + 1) / 2};
 }
 
 Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const PageLimits& limits,
@@ -83,7 +109,7 @@ Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const P
   const std::vector<GraphPoint> graph = graph_points_of(profile, {.max = limits.timeline_points});
 
   add("summary", part_of(summary_report(profile)));
-  add("leaks", part_of(leaks_report(profile, analysis.leaks, limits.suspects), "strongest"));
+  add("leaks", leaks_part(profile, analysis, limits));
   add("types", part_of(types_report(profile, {limits.types, "total", ""}), "that allocated most"));
   add("collections", part_of(gcstats_report(profile, {limits.collections, "pause", ""}),
                              profile.format.has_pauses ? "longest" : "first"));

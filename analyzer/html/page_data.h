@@ -18,7 +18,7 @@ struct PageLimits {
   size_t timeline_points = 1500;
   size_t detailed_collections = 100;
   size_t collections = 1000;
-  size_t suspects = 20;
+  size_t causes = 20;
   size_t holder_depth = HolderTreeLimits{}.depth;
 
   PageLimits halved() const;

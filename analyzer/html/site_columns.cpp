@@ -14,6 +14,7 @@
 #include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -55,7 +56,7 @@ class UsedSymbols {
     for (uint32_t root = kEmptyStack; root < kFirstStack; ++root) add_stack(root, 0);
   }
 
-  uint32_t add_type(const std::string& name) { return types_.add(name); }
+  uint32_t add_type(const std::string& name) { return types_.add(readable_type(name)); }
 
   uint32_t type(TypeId type) {
     if (type_ids_[type] == kNoPlace) type_ids_[type] = add_type(symbols_.type_name(type));
@@ -80,6 +81,7 @@ class UsedSymbols {
   void move_to(Value::Object& members) {
     members.push_back({"types", types_.take()});
     members.push_back({"methods", methods_.take()});
+    members.push_back({"readable_methods", readable_methods_.take()});
     members.push_back({"method_is_framework", method_is_framework_.take()});
     members.push_back({"files", files_.take()});
     members.push_back({"frame_method", frame_method_.take()});
@@ -110,6 +112,7 @@ class UsedSymbols {
       const MethodDefinition& definition = symbols_.method(method);
       method_is_framework_.add(is_framework_assembly(definition.assembly) ? 1 : 0);
       method_ids_[method] = methods_.add(definition.name);
+      readable_methods_.add(symbols_.readable_name(method));
     }
     return method_ids_[method];
   }
@@ -123,7 +126,8 @@ class UsedSymbols {
   const Symbols& symbols_;
   size_t& bytes_;
   std::vector<uint32_t> type_ids_, method_ids_, frame_ids_, stack_ids_, file_ids_;
-  SizedList types_{bytes_}, methods_{bytes_}, method_is_framework_{bytes_}, files_{bytes_};
+  SizedList types_{bytes_}, methods_{bytes_}, readable_methods_{bytes_},
+      method_is_framework_{bytes_}, files_{bytes_};
   SizedList frame_method_{bytes_}, frame_file_{bytes_}, frame_line_{bytes_};
   SizedList stack_caller_{bytes_}, stack_frame_{bytes_};
 };
@@ -161,10 +165,11 @@ class SiteColumns {
 };
 
 // For each stack, its innermost part through which enough pruned contexts run to be worth showing.
-std::vector<StackId> common_callers_of(const Symbols& symbols, std::span<const Candidate> pruned) {
+std::vector<StackId> common_callers_of(const Symbols& symbols,
+                                       std::span<const RankedContext> pruned) {
   std::vector<double> weights(symbols.stack_count());
   double total = 0;
-  for (const Candidate& one : pruned) {
+  for (const RankedContext& one : pruned) {
     weights[symbols.context(one.context).stack] += one.importance;
     total += one.importance;
   }
@@ -182,13 +187,13 @@ std::vector<StackId> common_callers_of(const Symbols& symbols, std::span<const C
 
 // Merges the pruned contexts by type and trunk, so that the large boxes of a flame graph keep their
 // size. After `most` such sites the rest are merged by type alone, and after as many more into one.
-void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t max,
+void add_pruned(const Profile& profile, std::span<const RankedContext> pruned, size_t max,
                 UsedSymbols& used, SiteColumns& sites, std::vector<uint32_t>& site_of) {
   constexpr TypeId kOtherTypes = kNoPlace;
   const std::vector<StackId> common_callers = common_callers_of(profile.symbols, pruned);
   std::map<std::pair<TypeId, StackId>, uint32_t> places;
   std::vector<Site> merged;
-  for (const Candidate& one : pruned) {
+  for (const RankedContext& one : pruned) {
     const auto [type, stack] = profile.symbols.context(one.context);
     std::pair key(type, common_callers[stack]);
     if (merged.size() >= max && !places.contains(key)) key.second = kEmptyStack;
@@ -204,9 +209,12 @@ void add_pruned(const Profile& profile, std::span<const Candidate> pruned, size_
   }
 }
 
-std::string describe_pruned(const Profile& profile, std::span<const Candidate> pruned, size_t all) {
+std::string describe_pruned(const Profile& profile, std::span<const RankedContext> pruned,
+                            size_t all) {
   uint64_t pruned_bytes = 0;
-  for (const Candidate& one : pruned) pruned_bytes += profile.counters(one.context).allocated_bytes;
+  for (const RankedContext& one : pruned) {
+    pruned_bytes += profile.counters(one.context).allocated_bytes;
+  }
   return fmt::format(
       "The {} smallest of {} were pruned from this page; they allocated {} ({}%). They count in "
       "totals, but their inner frames are missing. 'heap-buddy backtraces' has them all.",
@@ -218,7 +226,7 @@ std::string describe_pruned(const Profile& profile, std::span<const Candidate> p
 
 PageSection site_columns_of(const Profile& profile, const std::vector<const Collection*>& detailed,
                             const PageLimits& limits, const ProgressCallback& report_progress) {
-  const std::vector<Candidate> ranked = ranked_contexts(profile, detailed, report_progress);
+  const std::vector<RankedContext> ranked = ranked_contexts(profile, detailed, report_progress);
   size_t bytes = 0;
   UsedSymbols used(profile.symbols, bytes);
   SiteColumns sites(bytes);
@@ -230,7 +238,7 @@ PageSection site_columns_of(const Profile& profile, const std::vector<const Coll
     site_of[context] = sites.add(used.type(type), used.stack(stack), profile.counters(context));
     bytes += ranked[kept].changes * kBytesPerChange;
   }
-  const std::span<const Candidate> pruned = std::span(ranked).subspan(kept);
+  const std::span<const RankedContext> pruned = std::span(ranked).subspan(kept);
   add_pruned(profile, pruned, limits.types, used, sites, site_of);
 
   PageSection part = {{{"first_pruned", kept}}, {}};

@@ -25,11 +25,11 @@ void visit_accountants(const Profile& profile, const std::vector<const Collectio
 
 }  // namespace
 
-std::vector<Candidate> ranked_contexts(const Profile& profile,
-                                       const std::vector<const Collection*>& detailed,
-                                       const ProgressCallback& report_progress) {
+std::vector<RankedContext> ranked_contexts(const Profile& profile,
+                                           const std::vector<const Collection*>& detailed,
+                                           const ProgressCallback& report_progress) {
   const Usage& whole = profile.usage;
-  std::vector<Candidate> all(profile.accountants.size());
+  std::vector<RankedContext> all(profile.accountants.size());
   for (ContextId context = 0; context < all.size(); ++context) {
     const Counters own = profile.counters(context);
     all[context] = {context, 0,
@@ -43,18 +43,19 @@ std::vector<Candidate> ranked_contexts(const Profile& profile,
                     [&](const Collection& collection, const std::vector<Accountant>& accountants) {
                       for (ContextId context = 0; context < accountants.size(); ++context) {
                         const uint64_t live = accountants[context].live_bytes();
-                        Candidate& one = all[context];
+                        RankedContext& one = all[context];
                         one.importance =
                             std::max(one.importance, share_of(live, collection.after.live_bytes));
                         if (std::exchange(latest[context], live) != live) ++one.changes;
                       }
                     });
-  std::erase_if(all, [&](const Candidate& one) {
+  std::erase_if(all, [&](const RankedContext& one) {
     return profile.accountants[one.context].allocated_objects() == 0;
   });
-  std::stable_sort(all.begin(), all.end(), [](const Candidate& one, const Candidate& other) {
-    return one.importance > other.importance;
-  });
+  std::stable_sort(all.begin(), all.end(),
+                   [](const RankedContext& one, const RankedContext& other) {
+                     return one.importance > other.importance;
+                   });
   return all;
 }
 

@@ -11,16 +11,16 @@ namespace heapbuddy {
 
 constexpr uint32_t kNoPlace = UINT32_MAX;
 
-struct Candidate {
+struct RankedContext {
   ContextId context = 0;
   uint32_t changes = 0;   // of its live bytes, from one detailed collection to the next
   double importance = 0;  // its largest share in any view
 };
 
 // Those that allocated anything, the most important first.
-std::vector<Candidate> ranked_contexts(const Profile& profile,
-                                       const std::vector<const Collection*>& detailed,
-                                       const ProgressCallback& report_progress);
+std::vector<RankedContext> ranked_contexts(const Profile& profile,
+                                           const std::vector<const Collection*>& detailed,
+                                           const ProgressCallback& report_progress);
 
 // Each lists the sites whose live bytes differ from the previous one's. `site_of` gives each
 // context's site, or kNoPlace.

@@ -10,6 +10,7 @@
 #include "libheapbuddy/analysis/run/type_series.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/run/graph.h"
 #include "libheapbuddy/report/run_fields.h"
 
@@ -94,7 +95,7 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   const TypeSeries series = read_type_series(profile, graph, kBands, {}, report_progress);
   Value::List types;
   for (const TypeSeries::Line& line : series.lines) {
-    types.emplace_back(profile.symbols.type_name(line.type));
+    types.emplace_back(readable_type(profile.symbols.type_name(line.type)));
   }
   Value::List process;
   for (const GraphPoint& one : graph) {

@@ -5,12 +5,13 @@
 #include "analyzer/terminal/table_text.h"
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMaxFrames = 3;
+constexpr size_t kFramesShown = 3;
 
 void write_retained(Page& page, const Value& row) {
   write_group(page, format_cell(row["objects"], Unit::kCount), row,
@@ -40,14 +41,14 @@ void write_group(Page& page, const std::string& count, const Value& row,
   constexpr size_t kMinTypeWidth = 12;
   const size_t taken = count.size() + figures.size() + std::string_view(" , ").size();
   const size_t width = std::max(page.width(), taken + kMinTypeWidth) - taken;
-  const std::string whole = printable(row["type"].text());
+  const std::string whole = printable(row["readable_type"].text());
   const std::string type =
       display_width(whole) <= width ? whole : ellipsized(short_name(whole), width);
   page.unfitted_line(fmt::format("{} {}, {}", count, type, figures));
 }
 
 void write_path(Page& page, std::string_view path, std::string_view lead) {
-  const std::string text = printable(path);
+  const std::string text = printable(readable_type(std::string(path)));
   std::string line(lead);
   for (size_t start = 0; start < text.size();) {
     // A step brings its arrow, or its bar within a run, along.
@@ -83,7 +84,7 @@ void write_table_with_holders(Page& page, const Report& report) {
     } else {
       write_change(page, row);
     }
-    write_site(page, row, kAllocatedAt, kMaxFrames);
+    write_site(page, row, kAllocatedAt, kFramesShown);
     if (!row["held_by"].is_null()) write_path(page, row["held_by"].text());
   }
   if (table.size == 0 || table.skipped > 0) page.line();

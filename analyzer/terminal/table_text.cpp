@@ -4,6 +4,7 @@
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
 
 namespace heapbuddy {
@@ -24,7 +25,9 @@ struct Slot {
 
 std::string text_of_cell(const Value& row, const Column& column) {
   const Value* value = cell_of(row, column);
-  return value != nullptr ? printable(format_cell(*value, column.unit)) : "";
+  if (value == nullptr) return "";
+  const std::string text = format_cell(*value, column.unit);
+  return printable(column.key == "type" ? readable_type(text) : text);
 }
 
 size_t total_width(const std::vector<Slot>& slots, size_t max_text_width) {

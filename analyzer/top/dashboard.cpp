@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
+#include "analyzer/terminal/causes_text.h"
 #include "analyzer/terminal/page.h"
+#include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/report/cells.h"
@@ -23,19 +26,17 @@ std::string fitted(std::string_view text, size_t width) {
 }
 
 // "List<String>" for "System.Collections.Generic.List<System.String>", if the whole is too wide.
-std::string fitted_name(std::string_view name, size_t width) {
-  if (name.size() <= width) return fitted(name, width);
-  // From the colon on it is a method's own name, such as ".ctor", and its place.
-  const std::string_view type = name.substr(0, name.find(':'));
-  std::string brief;
-  for (const char letter : type) {
-    if (letter == '.') {
-      brief.erase(brief.find_last_of("<[, ") + 1);
-    } else {
-      brief += letter;
-    }
+std::string fitted_type(std::string_view type, size_t width) {
+  return fitted(type.size() <= width ? std::string(type) : short_name(type), width);
+}
+
+// A site loses its start, since the method and the line are at its end.
+std::string fitted_site(std::string_view site, size_t width) {
+  for (size_t dot = 0;
+       site.size() > width && (dot = site.find('.')) < site.rfind('.', site.rfind("  "));) {
+    site.remove_prefix(dot + 1);
   }
-  return fitted(brief.append(name.substr(type.size())), width);
+  return fitted(site, width);
 }
 
 ScreenLine title_line(const Value& fields, size_t columns) {
@@ -119,11 +120,26 @@ void append_note(std::vector<ScreenLine>& lines, const std::string& note, size_t
   }
 }
 
-// A frame without its arguments, which would leave no room for the file and line.
-std::string brief_site(const Value& frame) {
-  if (frame.is_null()) return "(no frames)";
-  const std::string& method = frame["method"].text();
-  return method.substr(0, method.rfind(" (")) + format_frame(frame).substr(method.size());
+// The verdict, and a line for each cause.
+std::vector<ScreenLine> verdict_lines(const Value& fields, size_t columns) {
+  if (fields["verdict"].is_null()) return {};
+  const size_t room = columns - std::min(columns, kLabelWidth);
+  const Value::List& causes = fields["causes"].list();
+  const std::string& headline = fields["headline"].text();
+  std::vector<ScreenLine> lines = {
+      {{padded_right("Verdict", kLabelWidth)}, {headline, Emphasis::kStrong}}};
+  if (causes.empty()) {
+    lines.back().push_back(
+        {" " + printable(fields[fields["next_step"].is_null() ? "evidence" : "next_step"].text())});
+  }
+  for (const Value& cause : causes) {
+    const Value::List& frames = cause["own_frames"].list();
+    const std::string holder = cause["held_by"].is_null() ? "" : " in " + cause["held_by"].text();
+    const std::string site = frames.empty() ? "" : ", from " + format_frame_briefly(frames.front());
+    lines.push_back({{std::string(kLabelWidth, ' ')},
+                     {ellipsized(printable(cause_title(cause) + holder + site), room)}});
+  }
+  return lines;
 }
 
 class TableLayout {
@@ -160,7 +176,9 @@ class TableLayout {
   }
 
   ScreenLine cells(const Value& row) const {
-    ScreenLine line = names(row["type"].text(), brief_site(row["site"]), Emphasis::kNone);
+    ScreenLine line = names(
+        row["readable_type"].text(),
+        row["site"].is_null() ? "(no frames)" : format_frame_briefly(row["site"]), Emphasis::kNone);
     for (const Column& column : columns_) {
       const std::string text = format_cell(row[column.key], column.unit);
       const bool is_nothing = row[column.key].is_null() || row[column.key].number() == 0;
@@ -172,8 +190,8 @@ class TableLayout {
 
  private:
   ScreenLine names(std::string_view type, std::string_view site, Emphasis emphasis) const {
-    ScreenLine line = {{fitted_name(type, type_width_), emphasis}};
-    if (has_sites_) line.push_back({"  " + fitted_name(site, site_width_ - 2), emphasis});
+    ScreenLine line = {{fitted_type(type, type_width_), emphasis}};
+    if (has_sites_) line.push_back({"  " + fitted_site(site, site_width_ - 2), emphasis});
     return line;
   }
 
@@ -188,8 +206,9 @@ class TableLayout {
 
 std::vector<ScreenLine> dashboard_lines(const Report& report, ScreenSize size) {
   const Value fields(report.fields);
-  std::vector<ScreenLine> lines = program_lines(fields);
-  lines.insert(lines.begin(), title_line(fields, size.columns));
+  std::vector<ScreenLine> lines = {title_line(fields, size.columns)};
+  std::ranges::move(verdict_lines(fields, size.columns), std::back_inserter(lines));
+  std::ranges::move(program_lines(fields), std::back_inserter(lines));
   for (const std::string& note : report.notes) append_note(lines, note, size.columns);
   lines.emplace_back();
 

@@ -9,7 +9,7 @@
 // change.
 namespace heapbuddy {
 
-// The program's figures, the notes, and as many rows as fit.
+// The verdict, the program's figures, the notes, and as many rows as fit.
 std::vector<ScreenLine> dashboard_lines(const Report& report, ScreenSize size);
 
 struct KeyHint {

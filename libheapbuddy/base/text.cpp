@@ -52,10 +52,34 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-TextSearch::TextSearch(std::string_view wanted) : wanted_(case_folded(wanted)) {}
+TextSearch::TextSearch(std::string_view wanted)
+    : wanted_(case_folded(wanted)),
+      unanchored_(wanted_),
+      is_at_start_(wanted_.starts_with('^')),
+      is_at_end_(wanted_.ends_with('$')) {
+  if (is_at_end_) unanchored_.pop_back();
+  if (is_at_start_) unanchored_.erase(0, 1);
+}
 
+// A compiler's names may hold a $, so the text is also looked for as it was typed.
 bool TextSearch::is_in(std::string_view text) const {
-  return wanted_.empty() || case_folded(text).find(wanted_) != std::string::npos;
+  if (wanted_.empty()) return true;
+  const std::string name = case_folded(text);
+  if (name.find(wanted_) != std::string::npos) return true;
+  if (unanchored_.empty() || (!is_at_start_ && !is_at_end_)) return false;
+  if (!is_at_start_) return name.ends_with(unanchored_);
+  int depth = 0;  // in generic arguments, where no name of its own starts
+  for (size_t start = 0; start < name.size(); ++start) {
+    const std::string_view rest = std::string_view(name).substr(start);
+    const bool starts_name =
+        start == 0 ||
+        (depth == 0 && std::string_view(".:/+").find(name[start - 1]) != std::string_view::npos);
+    if (starts_name && (is_at_end_ ? rest == unanchored_ : rest.starts_with(unanchored_))) {
+      return true;
+    }
+    depth += name[start] == '<' ? 1 : name[start] == '>' ? -1 : 0;
+  }
+  return false;
 }
 
 }  // namespace heapbuddy

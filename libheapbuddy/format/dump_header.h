@@ -11,7 +11,7 @@
 
 namespace heapbuddy {
 
-// Version 2 leaves runs of zeros out of the objects' contents.
+// Version 2 leaves runs of zeros out of the objects' contents, and has their age bands.
 constexpr uint32_t kDumpVersion = 2;
 constexpr std::string_view kDumpLabel = "heap-buddy objects";
 static_assert(kDumpLabel.size() == kLogLabel.size());

@@ -30,6 +30,7 @@ enum class DumpTag : uint8_t {
   kClasses = 0x25,
   kFields = 0x26,
   kRootRanges = 0x27,
+  kClassAssemblies = 0x28,
   kEnd = 0x2f,
 };
 
@@ -76,7 +77,8 @@ struct ObjectHead {
 struct Origin {
   uint64_t address = 0;
   ContextId context = 0;
-  uint32_t birth_epoch = 0;  // collections finished before the object was allocated
+  uint32_t birth_epoch = 0;              // collections finished before the object was allocated
+  std::optional<uint8_t> age_band = {};  // version 1 has none
 };
 
 // An entry of a ConditionalWeakTable: the value lives as long as the key does.
@@ -107,6 +109,18 @@ struct ClassDefinition {
     visit("kind", self.kind);
     visit("fixed_bytes", self.fixed_bytes);
     visit("element_bytes", self.element_bytes);
+  }
+};
+
+// An array's assembly is that of its elements.
+struct ClassAssembly {
+  static constexpr DumpTag kTag = DumpTag::kClassAssemblies;
+  ClassId class_id = 0;
+  std::string assembly;
+
+  static void fields(auto& self, auto& visit) {
+    visit("class", self.class_id);
+    visit("assembly", self.assembly);
   }
 };
 

@@ -111,11 +111,12 @@ void DumpWriter::add_piece(const ObjectHead* head, std::span<const uintptr_t> of
 
 void DumpWriter::add_origin(const Origin& origin) {
   open_record(static_cast<uint8_t>(DumpTag::kOrigins));
-  uint8_t* const start = buffer_.prepare(3 * kMaxVarintBytes);
+  uint8_t* const start = buffer_.prepare(4 * kMaxVarintBytes);
   if (start == nullptr) return;
   uint8_t* end = store_varint(start, zigzag(origin.address - origin_address_));
   end = store_varint(end, origin.context);
   end = store_varint(end, origin.birth_epoch);
+  end = store_varint(end, origin.age_band.value_or(0));
   buffer_.commit(end - start);
   origin_address_ = origin.address;
 }

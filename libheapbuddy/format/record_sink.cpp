@@ -23,6 +23,7 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
     case Tag::kStacks: return deliver_entries(fields, sink, &RecordSink::on_stack);
     case Tag::kContexts: return deliver_entries(fields, sink, &RecordSink::on_context);
     case Tag::kTypeTable: return deliver_entries(fields, sink, &RecordSink::on_type_table_row);
+    case Tag::kSurvivors: return deliver_entries(fields, sink, &RecordSink::on_survivors);
     case Tag::kObjectEvents: return deliver_entries(fields, sink, &RecordSink::on_object_event);
     case Tag::kChanges:
       sink.on_changes(fields.read<Changes>());

@@ -21,6 +21,7 @@ class RecordSink {
   virtual void on_changes(const Changes& /*changes*/) {}
   virtual void on_change(const ContextChange& /*change*/) {}
   virtual void on_type_table_row(const TypeTableRow& /*row*/) {}
+  virtual void on_survivors(const Survivors& /*survivors*/) {}
   virtual void on_collection(const Collection& /*collection*/) {}
   virtual void on_reason(const Reason& /*reason*/) {}
   virtual void on_resize(const Resize& /*resize*/) {}

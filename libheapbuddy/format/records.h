@@ -56,6 +56,7 @@ enum class Tag : uint8_t {
   kNotice = 0x10,
   kUnload = 0x11,
   kMissingLines = 0x12,
+  kSurvivors = 0x13,
   kEnd = 0xff,
 };
 
@@ -156,6 +157,23 @@ struct TypeTableRow {
     visit("type", self.type);
     visit("live_objects", self.live_objects);
     visit("live_bytes", self.live_bytes);
+  }
+};
+
+// Objects of one context and age band that the next Collection, a major, leaves. Some majors have a
+// census: such entries for all their survivors. Those of the same context and band add up.
+struct Survivors {
+  static constexpr Tag kTag = Tag::kSurvivors;
+  ContextId context = 0;
+  uint8_t age_band = 0;
+  uint64_t objects = 0;
+  uint64_t bytes = 0;
+
+  static void fields(auto& self, auto& visit) {
+    visit("context", self.context);
+    visit("age_band", self.age_band);
+    visit("objects", self.objects);
+    visit("bytes", self.bytes);
   }
 };
 

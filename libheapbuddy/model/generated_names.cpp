@@ -2,7 +2,10 @@
 
 #include <glib.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
+#include <span>
 
 namespace heapbuddy {
 namespace {
@@ -17,6 +20,43 @@ std::string replaced(const GRegex* pattern, const std::string& text, const char*
 
 // A quick test, which spares most names the patterns.
 bool may_be_generated(const std::string& name) { return name.find("__") != std::string::npos; }
+
+struct Rewrite {
+  const GRegex* pattern;
+  const char* replacement;
+};
+
+std::string rewritten(std::string text, std::span<const Rewrite> rewrites) {
+  for (const Rewrite& rewrite : rewrites) {
+    text = replaced(rewrite.pattern, text, rewrite.replacement);
+  }
+  return text;
+}
+
+std::string first_group(const GRegex* pattern, const std::string& text) {
+  GMatchInfo* match = nullptr;
+  std::string group;
+  if (g_regex_match(pattern, text.c_str(), {}, &match)) {
+    g_autofree char* found = g_match_info_fetch(match, 1);
+    group = found;
+  }
+  g_match_info_free(match);
+  return group;
+}
+
+// "List<T>.Add" for "List`1<T_REF>:Add".
+std::string in_source_notation(std::string name) {
+  static const std::array<Rewrite, 3> rewrites = {
+      {{compile(R"(`\d+|(?<=\w)_(?:REF|INST|GSHAREDVT)\b)"), ""},
+       {compile(R"(^((?:\(.*?\) )?)(.*):\.ctor\b)"), R"(\1new \2)"},
+       {compile(R"(^((?:\(.*?\) )?)(.*):\.cctor\b)"), R"(\1static constructor of \2)"}}};
+  if (name.find_first_of("`_") != std::string::npos || name.find(":.c") != std::string::npos) {
+    name = rewritten(name, rewrites);
+  }
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == ':' || letter == '/'; }, '.');
+  return name;
+}
 
 }  // namespace
 
@@ -33,6 +73,53 @@ std::string declaring_method(const std::string& method) {
   if (!may_be_generated(name)) return "";
   const std::string declaring = replaced(parts, name, R"(\1:\2)");
   return declaring == name ? "" : declaring;
+}
+
+bool is_generated_type(const std::string& type) {
+  const size_t bracket = type.find('<');
+  return bracket == 0 || (bracket != std::string::npos && type[bracket - 1] == '.');
+}
+
+std::string readable_method(const std::string& method, bool is_async) {
+  static const GRegex* const owner = compile(R"(^(.*?)[/:]<)");
+  static const GRegex* const declarer = compile(R"(^.*<([^<>]+)>(?:\$>)?[a-z]__)");
+  static const GRegex* const local_function = compile(R"(>g__([^|<>]+?)(?:\|\d|\d+_\d))");
+  static const GRegex* const lambda = compile(R"((>[bm]__))");
+  const std::string name = method.substr(0, method.rfind(" ("));
+  const std::string source_method = may_be_generated(name) ? first_group(declarer, name) : "";
+  const std::string type = first_group(owner, source_method.empty() ? "" : name);
+  if (type.empty()) return readable_type(in_source_notation(method));
+
+  std::string readable = in_source_notation(type + ":" + source_method);
+  if (const std::string local = first_group(local_function, name); !local.empty()) {
+    readable = local + " in " + readable;
+  } else if (!first_group(lambda, name).empty()) {
+    readable = "lambda in " + readable;
+  }
+  const std::string member = name.substr(name.find(':') + 1);
+  if (member.starts_with('<')) return readable;
+  if (is_async || name.find(">c__async") != std::string::npos) return readable + " (async)";
+  return readable + (name.find(">c__AnonStorey") == name.rfind(">c__") &&
+                             name.find(">c__") != std::string::npos
+                         ? " (closure)"
+                         : " (iterator)");
+}
+
+std::string readable_type(const std::string& text) {
+  static const std::array<Rewrite, 9> rewrites = {{
+      {compile(R"(<(?:<([^<>]+)>[^<>]*|([^<>]+))>(?:c__async[0-9A-F]*|d(?:__\d+)?(?![\w])))"),
+       R"(\1\2 (state machine))"},
+      {compile(R"(<([^<>]+)>c__Iterator[0-9A-F]*)"), R"(\1 (iterator))"},
+      {compile(R"(<([^<>]+)>c__AnonStorey[0-9A-F]*)"), R"(\1 (closure))"},
+      {compile(R"((?<=[\w>])\.<>c(?:__DisplayClass[0-9A-F_]*|__\d+)?(?![\w]))"), " (closure)"},
+      {compile(R"(<>c(?:__DisplayClass[0-9A-F_]*|__\d+)?(?![\w]))"), "(closure)"},
+      {compile(R"(<>(?:__AnonType|f__AnonymousType)[0-9A-F]*)"), "anonymous type"},
+      {compile(R"(<>4__this|\$this\b)"), "this"},
+      {compile(R"(<>f__ref\$[0-9A-F]+|CS\$<>8__locals\d*)"), "outer"},
+      {compile(R"(<(\w+)>5?__[0-9A-F]+\b)"), R"(\1)"},
+  }};
+  return may_be_generated(text) || text.find("<>") != std::string::npos ? rewritten(text, rewrites)
+                                                                        : text;
 }
 
 }  // namespace heapbuddy

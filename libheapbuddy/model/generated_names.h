@@ -14,4 +14,13 @@ std::string without_ordinals(const std::string& name);
 // a method that the programmer declared.
 std::string declaring_method(const std::string& method);
 
+bool is_generated_type(const std::string& type);
+
+// A method as its author would name it: "Shop.Pay (int)", "lambda in Shop.Pay", "Shop.Pay (async)".
+// Roslyn names iterators and async methods alike, so the caller says which it is.
+std::string readable_method(const std::string& method, bool is_async = false);
+
+// A type, or a path of types and fields, with "Shop.Pay (closure)" for "Shop.<Pay>c__AnonStorey0".
+std::string readable_type(const std::string& text);
+
 }  // namespace heapbuddy

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/limits.h"
 #include "libheapbuddy/format/object_size.h"
 #include "libheapbuddy/model/address_index.h"
@@ -17,6 +18,8 @@
 
 namespace heapbuddy {
 namespace {
+
+static_assert(kMaxContexts < kNoContext);
 
 template <class T>
 void push(MappedVector<T>& vector, const T& value) {
@@ -71,7 +74,7 @@ class GraphLoader final : public DumpSink {
 
   void on_object(const ObjectHead& head) override {
     const HeapObject object{head.class_id, static_cast<uint32_t>(aligned_size(head.bytes) / 8),
-                            kNoContext, 0};
+                            kNoContext, 0, 0};
     push(graph_.objects, object);
     push(graph_.first_edge, static_cast<uint32_t>(graph_.edges.size()));
     index_.add(head.address);
@@ -94,8 +97,11 @@ class GraphLoader final : public DumpSink {
 
   void on_origin(const Origin& origin) override {
     require_room("contexts", origin.context, kMaxContexts);
+    require_defined("age band", origin.age_band.value_or(0), kAgeBands);
+    graph_.has_age_bands = origin.age_band.has_value();
     if (const ObjectId object = index_.find(origin.address); object != kNoObject) {
       graph_.objects[object].context = origin.context;
+      graph_.objects[object].age_band = origin.age_band.value_or(0);
       graph_.objects[object].birth_epoch = origin.birth_epoch;
     }
   }
@@ -106,7 +112,13 @@ class GraphLoader final : public DumpSink {
     if (definition.kind != ClassKind::kInstance && definition.element_bytes == 0) {
       throw FormatError("an array's elements have no size");
     }
-    graph_.classes.push_back({definition, 0, {}, {}});
+    graph_.classes.push_back({definition, 0, {}, {}, {}});
+  }
+
+  void on_class_assembly(const ClassAssembly& entry) override {
+    require_defined("class", entry.class_id, graph_.classes.size());
+    count_name(entry.assembly);
+    graph_.classes[entry.class_id].assembly = entry.assembly;
   }
 
   void on_field(const FieldDefinition& field) override {
@@ -297,6 +309,15 @@ std::string source_name(const FieldDefinition& field) {
     if (const size_t start = name.rfind('<', end); start != std::string::npos) name.erase(start, 1);
   }
   return name;
+}
+
+std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset) {
+  for (std::optional<uint64_t> id = holder; id; id = graph.classes[*id].parent) {
+    if (const FieldDefinition* field = reference_at(graph.classes[*id].members, offset)) {
+      return source_name(*field);
+    }
+  }
+  return fmt::format("(offset {})", offset);
 }
 
 }  // namespace heapbuddy

@@ -15,7 +15,7 @@ namespace heapbuddy {
 // Objects are numbered in the order of the dump.
 using ObjectId = uint32_t;
 constexpr ObjectId kNoObject = UINT32_MAX;
-constexpr ContextId kNoContext = UINT32_MAX;
+constexpr ContextId kNoContext = (1 << 24) - 1;
 constexpr StackId kNoSite = UINT32_MAX;
 
 struct HeapClass : ClassDefinition {
@@ -23,13 +23,15 @@ struct HeapClass : ClassDefinition {
   ClassId type = 0;
   std::vector<FieldDefinition> members;  // its own, by offset
   std::vector<FieldDefinition> statics;  // by offset
+  std::string assembly;                  // empty in version 1
 };
 
 struct HeapObject {
   ClassId class_id;
-  uint32_t words;        // of 8 bytes
-  ContextId context;     // kNoContext if its allocation was not recorded
-  uint32_t birth_epoch;  // only with a context
+  uint32_t words;          // of 8 bytes
+  ContextId context : 24;  // kNoContext if its allocation was not recorded
+  uint32_t age_band : 8;   // only with a context, and with HeapGraph::has_age_bands
+  uint32_t birth_epoch;    // only with a context
 
   uint64_t bytes() const { return uint64_t{words} * 8; }
 };
@@ -74,6 +76,7 @@ struct HeapGraph {
   MappedVector<Edge> edges;
   std::vector<RootPlace> root_places;
   std::vector<Root> roots;  // in the order of RootKind
+  bool has_age_bands = false;
   uint64_t total_bytes = 0;
   uint64_t dangling_references = 0;  // to no object of the dump; they have no Edge
 
@@ -105,5 +108,8 @@ const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, 
 
 // As the source spells it: an auto-property's field takes the property's name.
 std::string source_name(const FieldDefinition& field);
+
+// The source_name() of the reference at that offset, in the class or an ancestor.
+std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset);
 
 }  // namespace heapbuddy

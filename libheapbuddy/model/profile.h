@@ -15,6 +15,11 @@ struct CollectionEntry : Collection {
   std::string reason;  // empty if the runtime gave none
 };
 
+// Whether a collection is the shutdown's, or that of the dump at exit.
+inline bool is_after_main(const CollectionEntry& collection) {
+  return collection.reason == kShutdownReason || collection.reason == kExitDumpReason;
+}
+
 enum class LogState {
   kComplete,
   kRunning,     // a process is still writing it

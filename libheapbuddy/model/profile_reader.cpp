@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/format/limits.h"
@@ -105,6 +106,12 @@ void ProfileReader::on_type_table_row(const TypeTableRow& row) {
   require_defined("type", row.type, profile_.type_table.size());
   profile_.type_table[row.type] = row;
   if (observer_ != nullptr) observer_->on_type_table_row(profile_, row);
+}
+
+void ProfileReader::on_survivors(const Survivors& survivors) {
+  require_defined("context", survivors.context, profile_.symbols.context_count());
+  require_defined("age band", survivors.age_band, kAgeBands);
+  if (observer_ != nullptr) observer_->on_survivors(profile_, survivors);
 }
 
 void ProfileReader::on_collection(const Collection& collection) {

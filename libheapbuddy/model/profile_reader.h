@@ -20,6 +20,7 @@ class ProfileObserver {
 
   virtual void on_change(const Profile& /*profile*/, const ContextChange& /*change*/) {}
   virtual void on_type_table_row(const Profile& /*profile*/, const TypeTableRow& /*row*/) {}
+  virtual void on_survivors(const Profile& /*profile*/, const Survivors& /*survivors*/) {}
   // Unless it is `deferred`, the counters and the type table are now this collection's outcome.
   // Its reason is not known yet.
   virtual void on_collection(const Profile& /*profile*/, const Collection& /*collection*/) {}
@@ -51,6 +52,7 @@ class ProfileReader : private RecordSink {
   void on_changes(const Changes& changes) override;
   void on_change(const ContextChange& change) override;
   void on_type_table_row(const TypeTableRow& row) override;
+  void on_survivors(const Survivors& survivors) override;
   void on_collection(const Collection& collection) override;
   void on_reason(const Reason& reason) override;
   void on_resize(const Resize& resize) override;

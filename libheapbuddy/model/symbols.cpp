@@ -1,6 +1,7 @@
 #include "libheapbuddy/model/symbols.h"
 
 #include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 
@@ -19,6 +20,9 @@ void Symbols::add(const MethodDefinition& method) {
   require_room("methods", methods_.size(), kMaxMethods);
   count_name_bytes(method.name.size() + method.assembly.size());
   methods_.push_back(method);
+  // These are the callers of an async method's MoveNext, and never of an iterator's.
+  starts_async_.push_back(method.name.starts_with("System.Runtime.CompilerServices.Async"));
+  is_async_.push_back(false);
 }
 
 void Symbols::add(const FileDefinition& file) {
@@ -40,6 +44,11 @@ void Symbols::add(const StackDefinition& stack) {
   require_defined("frame", stack.frame, frames_.size());
   const Ancestry caller = ancestry_[stack.caller];
   require_room("frames in a backtrace", caller.depth, kMaxStackDepth);
+  if (stack.caller >= kFirstStack && starts_async_[frames_[stacks_[stack.caller].frame].method]) {
+    const MethodId method = frames_[stack.frame].method;
+    if (!is_async_[method]) readable_names_.erase(method);
+    is_async_[method] = true;
+  }
   stacks_.push_back(stack);
   ancestry_.push_back({caller.root, static_cast<uint16_t>(caller.depth + 1)});
 }
@@ -69,6 +78,12 @@ std::vector<FrameId> Symbols::frames_of(StackId stack) const {
 void Symbols::count_name_bytes(size_t bytes) {
   name_bytes_ += bytes;
   require_room("bytes of names", name_bytes_, kMaxNameBytes);
+}
+
+const std::string& Symbols::readable_name(MethodId method) const {
+  const auto [entry, is_new] = readable_names_.try_emplace(method);
+  if (is_new) entry->second = readable_method(methods_[method].name, is_async_[method]);
+  return entry->second;
 }
 
 }  // namespace heapbuddy

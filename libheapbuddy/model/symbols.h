@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "libheapbuddy/format/records.h"
@@ -37,6 +38,8 @@ class Symbols {
     return methods_[frames_[frame].method].name;
   }
 
+  // See readable_method(). It is worked out once for each method.
+  const std::string& readable_name(MethodId method) const;
   // Whether reports hide it. Only classic logs hold the runtime's wrappers.
   bool is_wrapper(FrameId frame) const;
 
@@ -62,6 +65,9 @@ class Symbols {
   std::vector<Ancestry> ancestry_;
   std::vector<ContextDefinition> contexts_;
   size_t name_bytes_ = 0;
+  std::vector<bool> starts_async_;  // by method
+  std::vector<bool> is_async_;
+  mutable std::unordered_map<MethodId, std::string> readable_names_;
 };
 
 }  // namespace heapbuddy

@@ -84,6 +84,7 @@ class DumpReader {
       case DumpTag::kEphemerons: return read_entries(body, &DumpSink::on_ephemeron);
       case DumpTag::kOrigins: return read_origins(body);
       case DumpTag::kClasses: return read_entries(body, &DumpSink::on_class);
+      case DumpTag::kClassAssemblies: return read_entries(body, &DumpSink::on_class_assembly);
       case DumpTag::kFields: return read_entries(body, &DumpSink::on_field);
       case DumpTag::kRootRanges: return read_entries(body, &DumpSink::on_root_range);
       case DumpTag::kEnd: return read_end(body);
@@ -163,6 +164,7 @@ class DumpReader {
       origin_.address += unzigzag(body.varint());
       body.get(origin_.context);
       body.get(origin_.birth_epoch);
+      if (header_.version >= 2) body.get(origin_.age_band.emplace());
       sink_.on_origin(origin_);
     }
   }

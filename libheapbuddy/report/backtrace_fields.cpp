@@ -1,5 +1,7 @@
 #include "libheapbuddy/report/backtrace_fields.h"
 
+#include "libheapbuddy/model/generated_names.h"
+
 namespace heapbuddy {
 
 Value frame_value(const Symbols& symbols, FrameId frame) {
@@ -7,7 +9,8 @@ Value frame_value(const Symbols& symbols, FrameId frame) {
   const bool located = file != kNoFile;
   return Value::Object{{"method", symbols.method(method).name},
                        {"file", located ? Value(symbols.file_path(file)) : Value()},
-                       {"line", located ? Value(line) : Value()}};
+                       {"line", located ? Value(line) : Value()},
+                       {"readable_method", symbols.readable_name(method)}};
 }
 
 Value::Object backtrace_members(const Symbols& symbols, StackId stack) {
@@ -19,6 +22,12 @@ Value::Object backtrace_members(const Symbols& symbols, StackId stack) {
   members.push_back({"truncated", symbols.root_of(stack) == kTruncatedStack});
   members.push_back({"overflow", symbols.root_of(stack) == kOverflowStack});
   members.push_back({"frames", std::move(frames)});
+  return members;
+}
+
+Value::Object typed(const std::string& type, Value::Object members) {
+  members.insert(members.begin(), {"type", type});
+  members.push_back({"readable_type", readable_type(type)});
   return members;
 }
 

@@ -5,10 +5,13 @@
 
 namespace heapbuddy {
 
-// {method, file, line}; the last two are null without symbols.
+// {method, file, line, readable_method}; the file and line are null without symbols.
 Value frame_value(const Symbols& symbols, FrameId frame);
 
 // A row's "frames", innermost first, and whether they are "truncated" or an "overflow".
 Value::Object backtrace_members(const Symbols& symbols, StackId stack);
+
+// `members`, between a row's "type" and its "readable_type".
+Value::Object typed(const std::string& type, Value::Object members = {});
 
 }  // namespace heapbuddy

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/json.h"
 
 namespace heapbuddy {
@@ -51,12 +52,22 @@ std::string format_cell(const Value& value, Unit unit) {
   return to_json(value);
 }
 
-std::string format_frame(const Value& frame) {
-  const std::string& method = frame["method"].text();
+std::string format_frame(const Value& frame, Spelling spelling) {
+  const std::string& method =
+      frame[spelling == Spelling::kSource ? "readable_method" : "method"].text();
   if (frame["file"].is_null()) return method;
   const std::string& path = frame["file"].text();
   return method + "  " + path.substr(path.find_last_of("/\\") + 1) + ":" +
          std::to_string(frame["line"].count());
+}
+
+std::string format_frame_briefly(const Value& frame) {
+  const std::string& readable = frame["readable_method"].text();
+  const std::string& method = frame["method"].text();
+  // A generated method's name ends in "(async)" or the like, and has no arguments.
+  const bool has_arguments = declaring_method(method).empty();
+  return readable.substr(0, has_arguments ? readable.rfind(" (") : std::string::npos) +
+         format_frame(frame).substr(readable.size());
 }
 
 }  // namespace heapbuddy

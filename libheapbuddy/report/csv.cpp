@@ -30,7 +30,7 @@ std::string cell(const Value& value, Unit unit) {
   if (unit == Unit::kFrames) {
     std::string frames;
     for (const Value& frame : value.list()) {
-      frames += (frames.empty() ? "" : " <- ") + format_frame(frame);
+      frames += (frames.empty() ? "" : " <- ") + format_frame(frame, Spelling::kRuntime);
     }
     return text_cell(frames);
   }

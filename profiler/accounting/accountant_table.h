@@ -12,7 +12,7 @@ namespace heapbuddy {
 // The accountants, and the records that wait for the writer thread. Each accountant holds what
 // changed in its context since it was last written, so an untouched context costs nothing.
 //
-// Everything here is safe in a pause, and needs the lock of the Accounting that own it.
+// Everything here is safe in a pause, and needs the lock of the Accounting that owns it.
 class AccountantTable {
  public:
   AccountantTable(const ContextTable& contexts, uint64_t sample_bytes, uint32_t traced);
@@ -22,13 +22,15 @@ class AccountantTable {
     return objects_represented(object, sample_bytes_);
   }
 
-  void allocate(const TrackedObject& object) {
+  // Returns the bytes that the object stands for.
+  uint64_t allocate(const TrackedObject& object) {
     const uint64_t objects = represented(object);
     accountant_of(object.context).allocate(objects, objects * object.size(), epoch_);
     ++usage_.allocated_objects;
     usage_.allocated_bytes += object.size();
     usage_.live_objects += objects;
     usage_.live_bytes += objects * object.size();
+    return objects * object.size();
   }
 
   [[gnu::always_inline]] void release(const TrackedObject& object) {
@@ -69,6 +71,9 @@ class AccountantTable {
   void queue(const Record& record) {
     if (records_.size() < backlog_limit_ + kSmallRecordBacklog) write_record(records_, record);
   }
+
+  // For what goes with the changes that close_epoch() has just queued, and so must not be dropped.
+  ByteBuffer& records() { return records_; }
 
   // Hands over all that is queued, in exchange for an empty buffer.
   void swap_records(ByteBuffer& empty);

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "profiler/accounting/tracked_object.h"
@@ -77,6 +78,7 @@ class AllocationQueue {
     object.is_unsized = is_unsized;
     object.set_size(size);
     object.context = context;
+    object.birth_step = 0;  // with the whole word stored, it need not be loaded
     tail_->published.store(count + 1, std::memory_order_release);
   }
 

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "libheapbuddy/base/mapped_vector.h"
+#include "libheapbuddy/format/age_bands.h"
 #include "profiler/accounting/accountant_table.h"
+#include "profiler/accounting/birth_clock.h"
 #include "profiler/accounting/managed_heap.h"
 #include "profiler/accounting/packed_objects.h"
 #include "profiler/accounting/tracked_object.h"
@@ -50,7 +54,7 @@ class ObjectTracker {
     if (allocated.is_unsized) [[unlikely]] {
       read_size_again(*object);
     }
-    accountants_.allocate(*object);
+    object->birth_step = clock_.stamp(accountants_.allocate(*object));
     accountants_.trace(kTraceAllocations, ObjectEventKind::kAllocated, *object);
   }
 
@@ -94,6 +98,26 @@ class ObjectTracker {
   // After update_young(), these two hold every object.
   std::span<const TrackedObject> young() const { return young_.view(); }
   std::span<const TrackedObject> old() const { return old_.view(); }
+
+  // Calls `visit(object, age_band)` for each of those. `allocated_bytes` is the run's total.
+  template <class Visit>
+  void for_each_survivor(const WorldStopped& /*stopped*/, uint64_t allocated_bytes,
+                         Visit visit) const {
+    uint64_t latest_birth = UINT64_MAX;
+    uint8_t age_band = 0;
+    for (const std::span<const TrackedObject> objects : {old(), young()}) {
+      for (const TrackedObject& object : objects) {
+        const uint64_t birth = uint64_t{object.birth_epoch} << 32 | object.birth_step;
+        if (std::exchange(latest_birth, birth) != birth) {
+          age_band = age_band_of(clock_.allocated_bytes_at(object), allocated_bytes);
+        }
+        visit(object, age_band);
+      }
+    }
+  }
+
+  // Call it after each collection, with the run's total.
+  void start_epoch(uint64_t allocated_bytes) { clock_.start_epoch(allocated_bytes); }
 
   // Forgets every object, once recording has stopped.
   void release();
@@ -161,6 +185,7 @@ class ObjectTracker {
   uint64_t highest_young_ = 0;
   size_t young_peak_bytes_ = 0;
   PackedObjects packed_young_;
+  BirthClock clock_;
 };
 
 }  // namespace heapbuddy

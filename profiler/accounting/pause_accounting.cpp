@@ -33,7 +33,7 @@ void PauseAccounting::begin_marking(const WorldStopped& /*stopped*/) {
   if (!allocated_before_marking_) allocated_before_marking_ = before_.allocated_bytes;
 }
 
-void PauseAccounting::end_collection(const WorldStopped& /*stopped*/, Collection reported,
+void PauseAccounting::end_collection(const WorldStopped& stopped, Collection reported,
                                      const char* own_reason, std::optional<uint64_t> end_ns) {
   if (finished_count_ == finished_.size()) health_.stop("one pause held too many collections");
   accounting_.check(health_);
@@ -45,6 +45,10 @@ void PauseAccounting::end_collection(const WorldStopped& /*stopped*/, Collection
     record.number = accounting_.accountants.epoch();
     record.deferred = !accounting_.accountants.close_epoch();
     record.after = accounting_.usage();
+    accounting_.tracker.start_epoch(record.after.allocated_bytes);
+    if (record.kind != CollectionKind::kMajor || record.deferred) return;
+    census_.take_if_due(stopped, accounting_.tracker, accounting_.accountants,
+                        record.after.allocated_bytes, clock_.now_us(), own_reason);
   });
   record.freed_objects = before_.live_objects - record.after.live_objects;
   // Bytes added to a late-sized string during this pause count as allocated, and must not reduce
@@ -77,7 +81,8 @@ void PauseAccounting::queue_latest(uint64_t end_ns) {
     record.pause_ns += std::exchange(earlier_stops_ns_, 0);
   }
   record.after.rss_bytes = accounting_.rss_bytes();
-  accounting_.accountants.queue(record);
+  if (record.deferred) return accounting_.accountants.queue(record);
+  write_record(accounting_.accountants.records(), record);
 }
 
 void PauseAccounting::on_resize(uint64_t heap_bytes) {

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <atomic>
-#include <functional>
 #include <optional>
 #include <span>
 
 #include "profiler/accounting/accounting.h"
+#include "profiler/accounting/census.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/health.h"
 #include "profiler/support/semaphore.h"
@@ -76,6 +76,7 @@ class PauseAccounting {
   Semaphore& writer_;
   std::atomic<uint64_t> live_bytes_{0};
   uint64_t previous_heap_bytes_ = 0;
+  CensusTaker census_;
 
   // Of the collection in progress.
   std::optional<uint64_t> allocated_before_marking_;

@@ -4,14 +4,10 @@
 #include <cstdint>
 #include <random>
 
+#include "libheapbuddy/format/object_size.h"
 #include "profiler/accounting/tracked_object.h"
 
 namespace heapbuddy {
-
-// How many objects of this size are allocated, on average, for each one that is sampled.
-inline double objects_per_sample(uint64_t size, uint64_t sample_bytes) {
-  return -1 / std::expm1(-static_cast<double>(size) / static_cast<double>(sample_bytes));
-}
 
 inline uint64_t objects_represented(const TrackedObject& object, uint64_t sample_bytes) {
   if (object.weighting == Weighting::kItself) [[likely]] {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "libheapbuddy/format/limits.h"
 #include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
@@ -18,7 +19,8 @@ struct [[gnu::packed, gnu::aligned(4)]] TrackedObject {
   // Mono announces an interned string before it sets the length, so the size must be read again.
   bool is_unsized : 1;
   uint32_t size_low;
-  ContextId context;
+  ContextId context : 22;
+  uint32_t birth_step : 10;  // when in its epoch it was born, by the BirthClock
   uint32_t birth_epoch;
 
   uint64_t size() const { return uint64_t{size_high} << 32 | size_low; }
@@ -28,5 +30,6 @@ struct [[gnu::packed, gnu::aligned(4)]] TrackedObject {
   }
 };
 static_assert(sizeof(TrackedObject) == 20);
+static_assert(kMaxContexts < 1 << 22);
 
 }  // namespace heapbuddy

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <functional>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "profiler/control/controlled_runtime.h"

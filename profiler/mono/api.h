@@ -72,6 +72,7 @@ namespace heapbuddy {
 
 // `mono.gc_collect` is mono_gc_collect.
 struct MonoApi {
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define HEAP_BUDDY_DECLARE(name) std::add_pointer_t<decltype(mono_##name)> name;
   HEAP_BUDDY_REQUIRED_FUNCTIONS(HEAP_BUDDY_DECLARE)
 #undef HEAP_BUDDY_DECLARE

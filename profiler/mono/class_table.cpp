@@ -160,6 +160,9 @@ ClassDescriptions ClassTable::describe() {
     if (id == kMaxClasses) throw Error("the heap has more classes than a dump can hold");
     const auto [type, vtable] = entries_[id];
     ClassDefinition& definition = described.classes.emplace_back(definition_of(type));
+    if (const char* assembly = mono.image_get_name(mono.class_get_image(type))) {
+      described.assemblies.push_back({id, assembly});
+    }
     FieldLister lister(described.fields, id, vtable);
     if (definition.kind == ClassKind::kArray) {
       lister.add("", mono.class_get_type(mono.class_get_element_class(type)), 0, false);

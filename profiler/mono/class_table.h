@@ -10,6 +10,7 @@ namespace heapbuddy {
 
 struct ClassDescriptions {
   std::vector<ClassDefinition> classes;
+  std::vector<ClassAssembly> assemblies;
   std::vector<FieldDefinition> fields;
 };
 

@@ -45,6 +45,7 @@ void HeapCapture::collect(const char* reason) {
 
 void HeapCapture::write_descriptions() {
   for (const ClassDefinition& definition : descriptions_.classes) writer_.add(definition);
+  for (const ClassAssembly& assembly : descriptions_.assemblies) writer_.add(assembly);
   for (FieldDefinition& field : descriptions_.fields) {
     if (max_content_bytes_ == 0) {
       field.has_value = false;
@@ -111,16 +112,14 @@ void HeapCapture::add_ephemerons(MonoArray* table) {
   }
 }
 
-void HeapCapture::on_tracked(const WorldStopped& /*stopped*/,
-                             std::span<const TrackedObject> objects) {
-  if (writer_.failed()) return;
-  for (const TrackedObject& object : objects) {
-    writer_.add_origin({object.address, object.context, object.birth_epoch});
-  }
-}
-
-void HeapCapture::on_walk_finished(const WorldStopped& /*stopped*/, const Usage& /*usage*/) {
+void HeapCapture::on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
+                                   const Usage& usage) {
   is_walked_ = true;
+  if (writer_.failed()) return;
+  tracker.for_each_survivor(
+      stopped, usage.allocated_bytes, [&](const TrackedObject& object, uint8_t age_band) {
+        writer_.add_origin({object.address, object.context, object.birth_epoch, age_band});
+      });
 }
 
 }  // namespace heapbuddy

@@ -39,8 +39,8 @@ class HeapCapture final : private HeapObserver {
   void on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
                  bool is_continued, std::span<MonoObject* const> references,
                  std::span<const uintptr_t> offsets) override;
-  void on_tracked(const WorldStopped& stopped, std::span<const TrackedObject> objects) override;
-  void on_walk_finished(const WorldStopped& stopped, const Usage& usage) override;
+  void on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
+                        const Usage& usage) override;
 
   void add_ephemerons(MonoArray* table);
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "profiler/accounting/tracked_object.h"
+#include "profiler/accounting/object_tracker.h"
 #include "profiler/mono/api.h"
 #include "profiler/support/world_stopped.h"
 
@@ -27,12 +27,10 @@ class HeapObserver {
                          bool is_continued, std::span<MonoObject* const> references,
                          std::span<const uintptr_t> offsets) = 0;
 
-  // Twice: the young survivors and the old. An object that was sampled out, or whose thread is
-  // still in the allocation hook, is in neither.
-  virtual void on_tracked(const WorldStopped& stopped, std::span<const TrackedObject> objects) = 0;
-
-  // Not called if recording stopped in this pause.
-  virtual void on_walk_finished(const WorldStopped& stopped, const Usage& usage) = 0;
+  // The tracker now holds the survivors, except those that sampling passed over or whose thread is
+  // still in the allocation hook. Not called if recording stopped in this pause.
+  virtual void on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
+                                const Usage& usage) = 0;
 };
 
 }  // namespace heapbuddy

@@ -57,8 +57,9 @@ constexpr TypeShape kStringShape = {0, TypeShape::Kind::kString,
 inline TypeShape shape_of(MonoObject* object, MonoClass* type) {
   if (type == mono.get_string_class()) return kStringShape;
   const ObjectSize size = measure_object(object, type);
-  if (mono.class_get_rank(type) == 0)
+  if (mono.class_get_rank(type) == 0) {
     return TypeShape{0, TypeShape::Kind::kFixed, aligned_size(size.bytes), 0};
+  }
   // An array with bounds pads its elements to 4 bytes. That varies with the length, and size_of()
   // restores it by rounding.
   const uint64_t fixed_bytes = (size.bytes - size.length * size.element_bytes) & ~uint64_t{3};

@@ -1,6 +1,7 @@
 #include "profiler/mono/root_registry.h"
 
 #include <string_view>
+#include <utility>
 
 namespace heapbuddy {
 namespace {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <string_view>
+#include <utility>
 
 #include "profiler/support/health.h"
 

@@ -74,11 +74,13 @@ std::optional<PathId> CallPaths::drop_repeated_cycle(PathId caller, FrameId fram
     if (calls.size() % 2 != 0) continue;
     const std::span inner = std::span(calls).first(calls.size() / 2);
     if (!std::ranges::equal(inner, std::span(calls).last(inner.size()), {}, &Node::method,
-                            &Node::method))
+                            &Node::method)) {
       continue;
+    }
     PathId shorter = calls.back().caller;
-    for (auto call = inner.rbegin(); call != inner.rend(); ++call)
+    for (auto call = inner.rbegin(); call != inner.rend(); ++call) {
       shorter = extend(shorter, call->frame);
+    }
     return shorter;
   }
   return std::nullopt;
@@ -132,8 +134,9 @@ PathId CallPaths::fold_into_set(PathId caller, FrameId frame) {
 void CallPaths::count_set(Recursion& recursion, const std::set<MethodId>& members) {
   for (const MethodId member : members) ++recursion.appearances[member];
   if (++recursion.recent_sets <=
-      (++set_count_ < kEarlySets ? kSetsPerRecursion : kSetsPerLateRecursion))
+      (++set_count_ < kEarlySets ? kSetsPerRecursion : kSetsPerLateRecursion)) {
     return;
+  }
   uint32_t max = 0;
   for (const auto& [member, sets] : recursion.appearances) max = std::max(max, sets);
   for (const auto& [member, sets] : recursion.appearances) {

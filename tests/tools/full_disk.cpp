@@ -29,8 +29,9 @@ size_t free_bytes() {
   for (ssize_t place = 0; place < length;) {
     const auto* const entry = reinterpret_cast<const dirent64*>(&listing[place]);
     struct stat status {};
-    if (fstatat(folder, entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+    if (fstatat(folder, entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode)) {
       used += status.st_size;
+    }
     place += entry->d_reclen;
   }
   close(folder);

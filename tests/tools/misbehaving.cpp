@@ -5,6 +5,7 @@
 #include <mono/metadata/profiler.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <semaphore>
 #include <string_view>

@@ -5,6 +5,7 @@
 #include <mono/metadata/profiler.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <cstring>
 #include <span>

@@ -27,15 +27,19 @@ function showTypes(rows) {
     noun: "type",
     sortBy: "Allocated",
     columns: [
-      { title: "Type", text: (row) => row.type, render: (row) => qualifiedName(row.type) },
+      {
+        title: "Type",
+        text: (row) => row.readable_type,
+        render: (row) => qualifiedName(row.readable_type),
+      },
       ...counterColumns((/** @type {TypeRow} */ row, counter) => row[counter]),
       { title: "Backtraces", figure: (row) => row.backtraces },
     ],
   });
   const filter = inputById("types-filter");
   filter.addEventListener("input", () => {
-    const wanted = filter.value.toLowerCase();
-    table.filter((row) => row.type.toLowerCase().includes(wanted));
+    const isWanted = nameSearch(filter.value);
+    table.filter((row) => isWanted(row.readable_type.toLowerCase()));
   });
 }
 

@@ -5,7 +5,7 @@ type CollectionKind = "minor" | "major";
 interface PageData {
   end_moment: string;
   summary: Summary;
-  leaks: Listing<Suspect> & { conclusive: boolean; series_times_ms: number[] };
+  leaks: Diagnosis;
   types: Listing<TypeRow>;
   collections: GcStatistics;
   timeline: TimelineData;
@@ -53,7 +53,7 @@ interface Summary {
 }
 
 interface Frame {
-  method: string;
+  readable_method: string;
   file: string | null;
   line: number | null;
 }
@@ -67,17 +67,41 @@ interface Backtrace {
   pruned?: boolean;
 }
 
-interface Suspect extends Backtrace {
-  type: string;
+interface Cause extends Backtrace {
+  readable_type: string;
+  brief_type: string;
   gc: number;
-  live_objects: number;
-  live_bytes: number;
+  objects: number;
   growth_bytes: number;
   bytes_per_second: number | null;
-  /** Live bytes at the first so many of series_times_ms. */
-  series: number[];
-  /** Missing without a dump; null if the dump has none of its objects. */
-  held_by?: string | null;
+  live_bytes: number;
+  retained_bytes: number | null;
+  estimated: boolean;
+  average_age_seconds: number | null;
+  held_by: string | null;
+  remark: string | null;
+  advice: string | null;
+  own_frames: Frame[];
+  added_at: Frame[];
+}
+
+interface SizeHistory {
+  times_us: number[];
+  bytes: number[];
+}
+
+interface Diagnosis extends Part {
+  verdict: "leak" | "none" | "unknown";
+  evidence: string;
+  next_step: string | null;
+  notes: string[];
+  cause_count: number;
+  causes: Cause[];
+  unproven: Cause[];
+  bounded: Cause[];
+  working_set: { bytes: number; largest: Cause } | null;
+  /** Of the causes, or without any of the unproven. */
+  histories: SizeHistory[];
 }
 
 interface Counters {
@@ -89,7 +113,7 @@ interface Counters {
 }
 
 interface TypeRow extends Counters {
-  type: string;
+  readable_type: string;
   backtraces: number;
 }
 
@@ -175,6 +199,7 @@ interface SiteData extends Part, Record<keyof Counters, number[]> {
   first_pruned: number;
   types: string[];
   methods: string[];
+  readable_methods: string[];
   method_is_framework: number[];
   files: string[];
   frame_method: number[];

@@ -91,7 +91,7 @@ class FlameTree {
       const id = label - FIRST_METHOD_LABEL;
       return {
         kind: data.method_is_framework[id] ? "framework" : "own",
-        name: data.methods[id],
+        name: data.readable_methods[id],
         id,
       };
     }

@@ -142,7 +142,7 @@ class FlameGraph {
     const { kind, name, id } = this.tree.describe(node);
     const box = element("div", `box ${kind} shade-${Math.abs(id) % SHADES}`);
     if (width >= NARROWEST_LABEL) {
-      box.textContent = kind === "special" ? name : withoutNamespaces(name);
+      box.textContent = kind === "special" ? name : withoutNamespaces(name, kind !== "type");
     }
     box.style.left = `${left}px`;
     box.style.width = `${width - 1}px`;

@@ -60,18 +60,43 @@ function countOf(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+// What ends the name of something that the compiler made, in place of arguments.
+const GENERATED = / \((?:async|iterator|closure|state machine)\)/;
+
 /** @param {string} method */
 function withoutArguments(method) {
   const start = method.lastIndexOf(" (");
-  return start < 0 ? method : method.slice(0, start);
+  return start < 0 || GENERATED.test(method.slice(start)) ? method : method.slice(0, start);
 }
 
-const NAMESPACES = /((?<![\w:.])(?:\w+\.)+(?=\w))/g;
+/**
+ * Matches the namespaces in a name. A method, and a type made for one, keep their class.
+ * @param {string} name
+ * @param {boolean} isMethod
+ */
+function namespacesOf(name, isMethod) {
+  return isMethod || GENERATED.test(name)
+    ? /((?<![\w.])(?:\w+\.)+(?=\w+[.<]))/g
+    : /((?<![\w.])(?:\w+\.)+(?=\w))/g;
+}
 
 /**
- * "List<String>:Add" for "System.Collections.Generic.List<System.String>:Add (T)".
- * @param {string} name of a type or a method
+ * "List<T>.Add" for "System.Collections.Generic.List<T>.Add (T)".
+ * @param {string} name
  */
-function withoutNamespaces(name) {
-  return withoutArguments(name).replace(NAMESPACES, "");
+function withoutNamespaces(name, isMethod = false) {
+  return withoutArguments(name).replace(namespacesOf(name, isMethod), "");
+}
+
+/**
+ * A test of lower-case names, as --match makes it: ^ and $ anchor the text at a name's parts.
+ * @param {string} text
+ * @returns {(name: string) => boolean}
+ */
+function nameSearch(text) {
+  const wanted = text.toLowerCase();
+  const [, start, middle, end] = /^(\^?)(.*?)(\$?)$/s.exec(wanted) ?? [];
+  const escaped = middle.replace(/[^\w ]/g, (letter) => `\\${letter}`);
+  const anchored = new RegExp(`${start && "(?:^|^[^<]*[.:/+]|>[.:/])"}${escaped}${end}`);
+  return (name) => name.includes(wanted) || (middle !== "" && anchored.test(name));
 }

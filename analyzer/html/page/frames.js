@@ -6,8 +6,8 @@ const PRUNED_FRAMES = "(pruned frames)";
  * A whole name, with its namespaces in the background.
  * @param {string} name
  */
-function qualifiedName(name) {
-  const parts = name.split(NAMESPACES);
+function qualifiedName(name, isMethod = false) {
+  const parts = name.split(namespacesOf(name, isMethod));
   const dimmed = parts.map((part, index) =>
     index % 2 ? element("span", "namespace", part) : part,
   );
@@ -16,7 +16,7 @@ function qualifiedName(name) {
 
 /** @param {Frame} frame */
 function frameLine(frame) {
-  const line = element("span", "frame", qualifiedName(frame.method));
+  const line = element("span", "frame", qualifiedName(frame.readable_method, true));
   if (frame.file !== null) {
     const place = element("span", "place", `${frame.file.replace(/.*[/\\]/, "")}:${frame.line}`);
     place.title = frame.file;

@@ -5,7 +5,7 @@ function showReport(page) {
   const { summary, types, timeline } = page;
   const sites = new Sites(page.sites);
   const flameGraph = new FlameGraph(sites, page.end_moment, summary.peak_at_end);
-  showVerdict(page, (suspect) => flameGraph.findLive(suspect.type, suspect.gc));
+  showVerdict(page, (cause) => flameGraph.findLive(cause.readable_type, cause.gc));
   new Timeline(timeline, sites.data.snapshots, (snapshot) => flameGraph.showSnapshot(snapshot));
   showTypes(types.rows);
   showBacktraces(sites);

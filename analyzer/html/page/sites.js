@@ -11,7 +11,9 @@ class Sites {
     this.data = data;
     this.count = data.type.length;
     this.typeKeys = data.types.map((name) => name.toLowerCase());
-    this.methodKeys = data.methods.map((name) => withoutArguments(name).toLowerCase());
+    this.methodKeys = data.methods.map((name, method) =>
+      [name, data.readable_methods[method]].map((one) => withoutArguments(one).toLowerCase()),
+    );
   }
 
   /** @param {number} site */
@@ -35,7 +37,7 @@ class Sites {
     for (; stack >= FIRST_STACK; stack = data.stack_caller[stack]) {
       const frame = data.stack_frame[stack];
       frames.push({
-        method: data.methods[data.frame_method[frame]],
+        readable_method: data.readable_methods[data.frame_method[frame]],
         file: data.files[data.frame_file[frame]] || null,
         line: data.frame_line[frame],
       });
@@ -54,9 +56,9 @@ class Sites {
    */
   search(text) {
     const { data } = this;
-    const wanted = text.toLowerCase();
-    const types = this.typeKeys.map((key) => key.includes(wanted));
-    const methods = this.methodKeys.map((key) => key.includes(wanted));
+    const isWanted = nameSearch(text);
+    const types = this.typeKeys.map(isWanted);
+    const methods = this.methodKeys.map((keys) => keys.some(isWanted));
     const stacks = new Uint8Array(data.stack_caller.length);
     // A caller's number is always the lower.
     for (let stack = FIRST_STACK; stack < stacks.length; ++stack) {

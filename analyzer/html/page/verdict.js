@@ -1,13 +1,10 @@
-// The top of the page: how the run ended, its totals, and the leak suspects.
+// The top of the page: the verdict, how the run ended, and its totals.
 
-const OPEN_SUSPECTS = 2;
-
-/** @param {PageData} page */
-function headlineOf({ summary, leaks: { conclusive, rows, skipped } }) {
-  if (!conclusive) return `${formatBytes(summary.allocated_bytes)} allocated; no verdict on leaks`;
-  if (rows.length === 0) return "No leak suspects";
-  const count = countOf(rows.length + skipped, "leak suspect");
-  return `${count}: ${withoutNamespaces(rows[0].type)} keeps growing`;
+/** @param {Diagnosis} diagnosis */
+function headlineOf({ verdict, causes, cause_count }) {
+  if (verdict !== "leak") return verdict === "none" ? "No leak" : "No verdict on leaks";
+  const others = cause_count > 1 ? `, and ${countOf(cause_count - 1, "other cause")}` : "";
+  return `Leak: ${causes[0].brief_type} keeps growing${others}`;
 }
 
 /** @param {Summary} summary */
@@ -98,102 +95,17 @@ function showTotals({ summary, collections }) {
 }
 
 /**
- * @param {number[]} series
- * @param {number[]} times
- */
-function sparkline(series, times) {
-  const [width, height] = [136, 28];
-  const span = times[series.length - 1] - times[0] || 1;
-  const most = Math.max(1, ...series);
-  const corners = series.map(
-    (bytes, index) =>
-      `${((times[index] - times[0]) / span) * width},${height * (1 - bytes / most)}`,
-  );
-  const line = shape("polyline", { class: "bad", points: corners.join(" ") });
-  return shape("svg", { class: "sparkline", width, height, "aria-hidden": "true" }, line);
-}
-
-/**
- * Closed, it shows the innermost frame of the program's own.
- * @param {Suspect} suspect
- * @param {SiteData} sites
- */
-function allocationSite(suspect, { methods, method_is_framework }) {
-  const isOwn = (/** @type {Frame} */ frame) =>
-    method_is_framework[methods.indexOf(frame.method)] === 0;
-  const site = suspect.frames.find(isOwn) ?? suspect.frames[0];
-  if (!site) return element("span", "place", missingFrames(suspect));
-  return disclosure([frameLine(site)], () => frameList(suspect));
-}
-
-/** @param {Suspect} suspect */
-function holderOf({ held_by }) {
-  if (held_by) return element("code", "", held_by);
-  const why = held_by === null ? "none of them is in the heap dump" : "unknown without a heap dump";
-  return element("span", "caption", why);
-}
-
-/**
  * @param {PageData} page
- * @param {Suspect} suspect
- * @param {(suspect: Suspect) => void} onFind
- */
-function suspectCard({ leaks, sites }, suspect, onFind) {
-  const rate = suspect.bytes_per_second;
-  const title = element(
-    "h3",
-    "",
-    `${formatCount(suspect.live_objects)} ${withoutNamespaces(suspect.type)}, ${formatBytes(suspect.live_bytes)}`,
-  );
-  title.title = suspect.type;
-  const growth =
-    rate === null ? `grew ${formatBytes(suspect.growth_bytes)}` : `growing ${formatRate(rate)}`;
-  return element(
-    "article",
-    "card suspect",
-    element("div", "toolbar", title, element("span", "pill bad", growth)),
-    element(
-      "dl",
-      "",
-      element("dt", "", "allocated at"),
-      element("dd", "", allocationSite(suspect, sites)),
-      element("dt", "", "held by"),
-      element("dd", "", holderOf(suspect)),
-    ),
-    element(
-      "div",
-      "evidence",
-      sparkline(suspect.series, leaks.series_times_ms),
-      button("", () => onFind(suspect), "Find in flame graph"),
-    ),
-  );
-}
-
-/**
- * @param {PageData} page
- * @param {(suspect: Suspect) => void} onFind
- */
-function showSuspects(page, onFind) {
-  const { rows, skipped, omissions } = page.leaks;
-  const cards = rows.map((suspect) => suspectCard(page, suspect, onFind));
-  const weaker = cards.splice(OPEN_SUSPECTS);
-  byId("suspects").append(...cards);
-  if (weaker.length === 0) return;
-  const body = () => element("div", "", ...weaker, element("p", "caption", omissions.join(" ")));
-  byId("suspects").append(disclosure([countOf(weaker.length + skipped, "weaker suspect")], body));
-}
-
-/**
- * @param {PageData} page
- * @param {(suspect: Suspect) => void} onFind
+ * @param {(cause: Cause) => void} onFind
  */
 function showVerdict(page, onFind) {
   const { summary, leaks, timeline, sites } = page;
-  byId("headline").textContent = headlineOf(page);
+  byId("headline").textContent = headlineOf(leaks);
+  byId("evidence").textContent = [leaks.evidence, leaks.next_step].filter(Boolean).join(" ");
   const notes = new Set([...summary.notes, ...leaks.notes, timeline.remark, ...sites.omissions]);
   notes.delete("");
   byId("notes").append(...[...notes].map((note) => element("p", "note", note)));
   showRun(summary);
   showTotals(page);
-  showSuspects(page, onFind);
+  showCauses(leaks, onFind);
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "libheapbuddy/analysis/budgets/matched_bytes.h"
+#include "libheapbuddy/analysis/leaks/verdict.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
 
@@ -58,8 +59,9 @@ class Checker {
         matched_.has_unmeasured_unload
             ? "the log does not show what stayed until an AppDomain was unloaded; record again"
             : scope_doubt();
-    if (gap.empty() || !profile_.format.has_kinds)
+    if (gap.empty() || !profile_.format.has_kinds) {
       gap = garbage_doubt("what was allocated after the last full collection may be garbage");
+    }
     BudgetResult result = judge(Budget::kLive, limit, bytes, gap,
                                 {sampling_doubt(), missed_collections_doubt(), name_doubt(limit)});
     if (result.verdict != Verdict::kFailed) return result;
@@ -109,24 +111,36 @@ class Checker {
     return result;
   }
 
-  // `leaks` are those of the whole run.
-  BudgetResult leaks(Leaks leaks) const {
-    Doubt unplaced;
-    std::erase_if(leaks.suspects, [&](const LeakSuspect& suspect) {
-      const Membership membership = scope_.of(suspect.type, suspect.stack);
-      if (membership == Membership::kInside) return false;
-      if (membership != Membership::kOutside) unplaced.text = scope_.explain(membership);
-      return true;
-    });
-    const uint64_t count = leaks.suspects.size();
-    BudgetResult result = judge(Budget::kNoLeaks, 0, {count, count}, "",
-                                {missed_collections_doubt(),
-                                 {leaks.is_conclusive() ? "" : too_few_majors(leaks)},
-                                 sampling_doubt(),
-                                 name_doubt({}),
-                                 unplaced});
-    if (!leaks.is_conclusive()) result.bounds.reset();
-    result.leaks = std::move(leaks);
+  // The verdict is that of `leaks`, except that a match must be sure of its answer.
+  BudgetResult leaks(Diagnosis diagnosis) const {
+    BudgetResult result{Budget::kNoLeaks, 0, {}};
+    if (!match_.empty()) result.remark = name_doubt({}).text;
+    const TextSearch search(match_);
+    const auto is_left_out = [&](const Cause& cause) {
+      if (match_.empty() || is_named_in(cause, search)) return false;
+      Membership best = Membership::kOutside;
+      for (const SiteAmount& site : cause.sites) {
+        const auto [type, stack] = profile_.symbols.context(site.context);
+        best = std::max(best, scope_.of(type, stack));
+      }
+      if (best != Membership::kInside && best != Membership::kOutside) {
+        result.remark = scope_.explain(best);
+      }
+      return best != Membership::kInside;
+    };
+    std::erase_if(diagnosis.causes, is_left_out);
+    std::erase_if(diagnosis.unproven, is_left_out);
+    give_verdict(profile_, diagnosis);
+    if (diagnosis.verdict == LeakVerdict::kLeak) {
+      result.verdict = Verdict::kFailed;
+      result.remark.clear();
+    } else if (diagnosis.verdict == LeakVerdict::kUnknown || !result.remark.empty()) {
+      result.verdict = Verdict::kUnknown;
+    }
+    if (result.verdict != Verdict::kUnknown) {
+      result.bounds = {diagnosis.causes.size(), diagnosis.causes.size()};
+    }
+    result.diagnosis = std::move(diagnosis);
     return result;
   }
 
@@ -210,7 +224,7 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistor
   if (budgets.peak_bytes) results.push_back(checker.peak(*budgets.peak_bytes));
   if (budgets.pause) results.push_back(checker.pause(budgets.pause->count()));
   if (budgets.no_leaks) {
-    results.push_back(checker.leaks(find_leaks(profile, history)));
+    results.push_back(checker.leaks(diagnose(profile, history)));
   }
   return results;
 }

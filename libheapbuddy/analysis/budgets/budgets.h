@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/analysis/leaks/suspects.h"
+#include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/analysis/run/peak.h"
 
 namespace heapbuddy {
@@ -26,7 +26,7 @@ enum class Budget { kAllocated, kLive, kPeak, kPause, kNoLeaks };
 
 struct BudgetResult {
   Budget budget = Budget::kAllocated;
-  uint64_t limit = 0;            // in bytes, nanoseconds or suspects
+  uint64_t limit = 0;            // in bytes, nanoseconds or causes
   std::optional<Bounds> bounds;  // empty if the log has no such figure
   Verdict verdict = Verdict::kPassed;
   std::string remark = {};  // why there is no verdict, or what a failure's figure counts
@@ -34,7 +34,7 @@ struct BudgetResult {
   // Where the offenders of a failure are.
   std::optional<uint64_t> collection = {};  // after which the bytes were live, unless at the end
   std::vector<const CollectionEntry*> long_pauses = {};
-  Leaks leaks = {};
+  Diagnosis diagnosis = {};
 };
 
 // `history` has watched `profile` being read if `no_leaks` is set. Live bytes take further readings

@@ -39,10 +39,6 @@ bool starts_with_any(const std::string& name, const Prefixes& prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view one) { return name.starts_with(one); });
 }
 
-MethodId method_at(const Symbols& symbols, StackId stack) {
-  return symbols.frame(symbols.stack(stack).frame).method;
-}
-
 // Marks the stacks that have a frame for which `holds`, unless they are in doubt already.
 template <class Predicate>
 void mark_beneath(const Symbols& symbols, Predicate holds, Membership mark,
@@ -91,8 +87,9 @@ void MatchScope::mark_folded_stacks(const Symbols& symbols) {
     if (!calls_match[stack] && !matcher_.matches_stack(stack)) continue;
     const StackId caller = symbols.stack(stack).caller;
     calls_match[caller] = true;
-    if (!matcher_.matches_stack(stack) && caller != kEmptyStack)
-      callers[method_at(symbols, stack)] = true;
+    if (!matcher_.matches_stack(stack) && caller != kEmptyStack) {
+      callers[innermost_method(symbols, stack)] = true;
+    }
   }
   // A method that has no backtrace left could have been called from anywhere.
   const TextSearch search(text_);
@@ -101,7 +98,8 @@ void MatchScope::mark_folded_stacks(const Symbols& symbols) {
     has_vanished |= search.is_in(symbols.method(method).name);
   }
   mark_beneath(
-      symbols, [&](StackId stack) { return has_vanished || callers[method_at(symbols, stack)]; },
+      symbols,
+      [&](StackId stack) { return has_vanished || callers[innermost_method(symbols, stack)]; },
       Membership::kFolded, unmatched_);
 }
 
@@ -116,7 +114,8 @@ void MatchScope::mark_handed_off_stacks(const Symbols& symbols, const std::vecto
     mark_beneath(
         symbols,
         [&](StackId stack) {
-          return starts_with_any(symbols.method(method_at(symbols, stack)).name, way.methods);
+          return starts_with_any(symbols.method(innermost_method(symbols, stack)).name,
+                                 way.methods);
         },
         Membership::kHandedOff, unmatched_);
   }

@@ -24,8 +24,9 @@ class MatchScope {
   MatchScope(const Profile& profile, const std::string& text);
 
   Membership of(TypeId type, StackId stack) const {
-    if (matcher_.matches_type(type) || matcher_.surely_matches_stack(stack))
+    if (matcher_.matches_type(type) || matcher_.surely_matches_stack(stack)) {
       return Membership::kInside;
+    }
     return matcher_.matches_stack(stack) ? Membership::kPossible : unmatched_[stack];
   }
 

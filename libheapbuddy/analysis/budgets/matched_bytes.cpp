@@ -16,8 +16,9 @@ namespace {
 bool may_hide_unloads(const Profile& profile) {
   if (profile.process.revision && !profile.format.is_classic()) return false;
   for (MethodId method = 0; method < profile.symbols.method_count(); ++method) {
-    if (profile.symbols.method(method).name.starts_with("System.AppDomain:CreateDomain"))
+    if (profile.symbols.method(method).name.starts_with("System.AppDomain:CreateDomain")) {
       return true;
+    }
   }
   return false;
 }
@@ -47,8 +48,9 @@ class ByteCounter : public ProfileObserver {
   using Window = std::unordered_map<ContextId, ByteTotals>;
 
   Membership membership_of(ContextId context) const {
-    if (context >= symbols_.context_count())
+    if (context >= symbols_.context_count()) {
       return Membership::kOutside;  // the log has grown since
+    }
     const auto [type, stack] = symbols_.context(context);
     return scope_.of(type, stack);
   }
@@ -86,8 +88,9 @@ class ByteCounter : public ProfileObserver {
     for (const auto& [context, change] : window->second) {
       const uint64_t live_after = profile.accountants[context].live_bytes();
       const uint64_t live_before = live_after - change.live;
-      if (membership_of(context) == Membership::kInside)
+      if (membership_of(context) == Membership::kInside) {
         lost.at_least += excess(live_before, live_after);
+      }
       lost.at_most += std::min(live_before, change.allocated - change.live);
     }
     windows_.erase(window);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -105,7 +106,7 @@ PathShapes::Shape PathShapes::extended(Shape shape, ClassId holder, uint64_t off
   };
   const Role to = roles_[target];
   const Opening deeper = to == Role::kArray ? Opening::kCollectionArray : Opening::kCollection;
-  const std::string field = field_name(holder, offset);
+  const std::string field = field_name(graph_, holder, offset);
   const std::string dot_field = field.empty() ? "" : "." + field;
   const bool is_link = graph_.classes[holder].type == graph_.classes[target].type;
 
@@ -169,15 +170,6 @@ void PathShapes::close_step(Shape& shape, const std::string& text, bool repeats)
   }
 }
 
-std::string PathShapes::field_name(ClassId holder, uint64_t offset) const {
-  for (std::optional<uint64_t> id = holder; id; id = graph_.classes[*id].parent) {
-    if (const FieldDefinition* field = reference_at(graph_.classes[*id].members, offset)) {
-      return source_name(*field);
-    }
-  }
-  return fmt::format("(offset {})", offset);
-}
-
 PathShapes::LabelId PathShapes::label_of(const std::string& text) {
   const auto [entry, is_new] = label_ids_.try_emplace(text, labels_.size());
   if (is_new) labels_.push_back(&entry->first);
@@ -213,6 +205,13 @@ std::string PathShapes::text_of(ShapeId shape) const {
   std::string text;
   for (const std::string& step : steps_of(shape)) text += (text.empty() ? "" : " -> ") + step;
   return text;
+}
+
+std::string brief_type(const std::string& type) {
+  const size_t dot = type.find(".<");
+  const bool is_nested = is_generated_type(type) && dot != std::string::npos;
+  return readable_type(is_nested ? short_name(type.substr(0, dot)) + type.substr(dot)
+                                 : short_name(type));
 }
 
 }  // namespace heapbuddy

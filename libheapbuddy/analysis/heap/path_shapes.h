@@ -61,7 +61,6 @@ class PathShapes {
   static Role role_of(const HeapClass& heap_class);
   Shape extended(Shape shape, ClassId holder, uint64_t offset, ClassId target);
   void close_step(Shape& shape, const std::string& text, bool repeats = false);
-  std::string field_name(ClassId holder, uint64_t offset) const;
   LabelId label_of(const std::string& text);
   ShapeId id_of(Shape shape);
 
@@ -75,5 +74,9 @@ class PathShapes {
   // From a shape, the holder's class, an offset and the target's class.
   std::map<std::array<uint32_t, 4>, ShapeId> extensions_;
 };
+
+// The short_name() of a type as the source has it. A compiler's type keeps the class that it is
+// nested in.
+std::string brief_type(const std::string& type);
 
 }  // namespace heapbuddy

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/analysis/heap/spanning_tree.h"
 #include "libheapbuddy/model/heap_graph.h"
 
 namespace heapbuddy {
@@ -19,15 +20,9 @@ class RootPaths {
   const PathShapes& shapes() const { return shapes_; }
 
  private:
-  // How the search came to an object.
-  struct Arrival {
-    ObjectId holder = kNoObject;  // none for a root, and for an object without a path
-    uint32_t edge = 0;
-  };
-
   const HeapGraph& graph_;
   PathShapes shapes_;
-  std::vector<Arrival> arrivals_;
+  SpanningTree tree_;
   std::vector<ShapeId> known_shapes_;
   std::vector<ObjectId> pending_;
 };

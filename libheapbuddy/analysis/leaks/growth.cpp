@@ -139,10 +139,10 @@ Growth judge_growth(Points points, uint64_t live_objects, uint64_t live_weight,
   const double usual_wait = 1 + kNextWaitFactor * real(longest_wait - 1);
   const double max_wait = std::clamp(usual_wait, kWarmUpShare * span, kLongestWaitShare * span);
   if (real(points.back().round - growth.full_round) > max_wait) {
-    growth.trend = Trend::kLevelledOff;
+    growth.trend = SiteTrend::kLevelledOff;
   } else {
     const bool grew_lately = rises.back() > point_at(points, 1 - kRecentShare);
-    growth.trend = grew_lately ? Trend::kGrowing : Trend::kBetweenSteps;
+    growth.trend = grew_lately ? SiteTrend::kGrowing : SiteTrend::kBetweenSteps;
   }
   return growth;
 }

@@ -15,7 +15,7 @@ struct GrowthPoint {
 };
 
 // From the least suspicious to the most.
-enum class Trend {
+enum class SiteTrend {
   kNone,
   kLevelledOff,   // it grew, and then stood still for longer than it ever had
   kBetweenSteps,  // it has not grown lately, but it has paused for that long before
@@ -23,7 +23,7 @@ enum class Trend {
 };
 
 struct Growth {
-  Trend trend = Trend::kNone;
+  SiteTrend trend = SiteTrend::kNone;
   bool is_buffer = false;   // a few objects, such as a collection's array
   size_t warmed_up = 0;     // the point from which growth counts
   uint64_t late_bytes = 0;  // gained since then

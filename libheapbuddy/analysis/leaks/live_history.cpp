@@ -51,6 +51,7 @@ void LiveHistory::on_change(const Profile& profile, const ContextChange& change)
 }
 
 void LiveHistory::on_collection(const Profile& profile, const Collection& collection) {
+  if (!survivors_.empty()) keep_census(profile, collection.number);
   if (collection.kind != CollectionKind::kMajor || collection.deferred) return;
   const uint64_t allocated_bytes = collection.after.allocated_bytes;
   if (!checkpoints_.empty() && checkpoints_.back().allocated_bytes == allocated_bytes) return;
@@ -99,6 +100,29 @@ void LiveHistory::drop_a_checkpoint() {
     into.compact_size = into.differences.size();
   }
   checkpoints_.erase(checkpoints_.begin() + static_cast<ptrdiff_t>(dropped));
+}
+
+void LiveHistory::on_survivors(const Profile& /*profile*/, const Survivors& survivors) {
+  survivors_.push_back(survivors);
+}
+
+void LiveHistory::keep_census(const Profile& profile, uint64_t gc) {
+  const auto live_bytes = [&](const Census& census) {
+    return profile.find_collection(census.gc)->after.live_bytes;
+  };
+  if (previous_census_ &&
+      (!largest_census_ || live_bytes(*previous_census_) >= live_bytes(*largest_census_))) {
+    largest_census_ = std::move(previous_census_);
+  }
+  previous_census_ = std::exchange(last_census_, Census{gc, std::exchange(survivors_, {})});
+}
+
+std::vector<const Census*> LiveHistory::censuses() const {
+  std::vector<const Census*> kept;
+  for (const auto* census : {&last_census_, &previous_census_, &largest_census_}) {
+    if (*census) kept.push_back(&**census);
+  }
+  return kept;
 }
 
 }  // namespace heapbuddy

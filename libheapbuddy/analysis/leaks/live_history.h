@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "libheapbuddy/analysis/leaks/births.h"
 #include "libheapbuddy/model/profile_reader.h"
 
 namespace heapbuddy {
@@ -41,11 +42,18 @@ class LiveHistory : public ProfileObserver {
   void on_change(const Profile& profile, const ContextChange& change) override;
   void on_collection(const Profile& profile, const Collection& collection) override;
 
+  void on_survivors(const Profile& profile, const Survivors& survivors) override;
+
   const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
+  // The latest first: the last two censuses, and before them the one with the most live bytes.
+  std::vector<const Census*> censuses() const;
 
  private:
   void drop_a_checkpoint();
+  void keep_census(const Profile& profile, uint64_t gc);
 
+  std::vector<Survivors> survivors_;  // of the next collection
+  std::optional<Census> last_census_, previous_census_, largest_census_;
   std::vector<Checkpoint> checkpoints_;
   std::vector<Live> latest_;  // by context, at the last checkpoint
   std::vector<bool> has_changed_;

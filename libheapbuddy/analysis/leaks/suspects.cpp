@@ -22,8 +22,7 @@ constexpr size_t kMaxShutdownRepeats = 3;
 // A shutdown collects several times with next to nothing allocated in between. Keeps the first.
 Checkpoints without_shutdown_repeats(const Profile& profile, Checkpoints checkpoints) {
   const auto last = std::find_if(checkpoints.begin(), checkpoints.end(), [&](const auto& one) {
-    const std::string& reason = profile.find_collection(one.gc)->reason;
-    return reason == kShutdownReason || reason == kExitDumpReason;
+    return is_after_main(*profile.find_collection(one.gc));
   });
   if (last != checkpoints.end()) checkpoints = {checkpoints.begin(), last + 1};
   if (checkpoints.size() < 2) return checkpoints;
@@ -102,12 +101,11 @@ LeakSuspect examine(std::span<const SiteDifference> differences, Checkpoints che
 void dismiss_storage_of_full_caches(const Symbols& symbols, std::vector<LeakSuspect>& suspects) {
   const std::vector<StackId> own = charged_stacks(symbols, {{}, true});
   const auto method_of = [&](const LeakSuspect& suspect) {
-    const StackId stack = own[suspect.stack];
-    return stack < kFirstStack ? UINT32_MAX : symbols.frame(symbols.stack(stack).frame).method;
+    return innermost_method(symbols, own[suspect.stack]);
   };
   std::map<MethodId, uint64_t> full_rounds;
   for (const LeakSuspect& suspect : suspects) {
-    if (suspect.growth.trend != Trend::kLevelledOff) continue;
+    if (suspect.growth.trend != SiteTrend::kLevelledOff) continue;
     uint64_t& round = full_rounds[method_of(suspect)];
     round = std::max(round, suspect.growth.full_round);
   }
@@ -116,7 +114,7 @@ void dismiss_storage_of_full_caches(const Symbols& symbols, std::vector<LeakSusp
     // A tenth of the cache was still to come at its full_round, and may have caused the step.
     if (suspect.growth.is_buffer && full != full_rounds.end() &&
         suspect.growth.full_round <= full->second + full->second / 8 + 1) {
-      suspect.growth.trend = Trend::kLevelledOff;
+      suspect.growth.trend = SiteTrend::kLevelledOff;
     }
   }
 }
@@ -134,14 +132,13 @@ void attach_contexts(const Symbols& symbols, const std::vector<StackId>& charged
 
 }  // namespace
 
-Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charging& charging,
-                 const std::string& match) {
+GrowingSites find_growing_sites(const Profile& profile, const LiveHistory& history,
+                                const Charging& charging, const std::string& match) {
   require_contexts(profile, "looking for leaks");
   const bool ends_in_shutdown = profile.state == LogState::kComplete && !profile.stopped_after;
-  Checkpoints checkpoints = history.checkpoints();
-  if (ends_in_shutdown) checkpoints = without_shutdown_repeats(profile, checkpoints);
+  const Checkpoints checkpoints = comparable_checkpoints(profile, history);
 
-  Leaks leaks;
+  GrowingSites leaks;
   leaks.majors = checkpoints.empty() ? 0 : checkpoints.back().round + 1;
   for (const auto& checkpoint : checkpoints) leaks.times_us.push_back(checkpoint.time_us);
   if (!leaks.is_conclusive()) return leaks;
@@ -155,14 +152,14 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
                                   [&](const auto& other) { return other.site != first->site; });
     LeakSuspect suspect =
         examine({first, end}, checkpoints, ends_in_shutdown, profile.process.sample_bytes);
-    if (suspect.growth.trend != Trend::kNone) suspects.push_back(std::move(suspect));
+    if (suspect.growth.trend != SiteTrend::kNone) suspects.push_back(std::move(suspect));
     first = end;
   }
   dismiss_storage_of_full_caches(symbols, suspects);
 
   const SiteMatcher matcher(symbols, match);
   std::erase_if(suspects, [&](const LeakSuspect& suspect) {
-    return suspect.growth.trend == Trend::kLevelledOff ||
+    return suspect.growth.trend == SiteTrend::kLevelledOff ||
            !matcher.matches(suspect.type, suspect.stack);
   });
   std::sort(suspects.begin(), suspects.end(), [](const auto& one, const auto& other) {
@@ -173,9 +170,8 @@ Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charg
   return leaks;
 }
 
-void add_holders(const HeapGraph& graph, Leaks& leaks) {
+void add_holders(const HeapGraph& graph, GrowingSites& leaks) {
   leaks.dump = graph.header.number;
-  leaks.notes = graph.notes;
   if (leaks.suspects.empty()) return;
   std::vector<std::vector<ContextId>> context_sets;
   for (const LeakSuspect& suspect : leaks.suspects) context_sets.push_back(suspect.contexts);
@@ -183,16 +179,10 @@ void add_holders(const HeapGraph& graph, Leaks& leaks) {
   for (size_t i = 0; i < holders.size(); ++i) leaks.suspects[i].held_by = std::move(holders[i]);
 }
 
-void note_unknown_holders(const Error& cause, Leaks& leaks) {
-  leaks.notes.push_back(fmt::format("The holders are not known: {}.", cause.what()));
-}
-
-std::string too_few_majors(const Leaks& leaks) {
-  return fmt::format(
-      "too few major collections to tell growth from warm-up: {} with allocations between them, "
-      "and it takes {}; record for longer while it works, with collect-every=, such as "
-      "collect-every=1s",
-      leaks.majors, kMinMajorsForLeaks);
+Checkpoints comparable_checkpoints(const Profile& profile, const LiveHistory& history) {
+  const bool ends_in_shutdown = profile.state == LogState::kComplete && !profile.stopped_after;
+  return ends_in_shutdown ? without_shutdown_repeats(profile, history.checkpoints())
+                          : history.checkpoints();
 }
 
 }  // namespace heapbuddy

@@ -10,7 +10,8 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/model/heap_graph.h"
 
-// Read the log with a LiveHistory as its observer, then pass both to find_leaks().
+// The allocation sites whose live bytes grow across major collections: the `rows` of `leaks`. Read
+// the log with a LiveHistory as its observer, then pass both to find_growing_sites().
 namespace heapbuddy {
 
 constexpr uint64_t kMinMajorsForLeaks = 4;
@@ -28,31 +29,28 @@ struct LeakSuspect {
   double average_age = 0;
   uint64_t growth_bytes = 0;               // since the first major collection
   std::optional<double> bytes_per_second;  // since the warm-up; empty if no time passed
-  std::vector<uint64_t> series;            // live bytes at the first so many of Leaks::times_us
-  std::optional<std::string> held_by;      // empty if the dump has none of its objects
+  std::vector<uint64_t> series;        // live bytes at the first so many of GrowingSites::times_us
+  std::optional<std::string> held_by;  // empty if the dump has none of its objects
 };
 
-struct Leaks {
+struct GrowingSites {
   uint64_t majors = 0;  // with allocations between them, and the shutdown's counted as one
   std::vector<uint64_t> times_us;     // of those that were compared
   std::vector<LeakSuspect> suspects;  // strongest first
   std::optional<uint64_t> dump;       // the one that `held_by` comes from
-  std::vector<std::string> notes;
 
   bool is_conclusive() const { return majors >= kMinMajorsForLeaks; }
 };
 
 // Throws an Error for a file without contexts.
-Leaks find_leaks(const Profile& profile, const LiveHistory& history, const Charging& charging = {},
-                 const std::string& match = {});
+GrowingSites find_growing_sites(const Profile& profile, const LiveHistory& history,
+                                const Charging& charging = {}, const std::string& match = {});
 
 // Asks a dump of the same run who holds each suspect.
-void add_holders(const HeapGraph& graph, Leaks& leaks);
+void add_holders(const HeapGraph& graph, GrowingSites& leaks);
 
-// For when the dump could not be read: the suspects are still worth showing.
-void note_unknown_holders(const Error& cause, Leaks& leaks);
-
-// For Leaks that are not conclusive: why, and what to do.
-std::string too_few_majors(const Leaks& leaks);
+// The checkpoints to compare: the collections of a shutdown count as one.
+std::span<const LiveHistory::Checkpoint> comparable_checkpoints(const Profile& profile,
+                                                                const LiveHistory& history);
 
 }  // namespace heapbuddy

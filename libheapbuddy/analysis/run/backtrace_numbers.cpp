@@ -26,8 +26,9 @@ std::vector<uint32_t> BacktraceNumbers::method_numbers(const Symbols& symbols) {
   std::vector<uint32_t> numbers;
   for (MethodId method = 0; method < symbols.method_count(); ++method) {
     std::string name = symbols.method(method).name;
-    if (!is_one_run_ && name.starts_with(kPossibleCallPrefix))
+    if (!is_one_run_ && name.starts_with(kPossibleCallPrefix)) {
       name.erase(0, kPossibleCallPrefix.size());
+    }
     numbers.push_back(
         methods_.try_emplace(is_one_run_ ? name : without_ordinals(name), methods_.size())
             .first->second);
@@ -46,8 +47,9 @@ void BacktraceNumbers::merge_recursions(const Symbols& symbols,
     for (const FrameId frame : symbols.frames_of(stack)) {
       const bool is_marker = symbols.method_name_of(frame) == kRecursionMarker;
       has_marker |= is_marker;
-      if (!is_marker && !symbols.is_wrapper(frame))
+      if (!is_marker && !symbols.is_wrapper(frame)) {
         members.push_back(methods[symbols.frame(frame).method]);
+      }
     }
     if (members.empty()) continue;
     const uint32_t innermost = members.front();

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <queue>
 #include <tuple>
 
@@ -17,7 +18,7 @@ constexpr uint64_t kStartUpBytes = uint64_t{40} << 20;
 constexpr Usage kNothing;
 
 // Every measurement of the run, in order. A point is built only for those that are kept.
-struct Reading {
+struct Measurement {
   uint64_t time_us;
   const Usage* usage;
   const Collection* latest;  // null before the first collection
@@ -25,8 +26,8 @@ struct Reading {
   bool is_collection() const { return latest != nullptr && usage == &latest->after; }
 };
 
-std::vector<Reading> readings_of(const Profile& profile) {
-  std::vector<Reading> readings = {{0, &kNothing, nullptr}};
+std::vector<Measurement> readings_of(const Profile& profile) {
+  std::vector<Measurement> readings = {{0, &kNothing, nullptr}};
   const auto add = [&](uint64_t time_us, const Usage& usage, const Collection* latest) {
     readings.push_back({std::max(time_us, readings.back().time_us), &usage, latest});
   };
@@ -47,14 +48,14 @@ std::vector<Reading> readings_of(const Profile& profile) {
 
 // Clears `kept` for the readings that span the least, until few enough remain. Ties are broken by
 // time, since many readings may share an allocation count.
-void thin(const std::vector<Reading>& readings, const std::vector<bool>& is_protected,
+void thin(const std::vector<Measurement>& readings, const std::vector<bool>& is_protected,
           const GraphOptions& options, std::vector<bool>& kept) {
   std::vector<size_t> previous(readings.size());
   std::vector<size_t> next(readings.size());
   using Candidate = std::tuple<uint64_t, uint64_t, size_t>;
   const auto candidate = [&](size_t index) {
-    const Reading& before = readings[previous[index]];
-    const Reading& after = readings[next[index]];
+    const Measurement& before = readings[previous[index]];
+    const Measurement& after = readings[next[index]];
     const uint64_t time = after.time_us - before.time_us;
     const uint64_t bytes = excess(after.usage->allocated_bytes, before.usage->allocated_bytes);
     return Candidate{options.axis == Axis::kTime ? time : bytes, time, index};
@@ -80,7 +81,7 @@ void thin(const std::vector<Reading>& readings, const std::vector<bool>& is_prot
   }
 }
 
-GraphPoint point_of(const Profile& profile, const Reading& reading) {
+GraphPoint point_of(const Profile& profile, const Measurement& reading) {
   const Usage& usage = *reading.usage;
   GraphPoint point;
   point.time_us = reading.time_us;
@@ -104,21 +105,21 @@ GraphPoint point_of(const Profile& profile, const Reading& reading) {
 }  // namespace
 
 std::vector<GraphPoint> graph_points_of(const Profile& profile, const GraphOptions& options) {
-  const std::vector<Reading> readings = readings_of(profile);
+  const std::vector<Measurement> readings = readings_of(profile);
   const Collection* peak = profile.peak_collection();
   std::vector<uint64_t> dumped;
   for (const Dump& dump : profile.dumps) dumped.push_back(dump.collection);
   std::sort(dumped.begin(), dumped.end());
-  const auto is_peak = [&](const Reading& one) {
+  const auto is_peak = [&](const Measurement& one) {
     return one.is_collection() && one.latest == peak;
   };
-  const auto is_requested = [&](const Reading& one) {
+  const auto is_requested = [&](const Measurement& one) {
     return one.is_collection() &&
            std::binary_search(dumped.begin(), dumped.end(), one.latest->number);
   };
 
   std::vector<bool> is_protected;
-  for (const Reading& one : readings) is_protected.push_back(is_peak(one) || is_requested(one));
+  for (const Measurement& one : readings) is_protected.push_back(is_peak(one) || is_requested(one));
   is_protected.front() = true;
   is_protected.back() = true;
   std::vector<bool> kept(readings.size(), true);
@@ -151,7 +152,7 @@ std::optional<ProcessGrowth> process_growth(const Profile& profile) {
   // Memory that the collector has released may stay resident, so its highest level counts.
   uint64_t heap_bytes = 0;
   uint64_t profiler_bytes = 0;
-  for (const Reading& reading : readings_of(profile)) {
+  for (const Measurement& reading : readings_of(profile)) {
     const Usage& usage = *reading.usage;
     if (usage.rss_bytes == 0) continue;
     if (first == nullptr) first = &usage;

@@ -71,11 +71,11 @@ class RecentActivity : public ProfileObserver {
   // From one collection to another: between them, live bytes only follow the nursery filling up.
   const SlidingSums& growth_bytes() const { return growth_; }
 
- private:
   void on_change(const Profile& profile, const ContextChange& change) override;
   void on_collection(const Profile& profile, const Collection& collection) override;
   void on_progress(const Profile& profile, const Progress& progress) override;
 
+ private:
   SlidingSums allocated_;
   SlidingSums growth_;
 };

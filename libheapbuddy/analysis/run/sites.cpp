@@ -42,13 +42,14 @@ std::vector<StackId> charged_stacks(const Symbols& symbols, const Charging& char
   std::vector<StackId> charged(symbols.stack_count());
   std::iota(charged.begin(), charged.end(), kEmptyStack);
   if (charging.patterns.empty() && !charging.mine) return charged;
+  require_known_assemblies(charging.own_code, symbols);
 
   const std::vector<bool> allocators = methods_where(symbols, [&](const MethodDefinition& method) {
     return std::any_of(charging.patterns.begin(), charging.patterns.end(),
                        [&](const auto& pattern) { return matches_pattern(method.name, pattern); });
   });
   const std::vector<bool> framework = methods_where(symbols, [&](const MethodDefinition& method) {
-    return charging.mine && is_framework_assembly(method.assembly);
+    return charging.mine && !charging.own_code.includes(method.assembly);
   });
   // A caller's id is always the lower, so one pass settles every stack.
   std::vector<bool> beneath_allocator(charged.size());
@@ -92,7 +93,8 @@ SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
   }
   const std::vector<bool> methods = methods_where(symbols, [&](const MethodDefinition& method) {
     return search.is_in(without_arguments(method.name)) ||
-           search.is_in(declaring_method(method.name));
+           search.is_in(declaring_method(method.name)) ||
+           search.is_in(without_arguments(readable_method(method.name)));
   });
   for (StackId stack = kFirstStack; stack < stacks_.size(); ++stack) {
     const auto [caller, frame] = symbols.stack(stack);
@@ -102,6 +104,15 @@ SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
         sure_stacks_[caller] ||
         (is_match && !symbols.method_name_of(frame).starts_with(kPossibleCallPrefix));
   }
+}
+
+std::vector<StackId> own_stacks(const Symbols& symbols, Charging charging) {
+  charging.mine = true;
+  std::vector<StackId> own = charged_stacks(symbols, charging);
+  for (StackId stack = kFirstStack; stack < own.size(); ++stack) {
+    if (own[stack] < kFirstStack) own[stack] = stack;
+  }
+  return own;
 }
 
 }  // namespace heapbuddy

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "libheapbuddy/model/own_code.h"
 #include "libheapbuddy/model/profile.h"
 
 namespace heapbuddy {
@@ -14,6 +15,7 @@ struct Charging {
   std::vector<std::string> patterns;
   // The framework's frames are charged to the innermost frame of the program's own.
   bool mine = false;
+  OwnCode own_code = {};
 };
 
 // For each stack, the outer part of it that its allocations are charged to.
@@ -46,5 +48,15 @@ class SiteMatcher {
   std::vector<bool> stacks_;
   std::vector<bool> sure_stacks_;
 };
+
+// For each stack, its part from the innermost frame of the program's own, after any other charging.
+// A stack without such a frame stays whole.
+std::vector<StackId> own_stacks(const Symbols& symbols, Charging charging);
+
+// The method of a stack's innermost frame; kNoMethod for one without frames.
+constexpr MethodId kNoMethod = UINT32_MAX;
+inline MethodId innermost_method(const Symbols& symbols, StackId stack) {
+  return stack < kFirstStack ? kNoMethod : symbols.frame(symbols.stack(stack).frame).method;
+}
 
 }  // namespace heapbuddy

@@ -5,9 +5,11 @@
 #include <functional>
 
 #include "libheapbuddy/analysis/budgets/match_scope.h"
+#include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/backtrace_fields.h"
-#include "libheapbuddy/report/leaks/leaks.h"
+#include "libheapbuddy/report/leaks/causes.h"
+#include "libheapbuddy/report/leaks/wording.h"
 #include "libheapbuddy/report/run/gcstats.h"
 #include "libheapbuddy/report/run_fields.h"
 
@@ -40,9 +42,8 @@ Table largest_sites(const Profile& profile, const std::string& match, bool live)
   });
   std::vector<Value::Object> rows(std::min(sites.size(), kOffendersShown));
   for (size_t i = 0; i < rows.size(); ++i) {
-    rows[i] = {{"type", profile.symbols.type_name(sites[i].type)},
-               {"objects", sites[i].counters.*objects},
-               {"bytes", sites[i].counters.*bytes}};
+    rows[i] = typed(profile.symbols.type_name(sites[i].type),
+                    {{"objects", sites[i].counters.*objects}, {"bytes", sites[i].counters.*bytes}});
     append(rows[i], backtrace_members(profile.symbols, sites[i].stack));
   }
   Table table = make_table({{"type", "Type", Unit::kText},
@@ -71,13 +72,37 @@ Value::Object row_of(const CheckRow& result) {
           {"offenders", std::move(offenders)}};
 }
 
-Table offenders_of(const Profile& profile, const std::string& match, const BudgetResult& result) {
-  if (result.budget == Budget::kPause)
-    return longest_pauses(profile, result.long_pauses, kOffendersShown);
-  if (result.budget == Budget::kNoLeaks) {
-    if (result.leaks.suspects.empty()) return {};
-    return *leaks_report(profile, result.leaks, kOffendersShown).table;
+// An offender also has the keys of a row of `leaks`.
+Table strongest_causes(const Profile& profile, const Diagnosis& diagnosis) {
+  std::vector<Value::Object> rows;
+  for (const SizeHistory& history : histories_of(profile, diagnosis.causes, kOffendersShown)) {
+    const Cause& cause = diagnosis.causes[rows.size()];
+    Counters counters;
+    for (const SiteAmount& site : cause.sites) counters += profile.counters(site.context);
+    append(rows.emplace_back(cause_value(profile, cause, {}).object()),
+           {{"live_objects", cause.objects},
+            {"average_age", counters.average_live_age()},
+            {"trend", "growing"},
+            {"series", Value::List(history.bytes.begin() + 1, history.bytes.end())}});
   }
+  Table table = make_table({}, "cause", std::move(rows), SIZE_MAX, std::identity());
+  table.skipped = diagnosis.causes.size() - table.size;
+  return table;
+}
+
+// As a clause, like the other remarks.
+std::string why_no_verdict(const Profile& profile, const Diagnosis& diagnosis) {
+  std::string text = evidence_of(profile, diagnosis) + " " + next_step_of(profile, diagnosis);
+  text.front() = ascii_lower(text.substr(0, 1)).front();
+  text.pop_back();
+  return text;
+}
+
+Table offenders_of(const Profile& profile, const std::string& match, const BudgetResult& result) {
+  if (result.budget == Budget::kPause) {
+    return longest_pauses(profile, result.long_pauses, kOffendersShown);
+  }
+  if (result.budget == Budget::kNoLeaks) return strongest_causes(profile, result.diagnosis);
   if (result.verdict != Verdict::kFailed) return {};
   if (!result.collection) return largest_sites(profile, match, result.budget != Budget::kAllocated);
   return largest_sites(load_profile(profile.path, {Moment::Kind::kNumber, *result.collection}),
@@ -99,7 +124,9 @@ CheckRow check_row(const Profile& profile, const std::string& match, const Budge
           result.bounds ? figure(result.bounds->at_least) : Value(),
           result.bounds ? figure(result.bounds->at_most) : Value(),
           result.verdict,
-          result.remark,
+          result.budget == Budget::kNoLeaks && result.diagnosis.verdict == LeakVerdict::kUnknown
+              ? why_no_verdict(profile, result.diagnosis)
+              : result.remark,
           offenders_of(profile, match, result)};
 }
 

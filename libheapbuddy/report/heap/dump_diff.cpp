@@ -9,6 +9,7 @@
 #include "libheapbuddy/analysis/heap/dump_diff.h"
 #include "libheapbuddy/analysis/heap/object_sites.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/backtrace_fields.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 
 namespace heapbuddy {
@@ -16,14 +17,14 @@ namespace {
 
 Value::Object members_of(const HeapGraph& after, const DumpDifference& row) {
   const auto if_known = [&](int64_t amount) { return row.stack != kNoSite ? amount : Value(); };
-  Value::Object members{{"type", row.type},
-                        {"appeared_objects", if_known(row.appeared.objects)},
-                        {"appeared_bytes", if_known(row.appeared.bytes)},
-                        {"gone_objects", if_known(row.appeared.objects - row.change.objects)},
-                        {"gone_bytes", if_known(row.appeared.bytes - row.change.bytes)},
-                        {"objects_change", row.change.objects},
-                        {"bytes_change", row.change.bytes},
-                        {"held_by", row.held_by}};
+  Value::Object members =
+      typed(row.type, {{"appeared_objects", if_known(row.appeared.objects)},
+                       {"appeared_bytes", if_known(row.appeared.bytes)},
+                       {"gone_objects", if_known(row.appeared.objects - row.change.objects)},
+                       {"gone_bytes", if_known(row.appeared.bytes - row.change.bytes)},
+                       {"objects_change", row.change.objects},
+                       {"bytes_change", row.change.bytes},
+                       {"held_by", row.held_by}});
   append(members, site_members(after, row.stack));
   return members;
 }

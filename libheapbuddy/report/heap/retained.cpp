@@ -13,6 +13,7 @@
 #include "libheapbuddy/analysis/heap/root_paths.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/report/backtrace_fields.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 
 namespace heapbuddy {
@@ -48,12 +49,11 @@ std::vector<bool> matching_types(const HeapGraph& graph, const Selection& select
 
 Value::Object size_members(const HeapGraph& graph, const std::string& type, uint64_t objects,
                            uint64_t shallow_bytes, uint64_t retained_bytes) {
-  return {{"type", type},
-          {"objects", objects},
-          {"shallow_bytes", shallow_bytes},
-          {"retained_bytes", retained_bytes},
-          {"retained_percent",
-           100 * static_cast<double>(retained_bytes) / static_cast<double>(graph.total_bytes)}};
+  return typed(type, {{"objects", objects},
+                      {"shallow_bytes", shallow_bytes},
+                      {"retained_bytes", retained_bytes},
+                      {"retained_percent", 100 * static_cast<double>(retained_bytes) /
+                                               static_cast<double>(graph.total_bytes)}});
 }
 
 Value::Object size_members(const HeapGraph& graph, const RetainedSize& row) {

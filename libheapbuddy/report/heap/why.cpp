@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/analysis/heap/path_groups.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/backtrace_fields.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -26,18 +27,18 @@ Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const
   std::vector<SiteCount> sites = count_sites(group.sites);
   const RootPlace* const root = shapes.root_of(group.shape);
   const std::vector<std::string> steps = shapes.steps_of(group.shape);
-  Value::Object members{
-      {"type", graph.classes[group.type].name},
-      {"objects", group.objects},
-      {"bytes", group.bytes},
-      {"average_age", group.recorded_objects == 0
-                          ? Value()
-                          : group.recorded_age / static_cast<double>(group.recorded_objects)},
-      {"root", root != nullptr ? root->text : steps.front()},
-      {"root_kind", name_of(root)},
-      {"conservative", root != nullptr && root->kind == RootKind::kStack},
-      {"path", shapes.text_of(group.shape)},
-      {"steps", Value::List(steps.begin(), steps.end())}};
+  Value::Object members = typed(
+      graph.classes[group.type].name,
+      {{"objects", group.objects},
+       {"bytes", group.bytes},
+       {"average_age", group.recorded_objects == 0
+                           ? Value()
+                           : group.recorded_age / static_cast<double>(group.recorded_objects)},
+       {"root", root != nullptr ? root->text : steps.front()},
+       {"root_kind", name_of(root)},
+       {"conservative", root != nullptr && root->kind == RootKind::kStack},
+       {"path", shapes.text_of(group.shape)},
+       {"steps", Value::List(steps.begin(), steps.end())}});
   append(members, site_members(graph, sites.front().stack));
   const size_t site_count = sites.size();
   members.push_back(

@@ -6,6 +6,7 @@
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/backtrace_fields.h"
+#include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/run_fields.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -13,16 +14,16 @@ namespace heapbuddy {
 namespace {
 
 Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect, bool has_dump) {
-  Value::Object row = {
-      {"type", symbols.type_name(suspect.type)},
-      {"live_objects", suspect.live_objects},
-      {"live_bytes", suspect.live_bytes},
-      {"growth_bytes", suspect.growth_bytes},
-      {"bytes_per_second", suspect.bytes_per_second},
-      {"average_age", suspect.average_age},
-      {"trend", suspect.growth.trend == Trend::kGrowing ? "growing" : "between steps"},
-      {"gc", suspect.gc},
-      {"series", Value::List(suspect.series.begin(), suspect.series.end())}};
+  Value::Object row =
+      typed(symbols.type_name(suspect.type),
+            {{"live_objects", suspect.live_objects},
+             {"live_bytes", suspect.live_bytes},
+             {"growth_bytes", suspect.growth_bytes},
+             {"bytes_per_second", suspect.bytes_per_second},
+             {"average_age", suspect.average_age},
+             {"trend", suspect.growth.trend == SiteTrend::kGrowing ? "growing" : "between steps"},
+             {"gc", suspect.gc},
+             {"series", Value::List(suspect.series.begin(), suspect.series.end())}});
   if (has_dump) row.push_back({"held_by", suspect.held_by});
   append(row, backtrace_members(symbols, suspect.stack));
   return row;
@@ -30,25 +31,17 @@ Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect, bool ha
 
 }  // namespace
 
-Report leaks_report(const Profile& profile, Leaks leaks, size_t limit) {
+Report leaks_report(const Profile& profile, const Diagnosis& diagnosis, GrowingSites leaks,
+                    const Charging& charging, size_t limit) {
   Report report = start_report(profile);
+  append(report.fields, diagnosis_members(profile, diagnosis, charging, limit));
   Value::List times;
   for (const uint64_t time_us : leaks.times_us) times.emplace_back(milliseconds_of_us(time_us));
   append(report.fields, {{"conclusive", leaks.is_conclusive()},
                          {"major_gcs", leaks.majors},
                          {"dump", leaks.dump},
                          {"series_times_ms", std::move(times)}});
-  report.notes.insert(report.notes.end(), leaks.notes.begin(), leaks.notes.end());
-  const std::string majors = count_of(leaks.majors, "major collection");
-  if (!leaks.is_conclusive()) {
-    report.notes.push_back("There are " + too_few_majors(leaks) + ".");
-    report.heading = "No verdict.";
-  } else if (leaks.suspects.empty()) {
-    report.heading = fmt::format("No suspects: nothing kept growing across {}.", majors);
-  } else {
-    report.heading = fmt::format("{} kept growing across {}.",
-                                 count_of(leaks.suspects.size(), "suspect"), majors);
-  }
+  report.notes.insert(report.notes.end(), diagnosis.notes.begin(), diagnosis.notes.end());
   report.table =
       make_table({{"type", "Type", Unit::kText},
                   {"live_objects", "Live #", Unit::kCount},

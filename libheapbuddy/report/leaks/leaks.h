@@ -1,11 +1,13 @@
 #pragma once
 
+#include "libheapbuddy/analysis/leaks/diagnosis.h"
 #include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/report/report.h"
 
 namespace heapbuddy {
 
-// The rows are in the order of the suspects.
-Report leaks_report(const Profile& profile, Leaks leaks, size_t limit = SIZE_MAX);
+// The diagnosis, and as its rows the growing sites. `limit` applies to each list.
+Report leaks_report(const Profile& profile, const Diagnosis& diagnosis, GrowingSites leaks,
+                    const Charging& charging, size_t limit = SIZE_MAX);
 
 }  // namespace heapbuddy

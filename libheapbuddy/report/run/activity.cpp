@@ -170,13 +170,13 @@ Report activity_report(const Profile& profile, const RecentActivity& activity,
        {"allocated_bytes", "Total", Unit::kBytes, 3}},
       query.by_site ? "site" : "type", std::move(rows), query.selection.limit,
       [&symbols, if_grown, rate_span_us, by_site = query.by_site](const Row& row) {
-        Value::Object members = {
-            {"type", symbols.type_name(row.type)},
-            {"live_objects", row.counters.live_objects},
-            {"live_bytes", row.counters.live_bytes},
-            {"growth_bytes", if_grown(row.growth_bytes)},
-            {"allocated_bytes_per_second", per_second(row.recent_bytes, rate_span_us)},
-            {"allocated_bytes", row.counters.allocated_bytes}};
+        Value::Object members =
+            typed(symbols.type_name(row.type),
+                  {{"live_objects", row.counters.live_objects},
+                   {"live_bytes", row.counters.live_bytes},
+                   {"growth_bytes", if_grown(row.growth_bytes)},
+                   {"allocated_bytes_per_second", per_second(row.recent_bytes, rate_span_us)},
+                   {"allocated_bytes", row.counters.allocated_bytes}});
         if (by_site) {
           members.push_back(
               {"site", row.frame == kNoFrame ? Value() : frame_value(symbols, row.frame)});

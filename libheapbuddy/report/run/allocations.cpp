@@ -66,18 +66,17 @@ void sort_rows(std::vector<Row>& rows, const Symbols& symbols, const Selection& 
 
 Value::Object counter_members(const Symbols& symbols, const Row& row) {
   const Counters& counters = row.counters;
-  return {{"type", symbols.type_name(row.type)},
-          {"allocated_objects", counters.allocated_objects},
-          {"allocated_bytes", counters.allocated_bytes},
-          {"live_objects", counters.live_objects},
-          {"live_bytes", counters.live_bytes},
-          {"average_size", counters.average_size()},
-          {"average_age", counters.average_age()},
-          {"backtraces", row.backtraces},
-          {"allocated_age", counters.allocated_age},
-          {"allocated_weight", counters.allocated_weight},
-          {"live_age", counters.live_age},
-          {"live_weight", counters.live_weight}};
+  return typed(symbols.type_name(row.type), {{"allocated_objects", counters.allocated_objects},
+                                             {"allocated_bytes", counters.allocated_bytes},
+                                             {"live_objects", counters.live_objects},
+                                             {"live_bytes", counters.live_bytes},
+                                             {"average_size", counters.average_size()},
+                                             {"average_age", counters.average_age()},
+                                             {"backtraces", row.backtraces},
+                                             {"allocated_age", counters.allocated_age},
+                                             {"allocated_weight", counters.allocated_weight},
+                                             {"live_age", counters.live_age},
+                                             {"live_weight", counters.live_weight}});
 }
 
 std::vector<Column> columns_with(Column last) {

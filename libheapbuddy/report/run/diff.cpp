@@ -46,9 +46,14 @@ Value::Object shared_backtrace(const Symbols& symbols, const std::vector<StackId
     // A recursion's backtraces may differ in more than their lines, and the first stands for them.
     if (other["frames"].list().size() != frames.size()) continue;
     for (size_t depth = 0; depth < frames.size(); ++depth) {
-      if (format_frame(frames[depth]) == format_frame(other["frames"].list()[depth])) continue;
-      frames[depth] =
-          Value::Object{{"method", frames[depth]["method"]}, {"file", {}}, {"line", {}}};
+      if (format_frame(frames[depth], Spelling::kRuntime) ==
+          format_frame(other["frames"].list()[depth], Spelling::kRuntime)) {
+        continue;
+      }
+      frames[depth] = Value::Object{{"method", frames[depth]["method"]},
+                                    {"file", {}},
+                                    {"line", {}},
+                                    {"readable_method", frames[depth]["readable_method"]}};
     }
   }
   std::erase_if(members, [](const Value::Member& member) { return member.key == "frames"; });
@@ -57,7 +62,7 @@ Value::Object shared_backtrace(const Symbols& symbols, const std::vector<StackId
 }
 
 Value::Object members_of(const Profile& before, const Profile& after, const Difference& row) {
-  Value::Object members = {{"type", row.type}};
+  Value::Object members = typed(row.type);
   for (const auto& [name, counter] : {std::pair("live_objects", &Counters::live_objects),
                                       {"live_bytes", &Counters::live_bytes},
                                       {"allocated_objects", &Counters::allocated_objects},

@@ -31,8 +31,9 @@ Value::Object cost_members(const Profile& profile, const Collection& collection)
         const bool is_known =
             cost.is_time() ? profile.format.has_pauses : profile.format.has_contexts;
         Value value;
-        if (is_known && figure)
+        if (is_known && figure) {
           value = cost.is_time() ? Value(milliseconds_of_ns(*figure)) : Value(*figure);
+        }
         Value::Object& group = cost.kind == Cost::Kind::kPhaseTime ? phases
                                : cost.is_time()                    ? members
                                                                    : amounts;

@@ -47,6 +47,7 @@ class Lister final : public RecordSink {
   void on_changes(const Changes& changes) override { list("changes", changes); }
   void on_change(const ContextChange& change) override { list("change", change); }
   void on_type_table_row(const TypeTableRow& row) override { list("type_table", row); }
+  void on_survivors(const Survivors& survivors) override { list("survivors", survivors); }
   void on_collection(const Collection& collection) override { list("gc", collection); }
   void on_reason(const Reason& reason) override { list("reason", reason); }
   void on_resize(const Resize& resize) override { list("resize", resize); }

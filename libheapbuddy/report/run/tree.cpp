@@ -28,7 +28,7 @@ Value value_of(const Symbols& symbols, const CallTreeNode& node, const CallTreeO
                            {"objects", node.objects},
                            {"percent", 100 * share}};
   if (node.kind == Kind::kFrame) append(members, frame_value(symbols, node.frame).object());
-  if (node.type) members.push_back({"type", symbols.type_name(*node.type)});
+  if (node.type) append(members, typed(symbols.type_name(*node.type)));
   if (node.kind == Kind::kMerged) members.push_back({"places", node.places});
   Value::List children;
   for (const CallTreeNode& child : node.children) {
@@ -44,7 +44,7 @@ std::string label_of(const Symbols& symbols, const CallTreeNode& node,
                      const CallTreeOptions& options) {
   switch (node.kind) {
     case Kind::kRoot: return options.allocated ? "all allocated" : "all live";
-    case Kind::kFrame: return format_frame(frame_value(symbols, node.frame));
+    case Kind::kFrame: return format_frame(frame_value(symbols, node.frame), Spelling::kRuntime);
     case Kind::kType: return "new " + symbols.type_name(node.type.value_or(0));
     case Kind::kNoCaller: return "(the runtime or the framework)";
     case Kind::kTruncated: return "(outer frames past the depth limit)";

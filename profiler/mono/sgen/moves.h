@@ -22,8 +22,9 @@ class SgenMoves {
   // Call it after the last add().
   void build_index() {
     if (!slots_.extend_to(std::bit_ceil(2 * moves_.size() + 1))) return;
-    for (uint32_t index = 0; index < moves_.size(); ++index)
+    for (uint32_t index = 0; index < moves_.size(); ++index) {
       slot_of(moves_[index].from) = index + 1;
+    }
   }
 
   // Where the object that was at `address` when the pause began is now; 0 if it did not move.

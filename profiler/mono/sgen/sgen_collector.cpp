@@ -188,9 +188,7 @@ void SgenCollector::settle_by_headers(const WorldStopped& stopped, Collection& r
   if (watching != nullptr) watching->on_walk_started(stopped, accounting.accountants.epoch());
   apply_walk(stopped, walk_heap(stopped, watching), WalkOccasion::kMajor);
   if (watching == nullptr || !parts_->pauses.is_open()) return;
-  watching->on_tracked(stopped, accounting.tracker.young());
-  watching->on_tracked(stopped, accounting.tracker.old());
-  watching->on_walk_finished(stopped, accounting.usage());
+  watching->on_walk_finished(stopped, accounting.tracker, accounting.usage());
 }
 
 // A minor that overflows is followed by a major, and then only a whole walk can tell what is left.

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <sstream>
+#include <tuple>
 
 #include "libheapbuddy/model/profile_reader.h"
 #include "tests/support/product.h"

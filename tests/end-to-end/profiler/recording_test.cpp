@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <sstream>
+#include <tuple>
 
 #include "tests/support/product.h"
 #include "tests/support/refusal.h"

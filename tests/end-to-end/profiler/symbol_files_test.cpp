@@ -1,6 +1,8 @@
 #include <glob.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/support/product.h"
 
 namespace heapbuddy::test {

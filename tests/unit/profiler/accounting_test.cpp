@@ -20,7 +20,7 @@ TEST(Sampler, IsUnbiasedForEverySize) {
   for (int round = 0; round < kEach; ++round) {
     for (size_t index = 0; index < kSizes.size(); ++index) {
       if (sampler.passes_over(kSizes[index])) continue;
-      TrackedObject object{8, 0, sampler.take(kSizes[index]), false, 0, 0, 0};
+      TrackedObject object{8, 0, sampler.take(kSizes[index]), false, 0, 0, 0, 0};
       object.set_size(kSizes[index]);
       estimates[index] += static_cast<double>(objects_represented(object, kInterval));
     }
@@ -39,7 +39,7 @@ TEST(PackedObjects, ComeBackAsTheyWere) {
     const uint32_t shape = random() % 50 == 0 ? random() % 2000 : random() % 4;
     if (random() % 100 == 0) address = (1 << 20) + random() % 100'000 * 8;
     objects.push_back(
-        TrackedObject{address, 0, Weighting::kItself, false, 24 + shape * 8, shape, 7});
+        TrackedObject{address, 0, Weighting::kItself, false, 24 + shape * 8, shape, 0, 7});
     packed.push_back(objects.back());
     address += objects.back().size();
   }

@@ -1,0 +1,113 @@
+// The causes of a leak, or what may be one, and the large structures that are none.
+
+const OPEN_CAUSES = 3;
+
+/** @param {SizeHistory} history */
+function sparkline({ times_us, bytes }) {
+  const [width, height] = [136, 28];
+  const span = times_us[times_us.length - 1] || 1;
+  const most = Math.max(1, ...bytes);
+  const corners = bytes.map(
+    (level, index) => `${(times_us[index] / span) * width},${height * (1 - level / most)}`,
+  );
+  const line = shape("polyline", { class: "bad", points: corners.join(" ") });
+  return shape("svg", { class: "sparkline", width, height, "aria-hidden": "true" }, line);
+}
+
+/**
+ * Closed, it shows the innermost frame of the program's own.
+ * @param {Cause} cause
+ */
+function allocationSite(cause) {
+  const [site] = cause.own_frames;
+  if (!site) return element("span", "place", missingFrames(cause));
+  return disclosure([frameLine(site)], () => frameList(cause));
+}
+
+/** @param {Cause} cause */
+function sizeAndAge(cause) {
+  const { retained_bytes: retained, average_age_seconds: age } = cause;
+  const parts = [
+    retained === null
+      ? `${formatBytes(cause.live_bytes)} live`
+      : `retains ${formatBytes(retained)}`,
+    age !== null && `${formatTime(age * 1000)} old on average`,
+    cause.remark,
+  ];
+  return parts.filter(Boolean).join("; ");
+}
+
+/**
+ * @param {Cause} cause
+ * @param {SizeHistory | undefined} history
+ * @param {string} tone
+ * @param {(cause: Cause) => void} onFind
+ */
+function causeCard(cause, history, tone, onFind) {
+  const title = element("h3", "", `${formatCount(cause.objects)} ${cause.brief_type}`);
+  title.title = cause.readable_type;
+  const rate = cause.bytes_per_second === null ? "" : `, ${formatRate(cause.bytes_per_second)}`;
+  const growth = `${cause.estimated ? "about " : ""}+${formatBytes(cause.growth_bytes)}${rate}`;
+  const fact = (/** @type {string} */ term, /** @type {Node | string} */ value) => [
+    element("dt", "", term),
+    element("dd", "", value),
+  ];
+  const holder = cause.held_by
+    ? element("code", "", cause.held_by)
+    : element("span", "caption", "unknown without a heap dump");
+  const [added] = cause.added_at;
+  const isAddedElsewhere = added && added.line !== cause.own_frames[0]?.line;
+  return element(
+    "article",
+    `card cause ${tone}`,
+    element("div", "toolbar", title, element("span", "pill", growth)),
+    element(
+      "dl",
+      "",
+      ...fact("held by", holder),
+      ...fact("allocated at", allocationSite(cause)),
+      ...(isAddedElsewhere ? fact("added at", frameLine(added)) : []),
+      ...fact("size, age", sizeAndAge(cause)),
+      ...fact("advice", cause.advice ?? ""),
+    ),
+    element(
+      "div",
+      "evidence",
+      history && history.bytes.length > 2 ? sparkline(history) : null,
+      button("", () => onFind(cause), "Find in flame graph"),
+    ),
+  );
+}
+
+/** @param {Diagnosis} diagnosis */
+function boundedLines({ bounded, working_set }) {
+  const nameOf = (/** @type {Cause} */ cause) =>
+    `${formatCount(cause.objects)} ${cause.brief_type}${cause.held_by ? ` in ${cause.held_by}` : ""}`;
+  const lines = bounded.map(
+    (one) => `${nameOf(one)}, ${formatBytes(one.live_bytes)}: ${one.remark}`,
+  );
+  if (working_set) {
+    const size = formatBytes(working_set.bytes);
+    lines.unshift(`a working set of ${size}; most is ${nameOf(working_set.largest)}`);
+  }
+  return lines.map((line) => element("p", "caption", `Large, but no leak: ${line}.`));
+}
+
+/**
+ * @param {Diagnosis} diagnosis
+ * @param {(cause: Cause) => void} onFind
+ */
+function showCauses(diagnosis, onFind) {
+  const isLeak = diagnosis.verdict === "leak";
+  const cards = (isLeak ? diagnosis.causes : diagnosis.unproven).map((cause, index) =>
+    causeCard(cause, diagnosis.histories[index], isLeak ? "bad" : "warning", onFind),
+  );
+  const smaller = cards.splice(OPEN_CAUSES);
+  byId("causes").append(...cards);
+  if (smaller.length > 0) {
+    const omissions = element("p", "caption", diagnosis.omissions.join(" "));
+    const body = () => element("div", "", ...smaller, omissions);
+    byId("causes").append(disclosure([`${formatCount(smaller.length)} smaller`], body));
+  }
+  if (!isLeak) byId("causes").append(...boundedLines(diagnosis));
+}

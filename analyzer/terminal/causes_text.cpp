@@ -1,0 +1,180 @@
+#include "analyzer/terminal/causes_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+#include "analyzer/terminal/holders_text.h"
+#include "analyzer/terminal/table_text.h"
+#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/cells.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kOwnFramesShown = 2;
+constexpr size_t kSitesShown = 12;
+
+// In the shortest unit of time that makes it a readable number.
+std::string format_rate(double bytes_per_second) {
+  if (bytes_per_second >= 10) return format_cell(bytes_per_second, Unit::kBytes) + "/s";
+  return format_cell(bytes_per_second * 3600, Unit::kBytes) + "/h";
+}
+
+std::string format_seconds(const Value& seconds) {
+  return format_milliseconds(seconds.number() * 1e3);
+}
+
+std::string count_and_type(const Value& row) {
+  return fmt::format("{} {}", format_count(row["objects"].count()), brief_type(row["type"].text()));
+}
+
+void write_own_frames(Page& page, const Value::List& frames, std::string lead, size_t max) {
+  for (size_t index = 0; index < std::min(max, frames.size()); ++index) {
+    page.line(lead + (index == 0 ? "" : "from ") + format_frame_briefly(frames[index]));
+    lead.assign(lead.size(), ' ');
+  }
+}
+
+std::string size_and_age(const Value& cause) {
+  std::vector<std::string> parts;
+  const bool is_exact = !cause["dump"].is_null() || !cause["estimated"].truth();
+  const std::string live =
+      (is_exact ? "" : "about ") + format_cell(cause["live_bytes"], Unit::kBytes);
+  if (cause["retained_bytes"].is_null()) {
+    parts.push_back(live + " live");
+  } else {
+    const std::string retained = format_cell(cause["retained_bytes"], Unit::kBytes);
+    parts.push_back("retains " + retained +
+                    (retained == live ? "" : " alone, " + live + " with others"));
+    if (cause["growth_since_dump_bytes"].count() != 0) {
+      parts.back() += fmt::format(" in dump {}", cause["dump"].count());
+    }
+  }
+  if (!cause["average_age_seconds"].is_null()) {
+    parts.push_back(fmt::format("{} old on average, up to {}",
+                                format_seconds(cause["average_age_seconds"]),
+                                format_seconds(cause["oldest_age_seconds"])));
+  }
+  if (!cause["remark"].is_null()) parts.push_back(cause["remark"].text());
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+void write_sites(Page& page, const Value& cause, bool has_backtraces) {
+  const Value::List& sites = cause["sites"].list();
+  const size_t shown = has_backtraces ? sites.size() : std::min(sites.size(), kSitesShown);
+  for (size_t index = 0; index < shown; ++index) {
+    const Value& site = sites[index];
+    page.line(fmt::format("{:<16}{}, {}", index == 0 ? "  sites" : "", count_and_type(site),
+                          format_bytes(site["bytes"].count())));
+    const std::string lead(18, ' ');
+    if (has_backtraces) {
+      write_frames(page, site, lead);
+    } else {
+      write_own_frames(page, site["own_frames"].list(), lead, kOwnFramesShown);
+    }
+  }
+  if (const size_t rest = cause["site_count"].count() - shown; rest > 0) {
+    page.line(fmt::format("{:<16}({})", "", count_of(rest, "more site")));
+  }
+}
+
+void write_cause(Page& page, const Value& cause, size_t number, CauseDetail detail) {
+  page.paragraph(cause_title(cause), fmt::format("{}. ", number));
+  const Value::List& holders = cause["holders"].list();
+  for (const Value& holder : holders) {
+    write_path(page, holder.text(), &holder == holders.data() ? kHeldBy : "  and by        ");
+  }
+  if (holders.empty()) write_path(page, "(unknown without a heap dump)");
+
+  const Value::List& made = cause["own_frames"].list();
+  if (detail.has_backtraces || made.empty()) {
+    write_frames(page, cause, kAllocatedAt);
+  } else {
+    write_own_frames(page, made, kAllocatedAt, kOwnFramesShown);
+  }
+  const Value::List& added = cause["added_at"].list();
+  const auto is_shown = [&](const Value& frame) {
+    return format_frame(frame) == format_frame(added.front());
+  };
+  if (!added.empty() && std::ranges::none_of(made | std::views::take(kOwnFramesShown), is_shown)) {
+    write_own_frames(page, added, "  added at      ", 1);
+  }
+  page.paragraph(size_and_age(cause), "  size, age     ");
+  page.paragraph(cause["advice"].text(), "  advice        ");
+  if (detail.has_sites) write_sites(page, cause, detail.has_backtraces);
+}
+
+std::string place_of(const Value& cause) {
+  if (!cause["held_by"].is_null()) return " in " + cause["held_by"].text();
+  const Value::List& frames = cause["own_frames"].list();
+  return frames.empty() ? "" : " from " + format_frame_briefly(frames.front());
+}
+
+void write_bounded(Page& page, const Value& diagnosis) {
+  const Value& working_set = diagnosis["working_set"];
+  if (working_set.is_null() && diagnosis["bounded"].list().empty()) return;
+  page.line();
+  page.line("Large, but no leak:");
+  if (!working_set.is_null()) {
+    page.paragraph(
+        fmt::format("a working set of {}, built from many types and in use until the program "
+                    "ended; most is {}{}",
+                    format_bytes(working_set["bytes"].count()),
+                    count_and_type(working_set["largest"]), place_of(working_set["largest"])),
+        "  - ");
+  }
+  for (const Value& cause : diagnosis["bounded"].list()) {
+    page.paragraph(fmt::format("{}{}, {}: {}", count_and_type(cause), place_of(cause),
+                               format_bytes(cause["live_bytes"].count()), cause["remark"].text()),
+                   "  - ");
+  }
+}
+
+}  // namespace
+
+std::string cause_title(const Value& cause) {
+  const Value& rate = cause["bytes_per_second"];
+  return fmt::format("{}, {}{}{}", count_and_type(cause),
+                     cause["estimated"].truth() ? "about " : "",
+                     format_cell(cause["growth_bytes"], Unit::kByteChange),
+                     rate.is_null() ? "" : " (" + format_rate(rate.number()) + ")");
+}
+
+void write_causes(Page& page, const Value::List& causes, CauseDetail detail) {
+  for (size_t index = 0; index < causes.size(); ++index) {
+    page.line();
+    write_cause(page, causes[index], index + 1, detail);
+  }
+}
+
+void write_diagnosis(Page& page, const Value& diagnosis, CauseDetail detail) {
+  const bool has_causes = diagnosis["cause_count"].count() > 0;
+  page.paragraph(diagnosis["headline"].text() +
+                 (has_causes ? "" : " " + diagnosis["evidence"].text()));
+  if (has_causes) page.paragraph(diagnosis["evidence"].text());
+  const Value::List& shown = diagnosis[has_causes ? "causes" : "unproven"].list();
+  if (!has_causes && !diagnosis["next_step"].is_null()) {
+    page.paragraph(diagnosis["next_step"].text());
+  }
+  if (!has_causes && !shown.empty()) {
+    page.line();
+    page.line("What may be growing:");
+  }
+  write_causes(page, shown, detail);
+  if (const size_t rest =
+          diagnosis[has_causes ? "cause_count" : "unproven_count"].count() - shown.size();
+      rest > 0) {
+    page.line();
+    page.line(fmt::format("({} smaller; --all shows them)", format_count(rest)));
+  }
+  if (!has_causes) return write_bounded(page, diagnosis);
+  if (diagnosis["next_step"].is_null()) return;
+  page.line();
+  page.paragraph(diagnosis["next_step"].text());
+}
+
+}  // namespace heapbuddy

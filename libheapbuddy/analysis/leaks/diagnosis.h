@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/analysis/leaks/cause.h"
+#include "libheapbuddy/analysis/run/graph_points.h"
+
+namespace heapbuddy {
+
+enum class LeakVerdict { kLeak, kNone, kUnknown };
+
+// Why a log cannot tell.
+enum class Obstacle {
+  kNone,
+  kMissedCollections,
+  kOutsideHeap,      // the process grew, and the managed heap did not
+  kNoMajor,          // none, or none recent enough, while the heap grew
+  kTooFewMajors,     // for a log without censuses
+  kFreedUnexamined,  // what piled up was dead by the first major, at the exit
+  kUnclear,          // something fits both a leak and a bounded structure
+  kTooFewSamples,
+};
+
+// The answer of `leaks`.
+struct Diagnosis {
+  LeakVerdict verdict = LeakVerdict::kUnknown;
+  Obstacle obstacle = Obstacle::kNone;
+  std::vector<Cause> causes;         // strongest first
+  std::vector<Cause> unproven;       // what may be growing
+  std::vector<Cause> not_leaks;      // the largest structures that are bounded
+  std::optional<Cause> working_set;  // what a batch program built, and let go of when it was done
+  std::optional<uint64_t> gc;        // the latest collection that was examined
+  std::optional<uint64_t> dump;      // the one that shows the strongest cause, or else the latest
+  std::optional<ProcessGrowth> outside_heap;  // set if most of the process's growth is there
+  std::vector<std::string> notes;
+};
+
+}  // namespace heapbuddy

@@ -1,0 +1,255 @@
+#include "libheapbuddy/analysis/leaks/growth_signs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+using Kind = ArrivalPattern::Kind;
+using Sign = Finding::Sign;
+using Trend = Finding::Trend;
+
+// It takes this many members to show a pattern; fewer if they are large, or are samples.
+constexpr double kMinMembers = 12;
+constexpr double kMinLargeMembers = 5;
+constexpr uint64_t kLargeMemberBytes = 16 << 10;
+
+constexpr uint64_t kMinBufferBytes = 16 << 10;
+// A buffer that doubles under steady growth last did so in the second half of the run, a
+// Dictionary's slightly earlier.
+constexpr double kEarliestLastDoubling = 0.44;
+
+double real(uint64_t count) { return static_cast<double>(count); }
+
+}  // namespace
+
+GrowthSigns::GrowthSigns(const Candidate& candidate, const ContextSeries& series,
+                         const RunAxis& axis, std::span<const Level> member_levels,
+                         std::span<const Level> buffer_levels, uint64_t sample_bytes)
+    : candidate_(candidate),
+      series_(series),
+      axis_(axis),
+      levels_(member_levels.first(series.chosen + 1)),
+      buffer_levels_(buffer_levels.first(series.chosen + 1)) {
+  const auto& bands = candidate.members.bands;
+  members_ = axis.arrivals([&](size_t band) { return real(bands[band].objects); });
+  evidence_ = sample_bytes == 0 ? members_ : axis.arrivals([&](size_t band) {
+    // An object that is larger than the interval is one sample, whatever its size.
+    return std::min(real(bands[band].objects), real(bands[band].bytes) / real(sample_bytes));
+  });
+  member_count_ = real(candidate.members.sum().objects);
+  const bool are_large = real(excess(candidate.contents.sum().bytes, candidate.buffer.bytes)) >=
+                         member_count_ * kLargeMemberBytes;
+  min_count_ = are_large || sample_bytes != 0 ? kMinLargeMembers : kMinMembers;
+  final_level_ = real(levels_.back().live.objects);
+  has_own_contexts_ = member_count_ >= 0.7 * final_level_;
+}
+
+Finding GrowthSigns::judge() const {
+  const ArrivalPattern pattern = find_pattern(evidence_, min_count_);
+  if (pattern.kind == Kind::kSteady && has_proven_gain(pattern)) {
+    return finding(Trend::kGrowing, Sign::kMembers, pattern.first, pattern.end);
+  }
+  if (const auto lasting = lasting_members()) {
+    return finding(Trend::kGrowing, Sign::kMembers, lasting->first, lasting->end);
+  }
+  const bool has_turnover = pattern.kind != Kind::kTooFew && pattern.end + 2 >= kCells &&
+                            allocated_before(1) > 1.2 * member_count_;
+  if (gains_across_majors()) return finding(Trend::kGrowing, Sign::kBacklog, 0, kCells);
+  if (has_growing_buffer(pattern)) {
+    return finding(Trend::kGrowing, has_turnover ? Sign::kBacklog : Sign::kBuffer, 0, kCells);
+  }
+  if (pattern.kind == Kind::kTooFew) return {};
+
+  const double span = position_of_cell(pattern.end - pattern.first);
+  const bool is_unclear = pattern.kind == Kind::kLatelyStopped
+                              ? has_proven_gain(pattern)
+                              : pattern.kind == Kind::kSteady && span >= 0.4 &&
+                                    !has_early_buffer() &&
+                                    !is_level_at_a_major(0, 0.8, 0.2 * member_count_);
+  return finding(is_unclear     ? Trend::kUnclear
+                 : has_turnover ? Trend::kTurnover
+                                : Trend::kStopped,
+                 Sign::kMembers, pattern.first, pattern.end);
+}
+
+// Whether the contexts had far less live while the members were arriving than they have now, and
+// never nearly as much before. Garbage only raises a level, so any reading can prove that.
+bool GrowthSigns::has_proven_gain(const ArrivalPattern& pattern) const {
+  if (!has_own_contexts_) return false;
+  const double first = position_of_cell(pattern.first);
+  const double last = std::lerp(first, position_of_cell(pattern.end), 0.8);
+  const double gain = member_count_ - born_before(first);
+  bool is_proven = false;
+  for (size_t index = 1; index < levels_.size() && axis_.at_reading(index) <= last; ++index) {
+    const double position = axis_.at_reading(index);
+    const double rise = final_level_ - real(levels_[index].live.objects);
+    if (position >= std::lerp(first, last, 0.15)) {
+      is_proven |= rise >= 0.7 * (member_count_ - born_before(position)) && rise >= 0.15 * gain;
+    } else if (series_.readings[index].kind != Reading::Kind::kProgress && rise < 0.5 * gain) {
+      return false;
+    }
+  }
+  // If next to nothing has died, no reading is needed.
+  return is_proven || allocated_before(1) <= 1.05 * member_count_;
+}
+
+// Finds a leak among objects that live for a while and die. What the sites made long ago has then
+// survived as well as what they made later, unlike in a cache. Objects that are still in use are
+// left out by ending earlier.
+std::optional<ArrivalPattern> GrowthSigns::lasting_members() const {
+  for (const size_t end : {kCells, kCells * 17 / 20, kCells * 7 / 10, kCells * 11 / 20}) {
+    const ArrivalPattern pattern = find_pattern(evidence_, 2 * min_count_, end);
+    if (pattern.kind != Kind::kSteady) continue;
+    const double first = position_of_cell(pattern.first);
+    const double last = position_of_cell(pattern.end);
+    const double middle = (first + last) / 2;
+    const auto survival = [&](double from, double to) {
+      return (born_before(to) - born_before(from)) /
+             std::max(1.0, allocated_before(to) - allocated_before(from));
+    };
+    const double early = survival(first, middle);
+    const bool goes_on =
+        end == kCells || (survival(last, 1) >= survival(middle, last) &&
+                          (born_before(1) - born_before(last)) / (1 - last) >=
+                              (born_before(last) - born_before(middle)) / (last - middle));
+    const double died_before = allocated_before(first) - born_before(first) / std::max(early, 1e-9);
+    if (goes_on && early >= 0.8 * survival(middle, last) &&
+        died_before <= 0.1 * allocated_before(last) &&
+        !is_level_at_a_major(0.2, 0.6, 0.4 * (born_before(last) - born_before(first)))) {
+      return pattern;
+    }
+  }
+  return std::nullopt;
+}
+
+// Whether a major collection between two positions found nearly as much live as there is now.
+bool GrowthSigns::is_level_at_a_major(double from, double to, double expected_gain) const {
+  bool has_major = false;
+  double highest = 0;
+  for (size_t index = 1; index < levels_.size(); ++index) {
+    const double position = axis_.at_reading(index);
+    if (series_.readings[index].kind != Reading::Kind::kMajor || position < from || position > to) {
+      continue;
+    }
+    has_major = true;
+    highest = std::max(highest, real(levels_[index].live.objects));
+  }
+  return has_major && has_own_contexts_ && final_level_ - highest < expected_gain / 4;
+}
+
+// Finds a structure that grows although its members are replaced, such as a queue whose consumer
+// falls behind. The gain must be well above the largest fall.
+std::optional<ArrivalPattern> GrowthSigns::gains_across_majors() const {
+  if (!has_own_contexts_) return std::nullopt;
+  Arrivals gains{};
+  double floor = final_level_;
+  double later_position = 1;
+  double largest_fall = 0;
+  double longest_step = 0;
+  for (size_t index = levels_.size() - 1; index-- > 0;) {
+    if (index != 0 && series_.readings[index].kind != Reading::Kind::kMajor) continue;
+    const double level = real(levels_[index].live.objects);
+    const double position = axis_.at_reading(index);
+    largest_fall = std::max(largest_fall, level - floor);
+    longest_step = std::max(longest_step, later_position - position);
+    spread(gains, std::max(floor - level, 0.0), position, std::exchange(later_position, position));
+    floor = std::min(floor, level);
+  }
+  const ArrivalPattern pattern = find_pattern(gains, 2 * kMinMembers);
+  const double late_gain = std::accumulate(gains.begin() + kCells / 2, gains.end(), 0.0);
+  const double samples = std::accumulate(evidence_.begin(), evidence_.end(), 0.0);
+  const double noise = std::max(largest_fall, 2 * final_level_ / std::sqrt(std::max(samples, 1.0)));
+  const bool is_growing = pattern.kind == Kind::kSteady &&
+                          pattern.end - pattern.first >= kCells / 2 && longest_step <= 0.3 &&
+                          late_gain >= std::max(2 * noise, final_level_ / 4);
+  return is_growing ? std::optional(pattern) : std::nullopt;
+}
+
+// Follows the size of the buffers that its contexts made. They must have been outgrown again and
+// again, and later than the members explain.
+bool GrowthSigns::has_growing_buffer(const ArrivalPattern& members) const {
+  const Candidate::Buffer& buffer = candidate_.buffer;
+  if (buffer.bytes < kMinBufferBytes) return false;
+  struct Step {
+    double position;
+    double bytes;
+  };
+  std::vector<Step> steps = {{0, 0}};
+  for (size_t index = 1; index < buffer_levels_.size(); ++index) {
+    const Amount& before = buffer_levels_[index - 1].allocated;
+    const Amount& after = buffer_levels_[index].allocated;
+    const double size = share_of(after.bytes - before.bytes, after.objects - before.objects);
+    if (size <= 1.05 * steps.back().bytes) continue;
+    steps.push_back({std::min((axis_.at_reading(index - 1) + axis_.at_reading(index)) / 2,
+                              axis_.at_band(buffer.age_band + 1)),
+                     size});
+  }
+  if (steps.size() < 4 || real(buffer.bytes) < 0.8 * steps.back().bytes ||
+      real(buffer.bytes) > 2 * steps.back().bytes) {
+    return false;
+  }
+  const Step& previous = steps[steps.size() - 2];
+  const bool doubles = steps.back().bytes >= 1.4 * previous.bytes &&
+                       buffer_levels_.back().allocated.bytes < 4 * buffer.bytes;
+  const double last = doubles ? axis_.at_band(buffer.age_band + 1) : steps.back().position;
+  if (last < (doubles ? kEarliestLastDoubling : 0.8) || previous.position < 0.15) return false;
+  const auto a_fifth = std::ranges::find_if(
+      steps, [&](const Step& step) { return step.bytes >= steps.back().bytes / 5; });
+  const auto a_half = std::ranges::find_if(
+      steps, [&](const Step& step) { return step.bytes >= steps.back().bytes * 0.6; });
+  if (last - a_fifth->position < 0.2 || a_half->position < 0.3) return false;
+  if (members.kind == Kind::kTooFew) return true;
+  // A bounded queue is full, and needs no larger buffer, once it spans as long as it does now.
+  const bool reaches_end = members.end + 2 >= kCells;
+  return last > 0.1 + position_of_cell(reaches_end ? members.end - members.first : members.end);
+}
+
+// Whether an array with room for all the members has not been outgrown since early in the run.
+bool GrowthSigns::has_early_buffer() const {
+  return real(candidate_.buffer.bytes) >= 4 * member_count_ &&
+         axis_.at_band(candidate_.buffer.age_band + 1) < kEarliestLastDoubling;
+}
+
+double GrowthSigns::born_before(double position) const {
+  double count = 0;
+  for (size_t cell = 0; cell < kCells; ++cell) {
+    count += members_[cell] * std::clamp((position - position_of_cell(cell)) * kCells, 0.0, 1.0);
+  }
+  return count;
+}
+
+double GrowthSigns::allocated_before(double position) const {
+  for (size_t index = 1; index < levels_.size() && position < 1; ++index) {
+    const double from = axis_.at_reading(index - 1);
+    const double to = axis_.at_reading(index);
+    if (to <= position) continue;
+    return std::lerp(real(levels_[index - 1].allocated.objects),
+                     real(levels_[index].allocated.objects), (position - from) / (to - from));
+  }
+  return real(levels_.back().allocated.objects);
+}
+
+Finding GrowthSigns::finding(Trend trend, Sign sign, size_t first_cell, size_t end_cell) const {
+  const double first = position_of_cell(first_cell);
+  const double last = position_of_cell(end_cell);
+  Finding found{trend, sign};
+  // A start that is no denser than the rest is part of the growth.
+  const bool has_load =
+      born_before(first) * (last - first) > 2 * first * (born_before(last) - born_before(first));
+  if (trend >= Trend::kUnclear && has_load) found.first_band = axis_.band_at(first);
+  if (trend >= Trend::kUnclear && born_before(last) < 0.9 * member_count_) {
+    found.end_band = axis_.band_at(last);
+  }
+  found.start_time_us = axis_.time_us_at(first);
+  found.stop_time_us = axis_.time_us_at(last);
+  return found;
+}
+
+}  // namespace heapbuddy

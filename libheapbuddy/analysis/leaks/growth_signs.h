@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "libheapbuddy/analysis/leaks/arrival_pattern.h"
+#include "libheapbuddy/analysis/leaks/context_series.h"
+#include "libheapbuddy/analysis/leaks/run_axis.h"
+#include "libheapbuddy/analysis/leaks/trend.h"
+
+namespace heapbuddy {
+
+// The signs by which one candidate is judged along one axis. Births show when its members arrived,
+// but not whether others left meanwhile. The levels of its contexts do, though only a major's are
+// free of garbage.
+class GrowthSigns {
+ public:
+  // The levels are those of the members' contexts, and of the contexts that make the buffer.
+  GrowthSigns(const Candidate& candidate, const ContextSeries& series, const RunAxis& axis,
+              std::span<const Level> member_levels, std::span<const Level> buffer_levels,
+              uint64_t sample_bytes);
+
+  // Fills in the trend, the sign, the bands and the times.
+  Finding judge() const;
+
+ private:
+  bool has_proven_gain(const ArrivalPattern& pattern) const;
+  std::optional<ArrivalPattern> lasting_members() const;
+  bool is_level_at_a_major(double from, double to, double expected_gain) const;
+  std::optional<ArrivalPattern> gains_across_majors() const;
+  bool has_growing_buffer(const ArrivalPattern& members) const;
+  bool has_early_buffer() const;
+
+  double born_before(double position) const;
+  double allocated_before(double position) const;
+  Finding finding(Finding::Trend trend, Finding::Sign sign, size_t first_cell,
+                  size_t end_cell) const;
+
+  const Candidate& candidate_;
+  const ContextSeries& series_;
+  const RunAxis& axis_;
+  std::span<const Level> levels_;
+  std::span<const Level> buffer_levels_;
+  Arrivals members_;
+  Arrivals evidence_;  // the same, but in a sampled run the samples
+  double member_count_;
+  double min_count_;
+  double final_level_;
+  bool has_own_contexts_;  // few other live objects come from its contexts
+};
+
+}  // namespace heapbuddy

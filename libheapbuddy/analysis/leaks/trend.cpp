@@ -1,0 +1,192 @@
+#include "libheapbuddy/analysis/leaks/trend.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "libheapbuddy/analysis/leaks/growth_signs.h"
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+using Trend = Finding::Trend;
+
+// Growth that ended long ago, with little work since, is a load at start-up unless it lasted this
+// long.
+constexpr double kMinLoadedUs = 1e6;
+constexpr double kMinLoadedShare = 0.2;
+
+// What is freed after this share of the run's work is taken for the program's cleaning up.
+constexpr double kCleanUpShare = 0.85;
+
+double real(uint64_t count) { return static_cast<double>(count); }
+
+// A collection outgrows its buffer under whichever line adds to it then, so there may be several
+// contexts.
+std::vector<std::vector<ContextId>> buffer_contexts(const Profile& profile,
+                                                    const std::vector<Candidate>& candidates) {
+  const Symbols& symbols = profile.symbols;
+  const auto maker_of = [&](ContextId context) {
+    const auto [type, stack] = symbols.context(context);
+    return std::pair(type, stack < kFirstStack ? UINT32_MAX : symbols.stack(stack).frame);
+  };
+  std::multimap<std::pair<TypeId, FrameId>, size_t> by_maker;
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    const Candidate::Buffer& buffer = candidates[index].buffer;
+    if (buffer.bytes >= kMinLeakBytes && buffer.context < symbols.context_count()) {
+      by_maker.emplace(maker_of(buffer.context), index);
+    }
+  }
+  std::vector<std::vector<ContextId>> sets(candidates.size());
+  for (ContextId context = 0; context < profile.accountants.size(); ++context) {
+    const Counters counters = profile.counters(context);
+    for (auto [entry, end] = by_maker.equal_range(maker_of(context)); entry != end; ++entry) {
+      const Candidate::Buffer& buffer = candidates[entry->second].buffer;
+      const bool is_outgrown = counters.live_objects == 0 &&
+                               counters.average_size() * 32 >= real(buffer.bytes) &&
+                               counters.allocated_bytes < 2 * buffer.bytes;
+      if (context == buffer.context || is_outgrown) sets[entry->second].push_back(context);
+    }
+  }
+  return sets;
+}
+
+void add_ages(Finding& finding, const Candidate& candidate, const ContextSeries& series) {
+  const Reading& now = series.readings[series.chosen];
+  const auto age_at = [&](double share) {
+    return real(now.time_us) - series.time_us_at(share * real(now.allocated_bytes));
+  };
+  const uint64_t count = candidate.members.sum(finding.first_band, finding.end_band).objects;
+  for (size_t band = finding.end_band; band-- > finding.first_band;) {
+    const uint64_t objects = candidate.members.bands[band].objects;
+    if (objects == 0) continue;
+    finding.oldest_age_us = age_at((kAgeBandEdges[band] + kAgeBandEdges[band + 1]) / 2);
+    finding.average_age_us += finding.oldest_age_us * share_of(objects, count);
+  }
+}
+
+// Looks at the majors after the judged one. They refute the growth if the structure was freed while
+// the program went on working, or stood still meanwhile.
+void add_later_history(Finding& finding, const ContextSeries& series,
+                       std::span<const Level> levels) {
+  const Reading& end = series.readings.back();
+  const double level_then = real(levels[series.chosen].live.bytes);
+  size_t last_rise = series.chosen;
+  for (size_t index = series.chosen + 1; index < levels.size(); ++index) {
+    const Reading& reading = series.readings[index];
+    if (reading.kind != Reading::Kind::kMajor) continue;
+    const double level = real(levels[index].live.bytes);
+    if (level < level_then / 2) {
+      finding.is_freed_at_end =
+          share_of(reading.allocated_bytes, end.allocated_bytes) >= kCleanUpShare;
+      finding.is_refuted_later |= !finding.is_freed_at_end;
+      return;
+    }
+    if (level > 1.02 * real(levels[last_rise].live.bytes)) last_rise = index;
+    const Reading& risen = series.readings[last_rise];
+    const double max_pause = finding.sign == Finding::Sign::kBuffer ? 0.6 : 0.3;
+    finding.is_refuted_later =
+        share_of(risen.allocated_bytes, reading.allocated_bytes) < 1 - max_pause &&
+        share_of(risen.time_us, reading.time_us) < 1 - max_pause;
+  }
+}
+
+// The contexts of all that a candidate's allocating methods did, garbage included.
+std::vector<ContextId> contexts_of_same_work(const Profile& profile, const Candidate& candidate,
+                                             const Charging& charging) {
+  const Symbols& symbols = profile.symbols;
+  const std::vector<StackId> own = own_stacks(symbols, charging);
+  std::vector<bool> is_maker(symbols.method_count());
+  for (const ContextId context : candidate.contexts) {
+    if (context >= symbols.context_count()) continue;
+    const StackId stack = own[symbols.context(context).stack];
+    if (stack >= kFirstStack) is_maker[innermost_method(symbols, stack)] = true;
+  }
+  std::vector<bool> is_beneath(symbols.stack_count());
+  for (StackId stack = kFirstStack; stack < is_beneath.size(); ++stack) {
+    const auto [caller, frame] = symbols.stack(stack);
+    is_beneath[stack] = is_beneath[caller] || is_maker[symbols.frame(frame).method];
+  }
+  std::vector<ContextId> contexts;
+  for (ContextId context = 0; context < symbols.context_count(); ++context) {
+    if (is_beneath[symbols.context(context).stack]) contexts.push_back(context);
+  }
+  return contexts;
+}
+
+// By work alone, a heavy warm-up before light serving looks like a leak before idleness. They
+// differ in the program's other work, which goes on after a warm-up.
+void rule_out_warm_up(Finding& finding, const ContextSeries& series, std::span<const Level> own) {
+  const auto other_bytes = [&](size_t index) {
+    return real(excess(series.readings[index].allocated_bytes, own[index].allocated.bytes));
+  };
+  size_t stop = 0;
+  while (stop < series.chosen && real(series.readings[stop].time_us) < finding.stop_time_us) ++stop;
+  const Reading& now = series.readings[series.chosen];
+  const double stop_us = real(series.readings[stop].time_us);
+  const double since = other_bytes(series.chosen) - other_bytes(stop);
+  const bool has_gone_on =
+      since >= (1 << 20) &&
+      since * stop_us >= 0.5 * other_bytes(stop) * (real(now.time_us) - stop_us);
+  if (has_gone_on) finding.trend = Trend::kStopped;
+}
+
+Finding judge(const Profile& profile, const Candidate& candidate, const ContextSeries& series,
+              const std::array<RunAxis, 2>& axes, std::span<const Level> members,
+              std::span<const Level> buffer) {
+  const auto judge_on = [&](const RunAxis& axis) {
+    return GrowthSigns(candidate, series, axis, members, buffer, profile.process.sample_bytes)
+        .judge();
+  };
+  Finding finding = judge_on(axes[0]);
+  if (finding.trend != Trend::kGrowing) {
+    Finding by_work = judge_on(axes[1]);
+    const double now_us = real(series.readings[series.chosen].time_us);
+    const double lasted_us = by_work.stop_time_us - by_work.start_time_us;
+    if (by_work.trend > finding.trend &&
+        lasted_us >= std::min(kMinLoadedUs, kMinLoadedShare * now_us)) {
+      by_work.is_idle_since_stop =
+          finding.trend == Trend::kStopped && finding.stop_time_us < 0.8 * now_us;
+      if (by_work.is_idle_since_stop) by_work.stop_time_us = finding.stop_time_us;
+      finding = by_work;
+    }
+  }
+  add_ages(finding, candidate, series);
+  add_later_history(finding, series, finding.sign == Finding::Sign::kBuffer ? buffer : members);
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> judge_candidates(const Profile& profile, uint64_t gc,
+                                      const std::vector<Candidate>& candidates,
+                                      const Charging& charging) {
+  if (candidates.empty()) return {};
+  std::vector<std::vector<ContextId>> sets = buffer_contexts(profile, candidates);
+  for (const Candidate& candidate : candidates) sets.push_back(candidate.contexts);
+  const ContextSeries series = measure_series(profile, sets, gc);
+  const std::array axes = {RunAxis(series, RunAxis::Unit::kTime),
+                           RunAxis(series, RunAxis::Unit::kWork)};
+
+  std::vector<Finding> findings;
+  std::vector<size_t> idle;
+  sets.clear();
+  for (size_t index = 0; index < candidates.size(); ++index) {
+    findings.push_back(judge(profile, candidates[index], series, axes,
+                             series.levels[candidates.size() + index], series.levels[index]));
+    if (!findings.back().is_idle_since_stop) continue;
+    idle.push_back(index);
+    sets.push_back(contexts_of_same_work(profile, candidates[index], charging));
+  }
+  if (idle.empty()) return findings;
+  const ContextSeries work = measure_series(profile, sets, gc);
+  for (size_t set = 0; set < idle.size(); ++set) {
+    rule_out_warm_up(findings[idle[set]], work, work.levels[set]);
+  }
+  return findings;
+}
+
+}  // namespace heapbuddy

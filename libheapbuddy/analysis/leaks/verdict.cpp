@@ -1,0 +1,112 @@
+#include "libheapbuddy/analysis/leaks/verdict.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+// A leak repeats one action, and piles up the few types of that. A program that works through an
+// input builds a model of it, out of many.
+constexpr size_t kMinWorkingSetTypes = 16;
+
+// A sampled run must be able to show a leak of a tenth of its heap, or of 1 MB, in this many
+// samples.
+constexpr uint64_t kMinSamples = 8;
+
+bool is_examined_lately(const Profile& profile, const Diagnosis& diagnosis) {
+  if (!diagnosis.gc) return false;
+  const Usage& then = profile.find_collection(*diagnosis.gc)->after;
+  return share_of(then.allocated_bytes, profile.usage.allocated_bytes) >= 0.7;
+}
+
+// Garbage only adds to what a collection leaves, so minors can prove that nothing grew.
+bool is_flat_by_minors(const Profile& profile) {
+  const auto& collections = profile.collections;
+  if (collections.size() < 8) return false;
+  const Usage& early = collections[collections.size() / 4].after;
+  const Usage& last = collections.back().after;
+  const auto is_major = [](const Collection& one) { return one.kind == CollectionKind::kMajor; };
+  return std::ranges::none_of(collections, is_major) &&
+         last.live_bytes < early.live_bytes + kMinLeakBytes;
+}
+
+// Without a collection before the exit, nothing shows what Main's locals held.
+bool is_first_collected_at_exit(const Profile& profile) {
+  constexpr uint64_t kMinBytes = 1 << 20;
+  return !profile.collections.empty() && is_after_main(profile.collections.front()) &&
+         profile.collections.front().freed_bytes >= kMinBytes;
+}
+
+Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
+  if (diagnosis.outside_heap) return Obstacle::kOutsideHeap;
+  if (!is_examined_lately(profile, diagnosis) && !is_flat_by_minors(profile)) {
+    const bool has_major =
+        !profile.collections.empty() && profile.collections.back().kind == CollectionKind::kMajor;
+    return !diagnosis.gc && has_major ? Obstacle::kTooFewMajors : Obstacle::kNoMajor;
+  }
+  if (!diagnosis.unproven.empty()) {
+    const Cause& first = diagnosis.unproven.front();
+    if (profile.find_collection(first.gc)->kind == CollectionKind::kMajor) {
+      return Obstacle::kUnclear;
+    }
+    return first.finding.is_freed_at_end ? Obstacle::kFreedUnexamined : Obstacle::kNoMajor;
+  }
+  if (is_first_collected_at_exit(profile)) return Obstacle::kFreedUnexamined;
+  const uint64_t live_bytes =
+      diagnosis.gc ? profile.find_collection(*diagnosis.gc)->after.live_bytes : 0;
+  if (profile.process.sample_bytes > std::max<uint64_t>(1 << 20, live_bytes / 10) / kMinSamples) {
+    return Obstacle::kTooFewSamples;
+  }
+  return Obstacle::kNone;
+}
+
+}  // namespace
+
+void set_working_set_aside(const Profile& profile, Diagnosis& diagnosis) {
+  if (profile.state != LogState::kComplete) return;
+  const auto is_temporary = [](const Cause& cause) {
+    return cause.finding.is_freed_at_end || cause.is_on_stack;
+  };
+  const Cause* largest = nullptr;
+  uint64_t bytes = 0;
+  size_t type_count = 0;
+  for (const auto* causes : {&diagnosis.causes, &diagnosis.unproven}) {
+    for (const Cause& cause : *causes) {
+      if (!is_temporary(cause)) continue;
+      bytes += cause.live_bytes;
+      type_count += cause.type_count;
+      if (largest == nullptr || cause.live_bytes > largest->live_bytes) largest = &cause;
+    }
+  }
+  if (type_count < kMinWorkingSetTypes) return;
+  diagnosis.working_set = *largest;
+  diagnosis.working_set->live_bytes = bytes;
+  diagnosis.working_set->type_count = type_count;
+  for (auto* causes : {&diagnosis.causes, &diagnosis.unproven}) {
+    std::erase_if(*causes, is_temporary);
+  }
+}
+
+void give_verdict(const Profile& profile, Diagnosis& diagnosis) {
+  if (const std::optional<ProcessGrowth> growth = process_growth(profile);
+      growth && growth->is_mostly_outside()) {
+    diagnosis.outside_heap = growth;
+  }
+  diagnosis.obstacle = Obstacle::kNone;
+  if (profile.impossible_usage) {
+    diagnosis.causes.clear();
+    diagnosis.unproven.clear();
+    diagnosis.not_leaks.clear();
+    diagnosis.obstacle = Obstacle::kMissedCollections;
+  } else if (diagnosis.causes.empty()) {
+    diagnosis.obstacle = obstacle_of(profile, diagnosis);
+  }
+  diagnosis.verdict = !diagnosis.causes.empty()               ? LeakVerdict::kLeak
+                      : diagnosis.obstacle == Obstacle::kNone ? LeakVerdict::kNone
+                                                              : LeakVerdict::kUnknown;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,127 @@
+#include "libheapbuddy/report/leaks/causes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <utility>
+#include <vector>
+
+#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/report/backtrace_fields.h"
+#include "libheapbuddy/report/leaks/wording.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kMaxOwnFrames = 3;
+
+// The innermost frames of the program's own; without any, the innermost of all.
+Value::List own_frames(const Symbols& symbols, ContextId context, const Charging& charging) {
+  const std::vector<FrameId> frames = symbols.frames_of(symbols.context(context).stack);
+  Value::List own;
+  for (const bool takes_any : {false, true}) {
+    for (const FrameId frame : frames) {
+      if (own.size() == kMaxOwnFrames || symbols.is_wrapper(frame)) continue;
+      if (takes_any ||
+          charging.own_code.includes(symbols.method(symbols.frame(frame).method).assembly)) {
+        own.push_back(frame_value(symbols, frame));
+      }
+    }
+    if (!own.empty()) break;
+  }
+  return own;
+}
+
+Value::List sites_of(const Symbols& symbols, const Cause& cause, const Charging& charging) {
+  Value::List sites;
+  for (const SiteAmount& site : cause.sites | std::views::take(kMaxSitesOfCause)) {
+    const auto [type, stack] = symbols.context(site.context);
+    Value::Object row = typed(symbols.type_name(type),
+                              {{"objects", site.amount.objects},
+                               {"bytes", site.amount.bytes},
+                               {"own_frames", own_frames(symbols, site.context, charging)}});
+    append(row, backtrace_members(symbols, stack));
+    sites.emplace_back(std::move(row));
+  }
+  return sites;
+}
+
+// Over the time in which it grew.
+Value rate_of(const Cause& cause) {
+  const double seconds = (cause.finding.stop_time_us - cause.finding.start_time_us) / 1e6;
+  return seconds > 0 && cause.finding.trend >= Finding::Trend::kUnclear
+             ? Value(static_cast<double>(cause.growth_bytes) / seconds)
+             : Value();
+}
+
+Value seconds_of(double microseconds) {
+  return microseconds > 0 ? Value(microseconds / 1e6) : Value();
+}
+
+}  // namespace
+
+Value cause_value(const Profile& profile, const Cause& cause, const Charging& charging) {
+  const Symbols& symbols = profile.symbols;
+  const bool grows = cause.finding.trend >= Finding::Trend::kUnclear;
+  const auto frames_at = [&](std::optional<ContextId> site) {
+    return site ? own_frames(symbols, *site, charging) : Value::List();
+  };
+  Value::Object members = {{"kind", "managed"}};
+  append(members,
+         typed(cause.type,
+               {{"brief_type", brief_type(cause.type)},
+                {"objects", cause.objects},
+                {"growth_bytes", grows ? cause.growth_bytes + cause.later_growth_bytes : 0},
+                {"growth_since_dump_bytes", cause.later_growth_bytes},
+                {"bytes_per_second", rate_of(cause)},
+                {"live_bytes", cause.live_bytes},
+                {"retained_bytes", cause.retained_bytes},
+                {"estimated", profile.is_sampled()},
+                {"average_age_seconds", seconds_of(cause.finding.average_age_us)},
+                {"oldest_age_seconds", seconds_of(cause.finding.oldest_age_us)},
+                {"gc", cause.gc},
+                {"dump", cause.dump},
+                {"held_by", unless_empty(fmt::format("{}", fmt::join(cause.holders, " and ")))},
+                {"holders", Value::List(cause.holders.begin(), cause.holders.end())},
+                {"shape", name_of(cause.shape)},
+                {"remark", unless_empty(behaviour_of(cause))},
+                {"advice", grows ? Value(advice_for(cause)) : Value()},
+                {"own_frames", frames_at(cause.site)},
+                {"added_at", frames_at(cause.adding_site)}}));
+  append(members,
+         backtrace_members(symbols, cause.site ? symbols.context(*cause.site).stack : kEmptyStack));
+  append(members,
+         {{"site_count", cause.sites.size()}, {"sites", sites_of(symbols, cause, charging)}});
+  return members;
+}
+
+Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
+                                const Charging& charging, size_t limit) {
+  const auto list = [&](const std::vector<Cause>& causes) {
+    Value::List values;
+    for (const Cause& cause : causes | std::views::take(std::min(limit, causes.size()))) {
+      values.push_back(cause_value(profile, cause, charging));
+    }
+    return values;
+  };
+  Value working_set;
+  if (const std::optional<Cause>& largest = diagnosis.working_set) {
+    working_set = Value::Object{{"bytes", largest->live_bytes},
+                                {"types", largest->type_count},
+                                {"largest", cause_value(profile, *largest, charging)}};
+  }
+  return {{"verdict", name_of(diagnosis.verdict)},
+          {"headline", headline_of(profile, diagnosis)},
+          {"evidence", evidence_of(profile, diagnosis)},
+          {"next_step", unless_empty(next_step_of(profile, diagnosis))},
+          {"cause_count", diagnosis.causes.size()},
+          {"causes", list(diagnosis.causes)},
+          {"unproven_count", diagnosis.unproven.size()},
+          {"unproven", list(diagnosis.unproven)},
+          {"bounded", list(diagnosis.not_leaks)},
+          {"working_set", std::move(working_set)}};
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,194 @@
+#include "libheapbuddy/report/leaks/wording.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "libheapbuddy/analysis/leaks/suspects.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/collector_traits.h"
+
+namespace heapbuddy {
+namespace {
+
+using Trend = Finding::Trend;
+
+struct ShapeText {
+  const char* name;
+  const char* advice;
+};
+
+// In the order of Shape.
+constexpr auto kShapes = std::to_array<ShapeText>({
+    {"unknown", "Find where that line stores them, and remove them there once they are done with."},
+    {"collection",
+     "This collection only grows. Remove entries that are done with, or bound its size."},
+    {"backlog", "This fills faster than it is emptied. Bound it, or slow down what adds to it."},
+    {"buffer", "This buffer only grows. Clear it after use, or keep only its tail."},
+    {"subscription",
+     "Handlers are added to this event and never removed. Unsubscribe (-=) when the subscriber is "
+     "done."},
+    {"timer",
+     "These timers are never disposed, and keep their callbacks. Dispose each timer, or cancel "
+     "each delay, when its work ends."},
+    {"registration",
+     "Callbacks stay registered on a long-lived CancellationToken. Dispose each registration or "
+     "linked source."},
+    {"continuation",
+     "These wait for a task that does not finish. Complete it, or give each wait a task of its "
+     "own."},
+    {"thread_local",
+     "A thread-local keeps its values for as long as its thread runs. Clear it after use, or "
+     "dispose the ThreadLocal."},
+    {"closure_chain",
+     "Each closure or async call captures the one before. Use a loop, or stop wrapping the old "
+     "delegate."},
+    {"chain",
+     "Each object refers to the one before, so none is freed. Cut the link when an object is done "
+     "with."},
+    {"weak_references",
+     "The weak references stay after their targets have died. Remove the dead ones from time to "
+     "time."},
+    {"weak_table",
+     "This table's keys stay alive, and so do their values. Remove the entries, or let go of the "
+     "keys."},
+    {"handles", "GC handles keep these alive. Free each handle when its object is done with."},
+    {"interned", "Interned strings are never freed. Do not call String.Intern on input."},
+    {"finalizer_queue",
+     "These wait for their finalizers. Dispose them, and look for a finalizer that is slow or "
+     "stuck."},
+});
+
+std::string format_us(double microseconds) { return format_milliseconds(microseconds / 1e3); }
+
+std::string examined(const Profile& profile, const Diagnosis& diagnosis) {
+  const CollectionEntry& collection = *profile.find_collection(*diagnosis.gc);
+  return fmt::format("the {} that was live at {}, after {} of allocation",
+                     format_bytes(collection.after.live_bytes),
+                     format_us(static_cast<double>(collection.time_us)),
+                     format_bytes(collection.after.allocated_bytes));
+}
+
+std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
+  switch (diagnosis.obstacle) {
+    case Obstacle::kMissedCollections: return "Collections went unrecorded.";
+    case Obstacle::kOutsideHeap:
+      return fmt::format(
+          "The managed heap does not explain the growth: RSS rose by {}, and {} of that is outside "
+          "it.",
+          format_bytes(diagnosis.outside_heap->rss_bytes),
+          format_bytes(diagnosis.outside_heap->outside_bytes));
+    case Obstacle::kNoMajor:
+      return fmt::format(
+          "Only a major collection tells a leak from garbage, and {}.",
+          diagnosis.gc
+              ? "the last was at " +
+                    format_us(static_cast<double>(profile.find_collection(*diagnosis.gc)->time_us))
+              : "the log has none to go by");
+    case Obstacle::kTooFewMajors:
+      return fmt::format(
+          "This log does not say when its objects were born, so it takes {} major collections with "
+          "work between them.",
+          kMinMajorsForLeaks);
+    case Obstacle::kFreedUnexamined:
+      return "No major collection ran before Main returned, so what its locals held cannot be told "
+             "from garbage.";
+    case Obstacle::kUnclear: return "The log fits both a leak and a structure of bounded size.";
+    case Obstacle::kTooFewSamples:
+      return fmt::format("One sample per {} is too few for a heap of this size.",
+                         format_bytes(profile.process.sample_bytes));
+    case Obstacle::kNone: break;
+  }
+  return "";
+}
+
+}  // namespace
+
+const char* name_of(LeakVerdict verdict) {
+  return std::array{"leak", "none", "unknown"}.at(static_cast<size_t>(verdict));
+}
+
+const char* name_of(Shape shape) { return kShapes.at(static_cast<size_t>(shape)).name; }
+
+std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
+  if (diagnosis.verdict == LeakVerdict::kNone) return "No leak.";
+  if (diagnosis.verdict == LeakVerdict::kUnknown) return "No verdict.";
+  uint64_t bytes = 0;
+  for (const Cause& cause : diagnosis.causes) {
+    bytes += cause.growth_bytes + cause.later_growth_bytes;
+  }
+  return fmt::format("Leak: {}, {}+{} in a run of {}.", count_of(diagnosis.causes.size(), "cause"),
+                     profile.is_sampled() ? "about " : "", format_bytes(bytes),
+                     format_us(static_cast<double>(profile.time_us)));
+}
+
+std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
+  if (diagnosis.verdict == LeakVerdict::kUnknown) return obstacle_text(profile, diagnosis);
+  if (!diagnosis.gc) return "What each collection left stayed level through the run.";
+  if (diagnosis.verdict == LeakVerdict::kNone) {
+    return "Nothing kept growing among " + examined(profile, diagnosis) + ".";
+  }
+  std::string text = diagnosis.causes.size() == 1 ? "It" : "Each";
+  text += " gained objects for as long as the program worked, and kept them.";
+  if (diagnosis.outside_heap) {
+    text += fmt::format(" RSS also rose by {} outside the managed heap.",
+                        format_bytes(diagnosis.outside_heap->outside_bytes));
+  }
+  return text;
+}
+
+std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
+  const bool is_running = profile.state == LogState::kRunning;
+  const bool can_dump = collector_traits(profile.process).why_no_dumps == nullptr;
+  const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
+  switch (diagnosis.obstacle) {
+    case Obstacle::kMissedCollections: return "Record again.";
+    case Obstacle::kOutsideHeap:
+      return "Look for native memory: AllocHGlobal, a C library, threads or loaded code.";
+    case Obstacle::kTooFewSamples: return "Record again with a smaller sample=, or without it.";
+    case Obstacle::kUnclear:
+      return is_running
+                 ? "Ask again when the program has worked for twice as long."
+                 : "Record twice as long a run, with --collect-every at a tenth of its length.";
+    case Obstacle::kNoMajor:
+    case Obstacle::kTooFewMajors:
+    case Obstacle::kFreedUnexamined:
+      return is_running && can_dump
+                 ? snapshot
+                 : "Record again with --collect-every at a tenth of the run's length.";
+    case Obstacle::kNone: break;
+  }
+  if (std::ranges::all_of(diagnosis.causes,
+                          [](const Cause& cause) { return cause.dump.has_value(); })) {
+    return "";
+  }
+  if (!can_dump) {
+    return fmt::format("The holders are unknown: {}.",
+                       collector_traits(profile.process).why_no_dumps);
+  }
+  if (is_running) return "A heap dump names the holders. " + snapshot;
+  return "A heap dump names the holders: take one with 'heap-buddy snapshot' while the program is "
+         "large.";
+}
+
+std::string behaviour_of(const Cause& cause) {
+  const Finding& finding = cause.finding;
+  switch (finding.trend) {
+    case Trend::kStopped: return "stopped growing at " + format_us(finding.stop_time_us);
+    case Trend::kTurnover: return "its members come and go";
+    case Trend::kNone: return "does not grow";
+    case Trend::kUnclear:
+    case Trend::kGrowing: break;
+  }
+  if (finding.is_freed_at_end) return "freed only as the program ended";
+  return finding.is_idle_since_stop
+             ? "the program has been idle since " + format_us(finding.stop_time_us)
+             : "";
+}
+
+std::string advice_for(const Cause& cause) {
+  return kShapes.at(static_cast<size_t>(cause.shape)).advice;
+}
+
+}  // namespace heapbuddy

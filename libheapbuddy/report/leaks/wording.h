@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "libheapbuddy/analysis/leaks/diagnosis.h"
+
+namespace heapbuddy {
+
+// The sentences of a Diagnosis, which text, JSON, `top` and the page share.
+
+const char* name_of(LeakVerdict verdict);
+const char* name_of(Shape shape);
+
+// "Leak: 2 causes, +14.1 MB in 4.0 s."
+std::string headline_of(const Profile& profile, const Diagnosis& diagnosis);
+
+// What the verdict rests on, or why there is none.
+std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis);
+
+// What to record for a verdict, or for the holders. Empty if nothing is missing.
+std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis);
+
+// How a structure behaved: "grew until 2.1 s, then stopped".
+std::string behaviour_of(const Cause& cause);
+
+std::string advice_for(const Cause& cause);
+
+}  // namespace heapbuddy

@@ -1,0 +1,46 @@
+#include "profiler/accounting/census.h"
+
+#include <string_view>
+
+namespace heapbuddy {
+namespace {
+
+// The tracker's objects are nearly in order of birth, so each context has one entry open at a time.
+// Nothing is written if memory runs out.
+void write_census(const WorldStopped& stopped, const ObjectTracker& tracker,
+                  AccountantTable& accountants, uint64_t allocated_bytes) {
+  MappedVector<Survivors> open;
+  EntryBatch<Survivors> entries;
+  tracker.for_each_survivor(stopped, allocated_bytes,
+                            [&](const TrackedObject& object, uint8_t band) {
+                              if (!open.extend_to(size_t{object.context} + 1)) return;
+                              Survivors& entry = open[object.context];
+                              if (entry.objects == 0 || entry.age_band != band) {
+                                if (entry.objects != 0) entries.add(entry);
+                                entry = {object.context, band, 0, 0};
+                              }
+                              const uint64_t objects = accountants.represented(object);
+                              entry.objects += objects;
+                              entry.bytes += objects * object.size();
+                            });
+  for (const Survivors& entry : open) {
+    if (entry.objects != 0) entries.add(entry);
+  }
+  if (!open.failed() && !entries.failed()) entries.move_to(accountants.records());
+}
+
+}  // namespace
+
+void CensusTaker::take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,
+                              AccountantTable& accountants, uint64_t allocated_bytes,
+                              uint64_t time_us, const char* reason) {
+  const std::string_view why = reason != nullptr ? reason : "";
+  const bool is_last = why == kExitDumpReason || why == kShutdownReason;
+  if (has_ended_ || (!is_last && allocated_bytes < due_bytes_ && time_us < due_time_us_)) return;
+  has_ended_ = is_last;
+  due_bytes_ = allocated_bytes + allocated_bytes / 4;
+  due_time_us_ = time_us + time_us / 4;
+  write_census(stopped, tracker, accountants, allocated_bytes);
+}
+
+}  // namespace heapbuddy

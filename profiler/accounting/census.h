@@ -1,0 +1,23 @@
+#pragma once
+
+#include "profiler/accounting/object_tracker.h"
+
+namespace heapbuddy {
+
+// Logs when the survivors of a major collection were born, by context. That takes a pass over all
+// objects, so only some majors get a census: their number grows with the logarithm of the run's
+// length. Safe in a pause.
+class CensusTaker {
+ public:
+  // `reason` is the collection's, if the module knows it.
+  void take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,
+                   AccountantTable& accountants, uint64_t allocated_bytes, uint64_t time_us,
+                   const char* reason);
+
+ private:
+  uint64_t due_bytes_ = 0;
+  uint64_t due_time_us_ = 0;
+  bool has_ended_ = false;
+};
+
+}  // namespace heapbuddy
