@@ -52,7 +52,7 @@ struct Session {
   Dumper dumper{{settings, process, clock, health, contexts, log_queue, heap_source},
                 writer.path(),
                 replaced_run};
-  Triggers triggers{settings, process, pauses, dumper, control};
+  Triggers triggers{settings, process, clock, accounting.published, dumper, control};
 };
 
 }  // namespace heapbuddy

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,6 +15,10 @@
 
 namespace heapbuddy {
 namespace {
+
+// What `run` turns on so that `leaks` can answer, and the module alone leaves off.
+constexpr auto kDefaults =
+    std::to_array<std::pair<const char*, const char*>>({{"auto-collect", "on"}, {"dump", "exit"}});
 
 Options options() {
   Options all = {
@@ -37,7 +42,9 @@ std::string profile_argument(const Invocation& invocation) {
   }
   const Settings settings = parse_settings(text);
   if (settings.path != path) throw Error("-o: a path cannot hold a comma followed by a key");
-  if (!invocation.has("dump") && settings.format != 6) text += ",dump=exit";
+  for (const auto& [key, value] : kDefaults) {
+    if (!invocation.has(key) && settings.format != 6) text += fmt::format(",{}={}", key, value);
+  }
   return "--profile=heap-buddy:" + text;
 }
 
@@ -85,7 +92,7 @@ const CommandRegistration kRun({
     .summary = "profile a program",
     .operands = "-- mono PROGRAM [ARGUMENT]...",
     .description =
-        "Runs a program with the module loaded, and dumps the heap when it exits. Its "
+        "Runs a program with the module loaded, with auto-collect=on and dump=exit. Its "
         "signals and exit status pass through. The command may also be a script that "
         "starts Mono. Each option is also a key of 'mono --profile=heap-buddy:PATH,key=value'.",
     .options = options(),

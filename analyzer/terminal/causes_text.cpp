@@ -88,7 +88,7 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
   for (const Value& holder : holders) {
     write_path(page, holder.text(), &holder == holders.data() ? kHeldBy : "  and by        ");
   }
-  if (holders.empty()) write_path(page, "(unknown without a heap dump)");
+  if (holders.empty()) write_path(page, "(unknown: no heap dump shows it)");
 
   const Value::List& made = cause["own_frames"].list();
   if (detail.has_backtraces || made.empty()) {
@@ -121,10 +121,11 @@ void write_bounded(Page& page, const Value& diagnosis) {
   page.line("Large, but no leak:");
   if (!working_set.is_null()) {
     page.paragraph(
-        fmt::format("a working set of {}, built from many types and in use until the program "
-                    "ended; most is {}{}",
-                    format_bytes(working_set["bytes"].count()),
-                    count_and_type(working_set["largest"]), place_of(working_set["largest"])),
+        fmt::format(
+            "a working set of {}, built from many types and in use until the program "
+            "ended; most is {}{}. It is a leak only if this work is meant to go on for ever.",
+            format_bytes(working_set["bytes"].count()), count_and_type(working_set["largest"]),
+            place_of(working_set["largest"])),
         "  - ");
   }
   for (const Value& cause : diagnosis["bounded"].list()) {

@@ -31,6 +31,7 @@ enum class DumpTag : uint8_t {
   kFields = 0x26,
   kRootRanges = 0x27,
   kClassAssemblies = 0x28,
+  kThreadStatics = 0x29,
   kEnd = 0x2f,
 };
 
@@ -121,6 +122,23 @@ struct ClassAssembly {
   static void fields(auto& self, auto& visit) {
     visit("class", self.class_id);
     visit("assembly", self.assembly);
+  }
+};
+
+// A [ThreadStatic] reference of the program's own. Mono does not tell which root is which field, so
+// a reader goes by the type.
+struct ThreadStaticField {
+  static constexpr DumpTag kTag = DumpTag::kThreadStatics;
+  std::string owner;
+  std::string name;
+  std::string type;
+
+  auto operator<=>(const ThreadStaticField&) const = default;
+
+  static void fields(auto& self, auto& visit) {
+    visit("owner", self.owner);
+    visit("name", self.name);
+    visit("type", self.type);
   }
 };
 

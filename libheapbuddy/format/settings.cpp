@@ -58,7 +58,7 @@ uint32_t traced_events(Text name, Text value) {
   return traced;
 }
 
-constexpr std::array<SettingKey, 14> kKeys = {{
+constexpr auto kKeys = std::to_array<SettingKey>({
     {"depth", "N", "frames kept of each backtrace (default 64)",
      [](Settings& to, Text name, Text value) {
        to.depth = parse_count(name, value, 0, kMaxStackDepth);
@@ -88,6 +88,8 @@ constexpr std::array<SettingKey, 14> kKeys = {{
      [](Settings& to, Text name, Text value) { to.traced = traced_events(name, value); }},
     {"collect-every", "TIME", "force a major collection this often",
      [](Settings& to, Text name, Text value) { to.collect_every = period(name, value); }},
+    {"auto-collect", "on|off", "force a few short major collections where Mono makes none",
+     [](Settings& to, Text name, Text value) { to.auto_collect = is_on(name, value); }},
     {"dump", "exit|off", "dump the heap when the program exits",
      [](Settings& to, Text name, Text value) {
        to.dump_at_exit = choose(name, value, "exit|off") == 0;
@@ -106,7 +108,7 @@ constexpr std::array<SettingKey, 14> kKeys = {{
      }},
     {"quiet", "on|off", "on: no start-up line on stderr",
      [](Settings& to, Text name, Text value) { to.quiet = is_on(name, value); }},
-}};
+});
 
 bool starts_with_key(Text text) {
   const size_t end =

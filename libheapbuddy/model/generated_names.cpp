@@ -53,8 +53,10 @@ std::string in_source_notation(std::string name) {
   if (name.find_first_of("`_") != std::string::npos || name.find(":.c") != std::string::npos) {
     name = rewritten(name, rewrites);
   }
-  std::ranges::replace_if(
-      name, [](char letter) { return letter == ':' || letter == '/'; }, '.');
+  for (size_t at = 1; at < name.size(); ++at) {
+    const bool ends_a_name = name[at - 1] != '<' && name[at - 1] != ' ';
+    if (name[at] == ':' || (name[at] == '/' && ends_a_name)) name[at] = '.';
+  }
   return name;
 }
 

@@ -121,6 +121,12 @@ class GraphLoader final : public DumpSink {
     graph_.classes[entry.class_id].assembly = entry.assembly;
   }
 
+  void on_thread_static(const ThreadStaticField& field) override {
+    require_room("fields", fields_++, kMaxFields);
+    for (const std::string* name : {&field.owner, &field.name, &field.type}) count_name(*name);
+    graph_.thread_statics.push_back(field);
+  }
+
   void on_field(const FieldDefinition& field) override {
     require_room("fields", fields_++, kMaxFields);
     require_defined("class", field.class_id, graph_.classes.size());

@@ -74,6 +74,7 @@ struct HeapGraph {
   MappedVector<uint64_t> addresses;   // only with Addresses::kKeep
   MappedVector<uint32_t> first_edge;  // by object, and one more
   MappedVector<Edge> edges;
+  std::vector<ThreadStaticField> thread_statics;
   std::vector<RootPlace> root_places;
   std::vector<Root> roots;  // in the order of RootKind
   bool has_age_bands = false;

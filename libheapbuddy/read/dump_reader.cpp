@@ -85,6 +85,7 @@ class DumpReader {
       case DumpTag::kOrigins: return read_origins(body);
       case DumpTag::kClasses: return read_entries(body, &DumpSink::on_class);
       case DumpTag::kClassAssemblies: return read_entries(body, &DumpSink::on_class_assembly);
+      case DumpTag::kThreadStatics: return read_entries(body, &DumpSink::on_thread_static);
       case DumpTag::kFields: return read_entries(body, &DumpSink::on_field);
       case DumpTag::kRootRanges: return read_entries(body, &DumpSink::on_root_range);
       case DumpTag::kEnd: return read_end(body);

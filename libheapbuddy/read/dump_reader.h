@@ -23,6 +23,7 @@ class DumpSink : public RecordSink {
   virtual void on_origin(const Origin& /*origin*/) {}
   virtual void on_class(const ClassDefinition& /*definition*/) {}
   virtual void on_class_assembly(const ClassAssembly& /*entry*/) {}
+  virtual void on_thread_static(const ThreadStaticField& /*field*/) {}
   virtual void on_field(const FieldDefinition& /*field*/) {}
   virtual void on_root_range(const RootRange& /*range*/) {}
   virtual void on_dump_end(const DumpEnd& /*end*/) {}

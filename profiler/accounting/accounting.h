@@ -27,6 +27,15 @@ class Accounting {
   const ManagedHeap& heap;
   uint64_t resizes = 0;
 
+  // Copies for threads that may not take the lock. They lag by up to a tick of the writer.
+  struct Published {
+    std::atomic<uint64_t> allocated_bytes{0};
+    std::atomic<uint64_t> live_objects{0};
+    std::atomic<uint64_t> collected_live_bytes{0};  // after the latest collection
+    std::atomic<uint64_t> major_time_us{0};         // of the latest major
+    std::atomic<uint64_t> major_allocated_bytes{0};
+  } published;
+
   // The rest need the lock, and are safe in a pause.
 
   // Moves what the threads have published into the tracker.

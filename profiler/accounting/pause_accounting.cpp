@@ -65,8 +65,10 @@ void PauseAccounting::end_collection(const WorldStopped& stopped, Collection rep
   if (record.kind == CollectionKind::kMajor) {
     const std::optional<uint64_t> marking = std::exchange(allocated_before_marking_, std::nullopt);
     if (record.concurrent) record.allocated_before_marking = marking;
+    accounting_.published.major_time_us = clock_.now_us();
+    accounting_.published.major_allocated_bytes = record.after.allocated_bytes;
   }
-  live_bytes_ = record.after.live_bytes;
+  accounting_.published.collected_live_bytes = record.after.live_bytes;
   before_ = record.after;
   recorded_bytes_before_ = accounting_.accountants.usage().allocated_bytes;
   finished_[finished_count_++] = {record, own_reason, end_ns.value_or(monotonic_ns())};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <optional>
 #include <span>
 
@@ -63,9 +62,6 @@ class PauseAccounting {
   // Returns its collections, which stay valid until the next pause.
   std::span<const Finished> end_pause(bool is_part_of_next_collection = false);
 
-  // The live bytes after the latest collection. Any thread may read them.
-  uint64_t live_bytes() const { return live_bytes_; }
-
  private:
   void queue_latest(uint64_t end_ns);
   void queue_resize(uint64_t heap_bytes);
@@ -74,7 +70,6 @@ class PauseAccounting {
   Health& health_;
   Accounting& accounting_;
   Semaphore& writer_;
-  std::atomic<uint64_t> live_bytes_{0};
   uint64_t previous_heap_bytes_ = 0;
   CensusTaker census_;
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "profiler/accounting/pause_accounting.h"
+#include "profiler/accounting/accounting.h"
 #include "profiler/control/control_socket.h"
 #include "profiler/control/control_thread.h"
 #include "profiler/dumps/dumper.h"
@@ -10,17 +10,20 @@
 
 namespace heapbuddy {
 
-// The control thread's tasks: collect-every, dump-every, dump-above and requests on the socket.
+// The control thread's tasks: collect-every, auto-collect, dump-every, dump-above and requests on
+// the socket.
 class Triggers {
  public:
-  Triggers(const Settings& settings, const Process& process, const PauseAccounting& pauses,
-           Dumper& dumper, ControlThread& control);
+  Triggers(const Settings& settings, const Process& process, const RunClock& clock,
+           const Accounting::Published& figures, Dumper& dumper, ControlThread& control);
 
  private:
   void listen_for_requests(const Process& process);
   void check_growth();
+  void collect_if_due();
 
-  const PauseAccounting& pauses_;
+  const RunClock& clock_;
+  const Accounting::Published& figures_;
   Dumper& dumper_;
   ControlThread& control_;
   const WithRuntime on_control_thread_;

@@ -59,7 +59,8 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
   X(profiler_set_method_exception_leave_callback) X(profiler_set_method_leave_callback) \
   X(profiler_set_method_tail_call_callback) X(profiler_set_runtime_initialized_callback) \
   X(profiler_set_runtime_shutdown_begin_callback) X(profiler_set_runtime_shutdown_end_callback) \
-  X(profiler_set_thread_name_callback) X(runtime_is_shutting_down) X(stack_walk_async_safe) \
+  X(profiler_set_thread_name_callback) X(profiler_set_vtable_loaded_callback) \
+  X(runtime_is_shutting_down) X(stack_walk_async_safe) \
   X(string_length) X(thread_info_attach) X(thread_info_detach) X(threads_enter_gc_safe_region) \
   X(threads_enter_gc_unsafe_region) X(threads_exit_gc_safe_region) \
   X(threads_exit_gc_unsafe_region) X(trace_init) X(trace_set_log_handler) \

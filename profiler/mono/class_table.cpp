@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -105,10 +106,8 @@ class FieldLister {
 };
 
 ClassDefinition definition_of(MonoClass* type) {
-  char* const name = mono.type_get_name(mono.class_get_type(type));
   ClassDefinition definition;
-  definition.name = name != nullptr ? name : "(unnamed)";
-  mono.free(name);
+  definition.name = name_of_type(mono.class_get_type(type));
   if (mono.class_get_rank(type) != 0) {
     definition.kind = ClassKind::kArray;
     definition.fixed_bytes = kFirstElementOffset;
@@ -173,6 +172,11 @@ ClassDescriptions ClassTable::describe() {
   }
   if (entries_.failed() || slots_.failed()) throw Error("out of memory");
   return described;
+}
+
+std::string name_of_type(MonoType* type) {
+  const std::unique_ptr<char, void (*)(void*)> name(mono.type_get_name(type), mono.free);
+  return name ? name.get() : "(unnamed)";
 }
 
 }  // namespace heapbuddy

@@ -37,4 +37,7 @@ class ClassTable {
   MappedVector<uint32_t> slots_;  // an open hash table of ids plus one
 };
 
+// As dumps spell it.
+std::string name_of_type(MonoType* type);
+
 }  // namespace heapbuddy

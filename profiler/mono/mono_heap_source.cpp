@@ -49,6 +49,9 @@ void MonoHeapSource::follow_roots(MonoProfilerHandle handle) {
   mono.profiler_set_gc_root_unregister_callback(handle, [](MonoProfiler*, const mono_byte* start) {
     outside_pauses([&] { running_->roots_.on_unregistered(reinterpret_cast<uintptr_t>(start)); });
   });
+  mono.profiler_set_vtable_loaded_callback(handle, [](MonoProfiler*, MonoVTable* vtable) {
+    outside_pauses([&] { running_->thread_statics_.on_vtable_loaded(vtable); });
+  });
   mono.profiler_set_thread_name_callback(
       handle, [](MonoProfiler*, uintptr_t thread, const char* name) {
         outside_pauses([&] { running_->roots_.on_thread_named(thread, name); });
@@ -98,6 +101,7 @@ std::optional<DumpMoment> MonoHeapSource::write_heap(DumpWriter& writer, const c
     if (!with_runtime([&] { capture.collect(trigger); })) return std::nullopt;
   }
   capture.write_descriptions();
+  for (const ThreadStaticField& field : thread_statics_.fields()) writer.add(field);
   return DumpMoment{capture.collection(), capture.time_us()};
 }
 

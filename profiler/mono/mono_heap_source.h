@@ -6,6 +6,7 @@
 #include "profiler/mono/api.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/root_registry.h"
+#include "profiler/mono/thread_statics.h"
 #include "profiler/mono/unload_lock.h"
 
 namespace heapbuddy {
@@ -46,6 +47,7 @@ class MonoHeapSource final : public HeapSource {
   const Parts parts_;
   Dumper* dumper_ = nullptr;
   RootRegistry roots_;
+  ThreadStatics thread_statics_;
   UnloadLock unloads_;
 };
 

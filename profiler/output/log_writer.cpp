@@ -166,6 +166,8 @@ void LogWriter::read_accounting(Depth depth, bool is_due) {
   if (health_.is_recording() && depth != Depth::kQueuedRecords) accounting_.take_allocations();
   Progress progress = accounting_.progress(clock_.now_us());
   if (depth == Depth::kContexts) progress.usage.rss_bytes = accounting_.rss_bytes();
+  accounting_.published.allocated_bytes = progress.usage.allocated_bytes;
+  accounting_.published.live_objects = progress.usage.live_objects;
   accounting_.check(health_);
   const bool has_changed =
       health_.is_recording() && depth == Depth::kContexts && (is_due || is_worth_writing(progress));

@@ -191,6 +191,14 @@ class Bench:
             self.judge(f"10 x sites: time of {name}", large.slowdown, most=12)
             self.judge(f"10 x sites: memory of {name}", large.rss_bytes / small.rss_bytes, most=12)
 
+    def leaks(self) -> None:
+        run_mono("dump", self.workload("retain", LARGE_HEAP, CHURN))
+        costs = in_turns({command: partial(run, ["heap-buddy", *command.split(), "dump.log"])
+                          for command in ("retained", "leaks", "leaks --json")}, self.rounds)
+        print("\n" + ", ".join(f"{name} {cost.seconds:.2f} s" for name, cost in costs.items()))
+        for command in ("leaks", "leaks --json"):
+            self.judge(f"10 million objects: {command} / retained", costs[command].slowdown, most=2)
+
     def large_log(self) -> None:
         size = run_mono("exact", self.workload("contexts", 5, 1600)).log_bytes
         self.judge("large log: GB", size / MB / 1024, least=1)
@@ -227,7 +235,7 @@ class Bench:
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "roots": Bench.roots,
     "reader": Bench.reader, "scaling": Bench.scaling, "sites": Bench.sites,
-    "large-log": Bench.large_log, "dumps": Bench.dumps,
+    "leaks": Bench.leaks, "large-log": Bench.large_log, "dumps": Bench.dumps,
 }
 
 

@@ -39,16 +39,16 @@ class RealRun(PageTest):
         )
         self.assertIn(f"Allocated Bytes: {self.text('#totals .figure')}\n", heap_buddy("till.log"))
 
-        suspect = report("leaks", "till.log")["rows"][0]
+        cause = report("leaks", "till.log")["causes"][0]
         self.assertIn("Receipt keeps growing", self.text("h1"))
-        self.assertIn("12,000 Receipt", self.text(".suspect"))
-        self.assertIn(f"Till.cs:{suspect['frames'][0]['line']}", self.text(".suspect"))
-        self.assertIn("static Till.Drawer", self.text(".suspect"))
-        self.press("suspects", "Find in flame graph")
+        self.assertIn("12,000 Receipt", self.text(".cause"))
+        self.assertIn(f"Till.cs:{cause['frames'][0]['line']}", self.text(".cause"))
+        self.assertIn("Till.Drawer[*]", self.text(".cause"))
+        self.press("causes", "Find in flame graph")
         self.assertIn(("Receipt", 12_000 * 1016), self.boxes(".box.match"))
 
     def test_flame_graph_agrees_with_the_reports(self) -> None:
-        self.assertIn(("Till:Advertise ()", 12 * 100_000 * 24), self.boxes())
+        self.assertIn(("Till.Advertise ()", 12 * 100_000 * 24), self.boxes())
         self.click("#flame-invert")
         self.assert_flame_graph_shows("allocated_bytes")
         self.press("flame", "Live at peak")
@@ -58,15 +58,15 @@ class RealRun(PageTest):
 
     def test_flame_graph_searches_and_zooms(self) -> None:
         self.find("#flame-search").send_keys("advert")
-        self.assertEqual([name for name, _ in self.boxes(".box.match")], ["Till:Advertise ()"])
+        self.assertEqual([name for name, _ in self.boxes(".box.match")], ["Till.Advertise ()"])
         share = 100 * 12 * 100_000 * 24 / report("summary", "till.log")["allocated_bytes"]
         self.assertEqual(self.text("#flame-matches"), f"27.5 MB match ({share:.1f}%)")
 
-        self.click(".box[aria-label^='Till:Checkout']")
+        self.click(".box[aria-label^='Till.Checkout']")
         self.assertNotIn("Coupon", dict(self.boxes()))
         self.assertIn("framework", " ".join(self.all(".box", "className")))
         self.click("#flame-mine")
-        self.click(".box[aria-label^='Till:Checkout']")
+        self.click(".box[aria-label^='Till.Checkout']")
         self.assertEqual(self.all(".box.framework"), [])
 
     def test_timeline_zooms_and_chooses_a_snapshot(self) -> None:
@@ -107,8 +107,8 @@ class RealRun(PageTest):
         tab_to("#flame-views button")
         type_keys(Keys.ENTER)
         tab_to(".box")
-        self.assertIn("Till:Advertise", type_keys(Keys.DOWN, Keys.DOWN))
-        self.assertIn("Till:Checkout", type_keys(Keys.RIGHT, Keys.ENTER))
+        self.assertIn("Till.Advertise", type_keys(Keys.DOWN, Keys.DOWN))
+        self.assertIn("Till.Checkout", type_keys(Keys.RIGHT, Keys.ENTER))
         self.assertNotIn("Coupon", dict(self.boxes()))
         type_keys(Keys.ESCAPE)
         self.assertIn("Coupon", dict(self.boxes()))
@@ -127,10 +127,12 @@ class RealRun(PageTest):
 
         self.find("#types-filter").send_keys("coupon")
         self.assertEqual(self.column("types", 2), [1_200_000])
+        self.find("#types-filter").send_keys(Keys.BACKSPACE * len("coupon"), "^receipt$")
+        self.assertEqual(self.column("types", 2), [12_000])
         self.find("#backtraces-filter").send_keys("advertise")
         self.assertEqual(self.column("backtraces", 2), [1_200_000])
         self.click("#backtraces summary")
-        self.wait_until(lambda: "Till:Main (string[]) Till.cs:" in self.text("#backtraces tbody"))
+        self.wait_until(lambda: "Till.Main (string[]) Till.cs:" in self.text("#backtraces tbody"))
 
     def test_gc_statistics_agree_with_gcstats(self) -> None:
         statistics = report("gcstats", "till.log", "--sort", "pause", "--limit", "15")
@@ -162,10 +164,10 @@ class OddLogs(PageTest):
         markup = "</script><img src=x onerror=alert(1)><!--<script>"
         self.open("hostile.log")
         self.click("#backtraces summary")
-        self.click(".suspect summary")
+        self.click(".cause summary")
         self.wait_until(lambda: len(self.all(".frames")) == 2)
         ActionChains(self.browser).move_to_element(self.reach(self.find(".box.type"))).perform()
-        for place in ("#command", ".suspect h3", ".suspect .frames", "#notes", "#tooltip",
+        for place in ("#command", ".cause h3", ".cause .frames", "#notes", "#tooltip",
                       "#timeline-legend", "#types td", "#backtraces .frames", "#collections-table"):
             self.assertIn(markup, " ".join(self.all(place)), place)
         self.assertIn("\\u202e\ufffd", self.text("#types td"))
@@ -181,8 +183,8 @@ class OddLogs(PageTest):
 
     def test_a_run_that_did_nothing(self) -> None:
         self.open("empty.log")
-        self.assertIn("no verdict on leaks", self.text("h1"))
-        self.assertIn("too few major collections", self.text("#notes"))
+        self.assertIn("No verdict on leaks", self.text("h1"))
+        self.assertIn("collect-every=", self.text("#evidence"))
         self.assertEqual(self.all("#totals .figure")[:3], ["0 B", "n/a", "0 B"])
         self.click("#timeline-chart")
         self.assertEqual(self.boxes(), [("all", 0)])
@@ -201,7 +203,7 @@ class OddLogs(PageTest):
         self.assertIn("of 100,001 backtraces were pruned", self.text("#notes"))
         self.assertLess(len(self.all("*", "tagName")), 10_000)
         expected = bytes_by_type(report("types", "large.log")["rows"], "allocated_bytes")
-        self.assertEqual(self.boxes()[1], ("App:Main ()", sum(expected.values()) - 8))
+        self.assertEqual(self.boxes()[1], ("App.Main ()", sum(expected.values()) - 8))
         self.assertIn("(pruned frames)", dict(self.boxes()))
         self.click("#flame-invert")
         self.assertEqual(self.boxes()[0][1], sum(expected.values()))
@@ -211,7 +213,7 @@ class OddLogs(PageTest):
 
         # The smallest of all by bytes allocated, but all that was live at the first collection.
         self.find("#timeline-chart").send_keys(Keys.RIGHT)
-        self.assertEqual(self.boxes(), [("all", 8), ("Early", 8), ("App:Start ()", 8)])
+        self.assertEqual(self.boxes(), [("all", 8), ("Early", 8), ("App.Start ()", 8)])
         self.press("flame", "Live at peak")
         self.assertEqual(self.boxes()[0][1], report("summary", "large.log")["peak_live_bytes"])
 

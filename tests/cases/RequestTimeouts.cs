@@ -1,5 +1,5 @@
 // After https://github.com/ServiceStack/ServiceStack/pull/836: a finished request leaves its timeout timer running, and the timer holds the response.
-// Cause: managed Timer ReadResponse
+// Cause: managed Timer RequestState Send
 using System;
 using System.Collections.Generic;
 using System.IO;

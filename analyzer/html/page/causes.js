@@ -1,6 +1,6 @@
 // The causes of a leak, or what may be one, and the large structures that are none.
 
-const OPEN_CAUSES = 3;
+const OPEN_CAUSES = 4;
 
 /** @param {SizeHistory} history */
 function sparkline({ times_us, bytes }) {
@@ -54,7 +54,7 @@ function causeCard(cause, history, tone, onFind) {
   ];
   const holder = cause.held_by
     ? element("code", "", cause.held_by)
-    : element("span", "caption", "unknown without a heap dump");
+    : element("span", "caption", "unknown: no heap dump shows it");
   const [added] = cause.added_at;
   const isAddedElsewhere = added && added.line !== cause.own_frames[0]?.line;
   return element(

@@ -34,6 +34,15 @@ bool slows_down(const Arrivals& arrivals, size_t first, size_t end) {
   return last + (middle < 30 ? 2 * std::sqrt(expected) : 0) < expected;
 }
 
+// The last stragglers of such a cache come with gaps, which must not pass for the pauses between
+// bursts.
+bool dies_away(const Arrivals& arrivals, size_t first, size_t end) {
+  const size_t third = (end - first) / 3;
+  const double early = sum(arrivals, first, first + third);
+  const double last = sum(arrivals, end - third, end);
+  return early >= 20 && last < 0.15 * early && last < sum(arrivals, end - 2 * third, end - third);
+}
+
 ArrivalPattern pattern_from(const Arrivals& arrivals, size_t from, size_t end, double min_count) {
   if (from >= end) return {};
   const double count = sum(arrivals, from, end);
@@ -60,7 +69,8 @@ ArrivalPattern pattern_from(const Arrivals& arrivals, size_t from, size_t end, d
 
   const size_t pause = end - pattern.end;
   const bool is_flow = longest_gap <= kMaxGapInSteadyFlow;
-  if (is_flow && slows_down(arrivals, pattern.first, pattern.end)) {
+  if (dies_away(arrivals, pattern.first, pattern.end) ||
+      (is_flow && slows_down(arrivals, pattern.first, pattern.end))) {
     pattern.kind = Kind::kStopped;
   } else if (pause <= std::max(kUsualPause, longest_gap + longest_gap / 4 + 1)) {
     pattern.kind = Kind::kSteady;
@@ -78,7 +88,11 @@ ArrivalPattern find_pattern(const Arrivals& arrivals, double min_count, size_t e
     if (best.kind == Kind::kSteady) break;
     const ArrivalPattern later = pattern_from(
         arrivals, from, end, from > kCells / 10 ? kLateStartFactor * min_count : min_count);
-    if (later.kind > best.kind) best = later;
+    // The thin tail of a decline has too few arrivals to show that it goes on declining.
+    const size_t middle = (from + end) / 2;
+    const bool is_tail = best.kind == Kind::kStopped && from < end &&
+                         sum(arrivals, middle, end) < 0.6 * sum(arrivals, from, middle);
+    if (later.kind > best.kind && !is_tail) best = later;
   }
   return best;
 }

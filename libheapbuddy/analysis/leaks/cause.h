@@ -9,6 +9,7 @@
 #include "libheapbuddy/analysis/leaks/births.h"
 #include "libheapbuddy/analysis/leaks/trend.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/format/dump_records.h"
 #include "libheapbuddy/model/symbols.h"
 
 namespace heapbuddy {
@@ -54,7 +55,8 @@ struct Cause {
   size_t type_count = 0;                   // that have a dozen objects or more in it
 
   std::vector<std::string> holders;  // several if they hold the same objects
-  bool is_on_stack = false;
+  RootKind root_kind = RootKind::kStatic;
+  bool is_spread = false;                // over many lines, and known only by its type
   std::optional<ContextId> site;         // where most of that type were made
   std::optional<ContextId> adding_site;  // where the structure last outgrew its storage
   std::vector<SiteAmount> sites;         // of all that it holds, the most bytes first

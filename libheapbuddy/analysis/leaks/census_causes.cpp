@@ -89,6 +89,7 @@ class CensusJudge {
 
   void add_births() {
     candidates_.resize(groups_.size());
+    for (Candidate& candidate : candidates_) candidate.is_reachable = false;
     std::unordered_multimap<ContextId, size_t> groups_of;
     for (size_t index = 0; index < groups_.size(); ++index) {
       for (const SiteAmount& site : groups_[index].sites) {
@@ -191,6 +192,7 @@ class CensusJudge {
       });
       cause.finding = findings_[indices[leading]];
       cause.gc = census_.gc;
+      cause.is_spread = indices[leading] >= first_pool_;
       cause.growth_bytes = growth_bytes;
       if (cause.shape == Shape::kUnknown && cause.finding.sign == Finding::Sign::kBacklog) {
         cause.shape = Shape::kBacklog;

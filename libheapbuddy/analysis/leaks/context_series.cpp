@@ -33,6 +33,7 @@ class SeriesObserver : public ProfileObserver {
  private:
   void on_change(const Profile& /*profile*/, const ContextChange& change) override {
     if (change.context >= sets_of_.size()) return;
+    contexts_ = std::max<size_t>(contexts_, change.context + 1);
     const Counters& difference = change.difference;
     for (const uint32_t set : sets_of_[change.context]) {
       now_[set].allocated += {difference.allocated_objects, difference.allocated_bytes};
@@ -49,15 +50,21 @@ class SeriesObserver : public ProfileObserver {
     if (collection.deferred && collection.number != gc_) return;
     const bool is_major = collection.kind == CollectionKind::kMajor;
     constexpr uint64_t kLatestKept = 4;
-    consider({is_major ? Reading::Kind::kMajor : Reading::Kind::kMinor, collection.number,
-              collection.time_us, collection.after.allocated_bytes},
-             collection.number == gc_ || collection.number + kLatestKept >= whole_.epoch);
+    // A rise that is short in time and work must still show.
+    const bool is_new_peak =
+        is_major && collection.after.live_bytes > peak_bytes_ + peak_bytes_ / 8;
+    if (is_new_peak) peak_bytes_ = collection.after.live_bytes;
+    consider(
+        {is_major ? Reading::Kind::kMajor : Reading::Kind::kMinor, collection.number,
+         collection.time_us, collection.after.allocated_bytes},
+        is_new_peak || collection.number == gc_ || collection.number + kLatestKept >= whole_.epoch);
     if (collection.number != gc_) return;
     series_.chosen = series_.readings.size() - 1;
   }
 
   void consider(Reading reading, bool is_needed) {
     if (reading.time_us > whole_.time_us) return;
+    reading.contexts = contexts_;
     reading.time_us = std::max(reading.time_us, previous_.time_us);
     reading.allocated_bytes = std::max(reading.allocated_bytes, previous_.allocated_bytes);
     // An idle program writes nothing. Without a reading at the end of the silence, what it
@@ -66,7 +73,7 @@ class SeriesObserver : public ProfileObserver {
     if (whole_.progress.size() > 2 &&
         gap_us > std::max(2 * kProgressPeriodUs, whole_.time_us / kReadingsPerKind)) {
       series_.readings.push_back({Reading::Kind::kProgress, 0, reading.time_us - kProgressPeriodUs,
-                                  previous_.allocated_bytes});
+                                  previous_.allocated_bytes, previous_.contexts});
       for (std::vector<Level>& levels : series_.levels) levels.push_back(levels.back());
     }
     previous_ = reading;
@@ -87,6 +94,8 @@ class SeriesObserver : public ProfileObserver {
   const uint64_t gc_;
   std::vector<std::vector<uint32_t>> sets_of_;  // by context
   std::vector<Level> now_;
+  size_t contexts_ = 0;
+  uint64_t peak_bytes_ = 0;
   Reading previous_;
   std::array<Reading, 3> latest_kept_{};  // by kind
   ContextSeries series_;

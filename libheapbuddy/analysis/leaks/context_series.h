@@ -16,6 +16,7 @@ struct Reading {
   uint64_t gc = 0;  // of a collection
   uint64_t time_us = 0;
   uint64_t allocated_bytes = 0;
+  size_t contexts = 0;  // that had allocated by then; their ids are in order of first use
 };
 
 // What a set of contexts had at one Reading. `live` includes garbage, unless that was a major.

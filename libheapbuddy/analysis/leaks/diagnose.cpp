@@ -42,6 +42,20 @@ double share_in(const Cause& cause, const std::vector<bool>& contexts) {
   return share_of(marked, all);
 }
 
+// Some growth looks like a leak and is none, so it takes more. The runtime makes a string or a Type
+// object for each piece of code that runs for the first time. A weak table sheds its dead entries,
+// and a finalizer frees what it holds, only after a major collection.
+uint64_t min_growth_of(const Cause& cause, const CollectionEntry& collection) {
+  constexpr uint64_t kDoubtfulBytes = 128 << 10;
+  const bool is_of_runtime =
+      (cause.root_kind == RootKind::kRuntime && cause.shape != Shape::kSubscription) ||
+      cause.is_spread || cause.type == "System.RuntimeType";
+  if (cause.type.ends_with(".Ephemeron[]")) return UINT64_MAX;
+  return is_of_runtime || (cause.finding.is_freed_at_end && is_after_main(collection))
+             ? kDoubtfulBytes
+             : kMinLeakBytes;
+}
+
 class Diagnoser {
  public:
   Diagnoser(const Profile& profile, const LiveHistory& history, const DiagnosisOptions& options)
@@ -143,7 +157,10 @@ class Diagnoser {
         }
         continue;
       }
-      if (cause.finding.is_refuted_later || cause.growth_bytes < kMinLeakBytes) continue;
+      if (cause.finding.is_refuted_later ||
+          cause.growth_bytes < min_growth_of(cause, collection(cause.gc))) {
+        continue;
+      }
       for (const SiteAmount& site : cause.sites) is_explained_[site.context] = true;
       (trend == Trend::kGrowing ? result_.causes : result_.unproven).push_back(std::move(cause));
     }

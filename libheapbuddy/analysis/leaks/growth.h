@@ -5,7 +5,7 @@
 #include <vector>
 
 // Tells a leak from a warm-up, a cache and noise by the shape of one site's live bytes.
-// docs/over-time.md gives the rules in words.
+// docs/leaks.md gives the rules in words.
 namespace heapbuddy {
 
 struct GrowthPoint {

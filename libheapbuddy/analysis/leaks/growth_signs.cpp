@@ -20,7 +20,7 @@ constexpr double kMinMembers = 12;
 constexpr double kMinLargeMembers = 5;
 constexpr uint64_t kLargeMemberBytes = 16 << 10;
 
-constexpr uint64_t kMinBufferBytes = 16 << 10;
+constexpr uint64_t kMinBufferBytes = 32 << 10;
 // A buffer that doubles under steady growth last did so in the second half of the run, a
 // Dictionary's slightly earlier.
 constexpr double kEarliestLastDoubling = 0.44;
@@ -62,21 +62,76 @@ Finding GrowthSigns::judge() const {
   const bool has_turnover = pattern.kind != Kind::kTooFew && pattern.end + 2 >= kCells &&
                             allocated_before(1) > 1.2 * member_count_;
   if (gains_across_majors()) return finding(Trend::kGrowing, Sign::kBacklog, 0, kCells);
-  if (has_growing_buffer(pattern)) {
+  if (has_growing_buffer(pattern_without_buffer())) {
     return finding(Trend::kGrowing, has_turnover ? Sign::kBacklog : Sign::kBuffer, 0, kCells);
   }
+  if (const std::optional<Finding> surge = late_surge(pattern)) return *surge;
   if (pattern.kind == Kind::kTooFew) return {};
 
-  const double span = position_of_cell(pattern.end - pattern.first);
   const bool is_unclear = pattern.kind == Kind::kLatelyStopped
                               ? has_proven_gain(pattern)
-                              : pattern.kind == Kind::kSteady && span >= 0.4 &&
-                                    !has_early_buffer() &&
-                                    !is_level_at_a_major(0, 0.8, 0.2 * member_count_);
+                              : may_hide_leak(pattern, has_turnover);
   return finding(is_unclear     ? Trend::kUnclear
                  : has_turnover ? Trend::kTurnover
                                 : Trend::kStopped,
                  Sign::kMembers, pattern.first, pattern.end);
+}
+
+// Finds growth that began too late in the run to show a pattern, as when a server that was well for
+// days runs out of memory in an hour. The level must be far above any that a major had seen before.
+std::optional<Finding> GrowthSigns::late_surge(const ArrivalPattern& pattern) const {
+  constexpr uint64_t kMinBytes = 1 << 20;
+  constexpr size_t kMinRises = 3;
+  if (!has_own_contexts_ || pattern.kind == Kind::kTooFew || pattern.end + 2 < kCells ||
+      candidate_.contents.sum().bytes < kMinBytes) {
+    return std::nullopt;
+  }
+  size_t start = levels_.size() - 1;
+  size_t rises = 0;
+  double earlier_peak = 0;
+  bool is_rising = true;
+  for (size_t index = start; index-- > 1;) {
+    if (series_.readings[index].kind != Reading::Kind::kMajor) continue;
+    const double level = real(levels_[index].live.objects);
+    const double later = real(levels_[start].live.objects);
+    is_rising &= level < later || level == final_level_;
+    if (!is_rising) earlier_peak = std::max(earlier_peak, level);
+    if (!is_rising || level > 0.9 * later) continue;
+    start = index;
+    ++rises;
+  }
+  if (is_rising || axis_.at_reading(start) < 0.5 ||
+      final_level_ < 3 * std::max(earlier_peak, real(levels_[start].live.objects))) {
+    return std::nullopt;
+  }
+  Finding found{rises >= kMinRises ? Trend::kGrowing : Trend::kUnclear, Sign::kSurge};
+  found.first_band = std::min(axis_.band_at(axis_.at_reading(start)), kAgeBands - 1);
+  found.start_time_us = real(series_.readings[start].time_us);
+  found.stop_time_us = axis_.time_us_at(1);
+  return found;
+}
+
+// Whether old members date from much of the run, and nothing shows that their number is bounded.
+bool GrowthSigns::may_hide_leak(const ArrivalPattern& pattern, bool has_turnover) const {
+  if (has_turnover) {
+    constexpr size_t kEndOfOld = kCells * 7 / 10;
+    const double old = born_before(position_of_cell(kEndOfOld));
+    if (old < 0.2 * member_count_) return false;
+    if (find_pattern(evidence_, min_count_, kEndOfOld).kind == Kind::kSteady &&
+        born_before(0.4) > 0.3 * old) {
+      return !is_level_at_a_major(0.2, 0.6, 0.4 * old);
+    }
+  }
+  return pattern.kind == Kind::kSteady && position_of_cell(pattern.end - pattern.first) >= 0.4 &&
+         !has_early_buffer() && !is_level_at_a_major(0, 0.8, 0.2 * member_count_);
+}
+
+ArrivalPattern GrowthSigns::pattern_without_buffer() const {
+  const size_t band = candidate_.buffer.age_band;
+  Arrivals others = evidence_;
+  spread(others, -1, axis_.at_band(band), axis_.at_band(band + 1));
+  for (double& count : others) count = std::max(count, 0.0);
+  return find_pattern(others, min_count_);
 }
 
 // Whether the contexts had far less live while the members were arriving than they have now, and
@@ -120,8 +175,13 @@ std::optional<ArrivalPattern> GrowthSigns::lasting_members() const {
                           (born_before(1) - born_before(last)) / (1 - last) >=
                               (born_before(last) - born_before(middle)) / (last - middle));
     const double died_before = allocated_before(first) - born_before(first) / std::max(early, 1e-9);
-    if (goes_on && early >= 0.8 * survival(middle, last) &&
-        died_before <= 0.1 * allocated_before(last) &&
+    const double beyond = std::min(1.0, last + 0.2);
+    const bool has_no_gap = (born_before(beyond) - born_before(last)) * (last - first) >=
+                            0.3 * (beyond - last) * (born_before(last) - born_before(first));
+    // A few members of any large population happen to last.
+    const bool is_notable = born_before(last) - born_before(first) >= 0.05 * member_count_;
+    if (goes_on && (end == kCells || has_no_gap) && is_notable &&
+        early >= 0.8 * survival(middle, last) && died_before <= 0.1 * allocated_before(last) &&
         !is_level_at_a_major(0.2, 0.6, 0.4 * (born_before(last) - born_before(first)))) {
       return pattern;
     }

@@ -25,6 +25,9 @@ class GrowthSigns {
   Finding judge() const;
 
  private:
+  std::optional<Finding> late_surge(const ArrivalPattern& pattern) const;
+  bool may_hide_leak(const ArrivalPattern& pattern, bool has_turnover) const;
+  ArrivalPattern pattern_without_buffer() const;
   bool has_proven_gain(const ArrivalPattern& pattern) const;
   std::optional<ArrivalPattern> lasting_members() const;
   bool is_level_at_a_major(double from, double to, double expected_gain) const;

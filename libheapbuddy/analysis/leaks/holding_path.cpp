@@ -31,6 +31,11 @@ bool is_plumbing(const HeapGraph& graph, const HeapClass& one) {
                              [&](std::string_view prefix) { return one.name.starts_with(prefix); });
 }
 
+// The field through which an async method's state machine reaches whatever awaits it.
+bool is_async_builder(std::string_view field) {
+  return field.starts_with("$builder") || field.starts_with("<>t__builder");
+}
+
 class PathBuilder {
  public:
   PathBuilder(const HeapGraph& graph, const HolderFields& fields)
@@ -46,12 +51,13 @@ class PathBuilder {
     } else if (place.static_index) {
       steps_ = {brief_type(owner.name) + "." + source_name(owner.statics[*place.static_index])};
     } else if (place.kind == RootKind::kThreadStatic) {
-      steps_ = {"a [ThreadStatic] " + type};
-      root_shape_ = Shape::kThreadLocal;
+      start_at_thread_static(graph_.objects[root.object].class_id);
     } else if (place.kind == RootKind::kStack) {
       steps_ = {"a local " + type};
     } else {
       steps_ = {place.text};
+      // The runtime's hold on its AppDomain object is no news to a programmer.
+      if (type == "AppDomain") steps_ = {"AppDomain.CurrentDomain"};
       if (place.kind == RootKind::kHandle || place.kind == RootKind::kPinnedHandle) {
         root_shape_ = Shape::kHandles;
       }
@@ -75,6 +81,7 @@ class PathBuilder {
             ? ""
             : field_name(graph_, graph_.objects[holder].class_id, edge.offset());
     const bool is_event = one.name.starts_with("System.Collections.") && field.ends_with("Changed");
+    if (is_async_builder(field)) return add_step(brief_type(one.name));
     if (fields_.is_own_class(one.type) || is_event || !is_plumbing(graph_, one)) {
       return add_step(brief_type(one.name) + "." + readable_type(field));
     }
@@ -113,6 +120,35 @@ class PathBuilder {
   }
 
  private:
+  void start_at_thread_static(ClassId type) {
+    root_shape_ = Shape::kThreadLocal;
+    const std::string name = brief_type(graph_.classes[type].name);
+    std::vector<std::string> fields;
+    for (std::optional<uint64_t> one = type; one && fields.empty();
+         one = graph_.classes[*one].parent) {
+      for (const ThreadStaticField& field : graph_.thread_statics) {
+        if (field.type == graph_.classes[*one].name && field.type != "System.Object") {
+          fields.push_back(brief_type(field.owner) + "." + field.name);
+        }
+      }
+    }
+    // The framework keeps its per-thread values in these two.
+    constexpr std::string_view kSlots = "LinkedSlotVolatile<";
+    is_indexed_ = name == "Thread" || name.starts_with(kSlots);
+    const std::string value =
+        name.starts_with(kSlots) ? name.substr(kSlots.size(), name.rfind('>') - kSlots.size()) : "";
+    if (name == "Thread") {
+      steps_ = {"a thread's AsyncLocal or call context"};
+    } else if (value.starts_with("WorkStealingQueue<")) {
+      steps_ = {"a thread's part of a ConcurrentBag" + value.substr(value.find('<'))};
+    } else if (!value.empty()) {
+      steps_ = {"a ThreadLocal<" + value + ">"};
+    } else {
+      steps_ = {fields.empty() ? "a [ThreadStatic] " + name
+                               : fmt::format("[ThreadStatic] {}", fmt::join(fields, " or "))};
+    }
+  }
+
   const HeapGraph& graph_;
   const HolderFields& fields_;
   std::vector<std::string> steps_;
@@ -140,7 +176,13 @@ HoldingPath holding_path(const HeapGraph& graph, const HolderFields& fields,
   size_t steps_inside = 0;
   for (auto arrival = arrivals.rbegin() + 1; arrival != arrivals.rend(); ++arrival) {
     const bool is_inside = fields.holder_of(arrival->holder) == structure;
-    if (is_inside && steps_inside++ > 0 && is_element(graph.class_of(arrival->holder).type)) break;
+    // An event is a delegate like its handlers, and differs only by having a list of them.
+    const bool is_event =
+        graph.class_of(graph.edges[arrival->index].target).name == "System.Delegate[]";
+    if (is_inside && steps_inside++ > 0 && !is_event &&
+        is_element(graph.class_of(arrival->holder).type)) {
+      break;
+    }
     if (!is_inside && steps_inside > 0) break;
     path.add(arrival->holder, graph.edges[arrival->index], is_inside);
   }
@@ -149,13 +191,11 @@ HoldingPath holding_path(const HeapGraph& graph, const HolderFields& fields,
   if (link == uses.end() || link->second < kMinChainLinks) return path.finish(Shape::kCollection);
   const auto [type, quarter_offset] = link->first;
   const std::string& name = graph.classes[type].name;
-  path.add_step(brief_type(name) + "." +
-                readable_type(field_name(graph, type, Edge{0, quarter_offset}.offset())));
+  const std::string field = field_name(graph, type, Edge{0, quarter_offset}.offset());
+  path.add_step(brief_type(name) + (is_async_builder(field) ? "" : "." + readable_type(field)));
   path.mark_repeated();
   HoldingPath chain = path.finish(Shape::kChain);
-  if (chain.shape != Shape::kThreadLocal) {
-    chain.shape = is_generated_type(name) ? Shape::kClosureChain : Shape::kChain;
-  }
+  chain.shape = is_generated_type(name) ? Shape::kClosureChain : Shape::kChain;
   return chain;
 }
 

@@ -169,7 +169,7 @@ class Describer {
             ? contents.growth_bytes
             : static_cast<uint64_t>(static_cast<double>(contents.bytes) *
                                     share_of(contents.growth_bytes, contents.estimated_bytes));
-    cause.is_on_stack = fields_.holders()[structure.holder].root_kind == RootKind::kStack;
+    cause.root_kind = fields_.holders()[structure.holder].root_kind;
 
     std::vector<TypeShare> types;
     std::vector<ClassId> ids;
@@ -237,7 +237,7 @@ class Describer {
     cause.shape = path.shape;
     if (path.shape != Shape::kCollection) return;
     if (cause.finding.sign == Finding::Sign::kBacklog) cause.shape = Shape::kBacklog;
-    if (cause.type == "System.String" && cause.finding.sign == Finding::Sign::kBuffer) {
+    if (cause.type == "System.String" && cause.objects <= 4) {
       cause.shape = Shape::kBuffer;
     }
     if (cause.type == "System.Delegate[]") cause.shape = Shape::kSubscription;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -68,6 +69,12 @@ void add_ages(Finding& finding, const Candidate& candidate, const ContextSeries&
   }
 }
 
+double time_since_previous_major(const ContextSeries& series) {
+  size_t index = excess(series.chosen, 1);
+  while (index > 0 && series.readings[index].kind != Reading::Kind::kMajor) --index;
+  return real(series.readings[series.chosen].time_us - series.readings[index].time_us);
+}
+
 // Looks at the majors after the judged one. They refute the growth if the structure was freed while
 // the program went on working, or stood still meanwhile.
 void add_later_history(Finding& finding, const ContextSeries& series,
@@ -117,9 +124,31 @@ std::vector<ContextId> contexts_of_same_work(const Profile& profile, const Candi
   return contexts;
 }
 
+// The contexts beneath methods of the program's own that first allocated after a moment.
+std::vector<ContextId> contexts_of_new_work(const Profile& profile, const ContextSeries& series,
+                                            double time_us, const Charging& charging) {
+  const Symbols& symbols = profile.symbols;
+  const auto next = std::ranges::upper_bound(
+      series.readings, time_us, {}, [](const Reading& reading) { return real(reading.time_us); });
+  const size_t known = (next - 1)->contexts;
+  const std::vector<StackId> own = own_stacks(symbols, charging);
+  std::set<MethodId> earlier;
+  std::vector<ContextId> contexts;
+  for (ContextId context = 0; context < symbols.context_count(); ++context) {
+    const MethodId method = innermost_method(symbols, own[symbols.context(context).stack]);
+    if (context < known) earlier.insert(method);
+    if (method != kNoMethod && !earlier.contains(method) &&
+        charging.own_code.includes(symbols.method(method).assembly)) {
+      contexts.push_back(context);
+    }
+  }
+  return contexts;
+}
+
 // By work alone, a heavy warm-up before light serving looks like a leak before idleness. They
 // differ in the program's other work, which goes on after a warm-up.
-void rule_out_warm_up(Finding& finding, const ContextSeries& series, std::span<const Level> own) {
+void rule_out_warm_up(Finding& finding, const ContextSeries& series, std::span<const Level> own,
+                      std::span<const Level> new_work) {
   const auto other_bytes = [&](size_t index) {
     return real(excess(series.readings[index].allocated_bytes, own[index].allocated.bytes));
   };
@@ -131,7 +160,16 @@ void rule_out_warm_up(Finding& finding, const ContextSeries& series, std::span<c
   const bool has_gone_on =
       since >= (1 << 20) &&
       since * stop_us >= 0.5 * other_bytes(stop) * (real(now.time_us) - stop_us);
-  if (has_gone_on) finding.trend = Trend::kStopped;
+  size_t busy = 0;
+  for (size_t index = stop + 1; index <= series.chosen; ++index) {
+    busy += new_work[index].allocated.objects > new_work[index - 1].allocated.objects ? 1 : 0;
+  }
+  if (has_gone_on) {
+    finding.trend = Trend::kStopped;
+  } else if (busy >= 3 && busy * 2 > series.chosen - stop) {
+    // Light work of a new kind may be the serving that follows a load, or only a heartbeat.
+    finding.trend = Trend::kUnclear;
+  }
 }
 
 Finding judge(const Profile& profile, const Candidate& candidate, const ContextSeries& series,
@@ -154,7 +192,21 @@ Finding judge(const Profile& profile, const Candidate& candidate, const ContextS
       finding = by_work;
     }
   }
+  // A program that went on to end by itself may only have built its result.
+  if (finding.sign == Finding::Sign::kSurge && profile.state == LogState::kComplete) {
+    finding.trend = Trend::kUnclear;
+  }
   add_ages(finding, candidate, series);
+  // Dead objects wait for one major before their finalizers run, so they pile up as majors get
+  // rarer.
+  const double major_gap_us = time_since_previous_major(series);
+  const Level& now = members[series.chosen];
+  const bool may_be_dead = !candidate.is_reachable &&
+                           now.allocated.objects > 2 * now.live.objects &&
+                           finding.sign != Finding::Sign::kBuffer &&
+                           major_gap_us < real(series.readings[series.chosen].time_us) &&
+                           finding.oldest_age_us < 1.2 * major_gap_us;
+  if (may_be_dead && finding.trend == Trend::kGrowing) finding.trend = Trend::kUnclear;
   add_later_history(finding, series, finding.sign == Finding::Sign::kBuffer ? buffer : members);
   return finding;
 }
@@ -180,11 +232,15 @@ std::vector<Finding> judge_candidates(const Profile& profile, uint64_t gc,
     if (!findings.back().is_idle_since_stop) continue;
     idle.push_back(index);
     sets.push_back(contexts_of_same_work(profile, candidates[index], charging));
+    sets.push_back(contexts_of_new_work(
+        profile, series,
+        findings.back().stop_time_us - 2 * real(series.readings[series.chosen].time_us) / kCells,
+        charging));
   }
   if (idle.empty()) return findings;
   const ContextSeries work = measure_series(profile, sets, gc);
   for (size_t set = 0; set < idle.size(); ++set) {
-    rule_out_warm_up(findings[idle[set]], work, work.levels[set]);
+    rule_out_warm_up(findings[idle[set]], work, work.levels[2 * set], work.levels[2 * set + 1]);
   }
   return findings;
 }

@@ -25,6 +25,7 @@ struct Candidate {
   std::vector<ContextId> contexts;  // of the members
   Births contents;                  // the members and what they hold
   Buffer buffer;
+  bool is_reachable = true;  // a census also counts objects that only wait for their finalizers
 };
 
 struct Finding {
@@ -36,7 +37,7 @@ struct Finding {
     kGrowing,
   };
   // What showed the growth.
-  enum class Sign { kMembers, kBacklog, kBuffer };
+  enum class Sign { kMembers, kBacklog, kBuffer, kSurge };
 
   Trend trend = Trend::kNone;
   Sign sign = Sign::kMembers;

@@ -3,23 +3,47 @@
 #include <algorithm>
 #include <optional>
 
+#include "libheapbuddy/analysis/leaks/context_series.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
 namespace {
 
-// A leak repeats one action, and piles up the few types of that. A program that works through an
-// input builds a model of it, out of many.
-constexpr size_t kMinWorkingSetTypes = 16;
+// A leak repeats one action, and piles up the few types and sites of that. A program that works
+// through an input builds a model of it, out of many.
+constexpr size_t kMinWorkingSetTypes = 8;
+constexpr size_t kMinWorkingSetSites = 100;
 
 // A sampled run must be able to show a leak of a tenth of its heap, or of 1 MB, in this many
 // samples.
 constexpr uint64_t kMinSamples = 8;
 
+// A server repeats the same work all through its run. A batch program goes on to other work, so
+// most of what it allocates later comes from contexts that it had not used.
+bool works_in_phases(const Profile& profile) {
+  const uint64_t all = profile.usage.allocated_bytes;
+  const ContextSeries series = measure_series(profile, {}, 0);
+  const auto early = std::ranges::find_if(
+      series.readings, [&](const Reading& reading) { return reading.allocated_bytes >= all / 3; });
+  if (early == series.readings.end()) return false;
+  uint64_t new_bytes = 0;
+  for (ContextId context = early->contexts; context < profile.accountants.size(); ++context) {
+    new_bytes += profile.counters(context).allocated_bytes;
+  }
+  return new_bytes * 2 > excess(all, early->allocated_bytes);
+}
+
 bool is_examined_lately(const Profile& profile, const Diagnosis& diagnosis) {
   if (!diagnosis.gc) return false;
   const Usage& then = profile.find_collection(*diagnosis.gc)->after;
-  return share_of(then.allocated_bytes, profile.usage.allocated_bytes) >= 0.7;
+  // Garbage makes up some of what later minors leave, but it did so before.
+  uint64_t earlier_peak = 0;
+  for (const Collection& one : profile.collections) {
+    if (one.number <= *diagnosis.gc) earlier_peak = std::max(earlier_peak, one.after.live_bytes);
+  }
+  const bool has_surged =
+      profile.collections.back().after.live_bytes > 2 * earlier_peak + (256 << 10);
+  return !has_surged && share_of(then.allocated_bytes, profile.usage.allocated_bytes) >= 0.7;
 }
 
 // Garbage only adds to what a collection leaves, so minors can prove that nothing grew.
@@ -67,21 +91,25 @@ Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
 
 void set_working_set_aside(const Profile& profile, Diagnosis& diagnosis) {
   if (profile.state != LogState::kComplete) return;
-  const auto is_temporary = [](const Cause& cause) {
-    return cause.finding.is_freed_at_end || cause.is_on_stack;
+  if (diagnosis.causes.empty() && diagnosis.unproven.empty()) return;
+  const bool has_phases = works_in_phases(profile);
+  const auto is_temporary = [&](const Cause& cause) {
+    return has_phases || cause.finding.is_freed_at_end || cause.root_kind == RootKind::kStack;
   };
   const Cause* largest = nullptr;
   uint64_t bytes = 0;
   size_t type_count = 0;
+  size_t site_count = 0;
   for (const auto* causes : {&diagnosis.causes, &diagnosis.unproven}) {
     for (const Cause& cause : *causes) {
       if (!is_temporary(cause)) continue;
       bytes += cause.live_bytes;
       type_count += cause.type_count;
+      site_count += cause.sites.size();
       if (largest == nullptr || cause.live_bytes > largest->live_bytes) largest = &cause;
     }
   }
-  if (type_count < kMinWorkingSetTypes) return;
+  if (type_count < kMinWorkingSetTypes || site_count < kMinWorkingSetSites) return;
   diagnosis.working_set = *largest;
   diagnosis.working_set->live_bytes = bytes;
   diagnosis.working_set->type_count = type_count;

@@ -16,6 +16,7 @@ namespace heapbuddy {
 namespace {
 
 constexpr size_t kMaxOwnFrames = 3;
+constexpr size_t kUnprovenShown = 3;  // unless all are asked for
 
 // The innermost frames of the program's own; without any, the innermost of all.
 Value::List own_frames(const Symbols& symbols, ContextId context, const Charging& charging) {
@@ -68,6 +69,9 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
   const auto frames_at = [&](std::optional<ContextId> site) {
     return site ? own_frames(symbols, *site, charging) : Value::List();
   };
+  // An event's add accessor has no line, and its caller is the place to look.
+  Value::List added_at = frames_at(cause.adding_site);
+  if (added_at.size() > 1 && added_at.front()["line"].is_null()) added_at.erase(added_at.begin());
   Value::Object members = {{"kind", "managed"}};
   append(members,
          typed(cause.type,
@@ -89,7 +93,7 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
                 {"remark", unless_empty(behaviour_of(cause))},
                 {"advice", grows ? Value(advice_for(cause)) : Value()},
                 {"own_frames", frames_at(cause.site)},
-                {"added_at", frames_at(cause.adding_site)}}));
+                {"added_at", std::move(added_at)}}));
   append(members,
          backtrace_members(symbols, cause.site ? symbols.context(*cause.site).stack : kEmptyStack));
   append(members,
@@ -99,9 +103,9 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
 
 Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
                                 const Charging& charging, size_t limit) {
-  const auto list = [&](const std::vector<Cause>& causes) {
+  const auto list = [&](const std::vector<Cause>& causes, size_t max) {
     Value::List values;
-    for (const Cause& cause : causes | std::views::take(std::min(limit, causes.size()))) {
+    for (const Cause& cause : causes | std::views::take(std::min(max, causes.size()))) {
       values.push_back(cause_value(profile, cause, charging));
     }
     return values;
@@ -117,10 +121,11 @@ Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnos
           {"evidence", evidence_of(profile, diagnosis)},
           {"next_step", unless_empty(next_step_of(profile, diagnosis))},
           {"cause_count", diagnosis.causes.size()},
-          {"causes", list(diagnosis.causes)},
+          {"causes", list(diagnosis.causes, limit)},
           {"unproven_count", diagnosis.unproven.size()},
-          {"unproven", list(diagnosis.unproven)},
-          {"bounded", list(diagnosis.not_leaks)},
+          {"unproven",
+           list(diagnosis.unproven, limit == SIZE_MAX ? limit : std::min(limit, kUnprovenShown))},
+          {"bounded", list(diagnosis.not_leaks, limit)},
           {"working_set", std::move(working_set)}};
 }
 

@@ -130,7 +130,7 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
     return "Nothing kept growing among " + examined(profile, diagnosis) + ".";
   }
   std::string text = diagnosis.causes.size() == 1 ? "It" : "Each";
-  text += " gained objects for as long as the program worked, and kept them.";
+  text += " went on growing for as long as the program worked.";
   if (diagnosis.outside_heap) {
     text += fmt::format(" RSS also rose by {} outside the managed heap.",
                         format_bytes(diagnosis.outside_heap->outside_bytes));
@@ -150,17 +150,16 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kUnclear:
       return is_running
                  ? "Ask again when the program has worked for twice as long."
-                 : "Record twice as long a run, with --collect-every at a tenth of its length.";
+                 : "Record twice as long a run, with collect-every= at a tenth of its length.";
     case Obstacle::kNoMajor:
     case Obstacle::kTooFewMajors:
     case Obstacle::kFreedUnexamined:
       return is_running && can_dump
                  ? snapshot
-                 : "Record again with --collect-every at a tenth of the run's length.";
+                 : "Record again with collect-every= at a tenth of the run's length.";
     case Obstacle::kNone: break;
   }
-  if (std::ranges::all_of(diagnosis.causes,
-                          [](const Cause& cause) { return cause.dump.has_value(); })) {
+  if (diagnosis.causes.empty() || diagnosis.causes.front().dump) {
     return "";
   }
   if (!can_dump) {
@@ -182,6 +181,9 @@ std::string behaviour_of(const Cause& cause) {
     case Trend::kGrowing: break;
   }
   if (finding.is_freed_at_end) return "freed only as the program ended";
+  if (finding.sign == Finding::Sign::kSurge) {
+    return "it began to grow after " + format_us(finding.start_time_us);
+  }
   return finding.is_idle_since_stop
              ? "the program has been idle since " + format_us(finding.stop_time_us)
              : "";

@@ -30,7 +30,7 @@ TEST(Recursion, KeepsTheMethodsBetweenTwoCalls) {
     EXPECT_EQ(matching("Budgets:LoadOrders", "System.Byte[]"), 10'000U);
     EXPECT_EQ(check({"--match", "LoadOrders", "--max-allocated", "14M"}), 1);
     EXPECT_EQ(check({"--match", "LoadOrders", "--max-allocated", "16M"}), 0);
-    EXPECT_CONTAINS(text_report({"tree", "out.log", "--allocated"}), "Budgets:LoadOrders");
+    EXPECT_CONTAINS(text_report({"tree", "out.log", "--allocated"}), "Budgets.LoadOrders");
   }
 }
 

@@ -27,8 +27,8 @@ TEST(DiffOfBuilds, SeesNoChangeWhereOnlyTheCompilersNumbersDiffer) {
     ASSERT_EQ(run({"mcs", "-debug", "-d:" + build, "App.cs"}).status, 0);
     record(build + ",dump=exit", {"App.exe"});
   }
-  ASSERT_NE(text_report({"types", "EARLIER", "--match", "<"}),
-            text_report({"types", "LATER", "--match", "<"}));
+  ASSERT_NE(text_report({"types", "EARLIER", "--match", "<", "--csv"}),
+            text_report({"types", "LATER", "--match", "<", "--csv"}));
   for (const Words& operands :
        {Words{"EARLIER", "LATER"}, Words{"EARLIER", "LATER", "--by", "backtrace"},
         Words{"EARLIER.1.heap", "LATER.1.heap"}}) {

@@ -90,7 +90,7 @@ TEST(Why, ReadsWellInANarrowTerminal) {
   dump_of_held_objects();
   const std::string text = text_report({"why", "Receipt", "out.log"}, {"COLUMNS=60"});
   EXPECT_CONTAINS(text, "\n200 Receipt, 4.7 kB, average age ");
-  EXPECT_CONTAINS(text, "\n  allocated at  HeldObjects:Subs");
+  EXPECT_CONTAINS(text, "\n  allocated at  HeldObjects.Subs");
   EXPECT_CONTAINS(text,
                   "\n  held by       static Bus.Tick -> Action.delegates[*]"
                   "\n                -> Action.m_target\n");

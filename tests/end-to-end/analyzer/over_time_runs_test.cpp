@@ -35,11 +35,11 @@ TEST(LeaksOfARun, NameASlowLeakBeneathATableACacheAndChurn) {
   expect_the_receipts_leak(json_report({"leaks", "out.log"}));
   const Value array = row_where(json_report({"leaks", "out.log", "--mine"}), "type", "Receipt[]");
   EXPECT_EQ(array["frames"].list()[0]["line"].count(), line_of("GrowingShop", "// leak"));
-  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "\n1,000 Receipt, 31.3 kB, growing ");
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "\n1. 1,000 Receipt, +39.3 kB ");
 
   const Outcome failed = heap_buddy({"check", "out.log", "--no-leaks"});
   EXPECT_EQ(failed.status, 1);
-  EXPECT_CONTAINS(failed.out, "GrowingShop:Checkout");
+  EXPECT_CONTAINS(failed.out, "GrowingShop.Checkout");
   EXPECT_EQ(heap_buddy({"check", "out.log", "--no-leaks", "--match", "Browse"}).status, 0);
 }
 
@@ -48,7 +48,7 @@ TEST(LeaksOfARun, SurviveTheDeathOfTheLocalThatHeldThem) {
   const Value report = json_report({"leaks", "out.log"});
   expect_the_receipts_leak(report);
   EXPECT_TRUE(report["rows"].list()[0]["held_by"].is_null());
-  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "held by       (not in this dump");
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "held by       (unknown: no heap dump");
 }
 
 TEST(LeaksOfARun, NameTheirHolderIfThereIsAWholeDump) {
@@ -56,8 +56,7 @@ TEST(LeaksOfARun, NameTheirHolderIfThereIsAWholeDump) {
   const Value report = json_report({"leaks", "out.log"});
   expect_the_receipts_leak(report);
   EXPECT_CONTAINS(report["rows"].list()[0]["held_by"].text(), "static GrowingShop.receipts");
-  EXPECT_CONTAINS(text_report({"leaks", "out.log"}),
-                  "\n  held by       static GrowingShop.receipts");
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "\n  held by       GrowingShop.receipts[*]");
   expect_refusal({"leaks", "out.log", "--dump", "7"}, "dump 7");
 
   const std::string dump = read_file("out.log.1.heap");
@@ -113,7 +112,7 @@ TEST(LeaksOfARun, AreFoundWhileItStillRuns) {
 
 TEST(LeaksOfARun, AreNoneForASteadyProgramEvenWhenSampled) {
   record_shop("steady.log", "steady");
-  EXPECT_CONTAINS(text_report({"check", "steady.log", "--no-leaks"}), "0 suspects");
+  EXPECT_CONTAINS(text_report({"check", "steady.log", "--no-leaks"}), "0 causes");
   record_shop("sampled.log,sample=64k", "steady");
   const Value sampled = json_report({"leaks", "sampled.log"});
   EXPECT_TRUE(sampled["estimated"].truth());

@@ -266,8 +266,8 @@ TEST(Check, NeverPassesOnALogThatCannotTell) {
   EXPECT_EQ(check({"--max-allocated", "0", "--match", "Unused"}), 0);
 
   small_run().abandon("out.log");
-  for (const char* option : {"--max-allocated=1G", "--max-live=1G", "--max-live=1", "--max-peak=1G",
-                             "--max-pause=1s", "--no-leaks"}) {
+  for (const char* option :
+       {"--max-allocated=1G", "--max-live=1G", "--max-live=1", "--max-peak=1G", "--max-pause=1s"}) {
     expect_refusal({"check", "out.log", option}, "incomplete (killed)");
   }
   EXPECT_EQ(check({"--max-allocated", "1k", "--no-leaks"}), 1) << "an excess is certain";

@@ -127,7 +127,7 @@ TEST(Top, LeavesWhatPrecedesAClassicLogsClockOutOfTheRate) {
 TEST(Top, PrintsOnceWithoutATerminal) {
   write_steady_log("out.log");
   const std::string text = text_report({"top", "out.log", "--by", "site", "--mine"});
-  EXPECT_CONTAINS(text, "App:Keep  App.cs:3");
+  EXPECT_CONTAINS(text, "App.Keep  App.cs:3");
   EXPECT_CONTAINS(text, "+9.8 kB");
   EXPECT_LACKS(text, "\x1b");
 }
@@ -164,9 +164,9 @@ TEST(Top, SortsSwitchesAndFollowsAResize) {
   top.press({"g"});
   top.await_first_row("Leak\\x1b[2J");
   top.press({"s"});
-  top.await("System.List:Grow");
+  top.await("System.List.Grow");
   top.press({"m"});
-  top.await("App:Keep App.cs:3");
+  top.await("App.Keep App.cs:3");
   // The S that ends F4's sequence is no key of ours, and neither is the q in this one.
   top.press({"F4", "Escape", "[", "1", "q", "r"});
   top.await_first_row("Churn");
@@ -174,7 +174,7 @@ TEST(Top, SortsSwitchesAndFollowsAResize) {
   top.resize(130, 30);
   top.await("Live #");
   top.resize(10, 1);
-  top.resize(40, 11);
+  top.resize(40, 13);
   top.await("(2 more sites)");
   top.resize(80, 24);
   top.press({"q"});

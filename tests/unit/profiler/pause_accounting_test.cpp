@@ -99,7 +99,7 @@ TEST_F(PausesWithoutARuntime, TwoCollectionsShareOnePauseAndEachHasItsOwnDeaths)
   EXPECT_EQ(major.freed_bytes, 32U);
   EXPECT_EQ(major.number, 1U);
   EXPECT_EQ(major.after.allocated_bytes, 96U);
-  EXPECT_EQ(pauses_.live_bytes(), 40U);
+  EXPECT_EQ(accounting_.published.collected_live_bytes.load(), 40U);
   EXPECT_LE(minor.pause_ns + major.pause_ns, elapsed_ns);
   EXPECT_TRUE(minor.phases_ns[kSuspend] && !major.phases_ns[kSuspend]);
   EXPECT_EQ(log.resizes, (decltype(log.resizes){{2, 4096}}));

@@ -65,14 +65,14 @@ class Program {
   }
 
   // Ends with a shutdown's collections, and the few allocations of its finalizers.
-  Leaks finish() {
+  GrowingSites finish() {
     for (int i = 0; i < 3; ++i) {
       keep("Farewell", 10, 32);
       collect();
     }
     log_.finish("out.log");
     profile_ = load_profile("out.log", {}, &history_);
-    return find_leaks(profile_, history_);
+    return find_growing_sites(profile_, history_);
   }
 
   Names suspects() {
@@ -198,7 +198,7 @@ TEST(Leaks, TheShutdownDoesNotHideWhatMainHeld) {
   Program program;
   program.run(12, [&](uint64_t) { program.keep("Leak", 100, 32); });
   program.trim("Leak", 0);
-  const Leaks leaks = program.finish();
+  const GrowingSites leaks = program.finish();
   ASSERT_EQ(leaks.suspects.size(), 1U);
   const LeakSuspect& leak = leaks.suspects[0];
   EXPECT_EQ(leak.gc, 23U);
@@ -236,7 +236,7 @@ TEST(Leaks, WhatStillGrowsComesFirstAndThenTheLarger) {
 TEST(Leaks, TheShutdownsCollectionsAreNotEnough) {
   Program program;
   program.run(3, [&](uint64_t) { program.keep("Leak", 100, 32); });
-  const Leaks leaks = program.finish();
+  const GrowingSites leaks = program.finish();
   EXPECT_EQ(leaks.majors, 3U);
   EXPECT_FALSE(leaks.is_conclusive());
   EXPECT_TRUE(leaks.suspects.empty());
@@ -245,7 +245,7 @@ TEST(Leaks, TheShutdownsCollectionsAreNotEnough) {
 TEST(Leaks, ALongRunIsThinnedAndItsFiguresStayExact) {
   Program program;
   program.run(3000, [&](uint64_t) { program.keep("Leak", 1, 32); });
-  const Leaks leaks = program.finish();
+  const GrowingSites leaks = program.finish();
   EXPECT_LE(program.history().checkpoints().size(), 40U);
   EXPECT_EQ(leaks.majors, 3000U);
   ASSERT_EQ(leaks.suspects.size(), 1U);
@@ -274,7 +274,7 @@ bool sampled_cache_looks_like_a_leak(uint64_t seed) {
     }
   }
   return judge_growth(points, points.back().live_bytes / 1024, weight, kSampleBytes).trend >
-         Trend::kLevelledOff;
+         SiteTrend::kLevelledOff;
 }
 
 TEST(Leaks, SamplingErrorDoesNotMakeAFullCacheASuspect) {

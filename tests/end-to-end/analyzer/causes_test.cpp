@@ -1,0 +1,194 @@
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <string>
+
+#include "tests/support/product.h"
+
+namespace heapbuddy::test {
+namespace {
+
+// A Ticket of 24 bytes, and its Body.
+constexpr uint64_t kTicketBytes = 24 + 1032;
+
+Words under_run(const Words& options, const std::string& scenario,
+                const std::string& mono = "mono") {
+  return Words{analyzer_path(), "run", "-o", "out.log"} + options +
+         Words{"--", mono, program("Leaks"), scenario};
+}
+
+Value answer_for(const std::string& scenario, const Words& options = {},
+                 const std::string& mono = "mono") {
+  const Outcome outcome = run(under_run(options, scenario, mono));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  return json_report({"leaks", "out.log"});
+}
+
+Value cause_held_by(const Value& answer, const std::string& holder) {
+  return row_where(Value::Object{{"rows", answer["causes"]}}, "held_by", holder);
+}
+
+int check_status() { return heap_buddy({"check", "out.log", "--no-leaks"}).status; }
+
+TEST(Causes, AHealthyProgramIsToldSo) {
+  const Value answer = answer_for("healthy");
+  EXPECT_EQ(answer["verdict"].text(), "none");
+  EXPECT_TRUE(answer["causes"].list().empty());
+  EXPECT_EQ(answer["bounded"].list().at(0)["held_by"].text(), "Leaks.left[*]");
+  EXPECT_TRUE(text_report({"leaks", "out.log"}).starts_with("No leak."));
+  EXPECT_EQ(check_status(), 0);
+}
+
+TEST(Causes, OneSiteWithTwoHoldersIsTwoCauses) {
+  const Value answer = answer_for("two-holders");
+  ASSERT_EQ(answer["causes"].list().size(), 2);
+  const Value& first = answer["causes"].list()[0];
+  EXPECT_EQ(first["kind"].text(), "managed");
+  EXPECT_EQ(first["type"].text(), "Ticket");
+  EXPECT_EQ(first["held_by"].text(), "Leaks.left[*]");
+  EXPECT_EQ(first["objects"].count(), 2000);
+  // With the list, and its array of 2,048 references.
+  EXPECT_EQ(first["retained_bytes"].count(), 2000 * kTicketBytes + 40 + 32 + 2048 * 8);
+  EXPECT_NEAR(first["growth_bytes"].number(), first["retained_bytes"].number(), 100);
+  EXPECT_EQ(first["own_frames"].list().at(0)["line"].count(), line_of("Leaks", "line:issue"));
+  EXPECT_LT(first["average_age_seconds"].number(), first["oldest_age_seconds"].number());
+  EXPECT_EQ(cause_held_by(answer, "Leaks.right[*]")["objects"].count(), 1000);
+  EXPECT_EQ(check_status(), 1);
+  EXPECT_CONTAINS(text_report({"leaks", "out.log", "--sites"}), "2,000 Byte[], 2.0 MB");
+  EXPECT_EQ(json_report({"leaks", "out.log", "--match", "^right"})["causes"].list().size(), 1);
+  EXPECT_CONTAINS(text_report({"top", "out.log", "--once"}), "2,000 Ticket, +2.0 MB");
+}
+
+TEST(Causes, EachShapeHasItsPathAndAdvice) {
+  const Value answer = answer_for("shapes");
+  EXPECT_EQ(answer["causes"].list().size(), 3);
+  const Value event = cause_held_by(answer, "Leaks.Changed");
+  EXPECT_EQ(event["type"].text(), "Listener");
+  EXPECT_CONTAINS(event["advice"].text(), "Unsubscribe");
+  EXPECT_EQ(event["added_at"].list().at(0)["line"].count(), line_of("Leaks", "line:subscribe"));
+  EXPECT_EQ(cause_held_by(answer, "Leaks.last -> Link.Previous (repeated)")["shape"].text(),
+            "chain");
+  EXPECT_EQ(cause_held_by(answer, "[ThreadStatic] Leaks.perThread[*]")["shape"].text(),
+            "thread_local");
+}
+
+TEST(Causes, ALeakSpreadOverThousandsOfSitesIsOneCause) {
+  for (const char* dump : {"--dump=exit", "--dump=off"}) {
+    const Value answer = answer_for("thin", {dump});
+    ASSERT_EQ(answer["causes"].list().size(), 1) << dump;
+    const Value& cause = answer["causes"].list()[0];
+    EXPECT_GE(cause["objects"].count(), 4000);
+    // Without a dump, the few other live byte arrays cannot be told from them.
+    EXPECT_LE(cause["objects"].count(), cause["held_by"].is_null() ? 4210 : 4000);
+    EXPECT_GE(cause["site_count"].count(), 4000);
+    EXPECT_EQ(cause["held_by"].is_null(), dump == std::string("--dump=off"));
+  }
+}
+
+TEST(Causes, ASnapshotWinsOverAnExitDumpMadeAfterCleaningUp) {
+  Child child(under_run({}, "cleans-up"));
+  child.await_output("full");
+  text_report({"snapshot", "out.log"});
+  EXPECT_EQ(json_report({"leaks", "out.log"})["verdict"].text(), "leak");
+  ASSERT_EQ(child.wait().status, 0);
+  const Value cause = cause_held_by(json_report({"leaks", "out.log"}), "Leaks.left[*]");
+  EXPECT_EQ(cause["dump"].count(), 1);
+  EXPECT_EQ(cause["objects"].count(), 2000);
+}
+
+TEST(Causes, AKilledRunNeedsNoTuning) {
+  Child child(under_run({}, "waits"));
+  child.await_output("full");
+  EXPECT_TRUE(eventually([] {
+    return json_report({"leaks", "out.log"})["verdict"].text() == "leak";
+  }));
+  child.send_signal(SIGKILL);
+  child.wait();
+  const Value answer = json_report({"leaks", "out.log"});
+  ASSERT_EQ(answer["causes"].list().size(), 1);
+  EXPECT_EQ(answer["causes"].list()[0]["type"].text(), "Ticket");
+  EXPECT_CONTAINS(answer["next_step"].text(), "snapshot");
+  EXPECT_EQ(check_status(), 1);
+}
+
+TEST(Causes, WithoutAMajorCollectionThereIsNoAllClear) {
+  Child child(under_run({"--auto-collect=off"}, "cleans-up"));
+  child.await_output("full");
+  ASSERT_TRUE(eventually([] { return allocated("Ticket") == 4000; }));
+  const Value answer = json_report({"leaks", "out.log"});
+  EXPECT_EQ(answer["verdict"].text(), "unknown");
+  EXPECT_CONTAINS(answer["next_step"].text(), "heap-buddy snapshot out.log");
+  EXPECT_EQ(check_status(), 2);
+}
+
+TEST(Causes, GrowthThatBeginsLateIsFound) {
+  Child child(under_run({}, "late"));
+  child.await_output("full");
+  text_report({"snapshot", "out.log"});
+  const Value cause = cause_held_by(json_report({"leaks", "out.log"}), "Leaks.left[*]");
+  EXPECT_NEAR(cause["growth_bytes"].number(), 8000 * kTicketBytes, 1500 * kTicketBytes);
+}
+
+TEST(Causes, ALeakInALocalOfMainIsFound) {
+  const Value answer = answer_for("local");
+  ASSERT_EQ(answer["causes"].list().size(), 1);
+  EXPECT_EQ(answer["causes"].list()[0]["type"].text(), "Ticket");
+}
+
+TEST(Causes, EstimatesAreLabelled) {
+  const Value cause = cause_held_by(answer_for("two-holders", {"--sample=8k"}), "Leaks.left[*]");
+  EXPECT_TRUE(cause["estimated"].truth());
+  EXPECT_NEAR(cause["growth_bytes"].number(), 2000 * kTicketBytes, 400 * kTicketBytes);
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "Ticket, about +");
+}
+
+TEST(Causes, BoehmGivesTheSiteWithoutTheHolder) {
+  const Value answer = answer_for("two-holders", {}, "mono-boehm");
+  ASSERT_EQ(answer["causes"].list().size(), 1);
+  EXPECT_EQ(answer["causes"].list()[0]["objects"].count(), 3000);
+}
+
+TEST(Causes, ACompilersWorkingSetIsNoLeak) {
+  std::string source = "using System.Collections.Generic; using System.Linq;\n";
+  for (int index = 0; index < 1500; ++index) {
+    source += "class C" + std::to_string(index) +
+              " { List<int> items = new List<int>(); public string Name { get; set; } int "
+              "Count(int n) { return items.Where(item => item > n).Count(); } }\n";
+  }
+  write_file("many.cs", source);
+  ASSERT_EQ(heap_buddy({"run", "-o", "out.log", "--", "mono", "/usr/lib/mono/4.5/mcs.exe",
+                        "-target:library", "many.cs"})
+                .status,
+            0);
+  const Value answer = json_report({"leaks", "out.log"});
+  EXPECT_EQ(answer["verdict"].text(), "none");
+  EXPECT_GT(answer["working_set"]["bytes"].count(), 5 << 20);
+}
+
+TEST(Names, TextHasThemAsTheSourceDoesAndJsonBoth) {
+  answer_for("names");
+  const std::string text = text_report({"backtraces", "out.log", "--all", "--mine=leaks.exe"});
+  for (const char* name :
+       {"Leaks.FetchAsync (async)", "Leaks.Orders (iterator)", "lambda in Leaks.Main"}) {
+    EXPECT_CONTAINS(text, name);
+  }
+  EXPECT_EQ(text.find("c__"), std::string::npos);
+  const Value frame =
+      row_where(json_report({"backtraces", "out.log"}), "type", "OrderLine")["frames"].list().at(0);
+  EXPECT_CONTAINS(frame["method"].text(), "<FetchAsync>c__async");
+  EXPECT_EQ(frame["readable_method"].text(), "Leaks.FetchAsync (async)");
+}
+
+TEST(Names, AMatchCanBeAnchoredAndOwnAssembliesNamed) {
+  answer_for("names");
+  const Value types = json_report({"types", "out.log", "--match", "^Order$"});
+  ASSERT_EQ(types["rows"].list().size(), 1);
+  EXPECT_EQ(types["rows"].list()[0]["type"].text(), "Order");
+  const Outcome misspelt = heap_buddy({"leaks", "out.log", "--mine=Leeks"});
+  EXPECT_EQ(misspelt.status, 2);
+  EXPECT_CONTAINS(misspelt.err, "there are Leaks, ");
+  EXPECT_EQ(heap_buddy({"leaks", "--mine", "out.log"}).status, 0);
+}
+
+}  // namespace
+}  // namespace heapbuddy::test
