@@ -27,6 +27,7 @@ std::unique_ptr<Collector> choose_collector() {
 void finish(Ending ending) {
   if (is_forked()) return;
   session->health.guard([&] {
+    if (session->resources) session->resources->finish();
     session->writer.finish(ending);
     session->gc_log.finish();
     flush_messages();
@@ -48,6 +49,7 @@ void release_memory() {
 
 void on_fork_in_child() {
   session->health.stop("this is a forked copy of the profiled process");
+  if (session->resources) session->resources->on_fork_in_child();
   session->writer.on_fork_in_child();
   session->gc_log.on_fork_in_child();
 }
@@ -68,6 +70,12 @@ void Session::start() {
   subscribe_to_runtime({settings, process, health, rules, *stacks, metadata, symbol_loader,
                         runtime_log, *collector, heap_source, control,
                         [] { finish(Ending::kShutdown); }});
+  if (early_resources) {
+    resources.emplace(*early_resources,
+                      ResourceHooks::Parts{process, clock, health, log_queue, accounting.resident(),
+                                           contexts, metadata, control});
+    resources->start();
+  }
   pthread_atfork(nullptr, nullptr, on_fork_in_child);
   std::atexit([] { finish(Ending::kExit); });
   // A host program may install its own signal handlers later, so only mono itself gets ours.

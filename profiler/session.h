@@ -11,6 +11,7 @@
 #include "profiler/mono/collector.h"
 #include "profiler/mono/mono_heap_source.h"
 #include "profiler/mono/process_description.h"
+#include "profiler/mono/resource_hooks.h"
 #include "profiler/mono/stack_takers.h"
 #include "profiler/mono/symbol_loader.h"
 #include "profiler/output/log_writer.h"
@@ -28,6 +29,8 @@ struct Session {
 
   const Settings settings;
   const RunClock clock;
+  const std::optional<EarlyResourceParts> early_resources =
+      settings.native ? std::make_optional<EarlyResourceParts>() : std::nullopt;
   const std::unique_ptr<Collector> collector;
   const Process process = describe_process(settings, clock, collector->name());
   Health health;
@@ -53,6 +56,7 @@ struct Session {
                 writer.path(),
                 replaced_run};
   Triggers triggers{settings, process, clock, accounting.published, dumper, control};
+  std::optional<ResourceHooks> resources;
 };
 
 }  // namespace heapbuddy

@@ -30,11 +30,15 @@ std::string log_path(const Invocation& invocation) {
   return invocation.operands().empty() ? kDefaultLog : invocation.operands().front();
 }
 
+Heap heap_of(const Invocation& invocation) {
+  return invocation.has("native") ? Heap::kNative : Heap::kManaged;
+}
+
 Profile read_profile(const Invocation& invocation, const std::string& path,
                      ProfileObserver* observer) {
   ProgressBar bar("Reading");
   return load_profile(path, invocation.parsed("gc", parse_moment).value_or(Moment{}), observer,
-                      bar.callback());
+                      bar.callback(), heap_of(invocation));
 }
 
 Selection selection_of(const Invocation& invocation, size_t text_limit) {

@@ -19,6 +19,7 @@ constexpr Option kCsvOption = {"csv", nullptr, "print comma-separated values"};
 constexpr Option kOutputOption = {"output", "FILE", "write to FILE, not standard output", 'o'};
 constexpr Option kFullOption = {"full", nullptr, "keep names whole, however narrow the terminal"};
 constexpr Option kGcOption = {"gc", "N|peak|last", "the run as it stood after that collection"};
+constexpr Option kNativeOption = {"native", nullptr, "show the native heap, not the managed one"};
 constexpr Option kMatchOption = {"match", "TEXT",
                                  "only types or methods whose name holds TEXT; ^ and $ anchor it"};
 
@@ -28,6 +29,8 @@ Options charging_options();  // --alloc-fn, --mine
 
 // The first operand, or the default.
 std::string log_path(const Invocation& invocation);
+
+Heap heap_of(const Invocation& invocation);
 
 // Reads a log, up to --gc if that was given, behind a progress bar.
 Profile read_profile(const Invocation& invocation, const std::string& path,

@@ -20,8 +20,9 @@ const CommandRegistration kBacktraces({
     .operands = kClassicOperands,
     .description = "A row for each type and backtrace, innermost frame first, with the columns of "
                    "'types'. It takes the same classic words.",
-    .options = Options{{"sort", "KEY", kAllocationSortKeys}, kMatchOption, kGcOption} +
-               charging_options() + table_options(),
+    .options =
+        Options{{"sort", "KEY", kAllocationSortKeys}, kMatchOption, kGcOption, kNativeOption} +
+        charging_options() + table_options(),
     .examples = {"backtraces out.log --sort live --limit 5", "backtraces out.log --mine",
                  "out.log backtraces 10 matching Receipt"},
     .run = run,

@@ -65,11 +65,12 @@ int run(const Invocation& invocation) {
                            invocation.parsed("max-peak", parse_size),
                            invocation.parsed("max-pause", parse_duration),
                            invocation.has("no-leaks"),
-                           invocation.value("match").value_or("")};
+                           invocation.value("match").value_or(""),
+                           invocation.parsed("max-rss", parse_size)};
   if (!budgets.allocated_bytes && !budgets.live_bytes && !budgets.peak_bytes && !budgets.pause &&
-      !budgets.no_leaks) {
+      !budgets.no_leaks && !budgets.rss_bytes) {
     throw Error(
-        "nothing to check; give --max-allocated, --max-live, --max-peak, --max-pause or "
+        "nothing to check; give --max-allocated, --max-live, --max-peak, --max-pause, --max-rss or "
         "--no-leaks");
   }
   LiveHistory history;
@@ -107,6 +108,7 @@ const CommandRegistration kCheck({
                         "the most bytes live at the end, or until an AppDomain's unload"},
                        {"max-peak", "SIZE", "the most bytes reachable at any moment"},
                        {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
+                       {"max-rss", "SIZE", "the most resident memory, the profiler's included"},
                        {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
                        kMatchOption,
                        kCsvOption} +

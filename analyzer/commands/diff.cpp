@@ -61,8 +61,9 @@ void diff_logs(const Invocation& invocation) {
   const std::optional<Moment> to = invocation.parsed("to", parse_moment);
   const Grouping grouping = invocation.parsed("by", parse_grouping).value_or(Grouping::kByType);
   const Selection selection = selection_of(invocation);
-  const auto read = [](const std::string& path, Moment moment) {
-    return load_profile(path, moment, nullptr, ProgressBar("Reading").callback());
+  const auto read = [&](const std::string& path, Moment moment) {
+    return load_profile(path, moment, nullptr, ProgressBar("Reading").callback(),
+                        heap_of(invocation));
   };
   const std::string first = log_path(invocation);
   const Profile after = read(has_two ? invocation.operands()[1] : first, to.value_or(Moment{}));
@@ -73,7 +74,7 @@ void diff_logs(const Invocation& invocation) {
 }
 
 void diff_dumps(const Invocation& invocation) {
-  for (const char* option : {"from", "to", "by", "sort"}) {
+  for (const char* option : {"from", "to", "by", "sort", "native"}) {
     if (invocation.has(option)) {
       throw Error(fmt::format("--{} is for logs, not heap dumps", option));
     }
@@ -119,7 +120,8 @@ const CommandRegistration kDiff({
                        {"to-dump", "N", "the dump to end at (default the latest)"},
                        {"by", "type|backtrace", "what a row is (default type)"},
                        {"sort", "KEY", "live or allocated"},
-                       kMatchOption} +
+                       kMatchOption,
+                       kNativeOption} +
                charging_options() + table_options(),
     .examples = {"diff out.log --from 10 --to last --by backtrace", "diff old.log new.log",
                  "diff out.log.1.heap out.log.2.heap"},

@@ -129,13 +129,13 @@ void export_version6(const Invocation& invocation) {
 struct Format {
   std::string_view name;
   void (*write)(const Invocation& invocation);
-  std::array<std::string_view, 4> options;  // besides --format and --output
+  std::array<std::string_view, 5> options;  // besides --format and --output
 };
 
 constexpr std::array<Format, 5> kFormats = {{
-    {"massif", export_massif, {"threshold", "time-unit", "alloc-fn", "mine"}},
-    {"pprof", export_pprof, {"gc", "alloc-fn", "mine"}},
-    {"folded", export_folded, {"gc", "weight", "alloc-fn", "mine"}},
+    {"massif", export_massif, {"threshold", "time-unit", "alloc-fn", "mine", "native"}},
+    {"pprof", export_pprof, {"gc", "alloc-fn", "mine", "native"}},
+    {"folded", export_folded, {"gc", "weight", "alloc-fn", "mine", "native"}},
     {"hprof", export_hprof, {"dump"}},
     {"v6", export_version6, {}},
 }};
@@ -171,6 +171,7 @@ const CommandRegistration kExport({
                         "--gc, live bytes)"},
                        {"threshold", "PERCENT", "massif: merge smaller branches (default: 1)"},
                        {"time-unit", "ms|B", "massif: time, or bytes allocated (default: ms)"},
+                       {"native", nullptr, "massif, pprof, folded: the native heap"},
                        {"dump", "N", "hprof: the log's dump number N (default: its latest)"}} +
                charging_options(),
     .examples = {"export out.log --format massif -o massif.out",

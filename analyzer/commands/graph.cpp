@@ -11,11 +11,13 @@
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/chart.h"
 #include "analyzer/terminal/messages.h"
+#include "libheapbuddy/analysis/run/memory_parts.h"
 #include "libheapbuddy/analysis/run/type_series.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/run/graph.h"
+#include "libheapbuddy/report/run/memory.h"
 
 namespace heapbuddy {
 namespace {
@@ -84,12 +86,47 @@ void write_points(Page& page, Table table, bool all) {
                                std::identity()));
 }
 
+// Each point shows the latest division of RSS before it.
+void write_parts_chart(Page& page, const Profile& profile, const std::vector<GraphPoint>& points,
+                       Axis axis) {
+  const Value rows = memory_rows(profile);
+  if (rows.is_null()) return;
+  const std::vector<MemoryParts> moments = memory_over_time(profile);
+  std::vector<Chart::Layer> layers;
+  std::vector<Value::Object> legend;
+  for (const Value& row : rows.list()) {
+    const bool is_remainder = &row == &rows.list().back();
+    Chart::Layer& layer = layers.emplace_back(
+        Chart::Layer{is_remainder ? '.' : static_cast<char>('a' + layers.size()), {}});
+    auto& [symbol, bytes] = layer;
+    for (const GraphPoint& point : points) {
+      const auto next = std::ranges::upper_bound(moments, point.time_us, {}, &MemoryParts::time_us);
+      const MemoryParts& moment = next == moments.begin() ? *next : *(next - 1);
+      bytes.push_back(is_remainder ? moment.unexplained_bytes
+                                   : moment.bytes_of(row["part"].text()));
+    }
+    append(legend.emplace_back(row.object()), {{"symbol", std::string(1, symbol)}});
+  }
+  const Chart chart(page, points, axis);
+  page.line();
+  page.line("RSS by part");
+  chart.write_layers(layers, kMainHeight);
+  chart.write_axis();
+  page.line();
+  write_table(page, make_table({{"symbol", "Key", Unit::kPlain},
+                                {"part", "Part", Unit::kText},
+                                {"bytes", "Last", Unit::kBytes},
+                                {"growth_bytes", "Growth", Unit::kByteChange}},
+                               "part", std::move(legend), SIZE_MAX, std::identity()));
+}
+
 void graph_memory(const Invocation& invocation, const Profile& profile,
                   const std::vector<GraphPoint>& points, Axis axis) {
   require_contexts(profile, "a graph of the heap");
   present(invocation, graph_report(profile, points), [&](Page& page, const Report& report) {
     write_command(page, profile);
     write_memory_charts(page, points, axis);
+    write_parts_chart(page, profile, points, axis);
     page.line();
     write_points(page, *report.table, invocation.has("all"));
     page.line();

@@ -17,8 +17,8 @@ namespace heapbuddy {
 namespace {
 
 // What `run` turns on so that `leaks` can answer, and the module alone leaves off.
-constexpr auto kDefaults =
-    std::to_array<std::pair<const char*, const char*>>({{"auto-collect", "on"}, {"dump", "exit"}});
+constexpr auto kDefaults = std::to_array<std::pair<const char*, const char*>>(
+    {{"native", "on"}, {"auto-collect", "on"}, {"dump", "exit"}});
 
 Options options() {
   Options all = {
@@ -92,7 +92,7 @@ const CommandRegistration kRun({
     .summary = "profile a program",
     .operands = "-- mono PROGRAM [ARGUMENT]...",
     .description =
-        "Runs a program with the module loaded, with auto-collect=on and dump=exit. Its "
+        "Runs a program with the module loaded, with native=on, auto-collect=on and dump=exit. Its "
         "signals and exit status pass through. The command may also be a script that "
         "starts Mono. Each option is also a key of 'mono --profile=heap-buddy:PATH,key=value'.",
     .options = options(),

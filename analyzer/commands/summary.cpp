@@ -51,6 +51,13 @@ void write_summary(Page& page, const Report& report) {
   line("Final heap size", "heap_bytes", Unit::kBytes);
   line("Final RSS", "rss_bytes", Unit::kBytes,
        aside("profiler_bytes", " (the profiler holds about {})", Unit::kBytes));
+  line("Peak RSS", "peak_rss_bytes", Unit::kBytes);
+  if (const Value& parts = fields["memory_parts"]; !parts.is_null()) {
+    for (const Value& part : parts.list()) {
+      page.line(fmt::format("{:>18} {:>8} {}", &part == parts.list().data() ? "RSS by part:" : "",
+                            format_cell(part["bytes"], Unit::kBytes), part["part"].text()));
+    }
+  }
   line("Distinct Types", "types", Unit::kCount);
   line("Backtraces", "backtraces", Unit::kCount);
   if (const Value& unwind = fields["unwind"]; !unwind["fast"].is_null()) {

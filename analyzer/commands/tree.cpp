@@ -73,6 +73,7 @@ const CommandRegistration kTree({
                    "end of the log or after the collection that --gc names. The lines beneath a "
                    "line always add up to it.",
     .options = Options{kGcOption,
+                       kNativeOption,
                        {"allocated", nullptr, "count everything allocated, not only what is live"},
                        {"top-down", nullptr, "start from the outermost callers"},
                        {"threshold", "PERCENT", "merge smaller branches into one line (default 1)"},

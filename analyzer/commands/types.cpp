@@ -24,7 +24,8 @@ const CommandRegistration kTypes({
                    "'full'.",
     .options = Options{{"sort", "KEY", "total, count, average, age, live, live-count, bt or name"},
                        {"match", "TEXT", "only types whose name holds TEXT"},
-                       kGcOption} +
+                       kGcOption,
+                       kNativeOption} +
                table_options(),
     .examples = {"types out.log", "types out.log --sort live --gc peak",
                  "out.log types 50 sorted by average age matching System.Xml"},

@@ -24,6 +24,9 @@ PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history
   if (!analysis.dominator_tree) analysis.dump_notes = diagnosis.notes;
   analysis.histories = histories_of(
       profile, diagnosis.causes.empty() ? diagnosis.unproven : diagnosis.causes, kMaxHistories);
+  if (profile.resources.is_recorded) {
+    analysis.native = load_profile(profile.path, {}, nullptr, report_progress, Heap::kNative);
+  }
   return analysis;
 }
 

@@ -15,6 +15,7 @@ namespace heapbuddy {
 struct PageAnalysis {
   Diagnosis diagnosis;
   std::vector<SizeHistory> histories;  // of the first causes, or else of what may be growing
+  std::optional<Profile> native;       // the same run, with the native heap
   // The rest is from the dump that shows the causes, or else the latest, and empty without one.
   std::optional<HolderNode> dominator_tree;
   std::string dump;  // which one it is

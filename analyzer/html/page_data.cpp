@@ -11,6 +11,7 @@
 #include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/run/allocations.h"
 #include "libheapbuddy/report/run/gcstats.h"
+#include "libheapbuddy/report/run/memory.h"
 #include "libheapbuddy/report/run/summary.h"
 
 namespace heapbuddy {
@@ -58,7 +59,10 @@ PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
   Diagnosis diagnosis = analysis.diagnosis;
   // The page shows no sites beneath a cause.
   for (auto* causes : {&diagnosis.causes, &diagnosis.unproven, &diagnosis.not_leaks}) {
-    for (Cause& cause : *causes) cause.sites.clear();
+    for (Cause& cause : *causes) {
+      cause.sites.clear();
+      cause.resource_sites.clear();
+    }
   }
   if (diagnosis.working_set) diagnosis.working_set->sites.clear();
   PageSection part = {diagnosis_members(profile, diagnosis, {}, limits.causes), {}};
@@ -117,6 +121,12 @@ Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const P
   add("sites",
       site_columns_of(profile, collections_to_detail(profile, graph, limits.detailed_collections),
                       limits, report_progress));
+  page_data.push_back({"memory_parts", memory_rows(profile)});
+  if (analysis.native) {
+    PageLimits native_limits = limits;
+    native_limits.site_bytes /= 8;
+    add("native_sites", site_columns_of(*analysis.native, {}, native_limits, report_progress));
+  }
   add("holders", holders_part(analysis, limits));
   return page_data;
 }

@@ -45,7 +45,9 @@ std::string size_and_age(const Value& cause) {
   const std::string live =
       (is_exact ? "" : "about ") + format_cell(cause["live_bytes"], Unit::kBytes);
   if (cause["retained_bytes"].is_null()) {
-    parts.push_back(live + " live");
+    if (cause["live_bytes"].count() != 0 && cause["peak_bytes"].is_null()) {
+      parts.push_back(live + " live");
+    }
   } else {
     const std::string retained = format_cell(cause["retained_bytes"], Unit::kBytes);
     parts.push_back("retains " + retained +
@@ -53,6 +55,10 @@ std::string size_and_age(const Value& cause) {
     if (cause["growth_since_dump_bytes"].count() != 0) {
       parts.back() += fmt::format(" in dump {}", cause["dump"].count());
     }
+  }
+  const uint64_t native_bytes = cause["native_bytes"].count();
+  if (native_bytes != 0 && native_bytes != cause["growth_bytes"].count()) {
+    parts.push_back(format_bytes(native_bytes) + " of the growth is native");
   }
   if (!cause["average_age_seconds"].is_null()) {
     parts.push_back(fmt::format("{} old on average, up to {}",
@@ -88,13 +94,24 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
   for (const Value& holder : holders) {
     write_path(page, holder.text(), &holder == holders.data() ? kHeldBy : "  and by        ");
   }
-  if (holders.empty()) write_path(page, "(unknown: no heap dump shows it)");
+  const std::string& kind = cause["kind"].text();
+  if (holders.empty() && kind == "managed") write_path(page, "(unknown: no heap dump shows it)");
+  if (!cause["finalizer"].is_null()) {
+    page.line("  finalizer     " + format_frame_briefly(cause["finalizer"]));
+  }
+  const char* const made_at = kind == "threads"      ? "  started at    "
+                              : kind == "assemblies" ? "  loaded at     "
+                              : kind == "gc_handles" ? "  created at    "
+                                                     : kAllocatedAt;
 
   const Value::List& made = cause["own_frames"].list();
   if (detail.has_backtraces || made.empty()) {
-    write_frames(page, cause, kAllocatedAt);
+    write_frames(page, cause, made_at);
   } else {
-    write_own_frames(page, made, kAllocatedAt, kOwnFramesShown);
+    write_own_frames(page, made, made_at, kOwnFramesShown);
+    if (!cause["native_entry"].is_null()) {
+      page.line("  through       " + cause["native_entry"].text());
+    }
   }
   const Value::List& added = cause["added_at"].list();
   const auto is_shown = [&](const Value& frame) {
@@ -129,7 +146,7 @@ void write_bounded(Page& page, const Value& diagnosis) {
         "  - ");
   }
   for (const Value& cause : diagnosis["bounded"].list()) {
-    page.paragraph(fmt::format("{}{}, {}: {}", count_and_type(cause), place_of(cause),
+    page.paragraph(fmt::format("{}{}, {}: {}", cause["subject"].text(), place_of(cause),
                                format_bytes(cause["live_bytes"].count()), cause["remark"].text()),
                    "  - ");
   }
@@ -139,7 +156,7 @@ void write_bounded(Page& page, const Value& diagnosis) {
 
 std::string cause_title(const Value& cause) {
   const Value& rate = cause["bytes_per_second"];
-  return fmt::format("{}, {}{}{}", count_and_type(cause),
+  return fmt::format("{}, {}{}{}", cause["subject"].text(),
                      cause["estimated"].truth() ? "about " : "",
                      format_cell(cause["growth_bytes"], Unit::kByteChange),
                      rate.is_null() ? "" : " (" + format_rate(rate.number()) + ")");

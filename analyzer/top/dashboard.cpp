@@ -1,6 +1,7 @@
 #include "analyzer/top/dashboard.h"
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>
@@ -103,10 +104,22 @@ std::vector<ScreenLine> program_lines(const Value& fields) {
   return {rate, live, growth, memory, pauses};
 }
 
-// Wraps a note over as many lines as it takes, with one span for each word.
-void append_note(std::vector<ScreenLine>& lines, const std::string& note, size_t columns) {
+// Those of a twentieth of RSS or more.
+std::string describe_parts(const Value::List& parts) {
+  std::vector<std::string> texts;
+  for (const Value& part : parts) {
+    if (part["percent"].number() >= 5) {
+      texts.push_back(part["part"].text() + " " + format_cell(part["bytes"], Unit::kBytes));
+    }
+  }
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
+// Wraps text over as many lines as it takes, with one span for each word.
+void append_wrapped(std::vector<ScreenLine>& lines, const char* label, const std::string& note,
+                    size_t columns) {
   const std::string words = printable(note) + " ";
-  lines.push_back({{padded_right("Note", kLabelWidth)}});
+  lines.push_back({{padded_right(label, kLabelWidth)}});
   size_t used = kLabelWidth;
   for (size_t start = 0, end = 0; (end = words.find(' ', start)) != words.npos; start = end + 1) {
     std::string word = words.substr(start, end - start);
@@ -209,7 +222,10 @@ std::vector<ScreenLine> dashboard_lines(const Report& report, ScreenSize size) {
   std::vector<ScreenLine> lines = {title_line(fields, size.columns)};
   std::ranges::move(verdict_lines(fields, size.columns), std::back_inserter(lines));
   std::ranges::move(program_lines(fields), std::back_inserter(lines));
-  for (const std::string& note : report.notes) append_note(lines, note, size.columns);
+  if (const Value& parts = fields["memory_parts"]; !parts.is_null()) {
+    append_wrapped(lines, "Parts", describe_parts(parts.list()), size.columns);
+  }
+  for (const std::string& note : report.notes) append_wrapped(lines, "Note", note, size.columns);
   lines.emplace_back();
 
   const Table& table = *report.table;

@@ -7,6 +7,7 @@
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/report/leaks/causes.h"
+#include "libheapbuddy/report/run/memory.h"
 
 namespace heapbuddy {
 namespace {
@@ -75,6 +76,7 @@ void Follower::diagnose_if_due() {
 
 Report Follower::report(const ActivityQuery& query) const {
   Report report = activity_report(reader_.profile(), activity_, query);
+  report.fields.push_back({"memory_parts", memory_rows(reader_.profile())});
   append(report.fields, diagnosis_);
   return report;
 }

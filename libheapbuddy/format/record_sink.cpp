@@ -37,6 +37,13 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
     case Tag::kNotice: return sink.on_notice(fields.read<Notice>());
     case Tag::kUnload: return sink.on_unload(fields.read<Unload>());
     case Tag::kMissingLines: return sink.on_missing_lines(fields.read<MissingLines>());
+    case Tag::kResourceSites: return deliver_entries(fields, sink, &RecordSink::on_resource_site);
+    case Tag::kSiteStacks: return deliver_entries(fields, sink, &RecordSink::on_site_stack);
+    case Tag::kSiteChanges: return deliver_entries(fields, sink, &RecordSink::on_site_change);
+    case Tag::kFinalizableTypes:
+      return deliver_entries(fields, sink, &RecordSink::on_finalizable_type);
+    case Tag::kResourceReading: return sink.on_resource_reading(fields.read<ResourceReading>());
+    case Tag::kResidentParts: return sink.on_resident_parts(fields.read<ResidentParts>());
     case Tag::kEnd: return sink.on_end(fields.read<End>());
   }
   sink.on_unknown(tag, body);

@@ -2,6 +2,7 @@
 
 #include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/records.h"
+#include "libheapbuddy/format/resource_records.h"
 
 namespace heapbuddy {
 
@@ -31,6 +32,12 @@ class RecordSink {
   virtual void on_notice(const Notice& /*notice*/) {}
   virtual void on_unload(const Unload& /*unload*/) {}
   virtual void on_missing_lines(const MissingLines& /*missing*/) {}
+  virtual void on_resource_site(const ResourceSite& /*site*/) {}
+  virtual void on_site_stack(const SiteStack& /*stack*/) {}
+  virtual void on_site_change(const SiteChange& /*change*/) {}
+  virtual void on_resource_reading(const ResourceReading& /*reading*/) {}
+  virtual void on_resident_parts(const ResidentParts& /*parts*/) {}
+  virtual void on_finalizable_type(const FinalizableType& /*type*/) {}
   virtual void on_end(const End& /*end*/) {}
   virtual void on_unknown(uint8_t /*tag*/, Bytes /*body*/) {}
 };

@@ -57,6 +57,12 @@ enum class Tag : uint8_t {
   kUnload = 0x11,
   kMissingLines = 0x12,
   kSurvivors = 0x13,
+  kResourceSites = 0x14,
+  kSiteStacks = 0x15,
+  kSiteChanges = 0x16,
+  kResourceReading = 0x17,
+  kResidentParts = 0x18,
+  kFinalizableTypes = 0x19,
   kEnd = 0xff,
 };
 
@@ -366,6 +372,7 @@ struct Progress {
   uint64_t timed_hooks = 0;  // a sample of the calls of the allocation hook
   uint64_t timed_hook_ns = 0;
   uint64_t dropped_object_events = 0;  // for a slow disk
+  AppendedField peak_rss_bytes = {};   // as the kernel keeps it
 
   static void fields(auto& self, auto& visit) {
     visit("time_us", self.time_us);
@@ -376,6 +383,7 @@ struct Progress {
     visit("timed_hooks", self.timed_hooks);
     visit("timed_hook_ns", self.timed_hook_ns);
     visit("dropped_object_events", self.dropped_object_events);
+    visit("peak_rss_bytes", self.peak_rss_bytes);
   }
 };
 

@@ -65,6 +65,8 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      }},
     {"sample", "SIZE", "record one allocation per SIZE bytes, such as 512k",
      [](Settings& to, Text name, Text value) { to.sample_bytes = positive_size(name, value); }},
+    {"native", "on|off", "also record native memory, GC handles, threads and loaded code",
+     [](Settings& to, Text name, Text value) { to.native = is_on(name, value); }},
     {"max-contexts", "N", "cap on (type, backtrace) pairs (default 500000)",
      [](Settings& to, Text name, Text value) {
        to.max_contexts = parse_count(name, value, 1, kMaxContextCap);
@@ -150,6 +152,7 @@ void refuse_what_version6_cannot_hold(const Settings& settings) {
   const char* key =
       settings.sample_bytes != 0 ? "sample"
       : settings.traced != 0     ? "trace"
+      : settings.native          ? "native"
       : settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 || settings.dump_at_exit
           ? "dump"
           : nullptr;

@@ -27,6 +27,7 @@ struct Settings {
   std::string gclog;
   uint32_t traced = 0;  // bits of Process::traced
   std::chrono::nanoseconds collect_every{};
+  bool native = false;
   bool auto_collect = false;
   bool dump_at_exit = false;
   std::chrono::nanoseconds dump_every{};

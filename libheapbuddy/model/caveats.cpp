@@ -117,6 +117,18 @@ std::vector<std::string> caveats_of(const Profile& profile) {
   if (profile.format.is_classic()) caveats.emplace_back(classic_caveat(profile.format));
   if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sample_bytes));
 
+  if (profile.heap == Heap::kNative && profile.resources.has_estimates()) {
+    const bool are_others_sampled =
+        std::ranges::any_of(profile.resources.sites, [](const ResourceUse& site) {
+          return site.counters.samples != 0 && site.resource == Resource::kBlock;
+        });
+    caveats.emplace_back(
+        are_others_sampled ? "Small blocks were sampled, both the Mono runtime's and, as they came "
+                             "so fast or were so many, some others. Their figures are estimates."
+                           : "The Mono runtime's figures are estimates, as its small blocks are "
+                             "sampled. The others are exact.");
+  }
+
   const auto& collections = profile.collections;
   const uint64_t recorded = collections.empty() ? 0 : collections.back().number + 1;
   const uint64_t detailed = std::count_if(collections.begin(), collections.end(),
@@ -138,6 +150,9 @@ std::vector<std::string> caveats_of(const Profile& profile) {
 }
 
 std::string describe_collection(const Profile& profile, const Collection& collection) {
+  if (profile.heap == Heap::kNative) {
+    return fmt::format("collection {}, in the native heap", collection.number);
+  }
   const char* const kind = !profile.format.has_kinds        ? ""
                            : collection.leaves_no_garbage() ? " (major)"
                            : collection.concurrent ? " (concurrent major, so some garbage counts)"
@@ -146,6 +161,10 @@ std::string describe_collection(const Profile& profile, const Collection& collec
 }
 
 std::string describe_moment(const Profile& profile) {
+  if (profile.heap == Heap::kNative && !profile.stopped_after) {
+    return profile.resources.exit_us ? "in the native heap when the program was done"
+                                     : "in the native heap at the end of the log";
+  }
   if (profile.collections.empty()) {
     return "at the end of the log, with nothing collected yet, so garbage counts";
   }

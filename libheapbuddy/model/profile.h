@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libheapbuddy/format/records.h"
+#include "libheapbuddy/model/resources.h"
 #include "libheapbuddy/model/symbols.h"
 #include "libheapbuddy/read/log_reader.h"
 
@@ -30,11 +31,16 @@ enum class LogState {
   kAbandoned,   // Ending::kStopped
 };
 
+// Which heap a Profile's contexts, counters and usage are of. In the native one a context is a
+// resource site, its type names the library, and nothing has an age.
+enum class Heap { kManaged, kNative };
+
 // The one model that every report reads: a run, as far as its log has been read. It holds each
 // context's counters at a single moment, so its size follows contexts plus collections, not their
 // product. What needs their history watches the reading (ProfileObserver).
 struct Profile {
   std::string path;
+  Heap heap = Heap::kManaged;
   LogFormat format;
   Header header;
   LogState state = LogState::kKilled;
@@ -49,7 +55,9 @@ struct Profile {
   std::vector<Notice> notices;
   std::deque<Unload> unloads;
   std::vector<MissingLines> missing_lines;
-  std::optional<Usage> impossible_usage;  // the latest with more live than the heap holds
+  Resources resources;
+  std::optional<uint64_t> peak_rss_bytes;  // by the kernel, as of the latest Progress
+  std::optional<Usage> impossible_usage;   // the latest with more live than the heap holds
 
   uint64_t time_us = 0;                 // of the latest record
   uint64_t epoch = 0;                   // collections finished, those without a record included
@@ -61,9 +69,11 @@ struct Profile {
   std::optional<uint64_t> stopped_after;
 
   Counters counters(ContextId context) const {
-    return context < accountants.size() ? accountants[context].at(epoch) : Counters{};
+    return context < accountants.size()
+               ? accountants[context].at(heap == Heap::kManaged ? epoch : 0)
+               : Counters{};
   }
-  bool is_sampled() const { return process.sample_bytes != 0; }
+  bool is_sampled() const { return heap == Heap::kManaged && process.sample_bytes != 0; }
 
   // Whether some of what counts as live may be unreachable, and only not collected yet.
   bool live_includes_garbage() const;

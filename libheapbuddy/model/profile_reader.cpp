@@ -48,9 +48,10 @@ std::optional<uint64_t> collection_at(const Profile& profile, Moment moment) {
 
 }  // namespace
 
-ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer)
+ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer, Heap heap)
     : log_(open_log(path)), observer_(observer) {
   profile_.path = path;
+  profile_.heap = heap;
   profile_.format = log_->format();
   profile_.header = log_->header();
 }
@@ -87,28 +88,40 @@ void ProfileReader::on_type(const TypeDefinition& type) {
   profile_.symbols.add(type);
 }
 
+void ProfileReader::on_context(const ContextDefinition& context) {
+  if (is_managed()) profile_.symbols.add(context);
+}
+
 void ProfileReader::on_changes(const Changes& changes) {
+  if (!is_managed()) return;
   changes_epoch_ = changes.epoch;
   profile_.epoch = changes.epoch + (changes.collected ? 1 : 0);
 }
 
 void ProfileReader::on_change(const ContextChange& change) {
+  if (is_managed()) apply(change);
+}
+
+void ProfileReader::apply(const ContextChange& change) {
   require_defined("context", change.context, profile_.symbols.context_count());
   if (change.context >= profile_.accountants.size()) {
     profile_.accountants.resize(change.context + 1);
   }
   profile_.accountants[change.context].apply(change.difference, changes_epoch_);
   change_total_.add(change, profile_.process, profile_.usage);
+  if (!is_managed()) profile_.usage = native_view_.usage_from(profile_.usage);
   if (observer_ != nullptr) observer_->on_change(profile_, change);
 }
 
 void ProfileReader::on_type_table_row(const TypeTableRow& row) {
+  if (!is_managed()) return;
   require_defined("type", row.type, profile_.type_table.size());
   profile_.type_table[row.type] = row;
   if (observer_ != nullptr) observer_->on_type_table_row(profile_, row);
 }
 
 void ProfileReader::on_survivors(const Survivors& survivors) {
+  if (!is_managed()) return;
   require_defined("context", survivors.context, profile_.symbols.context_count());
   require_defined("age band", survivors.age_band, kAgeBands);
   if (observer_ != nullptr) observer_->on_survivors(profile_, survivors);
@@ -121,8 +134,9 @@ void ProfileReader::on_collection(const Collection& collection) {
   profile_.collections.push_back({collection, {}});
   profile_.epoch = collection.number + 1;
   set_usage(collection.after);
+  profile_.collections.back().after = profile_.usage;
   advance_time(collection.time_us + collection.pause_ns / 1000);
-  if (observer_ != nullptr) observer_->on_collection(profile_, collection);
+  if (observer_ != nullptr) observer_->on_collection(profile_, profile_.collections.back());
 }
 
 void ProfileReader::on_reason(const Reason& reason) {
@@ -133,16 +147,17 @@ void ProfileReader::on_reason(const Reason& reason) {
 
 void ProfileReader::on_resize(const Resize& resize) {
   profile_.resizes.push_back(resize);
-  profile_.usage.heap_bytes = resize.heap_bytes;
+  if (is_managed()) profile_.usage.heap_bytes = resize.heap_bytes;
   advance_time(resize.time_us);
 }
 
 void ProfileReader::on_progress(const Progress& progress) {
-  profile_.progress.push_back(progress);
-  thin_progress();
   set_usage(progress.usage);
+  profile_.progress.emplace_back(progress).usage = profile_.usage;
+  if (progress.peak_rss_bytes) profile_.peak_rss_bytes = progress.peak_rss_bytes;
+  thin_progress();
   advance_time(progress.time_us);
-  if (observer_ != nullptr) observer_->on_progress(profile_, progress);
+  if (observer_ != nullptr) observer_->on_progress(profile_, profile_.progress.back());
 }
 
 // A server writes these for months. Each one kept stands for a group, as the one with its highest
@@ -166,6 +181,7 @@ void ProfileReader::thin_progress() {
 }
 
 void ProfileReader::on_object_event(const ObjectEvent& event) {
+  if (!is_managed()) return;
   require_defined("context", event.context, profile_.symbols.context_count());
   if (observer_ != nullptr) observer_->on_object_event(profile_, event);
 }
@@ -188,9 +204,49 @@ void ProfileReader::on_missing_lines(const MissingLines& missing) {
   if (profile_.missing_lines.size() < kMaxMissingLines) profile_.missing_lines.push_back(missing);
 }
 
+void ProfileReader::on_resource_site(const ResourceSite& site) {
+  profile_.resources.add(site, profile_.symbols);
+  if (!is_managed()) {
+    profile_.symbols.add(native_view_.context_of(profile_, profile_.resources.sites.size() - 1));
+  }
+}
+
+void ProfileReader::on_site_stack(const SiteStack& stack) {
+  profile_.resources.add(stack, profile_.symbols);
+  if (!is_managed()) {
+    profile_.symbols.redefine(stack.site, native_view_.context_of(profile_, stack.site));
+  }
+}
+
+void ProfileReader::on_site_change(const SiteChange& change) {
+  profile_.resources.add(change, profile_.symbols);
+  if (profile_.resources.exit_us) return;
+  if (observer_ != nullptr) observer_->on_site_change(profile_, change);
+  if (is_managed()) return;
+  if (const std::optional<ContextChange> native = native_view_.add(profile_, change)) {
+    apply(*native);
+  }
+}
+
+void ProfileReader::on_resource_reading(const ResourceReading& reading) {
+  const bool was_done = profile_.resources.exit_us.has_value();
+  profile_.resources.add(reading, profile_.symbols);
+  advance_time(reading.time_us);
+  if (observer_ != nullptr && !was_done) observer_->on_resource_reading(profile_, reading);
+}
+
+void ProfileReader::on_resident_parts(const ResidentParts& parts) {
+  profile_.resources.add(
+      parts, profile_.usage.live_bytes,
+      profile_.collections.empty() ? 0 : profile_.collections.back().after.live_bytes);
+}
+
 void ProfileReader::set_usage(const Usage& usage) {
-  profile_.usage = usage;
-  if (profile_.is_sampled() || profile_.format.is_classic() || usage.heap_bytes == 0) return;
+  profile_.usage = is_managed() ? usage : native_view_.usage_from(usage);
+  if (!is_managed() || profile_.is_sampled() || profile_.format.is_classic() ||
+      usage.heap_bytes == 0) {
+    return;
+  }
   const uint64_t margin = collector_traits(profile_.process).heap_size_margin_bytes;
   if (excess(usage.live_bytes, usage.heap_bytes) > margin) profile_.impossible_usage = usage;
 }
@@ -216,18 +272,22 @@ Moment parse_moment(std::string_view what, std::string_view text) {
 }
 
 Profile load_profile(const std::string& path, Moment moment, ProfileObserver* observer,
-                     const ProgressCallback& report_progress) {
+                     const ProgressCallback& report_progress, Heap heap) {
   std::optional<uint64_t> stop_after;
   std::optional<LogState> final_state;
   if (moment.kind != Moment::Kind::kEnd) {
     // The whole log is read first, to find which collection is meant and how the run ended.
-    const Profile whole = load_profile(path, {}, nullptr, report_progress);
+    const Profile whole = load_profile(path, {}, nullptr, report_progress, heap);
     stop_after = collection_at(whole, moment);
     final_state = whole.state;
   }
-  ProfileReader reader(path, observer);
+  ProfileReader reader(path, observer, heap);
   reader.read(stop_after, report_progress);
   Profile profile = std::move(reader).profile();
+  if (heap == Heap::kNative && !profile.resources.is_recorded) {
+    throw Error(path +
+                ": native memory was not recorded; record with 'heap-buddy run', or add native=on");
+  }
   profile.state = final_state.value_or(profile.state);
   return profile;
 }

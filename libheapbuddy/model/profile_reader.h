@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/base/progress.h"
 #include "libheapbuddy/format/change_total.h"
+#include "libheapbuddy/model/native_view.h"
 #include "libheapbuddy/model/profile.h"
 #include "libheapbuddy/read/log_reader.h"
 
@@ -27,12 +28,17 @@ class ProfileObserver {
   virtual void on_progress(const Profile& /*profile*/, const Progress& /*progress*/) {}
   virtual void on_object_event(const Profile& /*profile*/, const ObjectEvent& /*event*/) {}
   virtual void on_unload(const Profile& /*profile*/, const Unload& /*unload*/) {}
+  // These two stop where the program was done.
+  virtual void on_site_change(const Profile& /*profile*/, const SiteChange& /*change*/) {}
+  virtual void on_resource_reading(const Profile& /*profile*/, const ResourceReading& /*reading*/) {
+  }
 };
 
 // Builds a Profile from a log. Throws an Error for a file that cannot be read.
 class ProfileReader : private RecordSink {
  public:
-  explicit ProfileReader(const std::string& path, ProfileObserver* observer = nullptr);
+  explicit ProfileReader(const std::string& path, ProfileObserver* observer = nullptr,
+                         Heap heap = Heap::kManaged);
 
   // Reads what is there now, or up to the collection of that number. Call it again for more.
   void read(std::optional<uint64_t> stop_after = std::nullopt,
@@ -48,7 +54,7 @@ class ProfileReader : private RecordSink {
   void on_file(const FileDefinition& file) override { profile_.symbols.add(file); }
   void on_frame(const FrameDefinition& frame) override { profile_.symbols.add(frame); }
   void on_stack(const StackDefinition& stack) override { profile_.symbols.add(stack); }
-  void on_context(const ContextDefinition& context) override { profile_.symbols.add(context); }
+  void on_context(const ContextDefinition& context) override;
   void on_changes(const Changes& changes) override;
   void on_change(const ContextChange& change) override;
   void on_type_table_row(const TypeTableRow& row) override;
@@ -62,7 +68,18 @@ class ProfileReader : private RecordSink {
   void on_notice(const Notice& notice) override;
   void on_unload(const Unload& unload) override;
   void on_missing_lines(const MissingLines& missing) override;
+  void on_resource_site(const ResourceSite& site) override;
+  void on_site_stack(const SiteStack& stack) override;
+  void on_site_change(const SiteChange& change) override;
+  void on_resource_reading(const ResourceReading& reading) override;
+  void on_resident_parts(const ResidentParts& parts) override;
+  void on_finalizable_type(const FinalizableType& type) override {
+    profile_.resources.add(type, profile_.symbols);
+  }
   void on_end(const End& end) override;
+
+  bool is_managed() const { return profile_.heap == Heap::kManaged; }
+  void apply(const ContextChange& change);
 
   void set_usage(const Usage& usage);
   void thin_progress();
@@ -77,6 +94,7 @@ class ProfileReader : private RecordSink {
   uint64_t progress_per_group_ = 1;
   uint64_t progress_in_group_ = 0;
   std::optional<Ending> ending_;
+  NativeView native_view_;
 };
 
 // A point of a run, as `--gc` names it.
@@ -92,6 +110,6 @@ Moment parse_moment(std::string_view what, std::string_view text);
 // The run as it stood at `moment`. Throws an Error if the log has no such collection.
 Profile load_profile(const std::string& path, Moment moment = {},
                      ProfileObserver* observer = nullptr,
-                     const ProgressCallback& report_progress = {});
+                     const ProgressCallback& report_progress = {}, Heap heap = Heap::kManaged);
 
 }  // namespace heapbuddy

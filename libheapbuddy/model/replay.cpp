@@ -15,7 +15,7 @@ void require_same_run(const Profile& profile, const Profile& then, bool has_arri
 void replay(const Profile& profile, std::span<const uint64_t> collections,
             const std::function<void(size_t index, const Profile& then)>& visit,
             const ProgressCallback& report_progress) {
-  ProfileReader reader(profile.path);
+  ProfileReader reader(profile.path, nullptr, profile.heap);
   const Profile& then = reader.profile();
   for (size_t index = 0; index < collections.size(); ++index) {
     if (then.stopped_after != collections[index]) reader.read(collections[index], report_progress);
@@ -27,7 +27,7 @@ void replay(const Profile& profile, std::span<const uint64_t> collections,
 }
 
 void replay(const Profile& profile, ProfileObserver& observer) {
-  require_same_run(profile, load_profile(profile.path, {}, &observer), true);
+  require_same_run(profile, load_profile(profile.path, {}, &observer, {}, profile.heap), true);
 }
 
 }  // namespace heapbuddy

@@ -1,6 +1,7 @@
 #include "libheapbuddy/model/symbols.h"
 
 #include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/format/resource_records.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -82,7 +83,11 @@ void Symbols::count_name_bytes(size_t bytes) {
 
 const std::string& Symbols::readable_name(MethodId method) const {
   const auto [entry, is_new] = readable_names_.try_emplace(method);
-  if (is_new) entry->second = readable_method(methods_[method].name, is_async_[method]);
+  if (is_new) {
+    entry->second = methods_[method].assembly == kNativeAssembly
+                        ? methods_[method].name
+                        : readable_method(methods_[method].name, is_async_[method]);
+  }
   return entry->second;
 }
 

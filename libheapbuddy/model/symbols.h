@@ -21,6 +21,11 @@ class Symbols {
   void add(const StackDefinition& stack);
   void add(const ContextDefinition& context);
 
+  // For a context whose names arrive after its first use.
+  void redefine(ContextId context, const ContextDefinition& definition) {
+    contexts_[context] = definition;
+  }
+
   size_t type_count() const { return types_.size(); }
   size_t method_count() const { return methods_.size(); }
   size_t frame_count() const { return frames_.size(); }

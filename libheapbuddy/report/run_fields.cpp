@@ -7,7 +7,8 @@ namespace heapbuddy {
 Report start_report(const Profile& profile) {
   Report report;
   report.fields = {{"complete", profile.state == LogState::kComplete},
-                   {"estimated", profile.is_sampled()}};
+                   {"estimated", profile.heap == Heap::kNative ? profile.resources.has_estimates()
+                                                               : profile.is_sampled()}};
   report.notes = caveats_of(profile);
   return report;
 }

@@ -45,6 +45,7 @@ class Accounting {
   Usage usage() const;
   Progress progress(uint64_t time_us) const;
   uint64_t rss_bytes() const { return resident_.bytes(); }
+  const ResidentMemory& resident() const { return resident_; }
 
   // Stops the recording if the tables have failed, or hold more than the heap can.
   void check(Health& health) const;

@@ -1,25 +1,10 @@
 #include "profiler/accounting/thread_state.h"
 
 #include "libheapbuddy/base/error.h"
+#include "profiler/support/address_range.h"
 #include "profiler/support/clock.h"
 
 namespace heapbuddy {
-namespace {
-
-// If the stack's bounds cannot be found, the unwinder reads nothing and Mono's walk is used.
-void learn_stack_bounds(Unwinder& unwinder) {
-  void* lowest = nullptr;
-  size_t bytes = 0;
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    pthread_attr_getstack(&attributes, &lowest, &bytes);
-    pthread_attr_destroy(&attributes);
-  }
-  unwinder.set_stack(reinterpret_cast<uintptr_t>(lowest),
-                     reinterpret_cast<uintptr_t>(lowest) + bytes);
-}
-
-}  // namespace
 
 ThreadStates::ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts,
                            uint64_t sample_bytes)
@@ -31,7 +16,9 @@ ThreadStates::ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& co
 
 ThreadState& ThreadStates::claim() {
   ThreadState& state = find_or_add();
-  learn_stack_bounds(state.stack.unwinder);
+  // If the stack's bounds cannot be found, the unwinder reads nothing and Mono's walk is used.
+  const AddressRange bounds = own_stack_bounds();
+  state.stack.unwinder.set_stack(bounds.start, bounds.end);
   pthread_setspecific(exit_key_, &state);
   current_ = &state;
   return state;

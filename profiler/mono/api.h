@@ -66,7 +66,12 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
   X(threads_exit_gc_unsafe_region) X(trace_init) X(trace_set_log_handler) \
   X(trace_set_mask_string) X(type_get_name) X(type_get_type) X(type_get_underlying_type) \
   X(type_is_byref) X(type_is_reference) X(vtable_class) X(vtable_domain) \
-  X(vtable_get_static_field_data)
+  X(vtable_get_static_field_data) X(class_get_method_from_name) X(debug_lookup_method) \
+  X(debug_method_lookup_location) X(method_get_token) X(profiler_set_assembly_loaded_callback) \
+  X(profiler_set_assembly_unloading_callback) X(profiler_set_domain_loaded_callback) \
+  X(profiler_set_gc_finalized_object_callback) X(profiler_set_gc_finalizing_object_callback) \
+  X(profiler_set_gc_handle_created_callback) X(profiler_set_gc_handle_deleted_callback) \
+  X(profiler_set_method_free_callback) X(profiler_set_thread_started_callback)
 // clang-format on
 
 namespace heapbuddy {

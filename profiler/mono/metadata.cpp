@@ -71,7 +71,30 @@ TypeShape Metadata::learn_type(MonoObject* object) {
   if (name == "System.Threading.ThreadAbortException") abort_type_ = shape.id;
   if (name == "System.Threading.ThreadInterruptedException") interrupt_type_ = shape.id;
   remember(types_, reinterpret_cast<uintptr_t>(vtable), std::bit_cast<uint64_t>(shape));
+  if (report_finalizer_ && shape.kind == TypeShape::Kind::kFixed) {
+    if (const std::optional<FrameId> finalizer = finalizer_of(type)) {
+      report_finalizer_({shape.id, *finalizer});
+    }
+  }
   return shape;
+}
+
+// System.Object's own finalizer is empty, and Mono never runs it.
+std::optional<FrameId> Metadata::finalizer_of(MonoClass* type) {
+  for (; mono.class_get_parent(type) != nullptr; type = mono.class_get_parent(type)) {
+    MonoMethod* const method = mono.class_get_method_from_name(type, "Finalize", 0);
+    const std::optional<MethodId> id = method != nullptr ? method_of(method) : std::nullopt;
+    if (!id) continue;
+    MonoDebugMethodInfo* const symbols =
+        mono.debug_enabled() ? mono.debug_lookup_method(method) : nullptr;
+    // The first instructions of a finalizer may belong to no line.
+    constexpr int kFirstStatement = 2;
+    const FrameId frame = frame_at(
+        symbols != nullptr ? mono.debug_method_lookup_location(symbols, kFirstStatement) : nullptr,
+        *id);
+    return frame != kUnlistedFrame ? std::optional(frame) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 std::optional<MethodId> Metadata::method_of(MonoMethod* method) {
@@ -90,7 +113,11 @@ std::optional<MethodId> Metadata::method_of(MonoMethod* method) {
 }
 
 FrameId Metadata::frame_of(const ManagedCall& call, MethodId id) {
-  MonoDebugSourceLocation* const source = find_source(call);
+  return frame_at(find_source(call), id);
+}
+
+// Frees `source`.
+FrameId Metadata::frame_at(MonoDebugSourceLocation* source, MethodId id) {
   if (source == nullptr) return contexts_.frame_at(id, "", 0);
   const std::string file =
       source->source_file != nullptr && source->row != 0 ? source->source_file : "";
@@ -99,11 +126,11 @@ FrameId Metadata::frame_of(const ManagedCall& call, MethodId id) {
   return contexts_.frame_at(id, file, line);
 }
 
-std::optional<ManagedCode> Metadata::code_at(uintptr_t return_address) {
+std::optional<ManagedCode> Metadata::code_at(uintptr_t return_address, MonoDomain* domain) {
   // A call is identified by its last byte, as in Mono's own walk.
   auto* const call = reinterpret_cast<uint8_t*>(return_address - 1);
   // Beneath a call into another domain lies the caller's code, which that domain does not know.
-  MonoDomain* domain = current_domain();
+  if (domain == nullptr) domain = current_domain();
   MonoJitInfo* info = mono.jit_info_table_find(domain, call);
   if (info == nullptr && domain != mono.get_root_domain()) {
     domain = mono.get_root_domain();

@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <bit>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "libheapbuddy/format/resource_records.h"
 #include "profiler/mono/api.h"
 #include "profiler/mono/object_size.h"
 #include "profiler/stacks/frame_rule.h"
@@ -34,8 +36,19 @@ class Metadata {
     return found != 0 ? std::bit_cast<TypeShape>(found) : learn_type(object);
   }
 
-  // Nothing if Mono did not compile the code at that address.
-  std::optional<ManagedCode> code_at(uintptr_t return_address);
+  // The same without calling Mono, and so only if the hook has seen the type. Safe anywhere.
+  std::optional<TypeShape> known_type_of(MonoObject* object) const {
+    const uint64_t found = types_.find(reinterpret_cast<uintptr_t>(object->vtable));
+    return found != 0 ? std::optional(std::bit_cast<TypeShape>(found)) : std::nullopt;
+  }
+
+  // Before the first allocation. `report` gets each type that has a finalizer, at first sight.
+  void report_finalizers(std::function<void(const FinalizableType&)> report) {
+    report_finalizer_ = std::move(report);
+  }
+
+  // Nothing if Mono did not compile the code at that address. A null domain is the thread's own.
+  std::optional<ManagedCode> code_at(uintptr_t return_address, MonoDomain* domain = nullptr);
 
   // The current thread's frames by Mono's own walk, innermost first.
   std::vector<FrameId> walk_stack();
@@ -51,15 +64,18 @@ class Metadata {
 
  private:
   TypeShape learn_type(MonoObject* object);
+  std::optional<FrameId> finalizer_of(MonoClass* type);
 
   // Nothing for a runtime wrapper.
   std::optional<MethodId> method_of(MonoMethod* method);
   FrameId frame_of(const ManagedCall& call, MethodId id);
+  FrameId frame_at(MonoDebugSourceLocation* source, MethodId id);
   std::optional<FrameId> walked_frame(const ManagedCall& call);
 
   void remember(SharedMap& map, uint64_t key, uint64_t value);
 
   ContextTable& contexts_;
+  std::function<void(const FinalizableType&)> report_finalizer_;
   SharedMap types_;
   SharedMap methods_;
   SharedMap walked_frames_;

@@ -74,4 +74,6 @@ UnwindRules::RuleReader frame_rule_reader(Metadata& metadata) {
   };
 }
 
+RawUnwinder::RuleReader raw_rule_reader() { return kHasFrameRules ? read_frame_rule : nullptr; }
+
 }  // namespace heapbuddy

@@ -6,6 +6,7 @@
 #include "profiler/accounting/thread_state.h"
 #include "profiler/mono/metadata.h"
 #include "profiler/output/log_queue.h"
+#include "profiler/stacks/raw_unwinder.h"
 #include "profiler/support/health.h"
 
 namespace heapbuddy {
@@ -25,5 +26,7 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
 
 // For UnwindRules: reads a rule from this processor's code.
 UnwindRules::RuleReader frame_rule_reader(Metadata& metadata);
+
+RawUnwinder::RuleReader raw_rule_reader();
 
 }  // namespace heapbuddy

@@ -177,6 +177,7 @@ void LogWriter::read_accounting(Depth depth, bool is_due) {
   if (!health_.is_recording()) return;
 
   if (has_changed) {
+    progress.peak_rss_bytes = accounting_.resident().peak_bytes();
     write_record(from_accounting_, progress);
     written_progress_ = progress;
   }

@@ -20,6 +20,15 @@ class RecordQueue {
     consumer_.post();
   }
 
+  // Takes all of the records or, while the queue is full, none.
+  bool try_post(Bytes records) {
+    const std::lock_guard locked(lock_);
+    if (records_.size() >= kMaxBytes / 2) return false;
+    records_.append(records);
+    consumer_.post();
+    return true;
+  }
+
   // Hands over all that is queued, in exchange for an empty buffer.
   void swap_records(ByteBuffer& empty) {
     const std::lock_guard locked(lock_);

@@ -1,9 +1,17 @@
 #include "profiler/support/held_file.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 namespace heapbuddy {
+namespace {
+
+File open_for_reading(const char* path) {
+  return away_from_standard_streams(File(open(path, O_RDONLY | O_CLOEXEC)));
+}
+
+}  // namespace
 namespace {
 
 // A socket has an inode of its own, by which HeldFile knows it, and needs no file system.
@@ -50,5 +58,13 @@ void SpareDescriptor::acquire() {
   file_.close();
   file_ = HeldFile(open_placeholder(), "a spare descriptor");
 }
+
+ssize_t HeldFile::read_at(uint64_t offset, std::span<char> buffer) const {
+  const File reopened = is_still_ours() ? File() : open_for_reading(path_.c_str());
+  return pread(reopened ? reopened.descriptor() : descriptor(), buffer.data(), buffer.size(),
+               static_cast<off_t>(offset));
+}
+
+HeldFile hold_for_reading(const char* path) { return {open_for_reading(path), path}; }
 
 }  // namespace heapbuddy

@@ -22,6 +22,9 @@ class HeldFile {
   // in a pause.
   bool is_still_ours() const;
 
+  // Reads as pread() does, from the path if the program has closed the descriptor. Safe in a pause.
+  ssize_t read_at(uint64_t offset, std::span<char> buffer) const;
+
   // Null, or why writing would be useless or harmful.
   const char* fault() const;
 
@@ -34,6 +37,8 @@ class HeldFile {
   ino_t inode_ = 0;
   bool is_regular_ = false;
 };
+
+HeldFile hold_for_reading(const char* path);
 
 // A descriptor held in reserve, so that a program at its limit on open files can still be dumped.
 class SpareDescriptor {

@@ -1,6 +1,5 @@
 #include "profiler/support/resident_memory.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,20 +8,28 @@
 namespace heapbuddy {
 namespace {
 
-constexpr const char* kPath = "/proc/self/statm";
-
-File open_statm() { return away_from_standard_streams(File(open(kPath, O_RDONLY | O_CLOEXEC))); }
+constexpr const char* kStatm = "/proc/self/statm";
+constexpr const char* kStatus = "/proc/self/status";
 
 }  // namespace
 
 ResidentMemory::ResidentMemory()
-    : statm_(open_statm(), kPath), page_bytes_(sysconf(_SC_PAGESIZE)) {}
+    : statm_(hold_for_reading(kStatm)),
+      status_(hold_for_reading(kStatus)),
+      page_bytes_(sysconf(_SC_PAGESIZE)) {}
+
+std::optional<uint64_t> ResidentMemory::peak_bytes() const {
+  std::array<char, 4096> text{};
+  const ssize_t length = status_.read_at(0, std::span(text).first(text.size() - 1));
+  const char* const line = length > 0 ? std::strstr(text.data(), "VmHWM:") : nullptr;
+  return line != nullptr
+             ? std::optional(std::strtoull(line + std::strlen("VmHWM:"), nullptr, 10) << 10)
+             : std::nullopt;
+}
 
 uint64_t ResidentMemory::bytes() const {
-  const File reopened = statm_.is_still_ours() ? File() : open_statm();
   std::array<char, 128> text{};
-  const ssize_t length =
-      pread(reopened ? reopened.descriptor() : statm_.descriptor(), text.data(), text.size(), 0);
+  const ssize_t length = statm_.read_at(0, text);
   const char* const end = text.data() + std::max<ssize_t>(length, 0);
   const char* const space = std::find(text.cbegin(), end, ' ');
   uint64_t pages = 0;

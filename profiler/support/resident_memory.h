@@ -15,8 +15,12 @@ class ResidentMemory {
   // 0 if the kernel does not tell. Safe in a pause and on any thread.
   uint64_t bytes() const;
 
+  // The highest that it has been; nothing if the kernel does not tell.
+  std::optional<uint64_t> peak_bytes() const;
+
  private:
   HeldFile statm_;
+  HeldFile status_;
   uint64_t page_bytes_;
 };
 

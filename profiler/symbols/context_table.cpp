@@ -108,6 +108,15 @@ ContextId ContextTable::context_of(Frames frames, TypeId type) {
   return context ? *context : overflow_context(frames, type);
 }
 
+StackId ContextTable::stack_of(Frames frames, bool is_whole, uint32_t extra_depth) {
+  PathId path = is_whole ? kEmptyStack : kTruncatedStack;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) path = extend(path, *frame);
+  const std::lock_guard locked(lock_);
+  if (path == kOverflowStack || is_full_) return kOverflowStack;
+  path = paths_.cut_to_depth(path, std::min(depth_ + extra_depth, kMaxStackDepth));
+  return path == kOverflowStack ? kOverflowStack : paths_.define_stack(path);
+}
+
 ContextId ContextTable::overflow_context(Frames frames, TypeId type) {
   frames = frames.first(std::min({frames.size(), kOverflowFrames, size_t{depth_}}));
   frames = {frames.begin(), std::find(frames.begin(), frames.end(), kUnlistedFrame)};

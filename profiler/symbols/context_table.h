@@ -51,6 +51,10 @@ class ContextTable {
   // The context of a whole stack, or its overflow context past max-contexts.
   ContextId context_of(Frames frames, TypeId type);
 
+  // The stack of something that is no managed object. `extra_depth` frames do not count towards
+  // `depth`.
+  StackId stack_of(Frames frames, bool is_whole, uint32_t extra_depth);
+
   // Safe in a pause.
   TypeId type_of(ContextId context) const { return context_types_[context]; }
   size_t memory_bytes() const { return memory_bytes_; }

@@ -2,6 +2,9 @@
 
 const OPEN_CAUSES = 4;
 
+/** @type {Record<string, string>} */
+const SITE_TERMS = { threads: "started at", assemblies: "loaded at", gc_handles: "created at" };
+
 /** @param {SizeHistory} history */
 function sparkline({ times_us, bytes }) {
   const [width, height] = [136, 28];
@@ -44,7 +47,7 @@ function sizeAndAge(cause) {
  * @param {(cause: Cause) => void} onFind
  */
 function causeCard(cause, history, tone, onFind) {
-  const title = element("h3", "", `${formatCount(cause.objects)} ${cause.brief_type}`);
+  const title = element("h3", "", cause.subject);
   title.title = cause.readable_type;
   const rate = cause.bytes_per_second === null ? "" : `, ${formatRate(cause.bytes_per_second)}`;
   const growth = `${cause.estimated ? "about " : ""}+${formatBytes(cause.growth_bytes)}${rate}`;
@@ -64,8 +67,10 @@ function causeCard(cause, history, tone, onFind) {
     element(
       "dl",
       "",
-      ...fact("held by", holder),
-      ...fact("allocated at", allocationSite(cause)),
+      ...(cause.held_by || cause.kind === "managed" ? fact("held by", holder) : []),
+      ...(cause.finalizer ? fact("finalizer", frameLine(cause.finalizer)) : []),
+      ...fact(SITE_TERMS[cause.kind] ?? "allocated at", allocationSite(cause)),
+      ...(cause.native_entry ? fact("through", element("code", "", cause.native_entry)) : []),
       ...(isAddedElsewhere ? fact("added at", frameLine(added)) : []),
       ...fact("size, age", sizeAndAge(cause)),
       ...fact("advice", cause.advice ?? ""),
@@ -73,7 +78,7 @@ function causeCard(cause, history, tone, onFind) {
     element(
       "div",
       "evidence",
-      history && history.bytes.length > 2 ? sparkline(history) : null,
+      history && history.bytes.length > 2 && cause.kind === "managed" ? sparkline(history) : null,
       button("", () => onFind(cause), "Find in flame graph"),
     ),
   );
@@ -82,7 +87,7 @@ function causeCard(cause, history, tone, onFind) {
 /** @param {Diagnosis} diagnosis */
 function boundedLines({ bounded, working_set }) {
   const nameOf = (/** @type {Cause} */ cause) =>
-    `${formatCount(cause.objects)} ${cause.brief_type}${cause.held_by ? ` in ${cause.held_by}` : ""}`;
+    `${cause.subject}${cause.held_by ? ` in ${cause.held_by}` : ""}`;
   const lines = bounded.map(
     (one) => `${nameOf(one)}, ${formatBytes(one.live_bytes)}: ${one.remark}`,
   );

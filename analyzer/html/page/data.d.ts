@@ -10,6 +10,9 @@ interface PageData {
   collections: GcStatistics;
   timeline: TimelineData;
   sites: SiteData;
+  /** Only with native=on. */
+  native_sites?: SiteData;
+  memory_parts: MemoryPart[] | null;
   holders: Holders;
 }
 
@@ -68,9 +71,14 @@ interface Backtrace {
 }
 
 interface Cause extends Backtrace {
+  kind: string;
+  subject: string;
   readable_type: string;
   brief_type: string;
-  gc: number;
+  /** Null for what is no managed object. */
+  gc: number | null;
+  native_entry: string | null;
+  finalizer: Frame | null;
   objects: number;
   growth_bytes: number;
   bytes_per_second: number | null;
@@ -83,6 +91,14 @@ interface Cause extends Backtrace {
   advice: string | null;
   own_frames: Frame[];
   added_at: Frame[];
+}
+
+interface MemoryPart {
+  part: string;
+  bytes: number;
+  percent: number;
+  growth_bytes: number;
+  bytes_at_peak: number;
 }
 
 interface SizeHistory {

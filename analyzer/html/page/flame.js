@@ -3,6 +3,7 @@
 /**
  * @typedef {object} FlameView
  * @property {HTMLButtonElement} button
+ * @property {Sites} sites
  * @property {string} caption follows the total
  * @property {() => ArrayLike<number>} bytes by site
  */
@@ -25,7 +26,7 @@ class FlameGraph {
    * @param {boolean} peaksAtEnd
    */
   constructor(sites, endMoment, peaksAtEnd) {
-    this.sites = sites;
+    this.sites = this.managedSites = sites;
     this.graph = byId("flame-graph");
     this.search = inputById("flame-search");
     /** @type {Map<FlameNode, HTMLElement>} */
@@ -54,22 +55,29 @@ class FlameGraph {
   showSnapshot(snapshot) {
     const view = this.snapshotView;
     view.caption = snapshotCaption(snapshot);
-    view.bytes = () => this.sites.liveBytesAt(snapshot);
+    view.bytes = () => this.managedSites.liveBytesAt(snapshot);
     view.button.textContent = `Collection ${snapshot.gc}`;
     view.button.hidden = false;
     this.show(view);
   }
 
+  /** @param {Sites} sites */
+  addNativeViews(sites) {
+    const { allocated_bytes, live_bytes } = sites.data;
+    this.nativeView = this.addView("Native", "allocated natively", () => allocated_bytes, sites);
+    this.addView("Native at end", "live in the native heap at the end", () => live_bytes, sites);
+  }
+
   /**
-   * Searches the latest snapshot up to a collection. The end could be too late: shutdown frees much.
-   * @param {string} type
-   * @param {number} gc
+   * Searches the latest snapshot up to a cause's collection. The end could be too late: shutdown frees much.
+   * @param {Cause} cause
    */
-  findLive(type, gc) {
-    const snapshot = this.sites.data.snapshots.filter((one) => one.gc <= gc).pop();
-    this.search.value = type;
+  find({ gc, readable_type, own_frames }) {
+    const snapshot = this.managedSites.data.snapshots.filter((one) => one.gc <= (gc ?? -1)).pop();
+    this.search.value =
+      gc === null ? withoutArguments(own_frames[0]?.readable_method ?? "") : readable_type;
     if (snapshot) this.showSnapshot(snapshot);
-    else this.show(this.endView);
+    else this.show((gc === null && this.nativeView) || this.endView);
     this.search.focus({ preventScroll: true });
     byId("flame").scrollIntoView();
   }
@@ -79,9 +87,9 @@ class FlameGraph {
    * @param {string} caption
    * @param {() => ArrayLike<number>} bytes
    */
-  addView(title, caption, bytes) {
+  addView(title, caption, bytes, sites = this.managedSites) {
     /** @type {FlameView} */
-    const view = { button: button("", () => this.show(view), title), caption, bytes };
+    const view = { button: button("", () => this.show(view), title), caption, bytes, sites };
     view.button.setAttribute("aria-pressed", "false");
     byId("flame-views").append(view.button);
     return view;
@@ -99,6 +107,10 @@ class FlameGraph {
     this.view.button.setAttribute("aria-pressed", "false");
     view.button.setAttribute("aria-pressed", "true");
     this.view = view;
+    if (this.sites !== view.sites) {
+      this.sites = view.sites;
+      this.tree = this.makeTree();
+    }
     this.root = this.zoomed = this.focused = this.tree.weigh(view.bytes());
     const total = element("strong", "", formatBytes(this.root.bytes));
     byId("flame-total").replaceChildren(total, ` ${view.caption}`);

@@ -5,7 +5,9 @@ function showReport(page) {
   const { summary, types, timeline } = page;
   const sites = new Sites(page.sites);
   const flameGraph = new FlameGraph(sites, page.end_moment, summary.peak_at_end);
-  showVerdict(page, (cause) => flameGraph.findLive(cause.readable_type, cause.gc));
+  if (page.native_sites) flameGraph.addNativeViews(new Sites(page.native_sites));
+  showVerdict(page, (cause) => flameGraph.find(cause));
+  showMemory(page.memory_parts);
   new Timeline(timeline, sites.data.snapshots, (snapshot) => flameGraph.showSnapshot(snapshot));
   showTypes(types.rows);
   showBacktraces(sites);

@@ -4,7 +4,8 @@
 function headlineOf({ verdict, causes, cause_count }) {
   if (verdict !== "leak") return verdict === "none" ? "No leak" : "No verdict on leaks";
   const others = cause_count > 1 ? `, and ${countOf(cause_count - 1, "other cause")}` : "";
-  return `Leak: ${causes[0].brief_type} keeps growing${others}`;
+  const [{ kind, brief_type, subject }] = causes;
+  return `Leak: ${kind === "managed" ? `${brief_type} keeps growing` : subject}${others}`;
 }
 
 /** @param {Summary} summary */

@@ -111,6 +111,19 @@ class Checker {
     return result;
   }
 
+  BudgetResult rss(uint64_t limit) const {
+    const uint64_t peak = peak_rss_of(profile_);
+    BudgetResult result = judge(
+        Budget::kRss, limit, {peak, peak}, "",
+        {{profile_.peak_rss_bytes
+              ? ""
+              : "the log has no peak of RSS, which may lie between its readings; record again"}});
+    if (result.verdict == Verdict::kFailed) {
+      result.remark = "that includes the profiler's own memory";
+    }
+    return result;
+  }
+
   // The verdict is that of `leaks`, except that a match must be sure of its answer.
   BudgetResult leaks(Diagnosis diagnosis) const {
     BudgetResult result{Budget::kNoLeaks, 0, {}};
@@ -118,7 +131,7 @@ class Checker {
     const TextSearch search(match_);
     const auto is_left_out = [&](const Cause& cause) {
       if (match_.empty() || is_named_in(cause, search)) return false;
-      Membership best = Membership::kOutside;
+      Membership best = cause.stack ? scope_.of_stack(*cause.stack) : Membership::kOutside;
       for (const SiteAmount& site : cause.sites) {
         const auto [type, stack] = profile_.symbols.context(site.context);
         best = std::max(best, scope_.of(type, stack));
@@ -223,6 +236,7 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistor
   if (budgets.live_bytes) results.push_back(checker.live(*budgets.live_bytes));
   if (budgets.peak_bytes) results.push_back(checker.peak(*budgets.peak_bytes));
   if (budgets.pause) results.push_back(checker.pause(budgets.pause->count()));
+  if (budgets.rss_bytes) results.push_back(checker.rss(*budgets.rss_bytes));
   if (budgets.no_leaks) {
     results.push_back(checker.leaks(diagnose(profile, history)));
   }

@@ -16,13 +16,14 @@ struct Budgets {
   std::optional<uint64_t> peak_bytes;
   std::optional<std::chrono::nanoseconds> pause;
   bool no_leaks = false;
-  std::string match;  // narrows all but the pause, which belongs to no type
+  std::string match;  // narrows all but the pause and RSS, which belong to no type
+  std::optional<uint64_t> rss_bytes = {};
 };
 
 // A check passes only if the log proves that the limit held, and fails only if it proves an excess.
 enum class Verdict { kPassed, kUnknown, kFailed };
 
-enum class Budget { kAllocated, kLive, kPeak, kPause, kNoLeaks };
+enum class Budget { kAllocated, kLive, kPeak, kPause, kNoLeaks, kRss };
 
 struct BudgetResult {
   Budget budget = Budget::kAllocated;

@@ -24,9 +24,11 @@ class MatchScope {
   MatchScope(const Profile& profile, const std::string& text);
 
   Membership of(TypeId type, StackId stack) const {
-    if (matcher_.matches_type(type) || matcher_.surely_matches_stack(stack)) {
-      return Membership::kInside;
-    }
+    return matcher_.matches_type(type) ? Membership::kInside : of_stack(stack);
+  }
+
+  Membership of_stack(StackId stack) const {
+    if (matcher_.surely_matches_stack(stack)) return Membership::kInside;
     return matcher_.matches_stack(stack) ? Membership::kPossible : unmatched_[stack];
   }
 

@@ -96,4 +96,8 @@ bool is_named_in(const Cause& cause, const TextSearch& search) {
                              [&](const std::string& text) { return search.is_in(text); });
 }
 
+StackId stack_of(const Cause& cause, const Symbols& symbols) {
+  return cause.stack ? *cause.stack : cause.site ? symbols.context(*cause.site).stack : kEmptyStack;
+}
+
 }  // namespace heapbuddy

@@ -32,6 +32,14 @@ enum class Shape {
   kHandles,
   kInterned,
   kFinalizerQueue,
+  kNativeBlocks,
+  kUndisposed,
+  kBlockedFinalizer,
+  kThreads,
+  kAssemblies,
+  kDynamicCode,
+  kHeapHoles,
+  kMallocHoles,
 };
 
 struct SiteAmount {
@@ -39,8 +47,21 @@ struct SiteAmount {
   Amount amount;
 };
 
-// One structure, with all that it holds, after one collection.
+enum class CauseKind {
+  kManaged,
+  kNative,
+  kUndisposed,
+  kGcHandles,
+  kThreads,
+  kAssemblies,
+  kFinalizerBlocked,
+  kFragmentation
+};
+
+// One structure, with all that it holds, after one collection; or one resource that piles up, with
+// what it drags along.
 struct Cause {
+  CauseKind kind = CauseKind::kManaged;
   Finding finding;
   Shape shape = Shape::kUnknown;
   uint64_t gc = 0;
@@ -60,6 +81,13 @@ struct Cause {
   std::optional<ContextId> site;         // where most of that type were made
   std::optional<ContextId> adding_site;  // where the structure last outgrew its storage
   std::vector<SiteAmount> sites;         // of all that it holds, the most bytes first
+
+  std::optional<StackId> stack;      // where a resource was acquired; it takes the place of `site`
+  std::optional<FrameId> finalizer;  // that does not return
+  std::vector<SiteId> resource_sites;  // the most bytes first
+  uint64_t native_bytes = 0;           // of the growth
+  uint64_t peak_bytes = 0;             // of memory that finalizers release
+  bool is_estimated = false;           // for sampled blocks, or stacks of average size
 };
 
 // What there is to say about the objects of one type in a structure.
@@ -85,5 +113,8 @@ bool is_storage(const Symbols& symbols, ContextId context);
 
 // Whether --match finds its type or a holder.
 bool is_named_in(const Cause& cause, const TextSearch& search);
+
+// The backtrace to look at.
+StackId stack_of(const Cause& cause, const Symbols& symbols);
 
 }  // namespace heapbuddy

@@ -10,8 +10,11 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/leaks/census_causes.h"
+#include "libheapbuddy/analysis/leaks/debris.h"
 #include "libheapbuddy/analysis/leaks/derived_births.h"
 #include "libheapbuddy/analysis/leaks/dump_causes.h"
+#include "libheapbuddy/analysis/leaks/fragmentation.h"
+#include "libheapbuddy/analysis/leaks/resource_causes.h"
 #include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/analysis/leaks/unexamined.h"
 #include "libheapbuddy/analysis/leaks/verdict.h"
@@ -251,6 +254,10 @@ class Diagnoser {
       }
     }
     for (size_t index = 1; index < censuses.size(); ++index) {
+      if (collection(censuses[index]->gc).after.allocated_bytes * 2 <
+          profile_.usage.allocated_bytes) {
+        continue;
+      }
       std::vector<uint64_t> bytes(is_explained_.size());
       for (const Survivors& entry : censuses[index]->entries) bytes[entry.context] += entry.bytes;
       accept_freed(examine(*censuses[index],
@@ -266,6 +273,31 @@ class Diagnoser {
   Diagnosis result_;
 };
 
+void add_resource_causes(const Profile& profile, const Charging& charging, Diagnosis& diagnosis) {
+  for (Cause& cause : find_resource_causes(profile, charging)) {
+    const Trend trend = cause.finding.trend;
+    if (trend < Trend::kUnclear && cause.live_bytes < kMinReportedBytes) continue;
+    (trend == Trend::kGrowing   ? diagnosis.causes
+     : trend == Trend::kUnclear ? diagnosis.unproven
+                                : diagnosis.not_leaks)
+        .push_back(std::move(cause));
+  }
+  fold_debris(profile, charging, diagnosis);
+  for (Cause& cause : find_fragmentation(profile, charging)) {
+    // What finalizers free in batches leaves holes too.
+    const bool follows =
+        cause.shape == Shape::kMallocHoles &&
+        std::ranges::count(diagnosis.causes, CauseKind::kUndisposed, &Cause::kind) != 0;
+    if (!follows) diagnosis.causes.push_back(std::move(cause));
+  }
+  // A managed structure that only waits for finalizers is their fault.
+  for (Cause& cause : diagnosis.causes) {
+    if (cause.kind == CauseKind::kManaged && cause.shape == Shape::kFinalizerQueue) {
+      cause.kind = CauseKind::kFinalizerBlocked;
+    }
+  }
+}
+
 void keep_matches(const Profile& profile, const std::string& match, std::vector<Cause>& causes) {
   const TextSearch search(match);
   const SiteMatcher matcher(profile.symbols, match);
@@ -274,7 +306,9 @@ void keep_matches(const Profile& profile, const std::string& match, std::vector<
       const auto [type, stack] = profile.symbols.context(site.context);
       return matcher.matches(type, stack);
     };
-    return !is_named_in(cause, search) && std::ranges::none_of(cause.sites, matches);
+    return !is_named_in(cause, search) &&
+           !matcher.matches_stack(stack_of(cause, profile.symbols)) &&
+           std::ranges::none_of(cause.sites, matches);
   });
 }
 
@@ -290,6 +324,7 @@ Diagnosis diagnose(const Profile& profile, const LiveHistory& history,
                       std::back_inserter(diagnosis.unproven));
   }
   set_working_set_aside(profile, diagnosis);
+  add_resource_causes(profile, options.charging, diagnosis);
   for (std::vector<Cause>* causes :
        {&diagnosis.causes, &diagnosis.unproven, &diagnosis.not_leaks}) {
     if (!options.match.empty()) keep_matches(profile, options.match, *causes);

@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/analysis/leaks/cause.h"
 #include "libheapbuddy/analysis/run/graph_points.h"
+#include "libheapbuddy/analysis/run/memory_parts.h"
 
 namespace heapbuddy {
 
@@ -16,7 +17,9 @@ enum class LeakVerdict { kLeak, kNone, kUnknown };
 enum class Obstacle {
   kNone,
   kMissedCollections,
-  kOutsideHeap,      // the process grew, and the managed heap did not
+  kOutsideHeap,  // the process grew, and the managed heap did not
+  kGrowingPart,
+  kResourceGaps,
   kNoMajor,          // none, or none recent enough, while the heap grew
   kTooFewMajors,     // for a log without censuses
   kFreedUnexamined,  // what piled up was dead by the first major, at the exit
@@ -34,7 +37,9 @@ struct Diagnosis {
   std::optional<Cause> working_set;  // what a batch program built, and let go of when it was done
   std::optional<uint64_t> gc;        // the latest collection that was examined
   std::optional<uint64_t> dump;      // the one that shows the strongest cause, or else the latest
-  std::optional<ProcessGrowth> outside_heap;  // set if most of the process's growth is there
+  std::optional<ProcessGrowth>
+      outside_heap;  // set if most of the process's growth is there, unrecorded
+  std::optional<MemoryPart> growing_part;  // of RSS, where no cause can be named
   std::vector<std::string> notes;
 };
 

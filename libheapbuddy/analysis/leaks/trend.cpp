@@ -22,6 +22,11 @@ constexpr double kMinLoadedShare = 0.2;
 
 // What is freed after this share of the run's work is taken for the program's cleaning up.
 constexpr double kCleanUpShare = 0.85;
+constexpr double kCleanUpTimeShare = 0.7;
+
+// Less allocation than this is idleness.
+constexpr uint64_t kMinOngoingBytes = 1 << 20;
+constexpr double kMaxBurstUs = 5e6;
 
 double real(uint64_t count) { return static_cast<double>(count); }
 
@@ -69,6 +74,16 @@ void add_ages(Finding& finding, const Candidate& candidate, const ContextSeries&
   }
 }
 
+// When a twentieth of the members had been born. The first band by work may span a long, quiet
+// start.
+double time_of_first_members(const Candidate& candidate, const ContextSeries& series) {
+  const uint64_t all = candidate.members.sum().objects;
+  size_t band = 0;
+  while (band + 1 < kAgeBands && candidate.members.sum(0, band + 1).objects * 20 < all) ++band;
+  return series.time_us_at(kAgeBandEdges[band] *
+                           real(series.readings[series.chosen].allocated_bytes));
+}
+
 double time_since_previous_major(const ContextSeries& series) {
   size_t index = excess(series.chosen, 1);
   while (index > 0 && series.readings[index].kind != Reading::Kind::kMajor) --index;
@@ -88,7 +103,9 @@ void add_later_history(Finding& finding, const ContextSeries& series,
     const double level = real(levels[index].live.bytes);
     if (level < level_then / 2) {
       finding.is_freed_at_end =
-          share_of(reading.allocated_bytes, end.allocated_bytes) >= kCleanUpShare;
+          share_of(reading.allocated_bytes, end.allocated_bytes) >= kCleanUpShare &&
+          (share_of(reading.time_us, end.time_us) >= kCleanUpTimeShare ||
+           end.allocated_bytes - reading.allocated_bytes < kMinOngoingBytes);
       finding.is_refuted_later |= !finding.is_freed_at_end;
       return;
     }
@@ -157,9 +174,16 @@ void rule_out_warm_up(Finding& finding, const ContextSeries& series, std::span<c
   const Reading& now = series.readings[series.chosen];
   const double stop_us = real(series.readings[stop].time_us);
   const double since = other_bytes(series.chosen) - other_bytes(stop);
+  // A short burst is work of its own, so there the comparison is with the time before it.
+  size_t start = 0;
+  const double start_us = finding.start_time_us;
+  while (start + 1 < stop && real(series.readings[start + 1].time_us) <= start_us) ++start;
+  const bool is_burst =
+      start > 0 && stop_us - start_us < std::min(kMaxBurstUs, real(now.time_us) / 2);
+  const size_t until = is_burst ? start : stop;
   const bool has_gone_on =
-      since >= (1 << 20) &&
-      since * stop_us >= 0.5 * other_bytes(stop) * (real(now.time_us) - stop_us);
+      since >= kMinOngoingBytes && since * real(series.readings[until].time_us) >=
+                                       0.5 * other_bytes(until) * (real(now.time_us) - stop_us);
   size_t busy = 0;
   for (size_t index = stop + 1; index <= series.chosen; ++index) {
     busy += new_work[index].allocated.objects > new_work[index - 1].allocated.objects ? 1 : 0;
@@ -183,6 +207,8 @@ Finding judge(const Profile& profile, const Candidate& candidate, const ContextS
   if (finding.trend != Trend::kGrowing) {
     Finding by_work = judge_on(axes[1]);
     const double now_us = real(series.readings[series.chosen].time_us);
+    by_work.start_time_us =
+        std::max(by_work.start_time_us, time_of_first_members(candidate, series));
     const double lasted_us = by_work.stop_time_us - by_work.start_time_us;
     if (by_work.trend > finding.trend &&
         lasted_us >= std::min(kMinLoadedUs, kMinLoadedShare * now_us)) {

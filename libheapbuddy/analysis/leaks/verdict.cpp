@@ -64,8 +64,30 @@ bool is_first_collected_at_exit(const Profile& profile) {
          profile.collections.front().freed_bytes >= kMinBytes;
 }
 
+// The parts of RSS that no cause accounts for must not have gone on growing through the second half
+// of the run.
+std::optional<MemoryPart> find_growing_part(const Profile& profile) {
+  constexpr uint64_t kMinBytes = 16 << 20;
+  if (profile.resources.samples.empty()) return std::nullopt;
+  std::vector<MemoryParts> moments = memory_over_time(profile);
+  for (MemoryParts& moment : moments) {
+    moment.parts.push_back({"unexplained memory", moment.unexplained_bytes});
+  }
+  const uint64_t end_us = profile.resources.exit_us.value_or(profile.time_us);
+  const auto next = std::ranges::upper_bound(moments, end_us / 2, {}, &MemoryParts::time_us);
+  const MemoryParts& halfway = next == moments.begin() ? *next : *(next - 1);
+  for (const char* name : {"unexplained memory", kFilesPart, kStacksPart, kRuntimePart}) {
+    const uint64_t now = moments.back().bytes_of(name);
+    const uint64_t growth = excess(now, halfway.bytes_of(name));
+    if (growth >= kMinBytes && growth * 4 >= now) return MemoryPart{name, growth};
+  }
+  return std::nullopt;
+}
+
 Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
   if (diagnosis.outside_heap) return Obstacle::kOutsideHeap;
+  if (diagnosis.growing_part) return Obstacle::kGrowingPart;
+  if (profile.resources.has_gaps) return Obstacle::kResourceGaps;
   if (!is_examined_lately(profile, diagnosis) && !is_flat_by_minors(profile)) {
     const bool has_major =
         !profile.collections.empty() && profile.collections.back().kind == CollectionKind::kMajor;
@@ -73,7 +95,8 @@ Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
   }
   if (!diagnosis.unproven.empty()) {
     const Cause& first = diagnosis.unproven.front();
-    if (profile.find_collection(first.gc)->kind == CollectionKind::kMajor) {
+    if (first.kind != CauseKind::kManaged ||
+        profile.find_collection(first.gc)->kind == CollectionKind::kMajor) {
       return Obstacle::kUnclear;
     }
     return first.finding.is_freed_at_end ? Obstacle::kFreedUnexamined : Obstacle::kNoMajor;
@@ -120,9 +143,10 @@ void set_working_set_aside(const Profile& profile, Diagnosis& diagnosis) {
 
 void give_verdict(const Profile& profile, Diagnosis& diagnosis) {
   if (const std::optional<ProcessGrowth> growth = process_growth(profile);
-      growth && growth->is_mostly_outside()) {
+      growth && growth->is_mostly_outside() && profile.resources.samples.empty()) {
     diagnosis.outside_heap = growth;
   }
+  diagnosis.growing_part = find_growing_part(profile);
   diagnosis.obstacle = Obstacle::kNone;
   if (profile.impossible_usage) {
     diagnosis.causes.clear();

@@ -11,13 +11,14 @@
 #include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/leaks/wording.h"
 #include "libheapbuddy/report/run/gcstats.h"
+#include "libheapbuddy/report/run/memory.h"
 #include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr std::array kOptionNames = {"max-allocated", "max-live", "max-peak", "max-pause",
-                                     "no-leaks"};
+constexpr std::array kOptionNames = {"max-allocated", "max-live", "max-peak",
+                                     "max-pause",     "no-leaks", "max-rss"};
 constexpr size_t kOffendersShown = 5;
 
 constexpr std::array kVerdictNames = {"passed", "unknown", "failed"};
@@ -104,6 +105,10 @@ Table offenders_of(const Profile& profile, const std::string& match, const Budge
   }
   if (result.budget == Budget::kNoLeaks) return strongest_causes(profile, result.diagnosis);
   if (result.verdict != Verdict::kFailed) return {};
+  if (result.budget == Budget::kRss) {
+    return memory_over_time(profile).empty() ? largest_sites(profile, "", true)
+                                             : *memory_report(profile).table;
+  }
   if (!result.collection) return largest_sites(profile, match, result.budget != Budget::kAllocated);
   return largest_sites(load_profile(profile.path, {Moment::Kind::kNumber, *result.collection}),
                        match, true);

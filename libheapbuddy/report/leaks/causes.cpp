@@ -19,8 +19,8 @@ constexpr size_t kMaxOwnFrames = 3;
 constexpr size_t kUnprovenShown = 3;  // unless all are asked for
 
 // The innermost frames of the program's own; without any, the innermost of all.
-Value::List own_frames(const Symbols& symbols, ContextId context, const Charging& charging) {
-  const std::vector<FrameId> frames = symbols.frames_of(symbols.context(context).stack);
+Value::List own_frames(const Symbols& symbols, StackId stack, const Charging& charging) {
+  const std::vector<FrameId> frames = symbols.frames_of(stack);
   Value::List own;
   for (const bool takes_any : {false, true}) {
     for (const FrameId frame : frames) {
@@ -35,24 +35,54 @@ Value::List own_frames(const Symbols& symbols, ContextId context, const Charging
   return own;
 }
 
-Value::List sites_of(const Symbols& symbols, const Cause& cause, const Charging& charging) {
+// The outermost native frame of a library, which is the function that C# code called; or null.
+Value native_entry(const Symbols& symbols, StackId stack) {
+  Value entry;
+  for (const FrameId frame : symbols.frames_of(stack)) {
+    const MethodDefinition& method = symbols.method(symbols.frame(frame).method);
+    if (method.assembly != kNativeAssembly) break;
+    if (!method.name.ends_with("(internal)") && !method.name.starts_with("libc.")) {
+      entry = method.name;
+    }
+  }
+  return entry;
+}
+
+Value::List sites_of(const Profile& profile, const Cause& cause, const Charging& charging) {
+  const Symbols& symbols = profile.symbols;
   Value::List sites;
+  for (const SiteId id : cause.resource_sites) {
+    const ResourceUse& site = profile.resources.sites[id];
+    if (!is_native_memory(site.resource) || site.counters.live() == 0 ||
+        sites.size() == kMaxSitesOfCause) {
+      continue;
+    }
+    Value::Object row =
+        typed("native blocks", {{"objects", site.counters.live()},
+                                {"bytes", site.counters.live_bytes()},
+                                {"own_frames", own_frames(symbols, site.stack, charging)}});
+    append(row, backtrace_members(symbols, site.stack));
+    sites.emplace_back(std::move(row));
+  }
   for (const SiteAmount& site : cause.sites | std::views::take(kMaxSitesOfCause)) {
     const auto [type, stack] = symbols.context(site.context);
-    Value::Object row = typed(symbols.type_name(type),
-                              {{"objects", site.amount.objects},
-                               {"bytes", site.amount.bytes},
-                               {"own_frames", own_frames(symbols, site.context, charging)}});
+    Value::Object row =
+        typed(symbols.type_name(type), {{"objects", site.amount.objects},
+                                        {"bytes", site.amount.bytes},
+                                        {"own_frames", own_frames(symbols, stack, charging)}});
     append(row, backtrace_members(symbols, stack));
     sites.emplace_back(std::move(row));
   }
+  std::ranges::stable_sort(sites, std::greater(),
+                           [](const Value& site) { return site["bytes"].count(); });
+  sites.resize(std::min(sites.size(), kMaxSitesOfCause));
   return sites;
 }
 
 // Over the time in which it grew.
 Value rate_of(const Cause& cause) {
   const double seconds = (cause.finding.stop_time_us - cause.finding.start_time_us) / 1e6;
-  return seconds > 0 && cause.finding.trend >= Finding::Trend::kUnclear
+  return seconds > 0 && cause.growth_bytes != 0 && cause.finding.trend >= Finding::Trend::kUnclear
              ? Value(static_cast<double>(cause.growth_bytes) / seconds)
              : Value();
 }
@@ -65,39 +95,52 @@ Value seconds_of(double microseconds) {
 
 Value cause_value(const Profile& profile, const Cause& cause, const Charging& charging) {
   const Symbols& symbols = profile.symbols;
+  const StackId stack = stack_of(cause, symbols);
   const bool grows = cause.finding.trend >= Finding::Trend::kUnclear;
   const auto frames_at = [&](std::optional<ContextId> site) {
-    return site ? own_frames(symbols, *site, charging) : Value::List();
+    return site ? own_frames(symbols, symbols.context(*site).stack, charging) : Value::List();
   };
   // An event's add accessor has no line, and its caller is the place to look.
   Value::List added_at = frames_at(cause.adding_site);
   if (added_at.size() > 1 && added_at.front()["line"].is_null()) added_at.erase(added_at.begin());
-  Value::Object members = {{"kind", "managed"}};
+  Value::Object members = {{"kind", name_of(cause.kind)}, {"subject", subject_of(cause)}};
   append(members,
          typed(cause.type,
-               {{"brief_type", brief_type(cause.type)},
+               {{"brief_type", cause.stack && cause.kind != CauseKind::kUndisposed
+                                   ? cause.type
+                                   : brief_type(cause.type)},
                 {"objects", cause.objects},
                 {"growth_bytes", grows ? cause.growth_bytes + cause.later_growth_bytes : 0},
                 {"growth_since_dump_bytes", cause.later_growth_bytes},
                 {"bytes_per_second", rate_of(cause)},
                 {"live_bytes", cause.live_bytes},
                 {"retained_bytes", cause.retained_bytes},
-                {"estimated", profile.is_sampled()},
+                {"native_bytes", cause.native_bytes},
+                {"peak_bytes", unless_zero(cause.peak_bytes)},
+                {"estimated", cause.is_estimated || (profile.is_sampled() && !cause.sites.empty())},
                 {"average_age_seconds", seconds_of(cause.finding.average_age_us)},
                 {"oldest_age_seconds", seconds_of(cause.finding.oldest_age_us)},
-                {"gc", cause.gc},
+                {"gc", cause.stack || cause.finalizer ? Value() : Value(cause.gc)},
                 {"dump", cause.dump},
                 {"held_by", unless_empty(fmt::format("{}", fmt::join(cause.holders, " and ")))},
                 {"holders", Value::List(cause.holders.begin(), cause.holders.end())},
                 {"shape", name_of(cause.shape)},
                 {"remark", unless_empty(behaviour_of(cause))},
                 {"advice", grows ? Value(advice_for(cause)) : Value()},
-                {"own_frames", frames_at(cause.site)},
+                {"own_frames", own_frames(symbols, stack, charging)},
+                {"native_entry", native_entry(symbols, stack)},
+                {"finalizer", cause.finalizer ? frame_value(symbols, *cause.finalizer) : Value()},
                 {"added_at", std::move(added_at)}}));
+  append(members, backtrace_members(symbols, stack));
   append(members,
-         backtrace_members(symbols, cause.site ? symbols.context(*cause.site).stack : kEmptyStack));
-  append(members,
-         {{"site_count", cause.sites.size()}, {"sites", sites_of(symbols, cause, charging)}});
+         {{"site_count", cause.sites.size() +
+                             std::ranges::count_if(
+                                 cause.resource_sites,
+                                 [&](SiteId id) {
+                                   return is_native_memory(profile.resources.sites[id].resource) &&
+                                          profile.resources.sites[id].counters.live() != 0;
+                                 })},
+          {"sites", sites_of(profile, cause, charging)}});
   return members;
 }
 

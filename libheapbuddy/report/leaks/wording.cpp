@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/collector_traits.h"
@@ -58,6 +59,28 @@ constexpr auto kShapes = std::to_array<ShapeText>({
     {"finalizer_queue",
      "These wait for their finalizers. Dispose them, and look for a finalizer that is slow or "
      "stuck."},
+    {"native_blocks",
+     "This native memory is never freed. Free each block, or dispose what owns it, when it is done "
+     "with."},
+    {"undisposed",
+     "Only a finalizer frees this native memory, and the collector does not know that it is large. "
+     "Dispose each one, as with 'using'."},
+    {"blocked_finalizer",
+     "This finalizer does not return, so no finalizable object is freed any more. Do not wait or "
+     "lock in a finalizer."},
+    {"threads",
+     "These threads never end. Let each one return when its work is done, or use the thread pool."},
+    {"assemblies",
+     "An assembly is never unloaded. Create what generates or loads it once, and keep that."},
+    {"dynamic_code",
+     "Code keeps being generated and stays loaded. Compile it once and reuse it, or let go of its "
+     "delegate."},
+    {"heap_holes",
+     "These survivors of a burst lie all over the heap, so it cannot shrink. Make them apart from "
+     "the burst or copy them after it, unpin them, or keep them under 8,000 bytes."},
+    {"malloc_holes",
+     "malloc keeps memory that was freed, because blocks in use lie all over it. Make the lasting "
+     "blocks apart from the burst, or call malloc_trim after it."},
 });
 
 std::string format_us(double microseconds) { return format_milliseconds(microseconds / 1e3); }
@@ -79,6 +102,11 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
           "it.",
           format_bytes(diagnosis.outside_heap->rss_bytes),
           format_bytes(diagnosis.outside_heap->outside_bytes));
+    case Obstacle::kGrowingPart:
+      return fmt::format(
+          "In the second half of the run RSS grew by {} in {}, which has no backtraces.",
+          format_bytes(diagnosis.growing_part->bytes), diagnosis.growing_part->name);
+    case Obstacle::kResourceGaps: return "Some native memory went unrecorded.";
     case Obstacle::kNoMajor:
       return fmt::format(
           "Only a major collection tells a leak from garbage, and {}.",
@@ -109,6 +137,24 @@ const char* name_of(LeakVerdict verdict) {
   return std::array{"leak", "none", "unknown"}.at(static_cast<size_t>(verdict));
 }
 
+const char* name_of(CauseKind kind) {
+  return std::array{"managed", "native",     "undisposed",        "gc_handles",
+                    "threads", "assemblies", "finalizer_blocked", "fragmentation"}
+      .at(static_cast<size_t>(kind));
+}
+
+std::string subject_of(const Cause& cause) {
+  // A resource's type is a description, and has no namespace.
+  const bool is_type = !cause.stack || cause.kind == CauseKind::kUndisposed;
+  const std::string type = is_type ? brief_type(cause.type) : cause.type;
+  if (cause.shape == Shape::kBlockedFinalizer) return "The blocked finalizer of " + type;
+  if (cause.kind == CauseKind::kFragmentation) {
+    return fmt::format("Fragmentation by {} {}", format_count(cause.objects), type);
+  }
+  return fmt::format("{} {}{}", format_count(cause.objects),
+                     cause.kind == CauseKind::kUndisposed ? "undisposed " : "", type);
+}
+
 const char* name_of(Shape shape) { return kShapes.at(static_cast<size_t>(shape)).name; }
 
 std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
@@ -118,9 +164,11 @@ std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
   for (const Cause& cause : diagnosis.causes) {
     bytes += cause.growth_bytes + cause.later_growth_bytes;
   }
-  return fmt::format("Leak: {}, {}+{} in a run of {}.", count_of(diagnosis.causes.size(), "cause"),
-                     profile.is_sampled() ? "about " : "", format_bytes(bytes),
-                     format_us(static_cast<double>(profile.time_us)));
+  return fmt::format(
+      "Leak: {}, {}+{} in a run of {}.", count_of(diagnosis.causes.size(), "cause"),
+      profile.is_sampled() || std::ranges::any_of(diagnosis.causes, &Cause::is_estimated) ? "about "
+                                                                                          : "",
+      format_bytes(bytes), format_us(static_cast<double>(profile.time_us)));
 }
 
 std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
@@ -128,6 +176,13 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
   if (!diagnosis.gc) return "What each collection left stayed level through the run.";
   if (diagnosis.verdict == LeakVerdict::kNone) {
     return "Nothing kept growing among " + examined(profile, diagnosis) + ".";
+  }
+  const auto is_steady = [](const Cause& cause) {
+    return cause.kind != CauseKind::kUndisposed && cause.kind != CauseKind::kFragmentation &&
+           cause.finding.sign != Finding::Sign::kSurge;
+  };
+  if (!std::ranges::all_of(diagnosis.causes, is_steady)) {
+    return "Memory is kept far beyond its use.";
   }
   std::string text = diagnosis.causes.size() == 1 ? "It" : "Each";
   text += " went on growing for as long as the program worked.";
@@ -143,9 +198,11 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
   const bool can_dump = collector_traits(profile.process).why_no_dumps == nullptr;
   const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
   switch (diagnosis.obstacle) {
-    case Obstacle::kMissedCollections: return "Record again.";
-    case Obstacle::kOutsideHeap:
-      return "Look for native memory: AllocHGlobal, a C library, threads or loaded code.";
+    case Obstacle::kMissedCollections:
+    case Obstacle::kResourceGaps: return "Record again.";
+    case Obstacle::kGrowingPart:
+      return "'heap-buddy memory' shows the parts, and pmap the process's mappings.";
+    case Obstacle::kOutsideHeap: return "Record again with 'heap-buddy run', or add native=on.";
     case Obstacle::kTooFewSamples: return "Record again with a smaller sample=, or without it.";
     case Obstacle::kUnclear:
       return is_running
@@ -159,7 +216,8 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
                  : "Record again with collect-every= at a tenth of the run's length.";
     case Obstacle::kNone: break;
   }
-  if (diagnosis.causes.empty() || diagnosis.causes.front().dump) {
+  if (diagnosis.causes.empty() || diagnosis.causes.front().dump ||
+      diagnosis.causes.front().kind != CauseKind::kManaged) {
     return "";
   }
   if (!can_dump) {
@@ -173,6 +231,19 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
 
 std::string behaviour_of(const Cause& cause) {
   const Finding& finding = cause.finding;
+  if (cause.shape == Shape::kBlockedFinalizer) {
+    return fmt::format("it has been running since {}, and {} behind it",
+                       format_us(finding.start_time_us),
+                       cause.objects == 0 ? "all finalizable objects wait"
+                                          : count_of(cause.objects, "object") + " wait");
+  }
+  if (cause.kind == CauseKind::kUndisposed) {
+    return fmt::format("{} of native memory at the peak", format_bytes(cause.peak_bytes));
+  }
+  if (cause.kind == CauseKind::kFragmentation) {
+    return fmt::format("they have kept {} resident and unused since {}",
+                       format_bytes(cause.growth_bytes), format_us(finding.start_time_us));
+  }
   switch (finding.trend) {
     case Trend::kStopped: return "stopped growing at " + format_us(finding.stop_time_us);
     case Trend::kTurnover: return "its members come and go";

@@ -9,7 +9,11 @@ namespace heapbuddy {
 // The sentences of a Diagnosis, which text, JSON, `top` and the page share.
 
 const char* name_of(LeakVerdict verdict);
+const char* name_of(CauseKind kind);
 const char* name_of(Shape shape);
+
+// "4,000 Session", "800 undisposed Bitmap"
+std::string subject_of(const Cause& cause);
 
 // "Leak: 2 causes, +14.1 MB in 4.0 s."
 std::string headline_of(const Profile& profile, const Diagnosis& diagnosis);

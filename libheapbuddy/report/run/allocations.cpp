@@ -64,19 +64,22 @@ void sort_rows(std::vector<Row>& rows, const Symbols& symbols, const Selection& 
   std::partial_sort(rows.begin(), rows.begin() + shown, rows.end(), comes_first);
 }
 
-Value::Object counter_members(const Symbols& symbols, const Row& row) {
+Value::Object counter_members(const Profile& profile, const Row& row) {
+  const Symbols& symbols = profile.symbols;
   const Counters& counters = row.counters;
-  return typed(symbols.type_name(row.type), {{"allocated_objects", counters.allocated_objects},
-                                             {"allocated_bytes", counters.allocated_bytes},
-                                             {"live_objects", counters.live_objects},
-                                             {"live_bytes", counters.live_bytes},
-                                             {"average_size", counters.average_size()},
-                                             {"average_age", counters.average_age()},
-                                             {"backtraces", row.backtraces},
-                                             {"allocated_age", counters.allocated_age},
-                                             {"allocated_weight", counters.allocated_weight},
-                                             {"live_age", counters.live_age},
-                                             {"live_weight", counters.live_weight}});
+  return typed(
+      symbols.type_name(row.type),
+      {{"allocated_objects", counters.allocated_objects},
+       {"allocated_bytes", counters.allocated_bytes},
+       {"live_objects", counters.live_objects},
+       {"live_bytes", counters.live_bytes},
+       {"average_size", counters.average_size()},
+       {"average_age", profile.heap == Heap::kManaged ? Value(counters.average_age()) : Value()},
+       {"backtraces", row.backtraces},
+       {"allocated_age", counters.allocated_age},
+       {"allocated_weight", counters.allocated_weight},
+       {"live_age", counters.live_age},
+       {"live_weight", counters.live_weight}});
 }
 
 std::vector<Column> columns_with(Column last) {
@@ -116,7 +119,7 @@ Report types_report(const Profile& profile, const Selection& selection) {
   sort_rows(rows, symbols, selection);
   report.table =
       make_table(columns_with({"backtraces", "BT#", Unit::kCount, 3}), "type", std::move(rows),
-                 selection.limit, [&](const Row& row) { return counter_members(symbols, row); });
+                 selection.limit, [&](const Row& row) { return counter_members(profile, row); });
   return report;
 }
 
@@ -132,7 +135,7 @@ Report backtraces_report(const Profile& profile, const Selection& selection,
   sort_rows(rows, symbols, selection);
   report.table = make_table(columns_with({"frames", "Backtrace", Unit::kFrames}), "backtrace",
                             std::move(rows), selection.limit, [&](const Row& row) {
-                              Value::Object members = counter_members(symbols, row);
+                              Value::Object members = counter_members(profile, row);
                               append(members, backtrace_members(symbols, row.stack));
                               return members;
                             });

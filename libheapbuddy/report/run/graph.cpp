@@ -7,6 +7,7 @@
 #include <string>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/report/run/memory.h"
 #include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
@@ -41,14 +42,16 @@ Report graph_report(const Profile& profile, std::vector<GraphPoint> points) {
         peak != nullptr ? Value(!profile.format.has_kinds || !peak->leaves_no_garbage()) : Value()},
        {"rss_growth_bytes", growth ? Value(growth->rss_bytes) : Value()},
        {"outside_heap_bytes", growth ? Value(growth->outside_bytes) : Value()},
-       {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()}});
+       {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()},
+       {"memory_parts", memory_rows(profile)}});
   if (growth && growth->is_mostly_outside()) {
     report.heading = fmt::format(
         "The growth is outside the managed heap: RSS rose by {}, the heap by {} and the profiler "
-        "by {}. The other {} is native memory (AllocHGlobal, a C library, compiled code, thread "
-        "stacks), which takes a native profiler to trace.",
+        "by {}. The other {} is native memory; {}.",
         format_bytes(growth->rss_bytes), format_bytes(growth->heap_bytes),
-        format_bytes(growth->profiler_bytes), format_bytes(growth->outside_bytes));
+        format_bytes(growth->profiler_bytes), format_bytes(growth->outside_bytes),
+        profile.resources.is_recorded ? "'heap-buddy memory' says whose"
+                                      : "record with native=on to trace it");
   }
   Table table;
   table.columns = {{"snapshot", ""},

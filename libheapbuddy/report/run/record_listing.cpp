@@ -57,6 +57,16 @@ class Lister final : public RecordSink {
   void on_notice(const Notice& notice) override { list("notice", notice); }
   void on_unload(const Unload& unload) override { list("unload", unload); }
   void on_missing_lines(const MissingLines& missing) override { list("missing_lines", missing); }
+  void on_resource_site(const ResourceSite& site) override {
+    list("resource_site", site, sites_++);
+  }
+  void on_site_stack(const SiteStack& stack) override { list("site_stack", stack); }
+  void on_site_change(const SiteChange& change) override { list("site_change", change); }
+  void on_resource_reading(const ResourceReading& reading) override {
+    list("resource_reading", reading);
+  }
+  void on_resident_parts(const ResidentParts& parts) override { list("resident_parts", parts); }
+  void on_finalizable_type(const FinalizableType& type) override { list("finalizable_type", type); }
   void on_end(const End& end) override { list("end", end); }
   void on_unknown(uint8_t tag, Bytes body) override {
     deliver("unknown", {{"tag", tag}, {"bytes", body.size()}});
@@ -86,6 +96,7 @@ class Lister final : public RecordSink {
   uint64_t frames_ = 0;
   uint64_t stacks_ = kFirstStack;
   uint64_t contexts_ = 0;
+  uint64_t sites_ = 0;
 };
 
 }  // namespace

@@ -4,9 +4,11 @@
 #include <array>
 #include <vector>
 
+#include "libheapbuddy/analysis/run/memory_parts.h"
 #include "libheapbuddy/analysis/run/peak.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/run/memory.h"
 #include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
@@ -67,6 +69,8 @@ Value::Object process_members(const Profile& profile) {
           {"sample_bytes", process.sample_bytes},
           {"rss_bytes", if_recorded(profile.usage.rss_bytes)},
           {"profiler_bytes", if_recorded(profile.usage.profiler_bytes)},
+          {"peak_rss_bytes", if_recorded(peak_rss_of(profile))},
+          {"memory_parts", memory_rows(profile)},
           {"dumps", profile.dumps.size()},
           {"unwind", Value::Object{{"fast", if_current(latest.fast_unwinds)},
                                    {"fallback", if_current(latest.fallback_unwinds)},

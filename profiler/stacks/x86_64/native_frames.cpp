@@ -1,8 +1,8 @@
 #include "profiler/stacks/x86_64/native_frames.h"
 
+#include <array>
 #include <cstring>
 #include <string_view>
-#include <vector>
 
 // libgcc's search of the loaded objects, which has no installed header.
 struct EhFrameBases {
@@ -151,7 +151,7 @@ class FrameProgram {
       case 0x02: location_ += in.fixed<uint8_t>() * code_factor_; return;
       case 0x03: location_ += in.fixed<uint16_t>() * code_factor_; return;
       case 0x04: location_ += in.fixed<uint32_t>() * code_factor_; return;
-      case 0x0a: return remembered_.push_back(row_);
+      case 0x0a: return remember_row();
       case 0x0b: return restore_row();
       case 0x0e: row_.cfa_offset = static_cast<int64_t>(in.unsigned_leb()); return;
       case 0x0f:  // def_cfa_expression
@@ -188,11 +188,14 @@ class FrameProgram {
     }
   }
 
+  void remember_row() {
+    is_understood_ = remembered_count_ < remembered_.size();
+    if (is_understood_) remembered_[remembered_count_++] = row_;
+  }
+
   void restore_row() {
-    is_understood_ = !remembered_.empty();
-    if (!is_understood_) return;
-    row_ = remembered_.back();
-    remembered_.pop_back();
+    is_understood_ = remembered_count_ > 0;
+    if (is_understood_) row_ = remembered_[--remembered_count_];
   }
 
   uintptr_t location_;
@@ -200,7 +203,8 @@ class FrameProgram {
   uint64_t code_factor_;
   int64_t data_factor_;
   Row row_;
-  std::vector<Row> remembered_;
+  std::array<Row, 8> remembered_;  // not on the heap, as this runs inside malloc
+  size_t remembered_count_ = 0;
   bool is_understood_ = true;
 };
 

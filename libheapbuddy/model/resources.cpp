@@ -1,0 +1,121 @@
+#include "libheapbuddy/model/resources.h"
+
+#include <algorithm>
+
+#include "libheapbuddy/format/limits.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kMaxLibraries = 1000;
+constexpr size_t kMaxLibraryNameBytes = 255;
+constexpr size_t kMaxSamples = 400;
+
+}  // namespace
+
+void Resources::add(const ResourceSite& site, const Symbols& symbols) {
+  require_room("resource sites", sites.size(), kMaxResourceSites);
+  if (site.target_type) require_defined("type", *site.target_type, symbols.type_count());
+  sites.push_back(
+      {site, kEmptyStack, site.resource == Resource::kRuntimeBlock ? kRuntime : kUnnamed});
+}
+
+void Resources::add(const SiteStack& stack, const Symbols& symbols) {
+  require_defined("resource site", stack.site, sites.size());
+  require_defined("stack", stack.stack, symbols.stack_count());
+  ResourceUse& site = sites[stack.site];
+  site.stack = stack.stack;
+  if (site.resource == Resource::kRuntimeBlock) return;
+  count(site, false);
+  if (stack.library.empty()) {
+    site.library = kMarshal;
+  } else if (libraries.size() < kMaxLibraries) {
+    const auto [entry, is_new] =
+        library_ids_.try_emplace(stack.library.substr(0, kMaxLibraryNameBytes), libraries.size());
+    if (is_new) libraries.push_back(entry->first);
+    site.library = entry->second;
+  }
+  count(site, true);
+}
+
+void Resources::add(const SiteChange& change, const Symbols& symbols) {
+  require_defined("resource site", change.site, sites.size());
+  ResourceUse& site = sites[change.site];
+  if (change.finalizer_type) {
+    require_defined("type", *change.finalizer_type, symbols.type_count());
+    site.finalizer_type = static_cast<TypeId>(*change.finalizer_type);
+  }
+  if (exit_us) {
+    site.finalized_at_exit_bytes += change.added.finalized_bytes;
+    return;
+  }
+  count(site, false);
+  site.counters += change.added;
+  site.peak_bytes = change.peak_bytes;
+  site.untouched_bytes = change.untouched_bytes;
+  count(site, true);
+}
+
+void Resources::add(const ResourceReading& reading, const Symbols& symbols) {
+  is_recorded = true;
+  has_gaps |= reading.has_gaps;
+  if (exit_us) return;
+  now_.time_us = std::max(now_.time_us, reading.time_us);
+  running_finalizer.reset();
+  if (reading.finalizing_type) {
+    require_defined("type", *reading.finalizing_type, symbols.type_count());
+    running_finalizer = {static_cast<TypeId>(*reading.finalizing_type),
+                         reading.finalizing_since_us};
+  }
+  if (reading.stage == ResourceReading::Stage::kStart) samples.clear();
+  if (reading.stage >= ResourceReading::Stage::kExit) exit_us = now_.time_us;
+}
+
+void Resources::add(const FinalizableType& type, const Symbols& symbols) {
+  require_defined("type", type.type, symbols.type_count());
+  require_defined("frame", type.finalizer, symbols.frame_count());
+  finalizers[type.type] = type.finalizer;
+}
+
+void Resources::add(const ResidentParts& parts, uint64_t managed_bytes, uint64_t survived_bytes) {
+  now_.parts = parts;
+  now_.managed_bytes = managed_bytes;
+  now_.survived_bytes = survived_bytes;
+  // The latest sample is kept only if enough time has passed since the one before; otherwise the
+  // higher of the two stays.
+  if (const size_t last = samples.size() - 1;
+      samples.size() > 2 && samples[last].time_us < next_kept_us_) {
+    if (samples[last].parts.rss_bytes > samples[last - 1].parts.rss_bytes) {
+      samples[last - 1] = samples[last];
+    }
+    samples.pop_back();
+  } else {
+    next_kept_us_ = now_.time_us + sample_gap_us_;
+  }
+  samples.push_back(now_);
+  if (samples.size() < kMaxSamples) return;
+  // Of each pair after the first sample, the higher stays.
+  sample_gap_us_ = 2 * now_.time_us / kMaxSamples;
+  size_t kept = 1;
+  for (size_t index = 1; index + 2 < samples.size(); index += 2) {
+    samples[kept++] =
+        samples[samples[index + 1].parts.rss_bytes > samples[index].parts.rss_bytes ? index + 1
+                                                                                    : index];
+  }
+  samples.erase(samples.begin() + static_cast<ptrdiff_t>(kept), samples.end() - 1);
+}
+
+bool Resources::has_estimates() const {
+  return std::ranges::any_of(sites,
+                             [](const ResourceUse& site) { return site.counters.samples != 0; });
+}
+
+void Resources::count(const ResourceUse& site, bool is_added) {
+  if (!is_native_memory(site.resource)) return;
+  std::vector<uint64_t>& totals =
+      site.resource == Resource::kMapping ? now_.mapping_bytes : now_.block_bytes;
+  totals.resize(std::max<size_t>(totals.size(), site.library + 1));
+  totals[site.library] += is_added ? site.resident_bytes() : -site.resident_bytes();
+}
+
+}  // namespace heapbuddy

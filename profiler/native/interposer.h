@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "profiler/native/hooks.h"
+#include "profiler/native/loaded_objects.h"
+
+namespace heapbuddy {
+
+// Points the imports of every loaded object at the hooks. The module is loaded long after libc, and
+// so cannot replace a symbol; it rewrites the pointers that the dynamic linker has filled in. The
+// hooks call whatever those pointed to, so a preloaded allocator stays in charge. There is one in a
+// process, and it is never destroyed.
+class Interposer {
+ public:
+  // Hooks the module's own mappings, so that they are counted apart. Throws an Error.
+  explicit Interposer(ResourceRecorder& recorder);
+
+  // Null, or why the process cannot be hooked.
+  const char* obstacle() const { return obstacle_; }
+
+  // Hooks what has been loaded since the last call. It takes the dynamic linker's locks, so it is
+  // not for a hook or a pause.
+  void hook_new_objects();
+
+  bool has_failed() const { return has_failed_; }
+
+ private:
+  // P/Invoke finds its functions by name. That is also the moment after Mono has loaded a library.
+  static void* on_dlsym(void* handle, const char* name);
+
+  void hook(const LoadedObject& object);
+  bool is_wanted(const Hook& hook, const LoadedObject& object) const;
+
+  static inline Interposer* installed_ = nullptr;
+
+  ResourceRecorder& recorder_;
+  AddressRange allocator_code_;
+  std::vector<Hook> hooks_;
+  const char* obstacle_ = nullptr;
+  std::atomic<bool> has_failed_{false};
+
+  std::mutex lock_;  // never held across a call into the dynamic linker
+  std::pair<uint64_t, uint64_t> hooked_counts_;
+  std::set<uintptr_t> hooked_bases_;
+};
+
+// The code of the object that holds a function; empty if there is none.
+AddressRange code_around(const void* function);
+
+}  // namespace heapbuddy

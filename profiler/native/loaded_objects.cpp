@@ -1,0 +1,143 @@
+#include "profiler/native/loaded_objects.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <span>
+
+namespace heapbuddy {
+namespace {
+
+#if defined(__x86_64__)
+constexpr uint32_t kCallSlot = R_X86_64_JUMP_SLOT;
+constexpr std::array<uint32_t, 2> kPointers = {R_X86_64_GLOB_DAT, R_X86_64_64};
+#elif defined(__aarch64__)
+constexpr uint32_t kCallSlot = R_AARCH64_JUMP_SLOT;
+constexpr std::array<uint32_t, 2> kPointers = {R_AARCH64_GLOB_DAT, R_AARCH64_ABS64};
+#else
+constexpr uint32_t kCallSlot = UINT32_MAX;
+constexpr std::array<uint32_t, 0> kPointers = {};
+#endif
+
+// No exception may cross the dynamic linker, which holds its lock.
+template <class Visit>
+void iterate_objects(Visit visit) {
+  const auto call = [](dl_phdr_info* info, size_t /*bytes*/, void* data) noexcept {
+    try {
+      return (*static_cast<Visit*>(data))(*info) ? 0 : 1;
+    } catch (const std::bad_alloc&) {
+      return -1;
+    }
+  };
+  if (dl_iterate_phdr(call, &visit) < 0) throw std::bad_alloc();
+}
+
+}  // namespace
+
+LoadedObject::LoadedObject(const dl_phdr_info& info)
+    : path_(info.dlpi_name), base_(info.dlpi_addr) {
+  const uintptr_t page = getpagesize();
+  for (const ElfW(Phdr) & header : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
+    const AddressRange range = {base_ + header.p_vaddr, base_ + header.p_vaddr + header.p_memsz};
+    if (header.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const ElfW(Dyn)*>(range.start);
+    if (header.p_type == PT_GNU_RELRO) {
+      read_only_after_loading_ = {range.start / page * page, range.end / page * page};
+    }
+    if (header.p_type != PT_LOAD) continue;
+    if ((header.p_flags & PF_W) != 0) writable_.push_back(range);
+    if ((header.p_flags & PF_X) != 0 && code_.end == 0) code_ = range;
+  }
+}
+
+void LoadedObject::for_each_import(const std::function<void(const Import&)>& visit) const {
+  std::array<uintptr_t, DT_JMPREL + 1> entries{};
+  for (const auto* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL) entries[entry->d_tag] = entry->d_un.d_val;
+  }
+  // glibc turns these offsets into addresses, unless the table is read-only.
+  const auto address_of = [&](int tag) {
+    return entries[tag] < base_ ? base_ + entries[tag] : entries[tag];
+  };
+  const auto* const symbols = reinterpret_cast<const Elf64_Sym*>(address_of(DT_SYMTAB));
+  const auto* const names = reinterpret_cast<const char*>(address_of(DT_STRTAB));
+  for (const auto& [table, size] :
+       {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
+    if (entries[table] == 0 || kPointers.empty()) continue;
+    for (const Elf64_Rela& relocation :
+         std::span(reinterpret_cast<const Elf64_Rela*>(address_of(table)),
+                   entries[size] / sizeof(Elf64_Rela))) {
+      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+      const uintptr_t slot = base_ + relocation.r_offset;
+      if ((type != kCallSlot && std::ranges::count(kPointers, type) == 0) ||
+          slot % sizeof(void*) != 0 || std::ranges::none_of(writable_, [&](AddressRange range) {
+            return range.contains(slot);
+          })) {
+        continue;
+      }
+      const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      const uintptr_t value = *reinterpret_cast<const uintptr_t*>(slot);
+      const bool is_defined_here = symbol.st_shndx != SHN_UNDEF;
+      const bool is_unbound = type == kCallSlot && code_.contains(value) &&
+                              !(is_defined_here && value == base_ + symbol.st_value);
+      visit({names + symbol.st_name, reinterpret_cast<void**>(slot), is_unbound, is_defined_here});
+    }
+  }
+}
+
+bool LoadedObject::set_import(void** slot, void* function) const {
+  const uintptr_t page_bytes = getpagesize();
+  const auto address = reinterpret_cast<uintptr_t>(slot);
+  void* const page = reinterpret_cast<void*>(address / page_bytes * page_bytes);
+  const bool is_protected = read_only_after_loading_.contains(address);
+  if (is_protected && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0) return false;
+  std::atomic_ref(*slot).store(function, std::memory_order_release);
+  if (is_protected) mprotect(page, page_bytes, PROT_READ);
+  return true;
+}
+
+std::vector<LoadedObject> loaded_objects() {
+  std::vector<LoadedObject> objects;
+  iterate_objects([&](const dl_phdr_info& info) {
+    objects.emplace_back(info);
+    return true;
+  });
+  return objects;
+}
+
+std::optional<LoadedObject> object_containing(const void* code) {
+  for (LoadedObject& object : loaded_objects()) {
+    if (object.code().contains(reinterpret_cast<uintptr_t>(code))) return std::move(object);
+  }
+  return std::nullopt;
+}
+
+std::pair<uint64_t, uint64_t> load_counts() {
+  std::pair<uint64_t, uint64_t> counts;
+  iterate_objects([&](const dl_phdr_info& info) {
+    counts = {info.dlpi_adds, info.dlpi_subs};
+    return false;
+  });
+  return counts;
+}
+
+void with_object_held(const LoadedObject& object, const std::function<void()>& work) {
+  const std::unique_ptr<void, int (*)(void*)> handle(
+      dlopen(object.path().empty() ? nullptr : object.path().c_str(), RTLD_LAZY | RTLD_NOLOAD),
+      dlclose);
+  link_map* loaded = nullptr;
+  if (handle && dlinfo(handle.get(), RTLD_DI_LINKMAP, &loaded) == 0 &&
+      loaded->l_addr == object.base()) {
+    work();
+  } else {
+    dlerror();  // so that the program does not find our error
+  }
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,186 @@
+#include "profiler/native/resource_recorder.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <new>
+#include <utility>
+
+namespace heapbuddy {
+namespace {
+
+// Mono makes hundreds of thousands of small blocks while it compiles, so those are sampled: one for
+// this many bytes.
+constexpr uint64_t kRuntimeSampleBytes = 64 << 10;
+// Mono's frames between a block and the managed code that asked for it, as Marshal.AllocHGlobal
+// does.
+constexpr size_t kMaxFramesOfRequest = 4;
+
+// The rest are exact, until a thread makes them so fast, or so many are live, that this would cost
+// too much.
+constexpr uint64_t kBusySampleBytes = 8 << 10;
+constexpr int64_t kExactBurst = 500'000;
+constexpr uint64_t kNanosecondsPerExactBlock = 10'000;
+constexpr size_t kMaxExactNodes = 500'000;
+constexpr uint32_t kBlocksPerRefill = 256;
+
+// A walk and its result need this much of the stack.
+constexpr uintptr_t kStackMargin = 16 << 10;
+
+struct ThreadState {
+  AddressRange stack;
+  uint64_t random = 0;
+  int64_t exact_credit = kExactBurst;
+  uint64_t refilled_ns = 0;
+  uint32_t blocks = 0;
+  TypeId finalizer_type = kNoType;
+  bool is_in_hook = false;
+};
+
+// The default TLS model may call malloc at a thread's first use.
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadState this_thread;
+
+uint64_t next_random() {
+  uint64_t bits =
+      (this_thread.random += 0x9e3779b97f4a7c15) ^ reinterpret_cast<uintptr_t>(&this_thread);
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+bool take_exact_credit() {
+  if (this_thread.blocks++ % kBlocksPerRefill == 0) {
+    const uint64_t now_ns = monotonic_ns();
+    const auto earned =
+        static_cast<int64_t>((now_ns - this_thread.refilled_ns) / kNanosecondsPerExactBlock);
+    if (earned > 0) this_thread.refilled_ns = now_ns;
+    this_thread.exact_credit = std::min(kExactBurst, this_thread.exact_credit + earned);
+  }
+  return this_thread.exact_credit > 0 && this_thread.exact_credit-- > 0;
+}
+
+AddressRange usable_stack(const void* frame_pointer) {
+  const AddressRange stack = this_thread.stack;
+  return reinterpret_cast<uintptr_t>(frame_pointer) > stack.start + kStackMargin ? stack
+                                                                                 : AddressRange{};
+}
+
+}  // namespace
+
+ResourceRecorder::ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime)
+    : read_rule_(read_rule), runtime_(runtime) {}
+
+void ResourceRecorder::create_tables() {
+  unwinder.emplace(read_rule_);
+  sites.emplace();
+  blocks.emplace();
+}
+
+// A hook is entered again only by a signal's handler, or by what libc does for the hook itself.
+template <class Work>
+void ResourceRecorder::unless_nested(const Work& work) {
+  if (!is_recording() || std::exchange(this_thread.is_in_hook, true)) return;
+  const int error = errno;
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    has_run_out_ = true;
+  }
+  errno = error;
+  this_thread.is_in_hook = false;
+}
+
+void ResourceRecorder::add_block(const void* address, uint64_t bytes, const Word* frame_pointer) {
+  if (address == nullptr) return;
+  unless_nested([&] {
+    const auto key = reinterpret_cast<uintptr_t>(address);
+    // The address is still here if a library that was not hooked yet has freed it.
+    remove(key);
+    const bool is_runtimes = is_for_runtime(frame_pointer);
+    if (const uint64_t count = count_for(bytes, is_runtimes)) {
+      record(key,
+             find_site(is_runtimes ? Resource::kRuntimeBlock : Resource::kBlock, kNoType,
+                       frame_pointer),
+             count, bytes);
+    }
+  });
+}
+
+void ResourceRecorder::add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes,
+                           const Word* frame_pointer) {
+  unless_nested([&] {
+    remove(key);
+    if (const uint64_t count = count_for(bytes, false)) {
+      record(key, find_site(resource, target_type, frame_pointer), count, bytes);
+    }
+  });
+}
+
+SiteId ResourceRecorder::site_of(Resource resource, const Word* frame_pointer) {
+  auto site = static_cast<SiteId>(resource);
+  unless_nested([&] { site = find_site(resource, kNoType, frame_pointer); });
+  return site;
+}
+
+// Whether Mono made the block for itself, directly or through libc.
+bool ResourceRecorder::is_for_runtime(const Word* frame_pointer) {
+  const bool is_from_runtime = runtime_.code.contains(frame_pointer[1]);
+  if (is_from_runtime && (runtime_.current_domain() == nullptr || runtime_.is_inside_pause())) {
+    return true;
+  }
+  if (!is_from_runtime && !runtime_.libc_code.contains(frame_pointer[1])) return false;
+  if (runtime_.is_inside_pause()) return true;
+  bool is_runtimes = true;
+  size_t frames = 0;
+  unwinder->walk(frame_pointer, usable_stack(frame_pointer), [&](uintptr_t address, CodeKind kind) {
+    if (runtime_.code.contains(address)) return ++frames <= kMaxFramesOfRequest;
+    if (runtime_.libc_code.contains(address)) return true;
+    is_runtimes =
+        runtime_.profiler_code.contains(address) || (frames > 0 && kind != CodeKind::kManaged);
+    return false;
+  });
+  return is_runtimes;
+}
+
+// How many blocks the record stands for, or 0 if this one is passed over.
+uint64_t ResourceRecorder::count_for(uint64_t bytes, bool is_for_runtime) {
+  if (!is_for_runtime && take_exact_credit() && blocks->node_count() < kMaxExactNodes) return 1;
+  const uint64_t interval = is_for_runtime ? kRuntimeSampleBytes : kBusySampleBytes;
+  const uint64_t count =
+      std::clamp<uint64_t>(interval / std::max<uint64_t>(bytes, 16), 1, Block::kMaxCount);
+  return (next_random() >> 32) * count >> 32 == 0 ? count : 0;
+}
+
+SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type,
+                                   const Word* frame_pointer) {
+  void* const domain = runtime_.current_domain();
+  // A pause waits for its own thread and for the collector's workers, which have no domain. They do
+  // not walk, as finding unwind tables takes the loader's lock in older versions of glibc.
+  const bool is_collector =
+      runtime_.is_inside_pause() || (domain == nullptr && runtime_.code.contains(frame_pointer[1]));
+  const RawStack stack =
+      unwinder->take(frame_pointer, is_collector ? AddressRange{} : usable_stack(frame_pointer));
+  return sites->site_of({resource, target_type, unwinder->version(), domain}, stack, !is_collector);
+}
+
+void ResourceRecorder::record(uint64_t key, SiteId site, uint64_t count, uint64_t bytes) {
+  const Block block = {site, count, std::min(bytes, Block::kMaxBytes)};
+  sites->count_acquired(site, count, count * block.bytes, count > 1);
+  put_back(key, block);
+}
+
+void ResourceRecorder::put_back(uint64_t key, Block block) {
+  if (blocks->add(key, block)) return;
+  release(block);
+  has_run_out_ = true;
+}
+
+AddressRange ResourceRecorder::learn_stack_bounds() {
+  if (this_thread.stack.end == 0) this_thread.stack = own_stack_bounds();
+  return this_thread.stack;
+}
+
+void ResourceRecorder::set_finalizer_type(TypeId type) { this_thread.finalizer_type = type; }
+
+TypeId ResourceRecorder::finalizer_type() { return this_thread.finalizer_type; }
+
+}  // namespace heapbuddy

@@ -1,0 +1,149 @@
+#include "profiler/stacks/raw_unwinder.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <span>
+
+namespace heapbuddy {
+namespace {
+
+// Mono aligns every method to this.
+constexpr uintptr_t kUnitBytes = 16;
+constexpr uintptr_t kMaxMethodBytes = 256 << 10;
+constexpr uintptr_t kMaxTrampolineWords = 256;
+
+// Never an address of code.
+uint64_t unit_key(uintptr_t address) { return address / kUnitBytes | uint64_t{1} << 63; }
+
+bool is_mapped(uintptr_t start, uintptr_t end) {
+  start -= start % getpagesize();
+  return madvise(reinterpret_cast<void*>(start), end - start, MADV_WILLNEED) == 0;
+}
+
+ManagedCode code_between(uintptr_t start, uintptr_t end) {
+  return {Bytes(reinterpret_cast<const uint8_t*>(start), end - start), 0};
+}
+
+}  // namespace
+
+void RawUnwinder::add_method(AddressRange code) {
+  const std::lock_guard locked(lock_);
+  bool has_old_rules = false;
+  for (uintptr_t unit = code.start; unit < code.end; unit += kUnitBytes) {
+    has_old_rules |= rules_.find(unit_key(unit)) != 0;
+    if (unit != code.start && methods_.find(unit_key(unit)) != 0) methods_.set(unit_key(unit), 0);
+  }
+  methods_.set(unit_key(code.start), code.end);
+  const auto images = std::span(images_).first(image_count_);
+  if (!has_old_rules ||
+      std::ranges::any_of(images, [&](AddressRange image) { return image.contains(code.start); })) {
+    return;
+  }
+  rules_.clear();
+  ++version_;
+}
+
+void RawUnwinder::add_precompiled_image(AddressRange code) {
+  const std::lock_guard locked(lock_);
+  const auto known = std::span(images_).first(image_count_);
+  if (known.size() == images_.size() ||
+      std::ranges::count(known, code.start, &AddressRange::start) != 0) {
+    return;
+  }
+  images_[image_count_] = code;
+  ++image_count_;
+}
+
+void RawUnwinder::forget_rules() {
+  const std::lock_guard locked(lock_);
+  rules_.clear();
+  ++version_;
+}
+
+RawStack RawUnwinder::take(const Word* frame_pointer, AddressRange stack) {
+  RawStack taken;
+  bool is_past_native = false;
+  taken.is_whole = walk(frame_pointer, stack, [&](uintptr_t address, CodeKind kind) {
+    if (kind == CodeKind::kManaged) {
+      is_past_native = true;
+      taken.addresses[taken.count++] = address;
+    } else if (!is_past_native && kind != CodeKind::kTrampoline) {
+      // The outermost native frame tells which library was called, so it takes the last place.
+      taken.count = taken.native_count = std::min<uint8_t>(taken.count + 1, RawStack::kMaxNative);
+      taken.addresses[taken.count - 1] = address;
+    }
+    return taken.count < RawStack::kMaxFrames;
+  });
+  return taken;
+}
+
+bool RawUnwinder::step(Position& at, FrameRule rule, const Word* end) {
+  if (rule.words_to_top == 0) return false;
+  const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(at.rbp) : at.slot + 1;
+  if (base <= at.slot || base >= end || reinterpret_cast<uintptr_t>(base) % sizeof(Word) != 0) {
+    return false;
+  }
+  if (rule.kind == CodeKind::kTrampoline && base > at.slot + kMaxTrampolineWords) return false;
+  const Word* top = base + rule.words_to_top;
+  if (rule.is_realigned) {
+    if (base <= at.slot + rule.words_to_top) return false;
+    top = reinterpret_cast<const Word*>(*(base - rule.words_to_top));
+    at.rbp = *base;
+  }
+  if (top <= base || top > end) return false;
+  if (rule.rbp_words_below_top != 0) {
+    if (top - rule.rbp_words_below_top <= at.slot) return false;
+    at.rbp = *(top - rule.rbp_words_below_top);
+  }
+  at.slot = top - 1;
+  return true;
+}
+
+FrameRule RawUnwinder::learn(uintptr_t return_address) {
+  constexpr uintptr_t kLowestCode = 0x10000;
+  if (return_address < kLowestCode || return_address >> 56 != 0) {
+    return FrameRule::bare(CodeKind::kUnusable);
+  }
+  const FrameRule rule = read(return_address);
+  if (const std::unique_lock locked{lock_, std::try_to_lock}) {
+    rules_.set(return_address, rule.word());
+    rules_.set(unit_key(return_address - 1), 1);
+  }
+  return rule;
+}
+
+// Code is read only where the stack of a running thread returns to it. After a wrong guess the
+// address may be a stale one, whose code Mono has freed, so a method's pages are first checked.
+FrameRule RawUnwinder::read(uintptr_t return_address) const {
+  const auto managed = [&](uintptr_t start) {
+    const FrameRule rule = read_rule_(return_address, code_between(start, return_address));
+    return rule.kind == CodeKind::kManaged ? rule : FrameRule::bare(CodeKind::kManaged);
+  };
+  const auto images = std::span(images_).first(image_count_);
+  const auto image =
+      std::ranges::find_if(images, [&](AddressRange one) { return one.contains(return_address); });
+  if (image == images.end()) {
+    if (const FrameRule rule = read_rule_(return_address, std::nullopt);
+        rule.kind != CodeKind::kUnknown) {
+      return rule;
+    }
+  }
+  const uintptr_t last = (return_address - 1) / kUnitBytes * kUnitBytes;
+  const uintptr_t lowest =
+      image != images.end() ? image->start : last - std::min(last, kMaxMethodBytes);
+  for (uintptr_t unit = last; unit > lowest; unit -= kUnitBytes) {
+    const uintptr_t end = methods_.find(unit_key(unit));
+    if (end >= return_address && is_mapped(unit, return_address)) return managed(unit);
+    if (end != 0) break;
+  }
+  for (uintptr_t unit = last;
+       image != images.end() && unit >= lowest && last - unit < kMaxMethodBytes;
+       unit -= kUnitBytes) {
+    if (const FrameRule rule = managed(unit); rule.words_to_top != 0) return rule;
+  }
+  return FrameRule::of(CodeKind::kTrampoline, kFramePointerLayout);
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <optional>
+
+#include "libheapbuddy/format/limits.h"
+#include "profiler/stacks/frame_rule.h"
+#include "profiler/support/address_range.h"
+#include "profiler/support/shared_map.h"
+
+namespace heapbuddy {
+
+// Return addresses, innermost first: native ones down to the first managed frame, then managed
+// ones.
+struct RawStack {
+  static constexpr size_t kMaxNative = 24;
+  static constexpr size_t kMaxFrames = kMaxNative + 72;
+
+  uint8_t native_count = 0;
+  uint8_t count = 0;
+  bool is_whole = false;
+  std::array<uintptr_t, kMaxFrames> addresses;
+};
+
+// Walks a stack from inside malloc, where the caller may be Mono with any of its locks held, or the
+// thread that has stopped the world. So unlike Unwinder it never calls Mono or malloc, never waits
+// for a lock, and names nothing. It learns where managed code is from add_method().
+class RawUnwinder {
+ public:
+  using Word = uintptr_t;
+  // As read_frame_rule(). Null on a processor without frame rules, where a stack is one address.
+  using RuleReader = FrameRule (*)(uintptr_t return_address,
+                                   const std::optional<ManagedCode>& managed);
+
+  explicit RawUnwinder(RuleReader read_rule) : read_rule_(read_rule) {}
+
+  // These three are not for a hook or a pause.
+  void add_method(AddressRange code);
+  // Mono does not announce a precompiled method that is only called directly, so within an image
+  // such a method's start is found by its prologue.
+  void add_precompiled_image(AddressRange code);
+  void forget_rules();
+
+  // Changes when an address may have come to mean other code.
+  uint32_t version() const { return version_.load(std::memory_order_acquire); }
+
+  // Calls `visit(return_address, kind)` from the innermost frame outward, until it returns false.
+  // Reads nothing outside `stack`. True if it reached the thread's outermost frame.
+  template <class Visit>
+  bool walk(const Word* frame_pointer, AddressRange stack, Visit visit) {
+    Position at = {frame_pointer + 1, frame_pointer[0]};
+    if (read_rule_ == nullptr || !stack.contains(reinterpret_cast<uintptr_t>(frame_pointer))) {
+      visit(*at.slot, CodeKind::kNative);
+      return false;
+    }
+    for (CodeKind callee = CodeKind::kNative;;) {
+      const FrameRule rule = rule_for(*at.slot);
+      if (rule.kind == CodeKind::kOutermost) return true;
+      // A trampoline's layout is a guess, which holds only if managed code called it.
+      if (callee == CodeKind::kTrampoline && rule.kind != CodeKind::kManaged) return false;
+      if (!visit(*at.slot, rule.kind) ||
+          !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
+        return false;
+      }
+      callee = rule.kind;
+    }
+  }
+
+  RawStack take(const Word* frame_pointer, AddressRange stack);
+
+ private:
+  struct Position {
+    const Word* slot;  // of a return address
+    Word rbp;
+  };
+
+  FrameRule rule_for(uintptr_t return_address) {
+    const uint64_t word = rules_.find(return_address);
+    return word != 0 ? FrameRule::from_word(word) : learn(return_address);
+  }
+
+  static bool step(Position& at, FrameRule rule, const Word* end);
+  FrameRule learn(uintptr_t return_address);
+  FrameRule read(uintptr_t return_address) const;
+
+  const RuleReader read_rule_;
+  SharedMap rules_;    // by return address; also marks each 16-byte unit that has one
+  SharedMap methods_;  // the end of a method, by its first unit
+  std::array<AddressRange, 256> images_;
+  std::atomic<size_t> image_count_{0};
+  std::atomic<uint32_t> version_{0};
+  std::mutex lock_;
+};
+
+}  // namespace heapbuddy
