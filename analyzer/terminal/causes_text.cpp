@@ -128,7 +128,7 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
 std::string place_of(const Value& cause) {
   if (!cause["held_by"].is_null()) return " in " + cause["held_by"].text();
   const Value::List& frames = cause["own_frames"].list();
-  return frames.empty() ? "" : " from " + format_frame_briefly(frames.front());
+  return frames.empty() ? "" : ", made at " + format_frame_briefly(frames.front());
 }
 
 void write_bounded(Page& page, const Value& diagnosis) {

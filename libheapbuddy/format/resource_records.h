@@ -60,8 +60,8 @@ struct SiteStack {
   }
 };
 
-// A handle's bytes are those of the object that it keeps alive. Threads, assemblies and dynamic
-// methods are only counted.
+// A handle's bytes are those of the object that it keeps alive, and a dynamic method's those of its
+// code. Threads and assemblies are only counted.
 struct ResourceCounters {
   uint64_t acquired = 0;
   uint64_t acquired_bytes = 0;

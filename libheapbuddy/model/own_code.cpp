@@ -2,15 +2,16 @@
 
 #include <fmt/format.h>
 #include <glib.h>
-#include "libheapbuddy/base/error.h"
 
 #include <algorithm>
 #include <memory>
 #include <set>
 
+#include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/format/resource_records.h"
 
 namespace heapbuddy {
 namespace {
@@ -51,6 +52,7 @@ void require_known_assemblies(const OwnCode& own_code, const Symbols& symbols) {
     known.insert(symbols.method(method).assembly);
   }
   known.erase("");
+  known.erase(kNativeAssembly);
   for (const std::string& pattern : own_code.assemblies) {
     if (std::ranges::any_of(known,
                             [&](const std::string& name) { return matches(pattern, name); })) {

@@ -61,11 +61,11 @@ void Resources::add(const ResourceReading& reading, const Symbols& symbols) {
   has_gaps |= reading.has_gaps;
   if (exit_us) return;
   now_.time_us = std::max(now_.time_us, reading.time_us);
-  running_finalizer.reset();
+  if (slow_finalizer) slow_finalizer->has_returned = true;
   if (reading.finalizing_type) {
     require_defined("type", *reading.finalizing_type, symbols.type_count());
-    running_finalizer = {static_cast<TypeId>(*reading.finalizing_type),
-                         reading.finalizing_since_us};
+    slow_finalizer = {static_cast<TypeId>(*reading.finalizing_type), reading.finalizing_since_us,
+                      reading.time_us};
   }
   if (reading.stage == ResourceReading::Stage::kStart) samples.clear();
   if (reading.stage >= ResourceReading::Stage::kExit) exit_us = now_.time_us;

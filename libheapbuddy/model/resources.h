@@ -34,9 +34,11 @@ struct MemorySample {
   uint64_t survived_bytes = 0;          // the latest collection
 };
 
-struct RunningFinalizer {
+struct SlowFinalizer {
   TypeId type = 0;
   uint64_t since_us = 0;
+  uint64_t seen_us = 0;  // when it was last seen running
+  bool has_returned = false;
 };
 
 // What a run with native=on holds outside the managed heap. Each add() throws FormatError for an id
@@ -53,8 +55,8 @@ class Resources {
   std::vector<ResourceUse> sites;
   std::vector<std::string> libraries = {"(not named yet)", "Mono runtime", "Marshal"};
   std::map<TypeId, FrameId> finalizers;
-  std::optional<RunningFinalizer> running_finalizer;  // at the latest reading before the shutdown
-  std::optional<uint64_t> exit_us;                    // when the program was done
+  std::optional<SlowFinalizer> slow_finalizer;  // the latest before the shutdown
+  std::optional<uint64_t> exit_us;              // when the program was done
   // From Mono's start on. A long run's are thinned; the first, the highest and the latest stay.
   std::vector<MemorySample> samples;
 

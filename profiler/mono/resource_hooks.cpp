@@ -151,7 +151,8 @@ void ResourceHooks::follow_code(MonoProfilerHandle handle) {
       is_dynamic = is_dynamic_method(method);
     });
     if (is_dynamic) {
-      add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod);
+      add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod, kNoType,
+                        mono.jit_info_get_code_size(code));
     }
   });
   mono.profiler_set_method_free_callback(handle, [](MonoProfiler*, MonoMethod* method) {

@@ -25,27 +25,30 @@ void MappingTable::apply(const MappingEvent& event) {
 bool MappingTable::erase(uintptr_t start, uintptr_t end, TypeId finalizer_type) {
   if (start >= end) return false;
   split_at(start);
-  split_at(end);
+  const bool has_tail = split_at(end);
   bool was_known = false;
   for (auto one = mappings_.lower_bound(start); one != mappings_.end() && one->first < end;
        one = mappings_.erase(one)) {
     was_known = true;
-    const Mapping& mapping = one->second;
+    Mapping& mapping = one->second;
+    if (has_tail && mapping.end == end) {
+      mappings_.at(end).is_counted = std::exchange(mapping.is_counted, false);
+    }
     if (mapping.owner == MappingOwner::kLibrary) {
-      sites_.count_released(mapping.site, mapping.is_first_part ? 1 : 0, mapping.end - one->first,
+      sites_.count_released(mapping.site, mapping.is_counted ? 1 : 0, mapping.end - one->first,
                             finalizer_type);
     }
   }
   return was_known;
 }
 
-void MappingTable::split_at(uintptr_t address) {
+bool MappingTable::split_at(uintptr_t address) {
   const auto next = mappings_.lower_bound(address);
-  if (next == mappings_.begin()) return;
+  if (next == mappings_.begin()) return false;
   Mapping& before = std::prev(next)->second;
-  if (before.end > address) {
-    mappings_[address] = {std::exchange(before.end, address), before.owner, before.site, false};
-  }
+  if (before.end <= address) return false;
+  mappings_[address] = {std::exchange(before.end, address), before.owner, before.site, false};
+  return true;
 }
 
 }  // namespace heapbuddy

@@ -16,7 +16,7 @@ class MappingTable {
     uintptr_t end;
     MappingOwner owner;
     SiteId site;
-    bool is_first_part;  // of an mmap, which counts as released when that part goes
+    bool is_counted;  // one part of each mmap is, and the mmap counts as released with it
   };
 
   explicit MappingTable(SiteTable& sites) : sites_(sites) {}
@@ -29,7 +29,8 @@ class MappingTable {
  private:
   // Returns whether anything was there.
   bool erase(uintptr_t start, uintptr_t end, TypeId finalizer_type);
-  void split_at(uintptr_t address);
+  // Returns whether a mapping was cut in two.
+  bool split_at(uintptr_t address);
 
   SiteTable& sites_;
   std::map<uintptr_t, Mapping> mappings_;

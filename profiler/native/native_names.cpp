@@ -41,7 +41,9 @@ NativeNames::Named NativeNames::name(std::span<const uintptr_t> return_addresses
     }
     if (runtime_.libc_code.contains(address)) continue;
     is_only_libc = false;
-    if (!runtime_.code.contains(address)) named.library = code.library;
+    // Every std::thread starts in the C++ library.
+    const bool is_plumbing = code.library.starts_with("libstdc++") && !named.library.empty();
+    if (!runtime_.code.contains(address) && !is_plumbing) named.library = code.library;
   }
   if (is_only_libc) named.library = "libc";
   return named;

@@ -100,7 +100,8 @@ std::optional<Residency> ResourceMonitor::measure_if_due(uint64_t now_us, bool i
   const uint64_t rss_bytes = parts_.resident.bytes();
   const uint64_t change =
       std::max(rss_bytes, measured_rss_bytes_) - std::min(rss_bytes, measured_rss_bytes_);
-  const bool is_stale = change >= std::max(kNoticeableBytes, rss_bytes / 500) ||
+  const bool is_stale = std::max<uint64_t>(change, std::abs(native_change_bytes_)) >=
+                            std::max(kNoticeableBytes, rss_bytes / 500) ||
                         (has_changed_since_measure_ && now_us >= measured_us_ + kMaxMeasureAgeUs);
   if (parts_.recorder.mappings.has_overflowed() ||
       (!is_forced && (!is_stale || now_us < next_measure_us_))) {
@@ -109,6 +110,7 @@ std::optional<Residency> ResourceMonitor::measure_if_due(uint64_t now_us, bool i
   std::optional<Residency> residency =
       meter_.measure(mappings_, *parts_.recorder.blocks, *parts_.recorder.sites);
   measured_rss_bytes_ = rss_bytes;
+  native_change_bytes_ = 0;
   measured_us_ = parts_.clock.now_us();
   next_measure_us_ = measured_us_ + kRestPerMeasure * (measured_us_ - now_us);
   return residency;
@@ -144,6 +146,10 @@ bool ResourceMonitor::write_sites(const std::optional<Residency>& residency) {
       change.added.*member -= before.added.*member;
     }
     changes.add(change);
+    if (!residency && is_native_memory(sites.definition(site).resource)) {
+      native_change_bytes_ +=
+          static_cast<int64_t>(change.added.acquired_bytes - change.added.released_bytes);
+    }
     before = now;
   }
   if (definitions.failed() || changes.failed() || posted.failed()) throw std::bad_alloc();

@@ -70,6 +70,7 @@ class ResourceMonitor {
   Stage stage_ = Stage::kRunning;
   ResourceReading previous_;
   uint64_t measured_rss_bytes_ = 0;
+  int64_t native_change_bytes_ = 0;  // since then
   uint64_t measured_us_ = 0;
   uint64_t next_measure_us_ = 0;
   bool has_changed_since_measure_ = true;

@@ -90,6 +90,19 @@ class Bench:
         self.judge("real programs: geometric mean of exact / unprofiled",
                    statistics.geometric_mean(slowdowns), most=1.25)
 
+    def native(self) -> None:
+        generate_classes(3000)
+        print()
+        for name, program in REAL_PROGRAMS.items():
+            costs = in_turns({mode: partial(run_mono, mode, program)
+                              for mode in ("exact", "native")}, 3 * self.rounds)
+            print(f"{name}: {costs['exact'].seconds:.2f} s, with native=on "
+                  f"{costs['native'].seconds:.2f} s", flush=True)
+            self.judge(f"{name}: native=on / exact", costs["native"].slowdown, most=1.1)
+            memory = report("memory", "native.log")
+            self.judge(f"{name}: % of RSS unexplained",
+                       100 * memory["unexplained_bytes"] / memory["rss_bytes"], most=10)
+
     def reader(self) -> None:
         for mode in ("exact", "log"):
             run_mono(mode, REAL_PROGRAMS["mono-api-info"])
@@ -233,7 +246,8 @@ class Bench:
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
-    "real": Bench.real, "loop": Bench.loop, "heap": Bench.heap, "roots": Bench.roots,
+    "real": Bench.real, "native": Bench.native, "loop": Bench.loop, "heap": Bench.heap,
+    "roots": Bench.roots,
     "reader": Bench.reader, "scaling": Bench.scaling, "sites": Bench.sites,
     "leaks": Bench.leaks, "large-log": Bench.large_log, "dumps": Bench.dumps,
 }

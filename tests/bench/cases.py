@@ -87,6 +87,9 @@ def score(source: Path, name: str, is_fixed: bool, reuses_log: bool) -> str:
         record(log, mode, [f"{source.stem}.exe", *(["fixed"] if is_fixed else [])])
     expected = [] if is_fixed else expected_causes(source)
     outcome = outcome_of(report("leaks", str(log)), expected, mode.names_holders)
+    memory = report("memory", str(log))
+    if memory["unexplained_bytes"] * 10 > memory["rss_bytes"]:
+        outcome = "OVER A TENTH OF RSS IS UNEXPLAINED"
     if outcome != "right":
         print(f"{log}: {outcome}", flush=True)
     return outcome

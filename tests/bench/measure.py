@@ -20,6 +20,7 @@ MODES: dict[str, tuple[list[str], str]] = {
     "exact": (["--profile=probe", "--profile=heap-buddy:exact.log"], "exact.log"),
     "sampled": (["--profile=probe", "--profile=heap-buddy:sampled.log,sample=512k"], "sampled.log"),
     "log": (["--profile=probe", "--profile=log:alloc,maxframes=32,output=peer.mlpd"], "peer.mlpd"),
+    "native": (["--profile=probe", "--profile=heap-buddy:native.log,native=on"], "native.log"),
     "verify": (["--profile=heap-buddy:verify.log,unwind=verify"], "verify.log"),
     "dump": (["--profile=probe", "--profile=heap-buddy:dump.log,dump=exit"], "dump.log"),
     "heapshot": (["--profile=probe", "--profile=log:heapshot,output=shot.mlpd"], "shot.mlpd"),

@@ -46,8 +46,11 @@ def require(holds: bool, problem: str) -> None:
 
 def start(program: Path, scenario: str, log: str, keys: str,
           number: int) -> subprocess.Popen[str]:
+    # Three runs in four have native=on, and each runtime has its turn without.
+    native = "off" if number // len(RUNTIMES) % 4 == 3 else "on"
     return subprocess.Popen(
-        ["mono", f"--profile=heap-buddy:{log},quiet=on,{keys}", str(program), scenario],
+        ["mono", f"--profile=heap-buddy:{log},quiet=on,native={native},{keys}", str(program),
+         scenario],
         env=os.environ | RUNTIMES[number % len(RUNTIMES)], stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT, text=True)
 
@@ -112,6 +115,8 @@ def main() -> int:
 
     trials: dict[str, Callable[[str, int], None]] = {
         scenario[0]: partial(repeat, program, *scenario) for scenario in SCENARIOS}
+    trials["Native"] = partial(repeat, build / "tests/programs/Natives.exe", "race",
+                               "collect-every=20ms", 0)
     trials["kill -9"] = partial(kill_at_random, program)
     failures = 0
     for name, trial in trials.items():

@@ -96,6 +96,8 @@ void run_log_commands() {
       "gcstats input",
       "events input --limit 20",
       "leaks input",
+      "memory input",
+      "backtraces input --native --limit 5",
       "html input -o /dev/null",
       "export input --format massif",
       "export input --format pprof",

@@ -77,7 +77,7 @@ struct Cause {
 
   std::vector<std::string> holders;  // several if they hold the same objects
   RootKind root_kind = RootKind::kStatic;
-  bool is_spread = false;                // over many lines, and known only by its type
+  bool is_spread = false;                // over many lines or many holders
   std::optional<ContextId> site;         // where most of that type were made
   std::optional<ContextId> adding_site;  // where the structure last outgrew its storage
   std::vector<SiteAmount> sites;         // of all that it holds, the most bytes first

@@ -47,6 +47,11 @@ class DebrisFinder {
         });
   }
 
+  bool is_made_by_program(const Cause& handles) const {
+    return has_method_of(symbols_, stack_of(handles, symbols_),
+                         "System.Runtime.InteropServices.GCHandle");
+  }
+
   bool follows_from(const Cause& part, const Cause& cause) const {
     const bool is_managed = part.kind == CauseKind::kManaged;
     const bool is_of_runtime =
@@ -54,22 +59,30 @@ class DebrisFinder {
     switch (cause.kind) {
       case CauseKind::kFinalizerBlocked: return waits_for_finalizer(part);
       case CauseKind::kThreads:
+        if (part.kind == CauseKind::kGcHandles && is_made_by_program(part)) return false;
         if (is_managed && part.dump && part.root_kind != RootKind::kStatic) {
           return part.root_kind != RootKind::kFinalizerQueue && is_one_for_each(part, cause);
         }
         return shares_line(part, cause) ||
                (is_of_runtime && (!own_frame(part) || shares_method(part, cause))) ||
-               (!part.dump && (shares_method(part, cause) || !own_frame(part)) &&
+               (is_managed && !part.dump &&
+                (shares_method(part, cause) || !own_frame(part) ||
+                 part.growth_bytes * 4 < cause.growth_bytes) &&
                 is_one_for_each(part, cause));
       case CauseKind::kAssemblies:
         return shares_line(part, cause) ||
                (is_of_runtime && (!own_frame(part) || shares_method(part, cause) || is_managed));
       case CauseKind::kGcHandles:
-        return is_managed && (part.dump ? part.shape == Shape::kHandles : is_target(part, cause));
+        return is_managed && (!part.dump || part.shape == Shape::kHandles) &&
+               is_target(part, cause);
       case CauseKind::kUndisposed:
         return is_managed ? waits_for_finalizer(part) && shares_method(part, cause)
-                          : part.kind == cause.kind && shares_line(part, cause);
-      case CauseKind::kNative: return part.kind == cause.kind && shares_line(part, cause);
+                          : part.kind == cause.kind &&
+                                (shares_line(part, cause) ||
+                                 (part.type == cause.type && shares_method(part, cause)));
+      case CauseKind::kNative:
+        return part.kind == cause.kind && (shares_line(part, cause) ||
+                                           (part.type == cause.type && shares_method(part, cause)));
       default: return false;
     }
   }
@@ -78,7 +91,11 @@ class DebrisFinder {
   static constexpr size_t kComparedSites = 8;
 
   std::optional<FrameId> own_frame(const Cause& cause) const {
-    const StackId stack = own_[stack_of(cause, symbols_)];
+    return own_frame(stack_of(cause, symbols_));
+  }
+
+  std::optional<FrameId> own_frame(StackId whole) const {
+    const StackId stack = own_[whole];
     if (stack < kFirstStack ||
         !charging_.own_code.includes(symbols_.method(innermost_method(symbols_, stack)).assembly)) {
       return std::nullopt;
@@ -86,8 +103,12 @@ class DebrisFinder {
     return symbols_.stack(stack).frame;
   }
 
-  bool shares_line(const Cause& one, const Cause& other) const {
-    return own_frame(one) && own_frame(one) == own_frame(other);
+  // A structure's line is also the one that adds to it.
+  bool shares_line(const Cause& part, const Cause& cause) const {
+    const std::optional<FrameId> line = own_frame(cause);
+    return line &&
+           (line == own_frame(part) ||
+            (part.adding_site && line == own_frame(symbols_.context(*part.adding_site).stack)));
   }
 
   // A lambda counts as the method that declares it.
@@ -155,6 +176,10 @@ void merge(Cause& into, const Cause& part) {
   into.growth_bytes += part.growth_bytes + part.later_growth_bytes;
   into.live_bytes += part.live_bytes;
   into.native_bytes += part.native_bytes;
+  if (into.retained_bytes) *into.retained_bytes += part.live_bytes;
+  if (into.kind == part.kind && into.type == part.type && into.kind != CauseKind::kUndisposed) {
+    into.objects += part.objects;
+  }
   into.peak_bytes += into.kind == CauseKind::kUndisposed ? part.peak_bytes : 0;
   into.is_estimated |= part.is_estimated;
   into.sites.insert(into.sites.end(), part.sites.begin(), part.sites.end());
@@ -196,6 +221,15 @@ void fold_debris(const Profile& profile, const Charging& charging, Diagnosis& di
   const auto rank = [](const Cause& cause) {
     return std::ranges::find(kOrder, cause.kind) - kOrder.begin();
   };
+  // What the program's own handles hold is taken first, as threads also hold objects by handles.
+  for (size_t index = 0; index < causes.size(); ++index) {
+    if (causes[index].kind != CauseKind::kGcHandles || !finder.is_made_by_program(causes[index])) {
+      continue;
+    }
+    index = absorb(diagnosis, index, [&](const Cause& part, const Cause& handles) {
+      return finder.follows_from(part, handles);
+    });
+  }
   for (const CauseKind kind : kOrder) {
     // The managed holders of wrappers take their turn once a blocked finalizer has taken what waits
     // behind it.

@@ -74,9 +74,10 @@ class Diagnoser {
       if (dumped) accept(std::move(dumped->structures), true);
       // Growth that is spread over very many holders shows only by backtrace.
       if (dumped && !censuses.empty()) {
-        accept(examine(*censuses.front(),
-                       [&](ContextId context) { return !dumped->is_judged[context]; }),
-               false);
+        std::vector<Cause> spread = examine(
+            *censuses.front(), [&](ContextId context) { return !dumped->is_judged[context]; });
+        for (Cause& cause : spread) cause.is_spread = true;
+        accept(std::move(spread), false);
       }
     } else {
       result_.gc = censuses.front()->gc;
@@ -84,6 +85,7 @@ class Diagnoser {
       if (dumped) add_holders_of(std::move(dumped->structures), found);
       accept(std::move(found), true);
     }
+    note_final_bytes(censuses);
     examine_before_clean_up(censuses);
     return std::move(result_);
   }
@@ -235,7 +237,22 @@ class Diagnoser {
   }
 
   bool is_gone(ContextId context, uint64_t bytes_then) const {
-    return profile_.counters(context).live_bytes < bytes_then / 2;
+    return context >= final_bytes_.size() || final_bytes_[context] < bytes_then / 2;
+  }
+
+  // What is live at the end. Mono's shutdown frees what the threads held, so a census at exit
+  // counts instead.
+  void note_final_bytes(const std::vector<const Census*>& censuses) {
+    final_bytes_.resize(profile_.symbols.context_count());
+    if (!censuses.empty() && is_after_main(collection(censuses.front()->gc))) {
+      for (const Survivors& entry : censuses.front()->entries) {
+        final_bytes_[entry.context] += entry.bytes;
+      }
+      return;
+    }
+    for (ContextId context = 0; context < final_bytes_.size(); ++context) {
+      final_bytes_[context] = profile_.counters(context).live_bytes;
+    }
   }
 
   // A program that cleans up before it exits, or whose Main has returned, has lost its leak by the
@@ -269,7 +286,8 @@ class Diagnoser {
   const LiveHistory& history_;
   const DiagnosisOptions& options_;
   std::deque<Census> derived_;
-  std::vector<bool> is_explained_;  // by context
+  std::vector<bool> is_explained_;     // by context
+  std::vector<uint64_t> final_bytes_;  // the same
   Diagnosis result_;
 };
 

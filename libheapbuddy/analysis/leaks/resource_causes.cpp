@@ -12,6 +12,7 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/analysis/leaks/resource_trend.h"
+#include "libheapbuddy/base/framework.h"
 
 namespace heapbuddy {
 namespace {
@@ -23,6 +24,7 @@ constexpr uint64_t kMinCount = 5;
 constexpr uint64_t kMinNativeBytes = 16 << 10;
 // Mono's own memory grows as code runs for the first time, and is known only from samples.
 constexpr uint64_t kMinRuntimeBytes = 1 << 20;
+constexpr double kMinRuntimeGrowthUs = 1e6;
 constexpr uint64_t kRuntimeSampleBytes = 64 << 10;
 constexpr uint64_t kMinUndisposedBytes = 1 << 20;
 constexpr uint64_t kMinUndisposedCount = 12;
@@ -32,7 +34,7 @@ constexpr uint64_t kMinDynamicMethods = 100;
 constexpr uint64_t kMinBlockedUs = 1'000'000;
 constexpr uint64_t kSurelyBlockedUs = 10'000'000;
 
-// The sites of one resource in one method of the program's own, or for a pool in all.
+// The sites of one resource at one line of the program's own, or for a pool in all.
 struct Group {
   Resource resource = Resource::kBlock;
   bool is_pool = false;
@@ -85,7 +87,7 @@ class ResourceJudge {
         continue;
       }
       std::optional<Cause> cause = judge(group, series, index);
-      if (!cause) continue;
+      if (!cause || (group.is_pool && cause->finding.trend < Trend::kUnclear)) continue;
       for (const SiteId site : group.sites) {
         is_explained[site] =
             cause->finding.trend >= Trend::kUnclear || cause->live_bytes >= kMinUndisposedBytes;
@@ -96,12 +98,13 @@ class ResourceJudge {
   }
 
  private:
-  MethodId own_method_of(const ResourceUse& site) const {
-    const MethodId method = innermost_method(profile_.symbols, own_[site.stack]);
-    return method != kNoMethod &&
-                   charging_.own_code.includes(profile_.symbols.method(method).assembly)
-               ? method
-               : kNoMethod;
+  std::optional<FrameId> own_line_of(const ResourceUse& site) const {
+    const StackId stack = own_[site.stack];
+    const bool is_own =
+        stack >= kFirstStack &&
+        charging_.own_code.includes(
+            profile_.symbols.method(innermost_method(profile_.symbols, stack)).assembly);
+    return is_own ? std::optional(profile_.symbols.stack(stack).frame) : std::nullopt;
   }
 
   uint64_t weight_of(SiteId id) const {
@@ -109,19 +112,20 @@ class ResourceJudge {
     return site.counters.live_bytes() + site.counters.finalized_bytes + site.counters.live();
   }
 
-  // The pools come last. They find a leak that is spread over many methods.
+  // The pools come last. They find a leak that is spread over many lines.
   std::vector<Group> choose_groups() const {
-    std::map<std::tuple<bool, Resource, MethodId, uint32_t>, Group> by_key;
+    std::map<std::tuple<bool, Resource, std::optional<FrameId>, uint32_t>, Group> by_key;
     for (SiteId id = 0; id < resources_.sites.size(); ++id) {
       const ResourceUse& site = resources_.sites[id];
       if (site.counters.acquired == 0 || is_left_out(profile_.symbols, site)) continue;
-      const MethodId method = own_method_of(site);
+      const std::optional<FrameId> line = own_line_of(site);
       for (const bool is_pool : {false, true}) {
         if (is_pool && site.resource == Resource::kRuntimeBlock) continue;
-        Group& group = by_key[{is_pool, site.resource, is_pool ? kNoMethod : method, site.library}];
+        Group& group =
+            by_key[{is_pool, site.resource, is_pool ? std::nullopt : line, site.library}];
         group.resource = site.resource;
         group.is_pool = is_pool;
-        group.has_own_line = !is_pool && method != kNoMethod;
+        group.has_own_line = !is_pool && line.has_value();
         group.sites.push_back(id);
         group.counters += site.counters;
         group.site_peak_bytes = std::max(group.site_peak_bytes, site.peak_bytes);
@@ -182,9 +186,10 @@ class ResourceJudge {
                              group.resource == Resource::kMapping ? "mappings" : "blocks",
                              resources_.libraries[leading.library]);
     cause.native_bytes = cause.growth_bytes;
-    if (group.resource == Resource::kRuntimeBlock) {
+    if (is_runtimes_own(leading)) {
       return cause.finding.trend == Trend::kGrowing && cause.growth_bytes >= kMinRuntimeBytes &&
-             leading.counters.live_bytes() * 8 >= counters.live_bytes();
+             leading.counters.live_bytes() * 8 >= counters.live_bytes() &&
+             cause.finding.stop_time_us - cause.finding.start_time_us >= kMinRuntimeGrowthUs;
     }
     const bool is_finalized = counters.finalized >= kMinUndisposedCount &&
                               counters.finalized_bytes * 2 >= counters.released_bytes;
@@ -194,9 +199,10 @@ class ResourceJudge {
                                           : cause.finding.trend == Trend::kGrowing
                                               ? unfinalized_wrapper(leading)
                                               : std::nullopt;
-    if (!wrapper || peak_bytes < kMinUndisposedBytes) {
+    if (!wrapper) {
       return cause.finding.trend < Trend::kUnclear || cause.growth_bytes >= kMinNativeBytes;
     }
+    if (peak_bytes < kMinUndisposedBytes) return false;
     cause.kind = CauseKind::kUndisposed;
     cause.shape = Shape::kUndisposed;
     cause.type = profile_.symbols.type_name(*wrapper);
@@ -204,6 +210,28 @@ class ResourceJudge {
     cause.growth_bytes = cause.native_bytes = cause.peak_bytes = peak_bytes;
     cause.finding = {Trend::kGrowing};
     return true;
+  }
+
+  // Besides Marshal's methods, many others of the framework get a block from Mono directly.
+  bool is_runtimes_own(const ResourceUse& site) const {
+    if (site.library != Resources::kMarshal) return site.resource == Resource::kRuntimeBlock;
+    const Symbols& symbols = profile_.symbols;
+    for (const FrameId frame : symbols.frames_of(site.stack)) {
+      const MethodDefinition& method = symbols.method(symbols.frame(frame).method);
+      if (method.assembly != kNativeAssembly) {
+        return is_framework_assembly(method.assembly) &&
+               !method.name.starts_with("System.Runtime.InteropServices.");
+      }
+    }
+    return true;
+  }
+
+  // A dynamic method is freed only after a collection has found it dead.
+  bool has_late_major() const {
+    const uint64_t end_us = resources_.exit_us.value_or(profile_.time_us);
+    return std::ranges::any_of(profile_.collections, [&](const Collection& one) {
+      return one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us;
+    });
   }
 
   // Before the first major collection, no finalizer may have had the chance to run.
@@ -238,7 +266,7 @@ class ResourceJudge {
       cause.kind = CauseKind::kAssemblies;
       cause.shape = is_assembly ? Shape::kAssemblies : Shape::kDynamicCode;
       cause.type = is_assembly ? "assemblies" : "dynamic methods";
-      if (!is_assembly) min_count = kMinDynamicMethods;
+      if (!is_assembly) min_count = has_late_major() ? kMinDynamicMethods : UINT64_MAX;
       if (leading.counters.live() * 8 < group.counters.live()) return false;
     } else {
       cause.kind = CauseKind::kGcHandles;
@@ -274,10 +302,13 @@ class ResourceJudge {
 };
 
 std::optional<Cause> find_blocked_finalizer(const Profile& profile) {
-  const std::optional<RunningFinalizer>& running = profile.resources.running_finalizer;
+  const std::optional<SlowFinalizer>& running = profile.resources.slow_finalizer;
   const uint64_t end_us = profile.resources.exit_us.value_or(profile.time_us);
-  if (!running ||
-      excess(end_us, running->since_us) < std::clamp(end_us / 5, kMinBlockedUs, kSurelyBlockedUs)) {
+  // It may have been waiting for something that the program let go of as it ended.
+  const bool is_until_end =
+      running && (!running->has_returned || share_of(running->seen_us, end_us) >= 0.9);
+  if (!is_until_end || excess(running->seen_us, running->since_us) <
+                           std::clamp(end_us / 5, kMinBlockedUs, kSurelyBlockedUs)) {
     return std::nullopt;
   }
   Cause cause;

@@ -91,8 +91,9 @@ ResourceTrend judge_resource(const ResourceSeries& series, size_t index, double 
   const Levels bytes = floors_of(set, &Amount::bytes);
   const auto result = [&](Trend trend, size_t first, size_t end) {
     // A start that is no denser than the rest is part of the growth.
-    const bool has_load = first > 0 && counts[first - 1] * real(end - first) >
-                                           2 * real(first) * (counts.back() - counts[first - 1]);
+    const Levels& sizes = bytes.back() > 0 ? bytes : counts;
+    const bool has_load = first > 0 && sizes[first - 1] * real(end - first) >
+                                           2 * real(first) * (sizes.back() - sizes[first - 1]);
     ResourceTrend found = {
         {trend},
         {static_cast<uint64_t>(counts.back() - (has_load ? counts[first - 1] : 0)),
@@ -113,7 +114,13 @@ ResourceTrend judge_resource(const ResourceSeries& series, size_t index, double 
   const ArrivalPattern pattern = find_pattern(arrivals_of(counts, kSteps, per_sample), min_count);
   const size_t first = pattern.first * ResourceSeries::kStepsPerCell;
   const size_t end = pattern.end * ResourceSeries::kStepsPerCell;
-  if (pattern.kind == Kind::kSteady) {
+  // Many small blocks that keep coming must not make a leak of a few large ones that have stopped.
+  const auto has_steady_bytes = [&](size_t steps) {
+    return bytes.back() == 0 ||
+           find_pattern(arrivals_of(bytes, steps, bytes.back() / counts.back()), 1).kind ==
+               Kind::kSteady;
+  };
+  if (pattern.kind == Kind::kSteady && has_steady_bytes(kSteps)) {
     return result(is_only_latest_batch(set, counts, counts.back() - counts[first])
                       ? Trend::kTurnover
                       : Trend::kGrowing,
@@ -126,7 +133,7 @@ ResourceTrend judge_resource(const ResourceSeries& series, size_t index, double 
   const size_t stop = std::min(first_step_at(counts, 0.99 * counts.back()), kSteps - 1);
   if (stop > 0 &&
       find_pattern(arrivals_of(counts, stop + 1, per_sample), min_count).kind == Kind::kSteady &&
-      is_idle_after(series, set, stop) && stop < kSteps * 9 / 10) {
+      has_steady_bytes(stop + 1) && is_idle_after(series, set, stop) && stop < kSteps * 9 / 10) {
     ResourceTrend found = result(Trend::kGrowing, 0, stop + 1);
     found.finding.is_idle_since_stop = true;
     return found;

@@ -35,6 +35,7 @@ bool works_in_phases(const Profile& profile) {
 
 bool is_examined_lately(const Profile& profile, const Diagnosis& diagnosis) {
   if (!diagnosis.gc) return false;
+  if (is_after_main(*profile.find_collection(*diagnosis.gc))) return true;
   const Usage& then = profile.find_collection(*diagnosis.gc)->after;
   // Garbage makes up some of what later minors leave, but it did so before.
   uint64_t earlier_peak = 0;

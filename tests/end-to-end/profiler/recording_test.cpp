@@ -213,7 +213,7 @@ TEST(Run, FindsTheModuleDumpsAtExitAndPassesOnTheStatus) {
                                       program("Faults"), "ExitWhileAllocating"});
   EXPECT_EQ(outcome.status, 7) << outcome.err;
   EXPECT_EQ(json_report({"summary", "out.log"})["options"].text(),
-            "depth=1,auto-collect=on,dump=exit");
+            "depth=1,native=on,auto-collect=on,dump=exit");
   EXPECT_TRUE(file_exists("out.log.1.heap"));
 }
 

@@ -1,0 +1,98 @@
+// Native allocations of known size, made through tests/tools/planted.cpp. The argument names the scenario.
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+using System.Threading;
+
+class Marker { }
+
+class Wrapper {
+    readonly IntPtr block = Natives.Touched(100000);
+    ~Wrapper() { Marshal.FreeHGlobal(block); }
+}
+
+class Stuck {
+    ~Stuck() { Thread.Sleep(Timeout.Infinite); } // line:stuck
+}
+
+static class Natives {
+    [DllImport("planted")] static extern void plant_family();
+    [DllImport("planted")] static extern void plant_mappings();
+    [DllImport("planted")] static extern void plant_on_threads(int count);
+    [DllImport("planted")] static extern void plant_many(int count);
+    [DllImport("planted")] static extern int check_behaviour();
+    [DllImport("planted")] static extern void load_and_unload(string name);
+    [DllImport("libc")] static extern IntPtr malloc(IntPtr bytes);
+
+    static readonly byte[] filler = new byte[100000];
+    public static object sink;
+
+    public static IntPtr Touched(int bytes) {
+        var block = Marshal.AllocHGlobal(bytes); // line:touched
+        Marshal.Copy(filler, 0, block, bytes);
+        return block;
+    }
+
+    static void Family() { for (int i = 0; i < 100; i++) plant_family(); } // line:family
+    static void Direct() { for (int i = 0; i < 50; i++) malloc((IntPtr)300); }
+
+    static void Rounds(Action step) {
+        for (int round = 0; round < 100; round++) {
+            step();
+            Thread.Sleep(8);
+        }
+    }
+
+    // Threads, libraries and blocks come and go during collections.
+    static void Race() {
+        var threads = new List<Thread>();
+        foreach (var work in new Action[] { () => plant_on_threads(2), () => plant_many(5000), () => load_and_unload("libxml2.so.2"),
+                                            () => { if (check_behaviour() != 0) Environment.Exit(3); }, () => GC.Collect() }) {
+            var repeated = work;
+            threads.Add(new Thread(() => { for (int i = 0; i < 15; i++) repeated(); }));
+        }
+        threads.ForEach(thread => thread.Start());
+        threads.ForEach(thread => thread.Join());
+    }
+
+    static int Main(string[] arguments) {
+        for (int i = 0; i < 1000; i++) sink = new Marker();
+        switch (arguments[0]) {
+        case "planted":
+            Family();
+            Direct();
+            plant_mappings();
+            plant_on_threads(4);
+            break;
+        case "many": plant_many(3000000); break;
+        case "behaviour": return check_behaviour();
+        case "race": Race(); break;
+        case "leaks":
+            Rounds(() => { for (int i = 0; i < 4; i++) Touched(100000); });
+            break;
+        case "waits":
+            Rounds(() => Touched(100000));
+            Console.WriteLine("full");
+            Console.ReadLine();
+            break;
+        case "undisposed":
+            Rounds(() => { sink = new Wrapper(); sink = new byte[200000]; });
+            break;
+        case "counted":
+            Rounds(() => {
+                GCHandle.Alloc(new byte[1000], GCHandleType.Pinned); // line:handle
+                new Thread(() => Thread.Sleep(Timeout.Infinite)) { IsBackground = true }.Start(); // line:thread
+            });
+            break;
+        case "stuck":
+            var maker = new Thread(() => new Stuck());
+            maker.Start();
+            maker.Join();
+            GC.Collect();
+            Console.WriteLine("full");
+            Console.ReadLine();
+            break;
+        }
+        return 0;
+    }
+}

@@ -1,0 +1,116 @@
+// A library for P/Invoke whose native allocations are known. Natives.cs calls it.
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+#define EXPORTED extern "C" [[gnu::visibility("default")]]
+
+namespace {
+
+constexpr size_t kMegabyte = 1 << 20;
+
+// Keeps the compiler from removing an allocation, or making a tail call of it.
+void* kept(void* block) {
+  asm volatile("" : : "r"(block) : "memory");
+  return block;
+}
+
+void* map(size_t bytes) {
+  return kept(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+}  // namespace
+
+// Leaves eight blocks, of 4,096 + 128 + 64 + 1,024 + 256 + 512 + 40 + 6 bytes.
+EXPORTED void plant_family() {
+  kept(realloc(kept(malloc(100)), 4096));
+  kept(calloc(16, 8));
+  kept(memalign(64, 64));
+  kept(aligned_alloc(1024, 1024));
+  void* block = nullptr;
+  if (posix_memalign(&block, 256, 256) == 0) kept(block);
+  kept(new char[512]);
+  kept(operator new(40));
+  kept(strdup(static_cast<const char*>(kept(const_cast<char*>("hello")))));
+  free(kept(malloc(999)));
+  delete[] static_cast<char*>(kept(new char[777]));
+}
+
+// Leaves 3 MB mapped, of which 1 MB is resident.
+EXPORTED void plant_mappings() {
+  char* const grown =
+      static_cast<char*>(mremap(map(kMegabyte), kMegabyte, 4 * kMegabyte, MREMAP_MAYMOVE));
+  madvise(grown, 4 * kMegabyte, MADV_NOHUGEPAGE);
+  munmap(grown + kMegabyte, kMegabyte);
+  std::memset(grown, 1, kMegabyte);
+  munmap(map(kMegabyte), kMegabyte);
+}
+
+// Threads that Mono does not know make 1,000 blocks of 48 bytes each, and this one frees all but 10
+// of each.
+EXPORTED void plant_on_threads(int count) {
+  std::vector<std::vector<void*>> blocks(count, std::vector<void*>(1000));
+  std::vector<std::thread> threads;
+  for (std::vector<void*>& own : blocks) {
+    threads.emplace_back([&own] {
+      for (void*& block : own) block = kept(malloc(48));
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (std::vector<void*>& own : blocks) {
+    for (size_t index = 10; index < own.size(); ++index) free(own[index]);
+  }
+}
+
+// Frees all but each hundredth of so many blocks of 64 bytes.
+EXPORTED void plant_many(int count) {
+  for (int index = 0; index < count; ++index) {
+    void* const block = kept(malloc(64));
+    if (index % 100 != 0) free(block);
+  }
+}
+
+// Returns 0 if what the hooks could disturb is as it should be, and otherwise which was not.
+EXPORTED int check_behaviour() {
+  errno = EDOM;
+  void* const block = kept(malloc(3));
+  if (errno != EDOM) return 1;
+  volatile size_t too_much = SIZE_MAX / 2;
+  if (kept(realloc(block, too_much)) != nullptr || errno != ENOMEM) return 2;
+
+  pthread_t thread{};
+  void* result = nullptr;
+  if (pthread_create(
+          &thread, nullptr, [](void* value) -> void* { pthread_exit(value); }, block) != 0) {
+    return 3;
+  }
+  if (pthread_join(thread, &result) != 0 || result != block) return 4;
+
+  const pid_t child = fork();
+  if (child == 0) {
+    plant_many(10'000);
+    munmap(map(kMegabyte), kMegabyte);
+    _exit(5);
+  }
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 5 ? 0 : 6;
+}
+
+// Loads a library behind Mono's back, has it allocate, and unloads it.
+EXPORTED void load_and_unload(const char* name) {
+  void* const library = dlopen(name, RTLD_LAZY);
+  if (library == nullptr) std::abort();
+  const auto parse = reinterpret_cast<void* (*)(const char*)>(dlsym(library, "xmlParseDoc"));
+  reinterpret_cast<void (*)(void*)>(dlsym(library, "xmlFreeDoc"))(parse("<a><b/></a>"));
+  dlclose(library);
+}
