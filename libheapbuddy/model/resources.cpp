@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/format/limits.h"
 
 namespace heapbuddy {
@@ -10,6 +11,20 @@ namespace {
 constexpr size_t kMaxLibraries = 1000;
 constexpr size_t kMaxLibraryNameBytes = 255;
 constexpr size_t kMaxSamples = 400;
+
+// Besides Marshal's methods and P/Invoke, many methods of the framework get a block from Mono
+// directly. Those blocks are the runtime's.
+bool is_asked_for(const Symbols& symbols, StackId stack) {
+  for (; stack >= kFirstStack; stack = symbols.stack(stack).caller) {
+    const MethodDefinition& method =
+        symbols.method(symbols.frame(symbols.stack(stack).frame).method);
+    if (method.assembly != kNativeAssembly) {
+      return !is_framework_assembly(method.assembly) ||
+             method.name.starts_with("System.Runtime.InteropServices.");
+    }
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -28,7 +43,7 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
   if (site.resource == Resource::kRuntimeBlock) return;
   count(site, false);
   if (stack.library.empty()) {
-    site.library = kMarshal;
+    site.library = is_asked_for(symbols, stack.stack) ? kMarshal : kRuntime;
   } else if (libraries.size() < kMaxLibraries) {
     const auto [entry, is_new] =
         library_ids_.try_emplace(stack.library.substr(0, kMaxLibraryNameBytes), libraries.size());

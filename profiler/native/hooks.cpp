@@ -34,9 +34,9 @@ uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(p
 }
 
 // `kWhich` tells functions of the same signature apart.
-template <int kWhich>
-void* on_allocate(size_t bytes) {
-  void* const block = original<on_allocate<kWhich>>(bytes);
+template <int kWhich, class... Rest>
+void* on_allocate(size_t bytes, Rest... rest) {
+  void* const block = original<on_allocate<kWhich, Rest...>>(bytes, rest...);
   recorder->add_block(block, bytes, this_frame());
   return block;
 }
@@ -124,7 +124,7 @@ void* on_mremap(void* earlier, size_t earlier_bytes, size_t bytes, int flags, ..
   static std::atomic<uint32_t> tickets{0};
   va_list rest;
   va_start(rest, flags);
-  void* const wanted = (flags & MREMAP_FIXED) != 0 ? va_arg(rest, void*) : nullptr;
+  void* const wanted = (flags & ~MREMAP_MAYMOVE) != 0 ? va_arg(rest, void*) : nullptr;
   va_end(rest);
   const uint32_t ticket = ++tickets << 1 | 1;
   push_unmapping(earlier, earlier_bytes, ticket);
@@ -142,7 +142,8 @@ struct ThreadStart {
   void* (*routine)(void*);
   void* argument;
   SiteId site;
-  AddressRange stack;
+  bool has_given_stack;  // which is in a mapping of the program's own
+  AddressRange stack = {};
 };
 
 // A key's destructor runs however the thread ends.
@@ -156,7 +157,8 @@ void on_thread_end(void* value) {
 // pthread_exit() unwinds through this frame, so it has nothing to destroy.
 void* run_thread(void* value) {
   auto* const start = static_cast<ThreadStart*>(value);
-  start->stack = ResourceRecorder::learn_stack_bounds();
+  const AddressRange stack = ResourceRecorder::learn_stack_bounds();
+  if (!start->has_given_stack) start->stack = stack;
   recorder->sites->count_acquired(start->site, 1, 0, false);
   recorder->mappings.push(
       {start->stack.start, start->stack.end - start->stack.start, MappingOwner::kStack});
@@ -164,11 +166,20 @@ void* run_thread(void* value) {
   return start->routine(start->argument);
 }
 
+// Without one, glibc reports a stack that ends at address 0.
+bool gives_stack(const pthread_attr_t* attributes) {
+  void* lowest = nullptr;
+  size_t bytes = 0;
+  return attributes != nullptr && pthread_attr_getstack(attributes, &lowest, &bytes) == 0 &&
+         address_of(lowest) + bytes != 0 && lowest != nullptr;
+}
+
 int on_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*routine)(void*),
                       void* argument) {
   // SGen starts its workers while the world is stopped.
   ThreadStart* const start = recorder->is_recording() && !recorder->runtime().is_inside_pause()
-                                 ? new (std::nothrow) ThreadStart{routine, argument, 0, {}}
+                                 ? new (std::nothrow)
+                                       ThreadStart{routine, argument, 0, gives_stack(attributes)}
                                  : nullptr;
   if (start == nullptr) return original<on_pthread_create>(thread, attributes, routine, argument);
   start->site = recorder->site_of(Resource::kThread, this_frame());
@@ -204,6 +215,12 @@ std::vector<Hook> prepare_hooks(ResourceRecorder& given, AddressRange given_code
           hook_for<on_free<0>>("free", kMalloc),
           hook_for<on_allocate<3>>("_Znwm", kOperatorNew),
           hook_for<on_allocate<4>>("_Znam", kOperatorNew),
+          hook_for<on_allocate<5, void*>>("_ZnwmRKSt9nothrow_t", kOperatorNew),
+          hook_for<on_allocate<6, void*>>("_ZnamRKSt9nothrow_t", kOperatorNew),
+          hook_for<on_free<5, void*>>("_ZdlPvRKSt9nothrow_t", kOperatorNew),
+          hook_for<on_free<6, void*>>("_ZdaPvRKSt9nothrow_t", kOperatorNew),
+          hook_for<on_free<7, int>>("dallocx", kOperatorNew),
+          hook_for<on_free<8, size_t, int>>("sdallocx", kOperatorNew),
           hook_for<on_free<1>>("_ZdlPv", kOperatorNew),
           hook_for<on_free<2>>("_ZdaPv", kOperatorNew),
           hook_for<on_free<3, size_t>>("_ZdlPvm", kOperatorNew),

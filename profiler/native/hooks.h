@@ -9,6 +9,7 @@ namespace heapbuddy {
 
 // A function of libc's, or of an allocator that replaces it, with the one that stands in for it.
 struct Hook {
+  // kOperatorNew is hooked only where the allocator itself defines it.
   enum class Group { kMalloc, kOperatorNew, kMapping, kThread };
 
   const char* name;

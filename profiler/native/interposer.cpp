@@ -7,8 +7,39 @@
 #include <new>
 #include <optional>
 
+extern "C" {
+[[gnu::used]] void* heap_buddy_original_dlsym = nullptr;
+[[gnu::used]] void* heap_buddy_dlsym_with_handle(void* handle, const char* name) {
+  return heapbuddy::Interposer::on_dlsym(handle, name);
+}
+void heap_buddy_dlsym();
+}
+
+#ifdef __x86_64__
+// What RTLD_DEFAULT (0) and RTLD_NEXT (-1) find depends on the return address, so those go on by a
+// jump.
+asm(R"(.pushsection .text
+       .globl heap_buddy_dlsym
+       .hidden heap_buddy_dlsym
+       heap_buddy_dlsym:
+       endbr64
+       lea 1(%rdi), %rax
+       cmp $1, %rax
+       ja heap_buddy_dlsym_with_handle
+       jmp *heap_buddy_original_dlsym(%rip)
+       .popsection)");
+#endif
+
 namespace heapbuddy {
 namespace {
+
+// Without that jump, only Mono's is replaced, as it never passes RTLD_NEXT.
+void* dlsym_replacement([[maybe_unused]] bool is_for_runtime) {
+#ifdef __x86_64__
+  if (!is_for_runtime) return reinterpret_cast<void*>(heap_buddy_dlsym);
+#endif
+  return is_for_runtime ? reinterpret_cast<void*>(Interposer::on_dlsym) : nullptr;
+}
 
 bool is_in(AddressRange code, const void* function) {
   return code.contains(reinterpret_cast<uintptr_t>(function));
@@ -27,6 +58,7 @@ AddressRange code_around(const void* function) {
 
 Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   installed_ = this;
+  heap_buddy_original_dlsym = dlsym(RTLD_DEFAULT, "dlsym");
   const std::optional<LoadedObject> module =
       object_containing(reinterpret_cast<void*>(code_around));
   allocator_code_ = code_around(dlsym(RTLD_DEFAULT, "malloc"));
@@ -39,62 +71,103 @@ Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   dlerror();
   // An executable at a fixed address that takes a function's address gives it a stub of its own.
   // Hooking that stub's import would make the hook call itself.
-  loaded_objects().front().for_each_import([&](const LoadedObject::Import& import) {
-    const auto hook = std::ranges::find(hooks_, import.name, &Hook::name);
-    if (hook == hooks_.end() || import.is_defined_here ||
-        !is_in(loaded_objects().front().code(), hook->original)) {
-      return;
-    }
-    obstacle_ =
-        "the executable is not position-independent, and takes the address of an allocation "
-        "function";
+  for_each_object([&](const LoadedObject& executable, LoadCounts /*counts*/) {
+    executable.for_each_import([&](const LoadedObject::Import& import) {
+      const auto hook = std::ranges::find(hooks_, import.name, &Hook::name);
+      if (hook == hooks_.end() || import.is_defined_here ||
+          !is_in(executable.code(), hook->original)) {
+        return;
+      }
+      obstacle_ =
+          "the executable is not position-independent, and takes the address of an allocation "
+          "function";
+    });
+    return false;
   });
   if (obstacle_ == nullptr && module) hook(*module);
 }
 
 void Interposer::hook_new_objects() {
-  const std::pair counts = load_counts();
-  std::set<uintptr_t> known;
-  {
-    const std::lock_guard locked(lock_);
-    if (counts == hooked_counts_) return;
+  constexpr int kMaxAttempts = 4;
+  for (int attempt = 0; attempt < kMaxAttempts && !try_hooking_new_objects(); ++attempt) {
+  }
+}
+
+// Fails if another thread loads or unloads meanwhile. No reference to a library is taken, as that
+// would change when its destructors run.
+bool Interposer::try_hooking_new_objects() {
+  LoadCounts settled;
+  bool is_done = false;
+  for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
+    settled = counts;
+    is_done = counts == hooked_counts_;
+    return false;
+  });
+  if (is_done) return true;
+  wait_for_loader();
+
+  bool has_unloaded = false;
+  std::vector<AddressRange> images;
+  for_each_object([&](const LoadedObject& object, LoadCounts counts) {
+    if (counts != settled) return false;
     // After an unload, another object may be at the same address.
-    if (counts.second != hooked_counts_.second) {
-      hooked_bases_.clear();
-      recorder_.unwinder->forget_rules();
-    }
-    known = hooked_bases_;
-  }
-  for (const LoadedObject& object : loaded_objects()) {
-    if (known.contains(object.base())) continue;
-    if (is_precompiled_assembly(object)) recorder_.unwinder->add_precompiled_image(object.code());
-    with_object_held(object, [&] {
-      const std::lock_guard locked(lock_);
-      hook(object);
-      hooked_bases_.insert(object.base());
-    });
-  }
-  const std::lock_guard locked(lock_);
-  hooked_counts_ = counts;
+    has_unloaded |= std::exchange(hooked_counts_, counts).unloads != counts.unloads;
+    if (!std::exchange(is_done, true) && has_unloaded) hooked_bases_.clear();
+    if (is_precompiled_assembly(object)) images.push_back(object.code());
+    if (hooked_bases_.insert(object.base()).second) hook(object);
+    return true;
+  });
+  if (is_done) recorder_.unwinder->set_precompiled_images(images);
+  if (has_unloaded) recorder_.unwinder->forget_rules();
+  return is_done;
 }
 
 void Interposer::hook(const LoadedObject& object) {
-  const bool is_runtime = object.code().start == recorder_.runtime().code.start;
+  const ResourceRecorder::Runtime& runtime = recorder_.runtime();
+  const uintptr_t start = object.code().start;
+  const bool is_library = start != runtime.profiler_code.start &&
+                          start != runtime.libc_code.start && start != allocator_code_.start;
+  const bool keeps_allocator = has_own_allocator(object);
+  if (keeps_allocator && is_library) has_failed_ = true;
+  bool imports_free = false;
   object.for_each_import([&](const LoadedObject::Import& import) {
     void* replacement = nullptr;
-    if (is_runtime && import.name == "dlsym") replacement = reinterpret_cast<void*>(on_dlsym);
-    for (const Hook& hook : hooks_) {
-      // An import that is bound to something else belongs to an allocator of the object's own.
-      if (import.name == hook.name && is_wanted(hook, object) &&
-          (import.is_unbound || *import.slot == hook.original)) {
-        replacement = hook.replacement;
-      }
+    if (import.name == "dlsym" && is_library &&
+        (import.is_unbound || *import.slot == heap_buddy_original_dlsym)) {
+      replacement = dlsym_replacement(start == runtime.code.start);
     }
+    for (const Hook& hook : hooks_) {
+      if (import.name != hook.name || !is_wanted(hook, object) ||
+          (keeps_allocator && hook.group <= Hook::Group::kOperatorNew)) {
+        continue;
+      }
+      if (import.is_unbound || *import.slot == hook.original) replacement = hook.replacement;
+    }
+    imports_free |= import.name == "free" && replacement != nullptr;
     if (replacement != nullptr && *import.slot != replacement &&
         !object.set_import(import.slot, replacement)) {
       has_failed_ = true;
     }
   });
+  // A constructor may have stored these two. Blocks freed through such a copy would look leaked.
+  for (const Hook& hook : hooks_) {
+    const std::string_view name = hook.name;
+    if (imports_free && is_library && (name == "free" || name == "realloc")) {
+      object.replace_copies(hook.original, hook.replacement);
+    }
+  }
+}
+
+// As when it was loaded with RTLD_DEEPBIND. Its unbound imports must then find that allocator too.
+bool Interposer::has_own_allocator(const LoadedObject& object) const {
+  bool is_bound_elsewhere = false;
+  object.for_each_import([&](const LoadedObject::Import& import) {
+    const auto hook = std::ranges::find(hooks_, import.name, &Hook::name);
+    is_bound_elsewhere |= hook != hooks_.end() && hook->group == Hook::Group::kMalloc &&
+                          !import.is_unbound && *import.slot != hook->original &&
+                          *import.slot != hook->replacement;
+  });
+  return is_bound_elsewhere;
 }
 
 // libc calls malloc for strdup and the like. Another allocator calls it only to serve a request
@@ -110,7 +183,9 @@ bool Interposer::is_wanted(const Hook& hook, const LoadedObject& object) const {
 void* Interposer::on_dlsym(void* handle, const char* name) {
   Interposer& self = *installed_;
   try {
-    if (self.recorder_.is_recording()) self.hook_new_objects();
+    if (self.recorder_.is_recording() && !self.recorder_.runtime().is_inside_pause()) {
+      self.hook_new_objects();
+    }
   } catch (const std::bad_alloc&) {
     self.has_failed_ = true;
   }

@@ -28,13 +28,16 @@ class Interposer {
   // not for a hook or a pause.
   void hook_new_objects();
 
+  // Stands in for dlsym() with a library's handle. That is how P/Invoke finds libc's functions, and
+  // it comes right after a library is loaded.
+  static void* on_dlsym(void* handle, const char* name);
+
   bool has_failed() const { return has_failed_; }
 
  private:
-  // P/Invoke finds its functions by name. That is also the moment after Mono has loaded a library.
-  static void* on_dlsym(void* handle, const char* name);
-
+  bool try_hooking_new_objects();
   void hook(const LoadedObject& object);
+  bool has_own_allocator(const LoadedObject& object) const;
   bool is_wanted(const Hook& hook, const LoadedObject& object) const;
 
   static inline Interposer* installed_ = nullptr;
@@ -45,8 +48,8 @@ class Interposer {
   const char* obstacle_ = nullptr;
   std::atomic<bool> has_failed_{false};
 
-  std::mutex lock_;  // never held across a call into the dynamic linker
-  std::pair<uint64_t, uint64_t> hooked_counts_;
+  // These are used only within for_each_object().
+  LoadCounts hooked_counts_;
   std::set<uintptr_t> hooked_bases_;
 };
 

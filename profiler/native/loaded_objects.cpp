@@ -1,6 +1,7 @@
 #include "profiler/native/loaded_objects.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <atomic>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <span>
 
@@ -26,18 +28,12 @@ constexpr uint32_t kCallSlot = UINT32_MAX;
 constexpr std::array<uint32_t, 0> kPointers = {};
 #endif
 
-// No exception may cross the dynamic linker, which holds its lock.
-template <class Visit>
-void iterate_objects(Visit visit) {
-  const auto call = [](dl_phdr_info* info, size_t /*bytes*/, void* data) noexcept {
-    try {
-      return (*static_cast<Visit*>(data))(*info) ? 0 : 1;
-    } catch (const std::bad_alloc&) {
-      return -1;
-    }
-  };
-  if (dl_iterate_phdr(call, &visit) < 0) throw std::bad_alloc();
-}
+// The loader's lock is held during a visit, and a child made by fork would inherit it held. So a
+// fork waits for this one.
+std::mutex visit_lock;
+
+// Variables beyond this are not searched.
+constexpr uintptr_t kMaxVariableBytes = 4 << 20;
 
 }  // namespace
 
@@ -102,42 +98,63 @@ bool LoadedObject::set_import(void** slot, void* function) const {
   return true;
 }
 
-std::vector<LoadedObject> loaded_objects() {
-  std::vector<LoadedObject> objects;
-  iterate_objects([&](const dl_phdr_info& info) {
-    objects.emplace_back(info);
-    return true;
-  });
-  return objects;
+void LoadedObject::replace_copies(void* original, void* function) const {
+  for (const AddressRange range : writable_) {
+    const uintptr_t start =
+        (std::max(range.start, read_only_after_loading_.end) + sizeof(void*) - 1) / sizeof(void*) *
+        sizeof(void*);
+    for (uintptr_t at = start; at + sizeof(void*) <= std::min(range.end, start + kMaxVariableBytes);
+         at += sizeof(void*)) {
+      const std::atomic_ref word(*reinterpret_cast<void**>(at));
+      if (void* expected = original; word.load(std::memory_order_relaxed) == original) {
+        word.compare_exchange_strong(expected, function);
+      }
+    }
+  }
+}
+
+void for_each_object(const std::function<bool(const LoadedObject&, LoadCounts)>& visit) {
+  [[maybe_unused]] static const int fork_handlers = pthread_atfork(
+      [] { visit_lock.lock(); }, [] { visit_lock.unlock(); }, [] { visit_lock.unlock(); });
+  // No exception may cross the dynamic linker.
+  const auto call = [](dl_phdr_info* info, size_t /*bytes*/, void* data) noexcept {
+    try {
+      return (*static_cast<decltype(&visit)>(data))(LoadedObject(*info),
+                                                    {info->dlpi_adds, info->dlpi_subs})
+                 ? 0
+                 : 1;
+    } catch (const std::bad_alloc&) {
+      return -1;
+    }
+  };
+  const std::lock_guard locked(visit_lock);
+  if (dl_iterate_phdr(call, const_cast<void*>(static_cast<const void*>(&visit))) < 0) {
+    throw std::bad_alloc();
+  }
 }
 
 std::optional<LoadedObject> object_containing(const void* code) {
-  for (LoadedObject& object : loaded_objects()) {
-    if (object.code().contains(reinterpret_cast<uintptr_t>(code))) return std::move(object);
-  }
-  return std::nullopt;
+  std::optional<LoadedObject> found;
+  for_each_object([&](const LoadedObject& object, LoadCounts /*counts*/) {
+    if (object.code().contains(reinterpret_cast<uintptr_t>(code))) found = object;
+    return !found;
+  });
+  return found;
 }
 
-std::pair<uint64_t, uint64_t> load_counts() {
-  std::pair<uint64_t, uint64_t> counts;
-  iterate_objects([&](const dl_phdr_info& info) {
-    counts = {info.dlpi_adds, info.dlpi_subs};
+LoadCounts load_counts() {
+  LoadCounts found;
+  for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
+    found = counts;
     return false;
   });
-  return counts;
+  return found;
 }
 
-void with_object_held(const LoadedObject& object, const std::function<void()>& work) {
-  const std::unique_ptr<void, int (*)(void*)> handle(
-      dlopen(object.path().empty() ? nullptr : object.path().c_str(), RTLD_LAZY | RTLD_NOLOAD),
-      dlclose);
-  link_map* loaded = nullptr;
-  if (handle && dlinfo(handle.get(), RTLD_DI_LINKMAP, &loaded) == 0 &&
-      loaded->l_addr == object.base()) {
-    work();
-  } else {
-    dlerror();  // so that the program does not find our error
-  }
+// dladdr() takes the lock that dlopen() holds, and changes nothing.
+void wait_for_loader() {
+  Dl_info unused{};
+  dladdr(nullptr, &unused);
 }
 
 }  // namespace heapbuddy

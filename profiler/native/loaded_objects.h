@@ -31,10 +31,12 @@ class LoadedObject {
     bool is_defined_here;
   };
 
-  // These two need the object to stay loaded: see with_object_held().
+  // These need the object to stay loaded, as it does within for_each_object().
   void for_each_import(const std::function<void(const Import&)>& visit) const;
   // False if the page cannot be made writable.
   bool set_import(void** slot, void* function) const;
+  // Replaces the copies of a function's address in its variables.
+  void replace_copies(void* original, void* function) const;
 
  private:
   std::string path_;
@@ -45,14 +47,22 @@ class LoadedObject {
   const ElfW(Dyn) * dynamic_ = nullptr;
 };
 
-std::vector<LoadedObject> loaded_objects();
-std::optional<LoadedObject> object_containing(const void* code);
-
 // How often objects have been loaded and unloaded so far.
-std::pair<uint64_t, uint64_t> load_counts();
+struct LoadCounts {
+  uint64_t loads = 0;
+  uint64_t unloads = 0;
 
-// Runs `work` while the object cannot be unloaded, unless it is gone already. An object is listed
-// before it is relocated, so this also waits for any dlopen() in progress.
-void with_object_held(const LoadedObject& object, const std::function<void()>& work);
+  bool operator==(const LoadCounts&) const = default;
+};
+
+// Visits the objects in the order of loading, until `visit` returns false. Meanwhile none is
+// unloaded, and no other thread of ours is here. `visit` must not call the dynamic linker.
+void for_each_object(const std::function<bool(const LoadedObject&, LoadCounts)>& visit);
+
+std::optional<LoadedObject> object_containing(const void* code);
+LoadCounts load_counts();
+
+// An object is listed before it is relocated. This returns once no other thread is inside dlopen().
+void wait_for_loader();
 
 }  // namespace heapbuddy

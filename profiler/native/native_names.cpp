@@ -9,6 +9,8 @@
 #include <memory>
 #include <string_view>
 
+#include "profiler/native/loaded_objects.h"
+
 namespace heapbuddy {
 namespace {
 
@@ -53,16 +55,24 @@ NativeNames::Named NativeNames::name(std::span<const uintptr_t> return_addresses
 // told apart by nothing that its user could act on.
 const NativeNames::Code& NativeNames::code_at(uintptr_t return_address) {
   if (const auto known = known_.find(return_address); known != known_.end()) return known->second;
+  const uint64_t unloads = load_counts().unloads;
   Dl_info found{};
   const bool is_found = dladdr(reinterpret_cast<void*>(return_address - 1), &found) != 0 &&
                         found.dli_fname != nullptr;
-  const std::string path = is_found ? found.dli_fname : "(unknown library)";
-  const std::string library = path.substr(path.rfind('/') + 1);
-  const std::string symbol =
-      found.dli_sname != nullptr ? demangled(found.dli_sname)
-      : !is_found || runtime_.code.contains(return_address)
-          ? "(internal)"
-          : hexadecimal(return_address - reinterpret_cast<uintptr_t>(found.dli_fbase));
+  std::string library = "(unloaded library)";
+  std::string symbol = "(internal)";
+  // The names lie in the library, and are copied only if it cannot have gone since.
+  for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
+    if (!is_found || counts.unloads != unloads) return false;
+    const std::string_view path = found.dli_fname;
+    library = path.substr(path.rfind('/') + 1);
+    if (found.dli_sname != nullptr) {
+      symbol = demangled(found.dli_sname);
+    } else if (!runtime_.code.contains(return_address)) {
+      symbol = hexadecimal(return_address - reinterpret_cast<uintptr_t>(found.dli_fbase));
+    }
+    return false;
+  });
   const FrameId frame =
       contexts_.frame_at(contexts_.method_named(library + "!" + symbol, kNativeAssembly), "", 0);
   return known_[return_address] = {frame, library};

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <span>
 
 namespace heapbuddy {
@@ -13,6 +14,7 @@ namespace {
 constexpr uintptr_t kUnitBytes = 16;
 constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr uintptr_t kMaxTrampolineWords = 256;
+constexpr std::chrono::milliseconds kLockTimeout{50};
 
 // Never an address of code.
 uint64_t unit_key(uintptr_t address) { return address / kUnitBytes | uint64_t{1} << 63; }
@@ -45,15 +47,10 @@ void RawUnwinder::add_method(AddressRange code) {
   ++version_;
 }
 
-void RawUnwinder::add_precompiled_image(AddressRange code) {
+void RawUnwinder::set_precompiled_images(std::span<const AddressRange> images) {
   const std::lock_guard locked(lock_);
-  const auto known = std::span(images_).first(image_count_);
-  if (known.size() == images_.size() ||
-      std::ranges::count(known, code.start, &AddressRange::start) != 0) {
-    return;
-  }
-  images_[image_count_] = code;
-  ++image_count_;
+  image_count_ = std::min(images.size(), images_.size());
+  std::copy_n(images.begin(), image_count_, images_.begin());
 }
 
 void RawUnwinder::forget_rules() {
@@ -106,11 +103,11 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
   if (return_address < kLowestCode || return_address >> 56 != 0) {
     return FrameRule::bare(CodeKind::kUnusable);
   }
+  const std::unique_lock locked(lock_, kLockTimeout);
+  if (!locked) return FrameRule::bare(CodeKind::kUnusable);
   const FrameRule rule = read(return_address);
-  if (const std::unique_lock locked{lock_, std::try_to_lock}) {
-    rules_.set(return_address, rule.word());
-    rules_.set(unit_key(return_address - 1), 1);
-  }
+  rules_.set(return_address, rule.word());
+  rules_.set(unit_key(return_address - 1), 1);
   return rule;
 }
 
@@ -138,8 +135,8 @@ FrameRule RawUnwinder::read(uintptr_t return_address) const {
     if (end >= return_address && is_mapped(unit, return_address)) return managed(unit);
     if (end != 0) break;
   }
-  for (uintptr_t unit = last;
-       image != images.end() && unit >= lowest && last - unit < kMaxMethodBytes;
+  const bool is_in_image = image != images.end() && is_mapped(image->start, return_address);
+  for (uintptr_t unit = last; is_in_image && unit >= lowest && last - unit < kMaxMethodBytes;
        unit -= kUnitBytes) {
     if (const FrameRule rule = managed(unit); rule.words_to_top != 0) return rule;
   }

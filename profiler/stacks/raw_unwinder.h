@@ -42,7 +42,7 @@ class RawUnwinder {
   void add_method(AddressRange code);
   // Mono does not announce a precompiled method that is only called directly, so within an image
   // such a method's start is found by its prologue.
-  void add_precompiled_image(AddressRange code);
+  void set_precompiled_images(std::span<const AddressRange> images);
   void forget_rules();
 
   // Changes when an address may have come to mean other code.
@@ -91,9 +91,9 @@ class RawUnwinder {
   SharedMap rules_;    // by return address; also marks each 16-byte unit that has one
   SharedMap methods_;  // the end of a method, by its first unit
   std::array<AddressRange, 256> images_;
-  std::atomic<size_t> image_count_{0};
+  size_t image_count_ = 0;
   std::atomic<uint32_t> version_{0};
-  std::mutex lock_;
+  std::timed_mutex lock_;  // for all but reading `rules_`
 };
 
 }  // namespace heapbuddy

@@ -20,6 +20,8 @@ static class Natives {
     [DllImport("planted")] static extern void plant_mappings();
     [DllImport("planted")] static extern void plant_on_threads(int count);
     [DllImport("planted")] static extern void plant_many(int count);
+    [DllImport("planted")] static extern void plant_stack();
+    [DllImport("planted")] static extern void free_through_stored_pointer();
     [DllImport("planted")] static extern int check_behaviour();
     [DllImport("planted")] static extern void load_and_unload(string name);
     [DllImport("libc")] static extern IntPtr malloc(IntPtr bytes);
@@ -65,6 +67,11 @@ static class Natives {
             plant_on_threads(4);
             break;
         case "many": plant_many(3000000); break;
+        case "unusual":
+            plant_stack();
+            free_through_stored_pointer();
+            load_and_unload("libxml2.so.2");
+            break;
         case "behaviour": return check_behaviour();
         case "race": Race(); break;
         case "leaks":

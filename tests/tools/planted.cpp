@@ -29,7 +29,25 @@ void* map(size_t bytes) {
   return kept(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
+void (*release)(void*) = nullptr;
+
+[[gnu::constructor]] void store_free() {
+  release = reinterpret_cast<void (*)(void*)>(kept(reinterpret_cast<void*>(free)));
+}
+
 }  // namespace
+
+EXPORTED void free_through_stored_pointer() { release(kept(malloc(1000))); }
+
+// Leaves the 1 MB mapped on which a thread has run.
+EXPORTED void plant_stack() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, map(kMegabyte), kMegabyte);
+  pthread_t thread{};
+  if (pthread_create(&thread, &attributes, kept, nullptr) == 0) pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+}
 
 // Leaves eight blocks, of 4,096 + 128 + 64 + 1,024 + 256 + 512 + 40 + 6 bytes.
 EXPORTED void plant_family() {
@@ -95,6 +113,11 @@ EXPORTED int check_behaviour() {
     return 3;
   }
   if (pthread_join(thread, &result) != 0 || result != block) return 4;
+
+  // The next after this library is libc; after the module it would be nothing.
+  if (dlsym(RTLD_NEXT, "getpid") == nullptr || dlsym(RTLD_DEFAULT, "plant_stack") == nullptr) {
+    return 7;
+  }
 
   const pid_t child = fork();
   if (child == 0) {

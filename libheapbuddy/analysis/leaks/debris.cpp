@@ -129,8 +129,9 @@ class DebrisFinder {
 
   bool is_runtimes(const Cause& cause) const {
     return !cause.resource_sites.empty() && cause.kind != CauseKind::kUndisposed &&
-           (profile_.resources.sites[cause.resource_sites.front()].resource ==
-                Resource::kRuntimeBlock ||
+           ((cause.kind == CauseKind::kNative &&
+             profile_.resources.sites[cause.resource_sites.front()].library ==
+                 Resources::kRuntime) ||
             !own_frame(cause));
   }
 

@@ -61,7 +61,7 @@ bool is_left_out(const Symbols& symbols, const ResourceUse& site) {
                 .starts_with("System.Runtime.InteropServices.GCHandle") ||
            has_frame_of(symbols, site.stack, "System.WeakReference");
   }
-  return is_native_memory(site.resource) && site.library <= Resources::kMarshal &&
+  return is_native_memory(site.resource) && site.library == Resources::kRuntime &&
          has_frame_of(symbols, site.stack, "System.Reflection.Emit.DynamicMethod");
 }
 
@@ -186,7 +186,7 @@ class ResourceJudge {
                              group.resource == Resource::kMapping ? "mappings" : "blocks",
                              resources_.libraries[leading.library]);
     cause.native_bytes = cause.growth_bytes;
-    if (is_runtimes_own(leading)) {
+    if (leading.library == Resources::kRuntime) {
       return cause.finding.trend == Trend::kGrowing && cause.growth_bytes >= kMinRuntimeBytes &&
              leading.counters.live_bytes() * 8 >= counters.live_bytes() &&
              cause.finding.stop_time_us - cause.finding.start_time_us >= kMinRuntimeGrowthUs;
@@ -209,20 +209,6 @@ class ResourceJudge {
     cause.objects = leading.counters.finalized + leading.counters.live();
     cause.growth_bytes = cause.native_bytes = cause.peak_bytes = peak_bytes;
     cause.finding = {Trend::kGrowing};
-    return true;
-  }
-
-  // Besides Marshal's methods, many others of the framework get a block from Mono directly.
-  bool is_runtimes_own(const ResourceUse& site) const {
-    if (site.library != Resources::kMarshal) return site.resource == Resource::kRuntimeBlock;
-    const Symbols& symbols = profile_.symbols;
-    for (const FrameId frame : symbols.frames_of(site.stack)) {
-      const MethodDefinition& method = symbols.method(symbols.frame(frame).method);
-      if (method.assembly != kNativeAssembly) {
-        return is_framework_assembly(method.assembly) &&
-               !method.name.starts_with("System.Runtime.InteropServices.");
-      }
-    }
     return true;
   }
 

@@ -59,6 +59,16 @@ TEST(RecordedFiles, ThoseWithARevisionAndAVersion2DumpStillRead) {
   EXPECT_EQ(json_report({"why", log, "Kept"})["objects"].count(), 60U);
 }
 
+TEST(RecordedFiles, OneWithResourcesStillReads) {
+  const std::string log = source_path("tests/data/version7.native.log");
+  EXPECT_EQ(row_where(json_report({"types", log}), "type", "Kept")["live_bytes"].count(), 60U * 24);
+  EXPECT_EQ(json_report({"memory", log})["rss_bytes"].count(), 14573568);
+  EXPECT_EQ(row_where(json_report({"types", log, "--native"}), "type",
+                      "malloc by Mono runtime")["allocated_bytes"]
+                .count(),
+            2607563);
+}
+
 TEST(ForeignFiles, OneOfMonosLogProfilerIsNamed) {
   for (const std::string options : {"output=out.mlpd", "zip,output=out.mlpd"}) {
     ASSERT_EQ(run({"mono", "--profile=log:" + options, program("Ages")}).status, 0);

@@ -117,6 +117,18 @@ TEST(Native, LeavesErrnoThreadsAndForkAsTheyAre) {
   }
 }
 
+TEST(Native, FollowsGivenStacksStoredPointersAndLibrariesThatOthersLoad) {
+  record_natives("unusual");
+  EXPECT_EQ(row_where(json_report({"types", "out.log", "--native"}), "type",
+                      "mmap by libplanted.so")["live_bytes"]
+                .count(),
+            kMegabyte);
+  EXPECT_EQ(native("^libplanted.so!free_through_stored_pointer", "allocated_bytes"), 1000);
+  EXPECT_EQ(native("^libplanted.so!free_through_stored_pointer", "live_bytes"), 0);
+  EXPECT_GT(
+      native("libxml2", "allocated_objects") + native("unloaded library", "allocated_objects"), 10);
+}
+
 TEST(Native, ALeakIsACauseAndAPartOfRss) {
   record_natives("leaks");
   const Value cause = only_cause("native");
