@@ -25,7 +25,7 @@ void* kept(void* block) {
   return block;
 }
 
-void* map(size_t bytes) {
+[[gnu::always_inline]] inline void* map(size_t bytes) {
   return kept(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
@@ -104,7 +104,7 @@ EXPORTED int check_behaviour() {
   void* const block = kept(malloc(3));
   if (errno != EDOM) return 1;
   volatile size_t too_much = SIZE_MAX / 2;
-  if (kept(realloc(block, too_much)) != nullptr || errno != ENOMEM) return 2;
+  if (kept(realloc(kept(block), too_much)) != nullptr || errno != ENOMEM) return 2;
 
   pthread_t thread{};
   void* result = nullptr;
