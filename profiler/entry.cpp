@@ -71,7 +71,7 @@ bool is_shortage(const std::exception& error) {
 }  // namespace heapbuddy
 
 // Mono looks for the module's name as it was typed, dash included, which only the assembler can
-// spell. This is the one symbol that the module exports.
+// spell.
 asm(R"(.globl "mono_profiler_init_heap-buddy"
        .set "mono_profiler_init_heap-buddy", heap_buddy_initialize)");
 
@@ -86,4 +86,8 @@ extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
     heapbuddy::print_message(error.what());
     std::exit(heapbuddy::kExitBadUsage);
   }
+}
+
+extern "C" [[gnu::visibility("default")]] void heap_buddy_mark(const char* name) {
+  heapbuddy::Session::mark(name);
 }

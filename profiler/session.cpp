@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "profiler/mono/boehm/boehm_collector.h"
+#include "profiler/mono/gc_regions.h"
 #include "profiler/mono/runtime_hooks.h"
 #include "profiler/mono/sgen/sgen_collector.h"
 #include "profiler/support/own_process.h"
@@ -80,6 +81,15 @@ void Session::start() {
   std::atexit([] { finish(Ending::kExit); });
   // A host program may install its own signal handlers later, so only mono itself gets ours.
   if (runs_in_mono_itself()) watch_for_termination(finish_for_signal);
+}
+
+void Session::mark(const char* name) noexcept {
+  if (session == nullptr || name == nullptr || is_forked()) return;
+  session->health.if_recording([&] {
+    Collector::force_major_collection(kMarkReason);
+    const GcSafeRegion may_block;
+    session->writer.mark(name);
+  });
 }
 
 }  // namespace heapbuddy

@@ -27,6 +27,9 @@ struct Session {
   // Starts the threads that write, and subscribes to Mono's events.
   void start();
 
+  // For C# code, through P/Invoke. It does nothing unless a run is being recorded.
+  static void mark(const char* name) noexcept;
+
   const Settings settings;
   const RunClock clock;
   const std::optional<EarlyResourceParts> early_resources =
@@ -55,7 +58,7 @@ struct Session {
   Dumper dumper{{settings, process, clock, health, contexts, log_queue, heap_source},
                 writer.path(),
                 replaced_run};
-  Triggers triggers{settings, process, clock, accounting.published, dumper, control};
+  Triggers triggers{settings, process, clock, accounting.published, dumper, writer, control};
   std::optional<ResourceHooks> resources;
 };
 

@@ -1,7 +1,10 @@
 #include "analyzer/cli/reporting.h"
 
+#include <iterator>
+
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/format/settings.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/read/recording_guard.h"
 #include "libheapbuddy/report/csv.h"
 #include "libheapbuddy/report/json.h"
@@ -15,6 +18,11 @@ Options table_options() {
                  {"all", nullptr, "show every row, as JSON and CSV do"},
                  kCsvOption} +
          output_options();
+}
+
+Options window_options() {
+  return {{"from", "MOMENT", "only since that mark, time (such as 90s) or collection"},
+          {"to", "MOMENT", "only up to that mark, time or collection"}};
 }
 
 Options charging_options() {
@@ -35,10 +43,18 @@ Heap heap_of(const Invocation& invocation) {
 }
 
 Profile read_profile(const Invocation& invocation, const std::string& path,
-                     ProfileObserver* observer) {
+                     ProfileObserver* observer, Windowing windowing) {
+  invocation.refuse_together("gc", "to");
+  const Moment end = invocation.parsed("to", parse_to)
+                         .value_or(invocation.parsed("gc", parse_moment).value_or(Moment{}));
+  const std::optional<Moment> start = invocation.parsed("from", parse_from);
   ProgressBar bar("Reading");
-  return load_profile(path, invocation.parsed("gc", parse_moment).value_or(Moment{}), observer,
-                      bar.callback(), heap_of(invocation));
+  Profile profile = load_profile(path, end, observer, bar.callback(), heap_of(invocation));
+  if (start) {
+    (windowing == Windowing::kSubtract ? subtract_start : start_window)(
+        profile, load_profile(path, *start, nullptr, bar.callback(), heap_of(invocation)));
+  }
+  return profile;
 }
 
 Selection selection_of(const Invocation& invocation, size_t text_limit) {
@@ -57,6 +73,7 @@ Output open_output(const Invocation& invocation, std::vector<std::string> other_
   other_inputs.insert(other_inputs.end(), invocation.operands().begin(),
                       invocation.operands().end());
   other_inputs.push_back(log_path(invocation));
+  std::ranges::copy(invocation.values("baseline"), std::back_inserter(other_inputs));
   return Output(invocation.value("output").value_or(""), other_inputs, refuse_to_replace_recording);
 }
 

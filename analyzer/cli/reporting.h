@@ -25,6 +25,7 @@ constexpr Option kMatchOption = {"match", "TEXT",
 
 Options output_options();    // --json, --full, -o
 Options table_options();     // those, and --csv, --limit, --all
+Options window_options();    // --from, --to
 Options charging_options();  // --alloc-fn, --mine
 
 // The first operand, or the default.
@@ -32,9 +33,13 @@ std::string log_path(const Invocation& invocation);
 
 Heap heap_of(const Invocation& invocation);
 
-// Reads a log, up to --gc if that was given, behind a progress bar.
+// How --from applies: to the counters, or only as a note of where the window starts.
+enum class Windowing { kSubtract, kNote };
+
+// Reads a log, up to --gc or --to if that was given, behind a progress bar.
 Profile read_profile(const Invocation& invocation, const std::string& path,
-                     ProfileObserver* observer = nullptr);
+                     ProfileObserver* observer = nullptr,
+                     Windowing windowing = Windowing::kSubtract);
 
 // Text shows `text_limit` rows unless told otherwise; JSON and CSV have them all.
 constexpr size_t kDefaultTextRows = 25;

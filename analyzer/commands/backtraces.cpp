@@ -22,7 +22,7 @@ const CommandRegistration kBacktraces({
                    "'types'. It takes the same classic words.",
     .options =
         Options{{"sort", "KEY", kAllocationSortKeys}, kMatchOption, kGcOption, kNativeOption} +
-        charging_options() + table_options(),
+        charging_options() + window_options() + table_options(),
     .examples = {"backtraces out.log --sort live --limit 5", "backtraces out.log --mine",
                  "out.log backtraces 10 matching Receipt"},
     .run = run,

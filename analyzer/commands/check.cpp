@@ -59,27 +59,57 @@ void write_results(Page& page, const std::vector<CheckRow>& results) {
   }
 }
 
+Increase parse_increase(std::string_view what, std::string_view text) {
+  if (text.find('%') != std::string_view::npos) {
+    return {.percent = parse_any_percent(what, text)};
+  }
+  if (text != "0" && text.find_first_not_of("0123456789.") == std::string_view::npos) {
+    throw Error(fmt::format("{}: '{}' could be a share or a size; write {}% or {}B", what, text,
+                            text, text));
+  }
+  return {.bytes = parse_size(what, text)};
+}
+
 int run(const Invocation& invocation) {
-  const Budgets budgets = {invocation.parsed("max-allocated", parse_size),
-                           invocation.parsed("max-live", parse_size),
-                           invocation.parsed("max-peak", parse_size),
-                           invocation.parsed("max-pause", parse_duration),
-                           invocation.has("no-leaks"),
-                           invocation.value("match").value_or(""),
-                           invocation.parsed("max-rss", parse_size)};
+  Budgets budgets = {invocation.parsed("max-allocated", parse_size),
+                     invocation.parsed("max-live", parse_size),
+                     invocation.parsed("max-peak", parse_size),
+                     invocation.parsed("max-pause", parse_duration),
+                     invocation.has("no-leaks"),
+                     invocation.value("match").value_or(""),
+                     invocation.parsed("max-rss", parse_size)};
   if (!budgets.allocated_bytes && !budgets.live_bytes && !budgets.peak_bytes && !budgets.pause &&
-      !budgets.no_leaks && !budgets.rss_bytes) {
+      !budgets.no_leaks && !budgets.rss_bytes && !invocation.has("baseline") &&
+      !invocation.has("max-increase")) {
     throw Error(
-        "nothing to check; give --max-allocated, --max-live, --max-peak, --max-pause, --max-rss or "
+        "nothing to check; give --max-allocated, --max-live, --max-peak, --max-pause, --max-rss, "
+        "--baseline or "
         "--no-leaks");
   }
-  LiveHistory history;
-  const Profile profile =
-      read_profile(invocation, log_path(invocation), budgets.no_leaks ? &history : nullptr);
-  std::vector<CheckRow> results;
-  for (const BudgetResult& result : check_budgets(profile, history, budgets)) {
-    results.push_back(check_row(profile, budgets.match, result));
+  if (invocation.has("baseline") != invocation.has("max-increase")) {
+    throw Error("--baseline and --max-increase go together");
   }
+  std::optional<Profile> baseline;
+  if (const std::optional<std::string> path = invocation.value("baseline")) {
+    budgets.max_increase = *invocation.parsed("max-increase", parse_increase);
+    budgets.baseline = &baseline.emplace(read_profile(invocation, *path));
+  }
+  // Leaks are judged on a profile that keeps what came before its window.
+  LiveHistory history;
+  const Profile profile = read_profile(invocation, log_path(invocation),
+                                       budgets.no_leaks ? &history : nullptr, Windowing::kNote);
+  const Diagnosis diagnosis = budgets.no_leaks ? diagnose(profile, history) : Diagnosis();
+  std::vector<CheckRow> results;
+  const auto check = [&](const Profile& run, const Budgets& some) {
+    for (const BudgetResult& result : check_budgets(run, diagnosis, some)) {
+      results.push_back(check_row(run, some.match, result));
+    }
+  };
+  const std::optional<Profile> window =
+      profile.window ? std::optional(read_profile(invocation, log_path(invocation))) : std::nullopt;
+  const bool checks_leaks = std::exchange(budgets.no_leaks, false);
+  check(window ? *window : profile, budgets);
+  if (checks_leaks) check(profile, {{}, {}, {}, {}, true, budgets.match});
   const CheckRow& worst = *std::max_element(
       results.begin(), results.end(),
       [](const auto& one, const auto& other) { return one.verdict < other.verdict; });
@@ -103,16 +133,19 @@ const CommandRegistration kCheck({
     .description = "Exits with status 0 if the log proves that every limit held, and with 1, "
                    "listing the worst offenders, if it proves one exceeded. Otherwise it exits "
                    "with status 2 and says what to record.",
-    .options = Options{{"max-allocated", "SIZE", "the most bytes allocated in all"},
-                       {"max-live", "SIZE",
-                        "the most bytes live at the end, or until an AppDomain's unload"},
-                       {"max-peak", "SIZE", "the most bytes reachable at any moment"},
-                       {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
-                       {"max-rss", "SIZE", "the most resident memory, the profiler's included"},
-                       {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
-                       kMatchOption,
-                       kCsvOption} +
-               output_options(),
+    .options =
+        Options{
+            {"max-allocated", "SIZE", "the most bytes allocated in all"},
+            {"max-live", "SIZE", "the most bytes live at the end, or until an AppDomain's unload"},
+            {"max-peak", "SIZE", "the most bytes reachable at any moment"},
+            {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
+            {"max-rss", "SIZE", "the most resident memory, the profiler's included"},
+            {"baseline", "LOG", "an earlier run to compare allocated and live bytes with"},
+            {"max-increase", "PERCENT|SIZE", "by how much each may exceed the baseline's"},
+            {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
+            kMatchOption,
+            kCsvOption} +
+        window_options() + output_options(),
     .examples = {"check out.log --max-peak 200M --max-pause 50ms --no-leaks",
                  "check out.log --match Parser: --max-allocated 1.5G"},
     .run = run,

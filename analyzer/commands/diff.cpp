@@ -14,6 +14,7 @@
 #include "libheapbuddy/analysis/run/differences.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/report/heap/dump_diff.h"
 #include "libheapbuddy/report/run/diff.h"
 
@@ -57,11 +58,11 @@ Moment usual_start(const Profile& profile) {
 
 void diff_logs(const Invocation& invocation) {
   const bool has_two = invocation.operands().size() == 2;
-  const std::optional<Moment> from = invocation.parsed("from", parse_moment);
-  const std::optional<Moment> to = invocation.parsed("to", parse_moment);
+  const std::optional<Moment> from = invocation.parsed("from", parse_from);
+  const std::optional<Moment> to = invocation.parsed("to", parse_to);
   const Grouping grouping = invocation.parsed("by", parse_grouping).value_or(Grouping::kByType);
   const Selection selection = selection_of(invocation);
-  const auto read = [&](const std::string& path, Moment moment) {
+  const auto read = [&](const std::string& path, const Moment& moment) {
     return load_profile(path, moment, nullptr, ProgressBar("Reading").callback(),
                         heap_of(invocation));
   };
@@ -114,8 +115,9 @@ const CommandRegistration kDiff({
         "two logs at their ends. Types and methods are matched by name, so the logs "
         "may be of different builds. Given two heap dumps, it shows what appeared and stayed, and "
         "who holds it.",
-    .options = Options{{"from", "N|peak|last", "the collection of A to start from"},
-                       {"to", "N|peak|last", "the collection, of B or else of A, to end at"},
+    .options = Options{{"from", "N|peak|last|MARK|TIME",
+                        "the collection or moment of A to start from"},
+                       {"to", "N|peak|last|MARK|TIME", "the one, of B or else of A, to end at"},
                        {"from-dump", "N", "compare heap dumps, starting from dump N of A"},
                        {"to-dump", "N", "the dump to end at (default the latest)"},
                        {"by", "type|backtrace", "what a row is (default type)"},

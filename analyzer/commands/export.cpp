@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
@@ -96,7 +97,8 @@ void export_hprof(const Invocation& invocation) {
   std::vector<std::string> notes;
   {
     ProgressBar bar("Writing");
-    notes = write_hprof(log_path(invocation), invocation.count("dump", 1), output, bar.callback());
+    notes = write_hprof(log_path(invocation), dump_number(invocation, log_path(invocation)), output,
+                        bar.callback());
   }
   output.commit();
   for (const std::string& note : notes) warn(note);
@@ -172,7 +174,7 @@ const CommandRegistration kExport({
                        {"threshold", "PERCENT", "massif: merge smaller branches (default: 1)"},
                        {"time-unit", "ms|B", "massif: time, or bytes allocated (default: ms)"},
                        {"native", nullptr, "massif, pprof, folded: the native heap"},
-                       {"dump", "N", "hprof: the log's dump number N (default: its latest)"}} +
+                       {"dump", "N|peak", "hprof: the log's dump number N (default: its latest)"}} +
                charging_options(),
     .examples = {"export out.log --format massif -o massif.out",
                  "export out.log --format pprof --gc peak -o heap.pb.gz",

@@ -4,8 +4,12 @@
 #include <vector>
 
 #include "analyzer/cli/reporting.h"
+#include "analyzer/terminal/holders_text.h"
+#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/analysis/run/promotions.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/run/gcstats.h"
+#include "libheapbuddy/report/run/pause_advice.h"
 
 namespace heapbuddy {
 namespace {
@@ -13,6 +17,7 @@ namespace {
 using Keys = std::initializer_list<std::string_view>;
 
 constexpr size_t kWholeTableWidth = 170;
+constexpr size_t kMaxUnaskedRows = 10;
 
 // Durations lose their unit, so that nine of them fit a line.
 Value in_plain_milliseconds(const Value& row) {
@@ -22,6 +27,9 @@ Value in_plain_milliseconds(const Value& row) {
   Value::Object members = row.object();
   for (auto& [key, value] : members) {
     if (key == "pause_ms" || key == "profiler_ms") value = plain(value);
+    if (key == "reason" && !value.is_null() && is_forced_reason(value.text())) {
+      value = value.text() + " (forced)";
+    }
     if (key != "phases_ms") continue;
     Value::Object phases = value.object();
     for (Value::Member& phase : phases) phase.value = plain(phase.value);
@@ -56,27 +64,26 @@ void write_section(Page& page, const char* title, const Table& table) {
   write_table(page, table);
 }
 
-void write_gcstats(Page& page, const Report& report) {
-  page.paragraph(report.heading);
-  const Table& rows = *report.table;
-  if (rows.size == 0) return;
-  const Value fields(report.fields);
-  const Table table = with_total(rows, fields["total"].object());
-  const bool has_pauses = !fields["pauses"].is_null();
-  if (page.width() >= kWholeTableWidth) {
-    write_section(page, "Pauses and their phases are in milliseconds.", table);
-  } else {
-    write_section(page, "Collections, with pauses in milliseconds",
-                  part_of(table, {"gc", "time", "kind", "reason", "pause", "profiler"}));
-    if (has_pauses) {
-      write_section(page, "Phases in milliseconds; Wait is for the threads to stop",
-                    part_of(table, {"gc", "kind", "phases"}));
-    }
-    write_section(page, "Memory; Gained and Released are the heap's, Pinned counts objects",
-                  part_of(table, {"gc", "kind", "heap", "freed", "promoted", "pinned"}));
+void write_diagnosis(Page& page, const Value& fields) {
+  page.line();
+  std::string text;
+  for (const char* key : {"cost", "cause", "advice"}) {
+    const Value& sentence = fields["diagnosis"][key];
+    if (!sentence.is_null()) text += (text.empty() ? "" : " ") + sentence.text();
   }
-  write_skipped(page, rows);
-  if (!has_pauses) return;
+  page.paragraph(text);
+  if (fields["promoting_sites"].list().empty()) return;
+  page.line();
+  page.line("Promoted most by minor collections");
+  for (const Value& site : fields["promoting_sites"].list()) {
+    page.line(format_bytes(site["promoted_bytes"].count()) + " of " +
+              brief_type(site["type"].text()));
+    write_own_frames(page, site["own_frames"].list(), kAllocatedAt, 1);
+  }
+}
+
+void write_summary(Page& page, const Value& fields, const Table& rows) {
+  write_diagnosis(page, fields);
   write_section(page, "Pauses by kind",
                 table_of(fields["pauses"], {{"kind", "Kind", Unit::kText},
                                             {"count", "Count"},
@@ -85,29 +92,81 @@ void write_gcstats(Page& page, const Report& report) {
                                             {"p90_ms", "90%", Unit::kMilliseconds},
                                             {"p99_ms", "99%", Unit::kMilliseconds},
                                             {"max_ms", "Longest", Unit::kMilliseconds}}));
+  if (fields["longest"].list().empty()) return;
   write_section(page, "Longest pauses",
                 part_of(table_of(fields["longest"], rows.columns),
                         {"gc", "time", "kind", "reason", "pause", "profiler"}));
 }
 
+void write_rows(Page& page, const Value& fields, const Table& rows) {
+  const Table table = with_total(rows, fields["total"].object());
+  if (page.width() >= kWholeTableWidth) {
+    write_section(page, "Pauses and their phases are in milliseconds.", table);
+  } else {
+    write_section(page, "Collections, with pauses in milliseconds",
+                  part_of(table, {"gc", "time", "kind", "reason", "pause", "profiler"}));
+    if (!fields["pauses"].is_null()) {
+      write_section(page, "Phases in milliseconds; Wait is for the threads to stop",
+                    part_of(table, {"gc", "kind", "phases"}));
+    }
+    write_section(page, "Memory; Gained and Released are the heap's, Pinned counts objects",
+                  part_of(table, {"gc", "kind", "heap", "freed", "promoted", "pinned"}));
+  }
+  write_skipped(page, rows);
+}
+
+void write_gcstats(Page& page, const Report& report, bool wants_rows) {
+  page.paragraph(report.heading);
+  const Table& rows = *report.table;
+  if (rows.size == 0) return;
+  const Value fields(report.fields);
+  const bool has_summary = !fields["pauses"].is_null();
+  if (has_summary) write_summary(page, fields, rows);
+  if (wants_rows || !has_summary || rows.size <= kMaxUnaskedRows) {
+    write_rows(page, fields, rows);
+  } else {
+    page.line();
+    page.paragraph("--all lists every collection; --sort, --limit and --match choose some.");
+  }
+}
+
 int run(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, SIZE_MAX);
-  const Profile profile = read_profile(invocation, log_path(invocation));
-  present(invocation, gcstats_report(profile, selection), write_gcstats);
+  PromotionTally promotions;
+  const Profile profile = read_profile(invocation, log_path(invocation), &promotions);
+  // Which collection a window starts with is known only after a first reading.
+  if (profile.window) {
+    promotions = PromotionTally(profile.window->first_collection);
+    if (!profile.collections.empty()) {
+      ProfileReader(profile.path, &promotions).read(profile.collections.back().number);
+    }
+  }
+  const Charging charging = charging_of(invocation);
+  Report report = gcstats_report(profile, selection);
+  append(
+      report.fields,
+      {{"promoting_sites",
+        promoting_sites(profile.symbols, promotions.sites(profile.symbols, charging), charging)}});
+  const bool wants_rows =
+      std::ranges::any_of(Keys{"all", "limit", "sort", "match"},
+                          [&](std::string_view name) { return invocation.has(name); });
+  present(invocation, report,
+          [&](Page& page, const Report& shown) { write_gcstats(page, shown, wants_rows); });
   return kExitDone;
 }
 
 const CommandRegistration kGcstats({
     .name = "gcstats",
     .topic = Topic::kOverTime,
-    .summary = "what each collection cost, and why it ran",
+    .summary = "what the pauses cost, why, and which setting to try",
     .operands = "[LOG]",
-    .description = "A row for each collection, with its reason, its pause and the phases of that, "
-                   "what it freed, and the profiler's share of the pause. Then totals, percentiles "
-                   "and the longest pauses. What the collector does not report is n/a.",
+    .description = "The share of time in pauses, what drives the long ones, the sites that promote "
+                   "the most, and a setting worth trying. On request, a row for each collection "
+                   "with its reason, its pause and the phases of that, and what it freed. What the "
+                   "collector does not report is n/a.",
     .options = Options{{"sort", "KEY", kCollectionSortKeys},
                        {"match", "TEXT", "only collections whose kind or reason holds TEXT"}} +
-               table_options(),
+               window_options() + charging_options() + table_options(),
     .examples = {"gcstats out.log", "gcstats out.log --sort pause --limit 10",
                  "gcstats out.log --match major --csv"},
     .run = run,

@@ -129,6 +129,15 @@ void graph_memory(const Invocation& invocation, const Profile& profile,
     write_parts_chart(page, profile, points, axis);
     page.line();
     write_points(page, *report.table, invocation.has("all"));
+    if (!profile.marks.empty()) {
+      page.line();
+      const Table marks =
+          make_table({{"time_ms", "Time", Unit::kMilliseconds}, {"name", "Mark", Unit::kText}},
+                     "mark", Value(report.fields)["marks"].list(),
+                     invocation.has("all") ? SIZE_MAX : kDefaultTextRows, std::identity());
+      write_table(page, marks);
+      write_skipped(page, marks);
+    }
     page.line();
     page.paragraph(count_of(points.size(), "snapshot") +
                    (profile.collections.empty()

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/causes_text.h"
 #include "analyzer/terminal/messages.h"
@@ -15,7 +16,8 @@ int run(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultCauses);
   const Charging charging = charging_of(invocation);
   LiveHistory history;
-  const Profile profile = read_profile(invocation, log_path(invocation), &history);
+  const Profile profile =
+      read_profile(invocation, log_path(invocation), &history, Windowing::kNote);
 
   // Text has no use for the rows.
   const bool has_rows = invocation.has("json") || invocation.has("csv");
@@ -31,7 +33,7 @@ int run(const Invocation& invocation) {
     return diagnose(profile, history,
                     {.charging = charging,
                      .match = selection.match,
-                     .dump = invocation.count("dump"),
+                     .dump = dump_number(invocation, log_path(invocation)),
                      .on_dump = add_row_holders,
                      .report_progress = bar.callback()});
   }();
@@ -55,8 +57,8 @@ const CommandRegistration kLeaks({
     .options = Options{{"sites", nullptr, "list the allocation sites beneath each cause"},
                        kMatchOption,
                        kGcOption,
-                       {"dump", "N", "examine dump N, and no other"}} +
-               charging_options() + table_options(),
+                       {"dump", "N|peak", "examine dump N, and no other"}} +
+               charging_options() + window_options() + table_options(),
     .examples = {"leaks out.log", "leaks out.log --mine=Game,Engine --sites"},
     .run = run,
 });

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
@@ -76,7 +77,8 @@ int run(const Invocation& invocation) {
   std::optional<ProgressBar> bar(std::in_place, "Finding dominators");
   const ProgressCallback progress = bar->callback();
   const HeapGraph graph =
-      load_heap(log_path(invocation), invocation.count("dump", 1), portion_of(progress, 0, 0.55));
+      load_heap(log_path(invocation), dump_number(invocation, log_path(invocation)),
+                portion_of(progress, 0, 0.55));
   const Dominators dominators = find_dominators(graph, portion_of(progress, 0.55, 0.95));
   const Report report = view == View::kType     ? retained_by_type(graph, dominators, selection)
                         : view == View::kSite   ? retained_by_site(graph, dominators, selection,
@@ -101,7 +103,7 @@ const CommandRegistration kRetained({
                    "largest single objects, or as the dominator tree. Given a log, it reads the "
                    "run's latest dump.",
     .options = Options{{"by", "VIEW", "type (the default), site, object or tree"},
-                       {"dump", "N", "read the log's dump N, not its latest"},
+                       {"dump", "N|peak", "read the log's dump N, not its latest"},
                        {"sort", "KEY", kRetainedSortKeys},
                        kMatchOption} +
                charging_options() + table_options(),

@@ -79,7 +79,7 @@ const CommandRegistration kTree({
                        {"threshold", "PERCENT", "merge smaller branches into one line (default 1)"},
                        {"depth", "N", "show at most N levels"},
                        kMatchOption} +
-               charging_options() + output_options(),
+               charging_options() + window_options() + output_options(),
     .examples = {"tree out.log --gc peak --mine", "tree out.log --allocated --top-down --depth 4"},
     .run = run,
 });

@@ -26,7 +26,7 @@ const CommandRegistration kTypes({
                        {"match", "TEXT", "only types whose name holds TEXT"},
                        kGcOption,
                        kNativeOption} +
-               table_options(),
+               window_options() + table_options(),
     .examples = {"types out.log", "types out.log --sort live --gc peak",
                  "out.log types 50 sorted by average age matching System.Xml"},
     .run = run,

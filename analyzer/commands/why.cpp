@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/holders_text.h"
 #include "analyzer/terminal/messages.h"
@@ -21,23 +21,6 @@ namespace {
 constexpr size_t kTextPaths = 10;
 constexpr size_t kTextSites = 3;
 constexpr size_t kTextFrames = 3;
-
-struct Question {
-  std::string path;
-  std::string type;
-};
-
-Question question_of(const std::vector<std::string>& operands) {
-  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
-  if (operands.size() == 2) {
-    const bool type_is_first = !exists(operands[0]) && exists(operands[1]);
-    return {operands[type_is_first ? 1 : 0], operands[type_is_first ? 0 : 1]};
-  }
-  if (operands.empty() || (exists(operands[0]) && !exists(kDefaultLog))) {
-    throw Error("name a type, as in 'heap-buddy why out.log Receipt'");
-  }
-  return {kDefaultLog, operands[0]};
-}
 
 void write_sites(Page& page, const Value::LazyList& sites, bool all) {
   const size_t shown = all ? sites.size : std::min(sites.size, kTextSites);
@@ -70,10 +53,11 @@ void write_groups(Page& page, const Report& report, bool all) {
 }
 
 int run(const Invocation& invocation) {
-  const Question question = question_of(invocation.operands());
+  const Question question = question_of(invocation);
   const size_t limit = selection_of(invocation, kTextPaths).limit;
   std::optional<ProgressBar> bar(std::in_place, "Reading");
-  const HeapGraph graph = load_heap(question.path, invocation.count("dump", 1), bar->callback());
+  const HeapGraph graph =
+      load_heap(question.path, dump_number(invocation, question.path), bar->callback());
   const Report report = why_report(graph, question.type, limit, charging_of(invocation));
   bar.reset();
   present(invocation, report,
@@ -90,7 +74,7 @@ const CommandRegistration kWhy({
                    "each group was allocated. TYPE is a full name, one without its namespace, or "
                    "any part of one. In a path, [*] is any element and (...)+ a step that repeats. "
                    "With --all, text has every site and frame too.",
-    .options = Options{{"dump", "N", "read the log's dump N, not its latest"}} +
+    .options = Options{{"dump", "N|peak", "read the log's dump N, not its latest"}} +
                charging_options() + table_options(),
     .examples = {"why out.log Receipt", "why out.log.2.heap System.String --mine"},
     .run = run,

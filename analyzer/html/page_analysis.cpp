@@ -2,6 +2,8 @@
 
 #include "libheapbuddy/report/heap/dump_fields.h"
 
+#include "libheapbuddy/model/moments.h"
+
 namespace heapbuddy {
 namespace {
 

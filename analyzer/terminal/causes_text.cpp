@@ -32,13 +32,6 @@ std::string count_and_type(const Value& row) {
   return fmt::format("{} {}", format_count(row["objects"].count()), brief_type(row["type"].text()));
 }
 
-void write_own_frames(Page& page, const Value::List& frames, std::string lead, size_t max) {
-  for (size_t index = 0; index < std::min(max, frames.size()); ++index) {
-    page.line(lead + (index == 0 ? "" : "from ") + format_frame_briefly(frames[index]));
-    lead.assign(lead.size(), ' ');
-  }
-}
-
 std::string size_and_age(const Value& cause) {
   std::vector<std::string> parts;
   const bool is_exact = !cause["dump"].is_null() || !cause["estimated"].truth();

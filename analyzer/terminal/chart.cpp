@@ -87,10 +87,14 @@ void Chart::write_layers(const std::vector<Layer>& layers, size_t height) const 
 
 void Chart::write_axis() const {
   // In rising order of precedence.
-  constexpr std::string_view kMarks = "-DRP";
+  constexpr std::string_view kMarks = "-DRPM";
   std::string marks(columns_, '-');
   for (const GraphPoint& one : points_) {
-    const size_t rank = one.is_peak ? 3 : one.is_requested ? 2 : one.is_detailed ? 1 : 0;
+    const size_t rank = one.is_marked      ? 4
+                        : one.is_peak      ? 3
+                        : one.is_requested ? 2
+                        : one.is_detailed  ? 1
+                                           : 0;
     char& mark = marks[column_of(one)];
     mark = kMarks[std::max(rank, kMarks.find(mark))];
   }
@@ -104,7 +108,8 @@ void Chart::write_axis() const {
   }
   page_.unfitted_line(labels);
   page_.paragraph(std::string(axis_ == Axis::kTime ? "Time" : "Bytes allocated") +
-                      ". Snapshots: P peak, R requested, D detailed.",
+                      ". Snapshots: P peak, R requested, D detailed" +
+                      (marks.find('M') != std::string::npos ? ", M mark." : "."),
                   std::string(kMargin, ' '));
 }
 

@@ -17,7 +17,8 @@ void write_retained(Page& page, const Value& row) {
   write_group(page, format_cell(row["objects"], Unit::kCount), row,
               fmt::format("{}, retaining {} ({})", format_cell(row["shallow_bytes"], Unit::kBytes),
                           format_cell(row["retained_bytes"], Unit::kBytes),
-                          format_cell(row["retained_percent"], Unit::kPercent)));
+                          format_cell(row["retained_percent"], Unit::kPercent)) +
+                  (row["id"].is_null() ? "" : fmt::format(", #{}", row["id"].count())));
 }
 
 void write_change(Page& page, const Value& row) {
@@ -90,6 +91,13 @@ void write_table_with_holders(Page& page, const Report& report) {
   if (table.size == 0 || table.skipped > 0) page.line();
   if (table.size == 0) page.line("(no " + table.noun + "s)");
   write_skipped(page, table);
+}
+
+void write_own_frames(Page& page, const Value::List& frames, std::string lead, size_t max) {
+  for (size_t index = 0; index < std::min(max, frames.size()); ++index) {
+    page.line(lead + (index == 0 ? "" : "from ") + format_frame_briefly(frames[index]));
+    lead.assign(lead.size(), ' ');
+  }
 }
 
 }  // namespace heapbuddy

@@ -1,5 +1,7 @@
 #include "libheapbuddy/base/quantities.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -130,11 +132,16 @@ uint64_t parse_count(std::string_view what, std::string_view text, uint64_t min,
   throw Error(std::string(what) + ": '" + std::string(text) + "' is not a whole number " + range);
 }
 
-double parse_percent(std::string_view what, std::string_view text) {
+double parse_any_percent(std::string_view what, std::string_view text) {
   const Quantity share(what, text, "a percentage such as 1 or 0.5%");
   if (!share.unit().empty() && share.unit() != "%") share.refuse("is not a percentage");
-  if (!(share.number() <= 100)) share.refuse("is more than 100%");
   return static_cast<double>(share.number());
+}
+
+double parse_percent(std::string_view what, std::string_view text) {
+  const double percent = parse_any_percent(what, text);
+  if (!(percent <= 100)) Quantity(what, text, "").refuse("is more than 100%");
+  return percent;
 }
 
 std::string format_count(uint64_t count) {

@@ -13,7 +13,8 @@ uint64_t parse_size(std::string_view what, std::string_view text);
 std::chrono::nanoseconds parse_duration(std::string_view what, std::string_view text);
 uint64_t parse_count(std::string_view what, std::string_view text, uint64_t min = 0,
                      uint64_t max = UINT64_MAX);
-double parse_percent(std::string_view what, std::string_view text);
+double parse_percent(std::string_view what, std::string_view text);  // up to 100
+double parse_any_percent(std::string_view what, std::string_view text);
 
 std::string format_count(uint64_t count);                     // 48,211
 std::string format_bytes(uint64_t bytes);                     // 96 B, 4.0 kB, 375 kB, 17.6 MB

@@ -22,6 +22,8 @@
 namespace heapbuddy {
 
 constexpr std::string_view kDumpRequest = "snapshot ";
+// Followed by the start time, a space and the name. Its reply has no path.
+constexpr std::string_view kMarkRequest = "mark ";
 constexpr std::string_view kDoneReply = "done ";
 constexpr std::string_view kFailedReply = "failed ";
 

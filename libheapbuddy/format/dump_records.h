@@ -32,6 +32,8 @@ enum class DumpTag : uint8_t {
   kRootRanges = 0x27,
   kClassAssemblies = 0x28,
   kThreadStatics = 0x29,
+  kDeclaredTypes = 0x2a,
+  kEnumMembers = 0x2b,
   kEnd = 0x2f,
 };
 
@@ -174,6 +176,31 @@ struct FieldDefinition {
     visit("is_static", self.is_static);
     visit("has_value", self.has_value);
     visit("value", self.value);
+  }
+};
+
+// The type of an integer field that is unsigned or an enumeration.
+struct DeclaredType {
+  static constexpr DumpTag kTag = DumpTag::kDeclaredTypes;
+  uint32_t field = 0;  // counted over the whole dump
+  std::string type;
+
+  static void fields(auto& self, auto& visit) {
+    visit("field", self.field);
+    visit("type", self.type);
+  }
+};
+
+struct EnumMember {
+  static constexpr DumpTag kTag = DumpTag::kEnumMembers;
+  std::string type;
+  std::string name;
+  uint64_t bits = 0;
+
+  static void fields(auto& self, auto& visit) {
+    visit("type", self.type);
+    visit("name", self.name);
+    visit("bits", self.bits);
   }
 };
 

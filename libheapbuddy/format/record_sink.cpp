@@ -44,6 +44,7 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
       return deliver_entries(fields, sink, &RecordSink::on_finalizable_type);
     case Tag::kResourceReading: return sink.on_resource_reading(fields.read<ResourceReading>());
     case Tag::kResidentParts: return sink.on_resident_parts(fields.read<ResidentParts>());
+    case Tag::kMark: return sink.on_mark(fields.read<Mark>());
     case Tag::kEnd: return sink.on_end(fields.read<End>());
   }
   sink.on_unknown(tag, body);

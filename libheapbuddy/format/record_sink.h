@@ -38,6 +38,7 @@ class RecordSink {
   virtual void on_resource_reading(const ResourceReading& /*reading*/) {}
   virtual void on_resident_parts(const ResidentParts& /*parts*/) {}
   virtual void on_finalizable_type(const FinalizableType& /*type*/) {}
+  virtual void on_mark(const Mark& /*mark*/) {}
   virtual void on_end(const End& /*end*/) {}
   virtual void on_unknown(uint8_t /*tag*/, Bytes /*body*/) {}
 };

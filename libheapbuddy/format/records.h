@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -63,6 +64,7 @@ enum class Tag : uint8_t {
   kResourceReading = 0x17,
   kResidentParts = 0x18,
   kFinalizableTypes = 0x19,
+  kMark = 0x1a,
   kEnd = 0xff,
 };
 
@@ -334,6 +336,18 @@ struct Collection {
 constexpr const char* kShutdownReason = "shutdown";
 constexpr const char* kExitDumpReason = "exit";
 
+// A dump with this trigger replaces the one before it.
+constexpr const char* kPeakDumpReason = "peak";
+constexpr const char* kMarkReason = "mark";
+
+// Whether the profiler forced the collection.
+constexpr bool is_forced_reason(std::string_view reason) {
+  constexpr std::array<std::string_view, 8> kReasons = {
+      kExitDumpReason, kPeakDumpReason, kMarkReason,     "snapshot",
+      "dump-every",    "dump-above",    "collect-every", "auto-collect"};
+  return std::ranges::find(kReasons, reason) != kReasons.end();
+}
+
 // Mono names a collection's reason only after the pause, so it follows the Collection, if at all.
 struct Reason {
   static constexpr Tag kTag = Tag::kReason;
@@ -429,6 +443,20 @@ struct Unload {
   static void fields(auto& self, auto& visit) {
     visit("time_us", self.time_us);
     visit("collection", self.collection);
+  }
+};
+
+constexpr size_t kMaxMarkNameBytes = 1000;
+
+// A moment that the user named. It follows a major collection, and the changes so far.
+struct Mark {
+  static constexpr Tag kTag = Tag::kMark;
+  uint64_t time_us = 0;
+  std::string name;
+
+  static void fields(auto& self, auto& visit) {
+    visit("time_us", self.time_us);
+    visit("name", self.name);
   }
 };
 

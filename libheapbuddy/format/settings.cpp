@@ -92,9 +92,12 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) { to.collect_every = period(name, value); }},
     {"auto-collect", "on|off", "force a few short major collections where Mono makes none",
      [](Settings& to, Text name, Text value) { to.auto_collect = is_on(name, value); }},
-    {"dump", "exit|off", "dump the heap when the program exits",
+    {"dump", "exit|peak|exit+peak|off", "dump the heap when the program exits, or near its largest",
      [](Settings& to, Text name, Text value) {
-       to.dump_at_exit = choose(name, value, "exit|off") == 0;
+       const size_t choice = choose(name, ascii_lower(value) == "peak+exit" ? "exit+peak" : value,
+                                    "exit|peak|exit+peak|off");
+       to.dump_at_exit = choice == 0 || choice == 2;
+       to.dump_at_peak = choice == 1 || choice == 2;
      }},
     {"dump-every", "TIME", "dump the heap this often",
      [](Settings& to, Text name, Text value) { to.dump_every = period(name, value); }},
@@ -149,13 +152,13 @@ void apply_item(Settings& settings, Text item) {
 }
 
 void refuse_what_version6_cannot_hold(const Settings& settings) {
-  const char* key =
-      settings.sample_bytes != 0 ? "sample"
-      : settings.traced != 0     ? "trace"
-      : settings.native          ? "native"
-      : settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 || settings.dump_at_exit
-          ? "dump"
-          : nullptr;
+  const char* key = settings.sample_bytes != 0 ? "sample"
+                    : settings.traced != 0     ? "trace"
+                    : settings.native          ? "native"
+                    : settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
+                            settings.dump_at_exit || settings.dump_at_peak
+                        ? "dump"
+                        : nullptr;
   if (key != nullptr) {
     throw Error(std::string("format=6 has no place for what ") + key + "= records");
   }

@@ -30,6 +30,7 @@ struct Settings {
   bool native = false;
   bool auto_collect = false;
   bool dump_at_exit = false;
+  bool dump_at_peak = false;
   std::chrono::nanoseconds dump_every{};
   uint64_t dump_above_bytes = 0;
   uint64_t dump_content_bytes = UINT64_MAX;  // the most that a dump keeps of one object

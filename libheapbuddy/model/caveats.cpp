@@ -130,7 +130,7 @@ std::vector<std::string> caveats_of(const Profile& profile) {
   }
 
   const auto& collections = profile.collections;
-  const uint64_t recorded = collections.empty() ? 0 : collections.back().number + 1;
+  const uint64_t recorded = profile.expected_collections();
   const uint64_t detailed = std::count_if(collections.begin(), collections.end(),
                                           [](const Collection& one) { return !one.deferred; });
   if (detailed < recorded) {
@@ -161,6 +161,18 @@ std::string describe_collection(const Profile& profile, const Collection& collec
 }
 
 std::string describe_moment(const Profile& profile) {
+  if (profile.window && profile.window->is_subtracted) {
+    const std::string end = profile.stopped_at.value_or(
+        profile.stopped_after ? fmt::format("collection {}", *profile.stopped_after) : "the end");
+    return fmt::format("as gained from {} to {}{}", profile.window->moment, end,
+                       profile.window->has_garbage ? ", where garbage counts" : "");
+  }
+  if (profile.stopped_at) {
+    return "at " + *profile.stopped_at +
+           (profile.live_includes_garbage() && !profile.stopped_at->starts_with("mark")
+                ? ", where garbage counts"
+                : "");
+  }
   if (profile.heap == Heap::kNative && !profile.stopped_after) {
     return profile.resources.exit_us ? "in the native heap when the program was done"
                                      : "in the native heap at the end of the log";

@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "libheapbuddy/read/input.h"
 
@@ -118,6 +119,10 @@ HeapGraph load_heap(const std::string& path, std::optional<uint64_t> number,
   for (const std::string& caveat : caveats_of(profile)) {
     // A dump has every object, so its reports word the effect of sampling themselves.
     if (caveat != sampling_caveat(profile.process.sample_bytes)) graph->notes.push_back(caveat);
+  }
+  if (!number && graph->start.trigger != kPeakDumpReason &&
+      std::ranges::count(profile.dumps, std::string(kPeakDumpReason), &Dump::trigger) != 0) {
+    graph->notes.emplace_back("This is the latest dump; --dump peak reads the one of the peak.");
   }
   return std::move(*graph);
 }

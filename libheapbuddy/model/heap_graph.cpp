@@ -131,8 +131,21 @@ class GraphLoader final : public DumpSink {
     require_room("fields", fields_++, kMaxFields);
     require_defined("class", field.class_id, graph_.classes.size());
     count_name(field.name);
+    field_places_.emplace_back(field.class_id, field.offset);
     HeapClass& owner = graph_.classes[field.class_id];
     (field.is_static ? owner.statics : owner.members).push_back(field);
+  }
+
+  void on_declared_type(const DeclaredType& declared) override {
+    require_defined("field", declared.field, field_places_.size());
+    count_name(declared.type);
+    graph_.declared_types[field_places_[declared.field]] = declared.type;
+  }
+
+  void on_enum_member(const EnumMember& member) override {
+    require_room("members of enumerations", enum_members_++, kMaxFields);
+    count_name(member.type + member.name);
+    graph_.enums[member.type].push_back(member);
   }
 
   void on_root_range(const RootRange& range) override {
@@ -282,6 +295,8 @@ class GraphLoader final : public DumpSink {
   std::map<std::pair<const RootRange*, const FieldDefinition*>, uint32_t> places_;
   size_t references_ = 0;
   size_t fields_ = 0;
+  size_t enum_members_ = 0;
+  std::vector<std::pair<ClassId, uint32_t>> field_places_;
   size_t name_bytes_ = 0;
 };
 

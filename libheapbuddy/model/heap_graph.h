@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -75,6 +76,9 @@ struct HeapGraph {
   MappedVector<uint32_t> first_edge;  // by object, and one more
   MappedVector<Edge> edges;
   std::vector<ThreadStaticField> thread_statics;
+  std::map<std::pair<ClassId, uint32_t>, std::string>
+      declared_types;  // by a member's class and offset
+  std::map<std::string, std::vector<EnumMember>> enums;
   std::vector<RootPlace> root_places;
   std::vector<Root> roots;  // in the order of RootKind
   bool has_age_bands = false;

@@ -35,6 +35,18 @@ enum class LogState {
 // resource site, its type names the library, and nothing has an age.
 enum class Heap { kManaged, kNative };
 
+// The start of a part of a run, as --from names it.
+struct WindowStart {
+  std::string moment;  // "mark 'before'"
+  uint64_t time_us = 0;
+  uint64_t allocated_bytes = 0;
+  bool has_garbage = false;
+  // Whether the counters are those of the window alone. Live is then the gain, and nothing has an
+  // age.
+  bool is_subtracted = false;
+  uint64_t first_collection = 0;  // once subtracted
+};
+
 // The one model that every report reads: a run, as far as its log has been read. It holds each
 // context's counters at a single moment, so its size follows contexts plus collections, not their
 // product. What needs their history watches the reading (ProfileObserver).
@@ -54,6 +66,7 @@ struct Profile {
   std::vector<Dump> dumps;
   std::vector<Notice> notices;
   std::deque<Unload> unloads;
+  std::deque<Mark> marks;
   std::vector<MissingLines> missing_lines;
   Resources resources;
   std::optional<uint64_t> peak_rss_bytes;  // by the kernel, as of the latest Progress
@@ -67,11 +80,16 @@ struct Profile {
 
   // Set when reading stopped after this collection on request, rather than at the end.
   std::optional<uint64_t> stopped_after;
+  // Set when it stopped at a mark or a time, which this describes. `stopped_after` is then the
+  // latest collection, if there was one.
+  std::optional<std::string> stopped_at;
+  std::optional<WindowStart> window;
+
+  bool has_ages() const { return heap == Heap::kManaged && !(window && window->is_subtracted); }
 
   Counters counters(ContextId context) const {
-    return context < accountants.size()
-               ? accountants[context].at(heap == Heap::kManaged ? epoch : 0)
-               : Counters{};
+    return context < accountants.size() ? accountants[context].at(has_ages() ? epoch : 0)
+                                        : Counters{};
   }
   bool is_sampled() const { return heap == Heap::kManaged && process.sample_bytes != 0; }
 
@@ -81,6 +99,13 @@ struct Profile {
   // Each is null if there is none. The second is the first after which the most bytes were live.
   const CollectionEntry* find_collection(uint64_t number) const;
   const CollectionEntry* peak_collection() const;
+
+  // How many `collections` would hold if a slow disk had cost none.
+  uint64_t expected_collections() const {
+    return collections.empty()
+               ? 0
+               : collections.back().number + 1 - (window ? window->first_collection : 0);
+  }
 
   // Whether more is live now than after any collection.
   bool peaks_at_end() const;

@@ -19,32 +19,10 @@ namespace {
 // Limits for damaged logs. The module writes few notices, and its reasons are a few words.
 constexpr size_t kMaxNotices = 100;
 constexpr size_t kMaxReasonBytes = 100;
+constexpr size_t kMaxMarks = 1'000'000;
 
 // Progress records are thinned past this count, which is over two hours of them. It must be even.
 constexpr size_t kMaxProgressRecords = 32'768;
-
-// Empty for the end of the log.
-std::optional<uint64_t> collection_at(const Profile& profile, Moment moment) {
-  if (profile.collections.empty()) {
-    throw Error(profile.path + ": the log holds no collection; without --gc, reports show its end");
-  }
-  if (moment.kind == Moment::Kind::kPeak && profile.peaks_at_end()) return std::nullopt;
-  const CollectionEntry* chosen = moment.kind == Moment::Kind::kPeak ? profile.peak_collection()
-                                  : moment.kind == Moment::Kind::kLast
-                                      ? &profile.collections.back()
-                                      : profile.find_collection(moment.number);
-  if (chosen == nullptr) {
-    throw Error(fmt::format("{}: there is no collection {}; the log has {} to {}", profile.path,
-                            moment.number, profile.collections.front().number,
-                            profile.collections.back().number));
-  }
-  if (chosen->deferred) {
-    throw Error(
-        fmt::format("{}: the disk was too slow to record collection {} in detail; try another",
-                    profile.path, chosen->number));
-  }
-  return chosen->number;
-}
 
 }  // namespace
 
@@ -58,17 +36,22 @@ ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer,
 
 void ProfileReader::read(std::optional<uint64_t> stop_after,
                          const ProgressCallback& report_progress) {
+  const auto has_arrived = [&] {
+    return stop_after && !profile_.collections.empty() &&
+           profile_.collections.back().number == *stop_after;
+  };
+  read_until(has_arrived, report_progress);
+  profile_.stopped_after = has_arrived() ? stop_after : std::nullopt;
+}
+
+void ProfileReader::read_until(const std::function<bool()>& is_done,
+                               const ProgressCallback& report_progress) {
   // The writer's lock is tested before reading, so that a run which finishes meanwhile is not taken
   // for a crash.
   const bool had_writer = log_->has_writer();
-  profile_.stopped_after.reset();
   while (log_->read_next(*this)) {
     if (report_progress) report_progress(log_->fraction_read());
-    if (stop_after && !profile_.collections.empty() &&
-        profile_.collections.back().number == *stop_after) {
-      profile_.stopped_after = stop_after;
-      break;
-    }
+    if (is_done()) break;
   }
   profile_.state = state(had_writer);
 }
@@ -187,6 +170,10 @@ void ProfileReader::on_object_event(const ObjectEvent& event) {
 }
 
 void ProfileReader::on_dump(const Dump& dump) {
+  if (dump.trigger == kPeakDumpReason) {
+    std::erase_if(profile_.dumps,
+                  [](const Dump& earlier) { return earlier.trigger == kPeakDumpReason; });
+  }
   profile_.dumps.push_back(dump);
   advance_time(dump.time_us);
 }
@@ -261,35 +248,10 @@ void ProfileReader::advance_time(uint64_t time_us) {
   profile_.time_us = std::max(profile_.time_us, time_us);
 }
 
-Moment parse_moment(std::string_view what, std::string_view text) {
-  const std::string word = ascii_lower(text);
-  if (word == "peak") return {Moment::Kind::kPeak};
-  if (word == "last") return {Moment::Kind::kLast};
-  if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) {
-    throw Error(fmt::format("{}: '{}' is not a collection's number, 'peak' or 'last'", what, text));
-  }
-  return {Moment::Kind::kNumber, parse_count(what, text)};
-}
-
-Profile load_profile(const std::string& path, Moment moment, ProfileObserver* observer,
-                     const ProgressCallback& report_progress, Heap heap) {
-  std::optional<uint64_t> stop_after;
-  std::optional<LogState> final_state;
-  if (moment.kind != Moment::Kind::kEnd) {
-    // The whole log is read first, to find which collection is meant and how the run ended.
-    const Profile whole = load_profile(path, {}, nullptr, report_progress, heap);
-    stop_after = collection_at(whole, moment);
-    final_state = whole.state;
-  }
-  ProfileReader reader(path, observer, heap);
-  reader.read(stop_after, report_progress);
-  Profile profile = std::move(reader).profile();
-  if (heap == Heap::kNative && !profile.resources.is_recorded) {
-    throw Error(path +
-                ": native memory was not recorded; record with 'heap-buddy run', or add native=on");
-  }
-  profile.state = final_state.value_or(profile.state);
-  return profile;
+void ProfileReader::on_mark(const Mark& mark) {
+  require_room("marks", profile_.marks.size(), kMaxMarks);
+  profile_.marks.push_back({mark.time_us, mark.name.substr(0, kMaxMarkNameBytes)});
+  advance_time(mark.time_us);
 }
 
 }  // namespace heapbuddy

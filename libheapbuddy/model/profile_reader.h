@@ -44,6 +44,9 @@ class ProfileReader : private RecordSink {
   void read(std::optional<uint64_t> stop_after = std::nullopt,
             const ProgressCallback& report_progress = {});
 
+  // Reads until `is_done`, which is asked after each record.
+  void read_until(const std::function<bool()>& is_done, const ProgressCallback& report_progress);
+
   const Profile& profile() const& { return profile_; }
   Profile profile() && { return std::move(profile_); }
 
@@ -76,6 +79,7 @@ class ProfileReader : private RecordSink {
   void on_finalizable_type(const FinalizableType& type) override {
     profile_.resources.add(type, profile_.symbols);
   }
+  void on_mark(const Mark& mark) override;
   void on_end(const End& end) override;
 
   bool is_managed() const { return profile_.heap == Heap::kManaged; }
@@ -96,20 +100,5 @@ class ProfileReader : private RecordSink {
   std::optional<Ending> ending_;
   NativeView native_view_;
 };
-
-// A point of a run, as `--gc` names it.
-struct Moment {
-  enum class Kind { kEnd, kNumber, kPeak, kLast };
-  Kind kind = Kind::kEnd;
-  uint64_t number = 0;
-};
-
-// Takes "N", "peak" or "last".
-Moment parse_moment(std::string_view what, std::string_view text);
-
-// The run as it stood at `moment`. Throws an Error if the log has no such collection.
-Profile load_profile(const std::string& path, Moment moment = {},
-                     ProfileObserver* observer = nullptr,
-                     const ProgressCallback& report_progress = {}, Heap heap = Heap::kManaged);
 
 }  // namespace heapbuddy

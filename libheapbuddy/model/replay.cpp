@@ -1,6 +1,7 @@
 #include "libheapbuddy/model/replay.h"
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/model/moments.h"
 
 namespace heapbuddy {
 namespace {

@@ -87,6 +87,8 @@ class DumpReader {
       case DumpTag::kClassAssemblies: return read_entries(body, &DumpSink::on_class_assembly);
       case DumpTag::kThreadStatics: return read_entries(body, &DumpSink::on_thread_static);
       case DumpTag::kFields: return read_entries(body, &DumpSink::on_field);
+      case DumpTag::kDeclaredTypes: return read_entries(body, &DumpSink::on_declared_type);
+      case DumpTag::kEnumMembers: return read_entries(body, &DumpSink::on_enum_member);
       case DumpTag::kRootRanges: return read_entries(body, &DumpSink::on_root_range);
       case DumpTag::kEnd: return read_end(body);
     }

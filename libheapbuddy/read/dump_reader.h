@@ -25,6 +25,8 @@ class DumpSink : public RecordSink {
   virtual void on_class_assembly(const ClassAssembly& /*entry*/) {}
   virtual void on_thread_static(const ThreadStaticField& /*field*/) {}
   virtual void on_field(const FieldDefinition& /*field*/) {}
+  virtual void on_declared_type(const DeclaredType& /*type*/) {}
+  virtual void on_enum_member(const EnumMember& /*member*/) {}
   virtual void on_root_range(const RootRange& /*range*/) {}
   virtual void on_dump_end(const DumpEnd& /*end*/) {}
 };

@@ -31,4 +31,21 @@ Value::Object typed(const std::string& type, Value::Object members) {
   return members;
 }
 
+Value::List own_frames(const Symbols& symbols, StackId stack, const Charging& charging) {
+  constexpr size_t kMaxOwnFrames = 3;
+  const std::vector<FrameId> frames = symbols.frames_of(stack);
+  Value::List own;
+  for (const bool takes_any : {false, true}) {
+    for (const FrameId frame : frames) {
+      if (own.size() == kMaxOwnFrames || symbols.is_wrapper(frame)) continue;
+      if (takes_any ||
+          charging.own_code.includes(symbols.method(symbols.frame(frame).method).assembly)) {
+        own.push_back(frame_value(symbols, frame));
+      }
+    }
+    if (!own.empty()) break;
+  }
+  return own;
+}
+
 }  // namespace heapbuddy

@@ -9,6 +9,12 @@ Report start_report(const Profile& profile) {
   report.fields = {{"complete", profile.state == LogState::kComplete},
                    {"estimated", profile.heap == Heap::kNative ? profile.resources.has_estimates()
                                                                : profile.is_sampled()}};
+  if (profile.window) {
+    report.fields.push_back({"from_ms", milliseconds_of_us(profile.window->time_us)});
+  }
+  if (profile.window || profile.stopped_at) {
+    report.fields.push_back({"to_ms", milliseconds_of_us(profile.time_us)});
+  }
   report.notes = caveats_of(profile);
   return report;
 }

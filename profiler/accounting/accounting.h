@@ -31,6 +31,7 @@ class Accounting {
   struct Published {
     std::atomic<uint64_t> allocated_bytes{0};
     std::atomic<uint64_t> live_objects{0};
+    std::atomic<uint64_t> live_bytes{0};            // with garbage; also updated by each collection
     std::atomic<uint64_t> collected_live_bytes{0};  // after the latest collection
     std::atomic<uint64_t> major_time_us{0};         // of the latest major
     std::atomic<uint64_t> major_allocated_bytes{0};

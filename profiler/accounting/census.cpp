@@ -36,7 +36,10 @@ void CensusTaker::take_if_due(const WorldStopped& stopped, const ObjectTracker& 
                               uint64_t time_us, const char* reason) {
   const std::string_view why = reason != nullptr ? reason : "";
   const bool is_last = why == kExitDumpReason || why == kShutdownReason;
-  if (has_ended_ || (!is_last && allocated_bytes < due_bytes_ && time_us < due_time_us_)) return;
+  if (has_ended_ ||
+      (!is_last && why != kMarkReason && allocated_bytes < due_bytes_ && time_us < due_time_us_)) {
+    return;
+  }
   has_ended_ = is_last;
   due_bytes_ = allocated_bytes + allocated_bytes / 4;
   due_time_us_ = time_us + time_us / 4;

@@ -68,7 +68,8 @@ void PauseAccounting::end_collection(const WorldStopped& stopped, Collection rep
     accounting_.published.major_time_us = clock_.now_us();
     accounting_.published.major_allocated_bytes = record.after.allocated_bytes;
   }
-  accounting_.published.collected_live_bytes = record.after.live_bytes;
+  accounting_.published.collected_live_bytes = accounting_.published.live_bytes =
+      record.after.live_bytes;
   before_ = record.after;
   recorded_bytes_before_ = accounting_.accountants.usage().allocated_bytes;
   finished_[finished_count_++] = {record, own_reason, end_ns.value_or(monotonic_ns())};

@@ -27,13 +27,13 @@ ControlSocket::ControlSocket(const Process& process) : process_(process) {
   socket_ = HeldFile(std::move(listener), "the snapshot socket");
 }
 
-void ControlSocket::serve(const TakeDump& take_dump) {
+void ControlSocket::serve(const Handlers& handlers) {
   spare_.release_if_needed();
-  answer_one(take_dump);
+  answer_one(handlers);
   spare_.acquire();
 }
 
-void ControlSocket::answer_one(const TakeDump& take_dump) {
+void ControlSocket::answer_one(const Handlers& handlers) {
   // If the program closed the descriptor, its number may now be a socket of the program's own.
   const File connection(socket_.fault() != nullptr ? -1
                                                    : accept4(descriptor(), nullptr, nullptr,
@@ -55,14 +55,19 @@ void ControlSocket::answer_one(const TakeDump& take_dump) {
   }
 
   const std::string packet = receive_packet(connection);
-  const auto names = [&](uint64_t start_unix_us) {
-    return packet == std::string(kDumpRequest) + std::to_string(start_unix_us);
-  };
   try {
-    if (!names(0) && !names(process_.start_unix_us)) {
-      throw Error("it is not the run that was meant");
+    for (const uint64_t start_unix_us : {uint64_t{0}, process_.start_unix_us}) {
+      const std::string run = std::to_string(start_unix_us);
+      if (packet == std::string(kDumpRequest) + run) {
+        return send_packet(connection, kDoneReply, handlers.take_dump());
+      }
+      if (const std::string start = std::string(kMarkRequest) + run + " ";
+          packet.starts_with(start)) {
+        handlers.mark(packet.substr(start.size()));
+        return send_packet(connection, kDoneReply, "");
+      }
     }
-    send_packet(connection, kDoneReply, take_dump());
+    throw Error("it is not the run that was meant");
   } catch (const Error& error) {
     send_packet(connection, kFailedReply, error.what());
   }

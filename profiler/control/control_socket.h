@@ -8,11 +8,14 @@
 
 namespace heapbuddy {
 
-// The module's end of `heap-buddy snapshot`.
+// The module's end of `heap-buddy snapshot` and `heap-buddy mark`.
 class ControlSocket {
  public:
-  // Returns the dump's path, or throws an Error.
-  using TakeDump = std::function<std::string()>;
+  // Each throws an Error.
+  struct Handlers {
+    std::function<std::string()> take_dump;  // returns its path
+    std::function<void(std::string_view name)> mark;
+  };
 
   // Throws an Error.
   explicit ControlSocket(const Process& process);
@@ -20,10 +23,10 @@ class ControlSocket {
   int descriptor() const { return socket_.descriptor(); }
 
   // Answers one request, if one is waiting.
-  void serve(const TakeDump& take_dump);
+  void serve(const Handlers& handlers);
 
  private:
-  void answer_one(const TakeDump& take_dump);
+  void answer_one(const Handlers& handlers);
 
   const Process& process_;
   HeldFile socket_;

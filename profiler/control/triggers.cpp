@@ -9,14 +9,17 @@ namespace heapbuddy {
 namespace {
 
 constexpr std::chrono::milliseconds kGrowthCheckPeriod{100};
+constexpr std::chrono::milliseconds kPeakCheckPeriod{20};
 
 }  // namespace
 
 Triggers::Triggers(const Settings& settings, const Process& process, const RunClock& clock,
-                   const Accounting::Published& figures, Dumper& dumper, ControlThread& control)
+                   const Accounting::Published& figures, Dumper& dumper, LogWriter& writer,
+                   ControlThread& control)
     : clock_(clock),
       figures_(figures),
       dumper_(dumper),
+      writer_(writer),
       control_(control),
       on_control_thread_([&control](auto& work) { return control.with_runtime(work); }),
       dump_above_bytes_(settings.dump_above_bytes),
@@ -34,6 +37,7 @@ Triggers::Triggers(const Settings& settings, const Process& process, const RunCl
   if (can_dump && settings.dump_above_bytes != 0) {
     control.add({[this] { check_growth(); }, kGrowthCheckPeriod});
   }
+  if (can_dump && settings.dump_at_peak) control.add({[this] { check_peak(); }, kPeakCheckPeriod});
   listen_for_requests(process);
 }
 
@@ -44,9 +48,22 @@ void Triggers::listen_for_requests(const Process& process) {
     return print_message(error.what());
   }
   const auto serve = [this] {
-    socket_->serve([this] { return dumper_.take("snapshot", on_control_thread_); });
+    const auto mark = [this](std::string_view name) {
+      if (!control_.collect(kMarkReason)) {
+        throw Error("the program is exiting, or recording has stopped");
+      }
+      writer_.mark(name);
+    };
+    socket_->serve({[this] { return dumper_.take("snapshot", on_control_thread_); }, mark});
   };
   control_.add({serve, {}, socket_->descriptor()});
+}
+
+void Triggers::check_peak() {
+  if (peak_.is_worth_collecting(figures_.live_bytes, clock_.now_us()) &&
+      control_.collect(kPeakDumpReason) && peak_.is_worth_dumping(figures_.collected_live_bytes)) {
+    dumper_.try_take(kPeakDumpReason, on_control_thread_);
+  }
 }
 
 void Triggers::collect_if_due() {

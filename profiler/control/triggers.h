@@ -5,8 +5,10 @@
 #include "profiler/accounting/accounting.h"
 #include "profiler/control/control_socket.h"
 #include "profiler/control/control_thread.h"
+#include "profiler/control/peak_watch.h"
 #include "profiler/dumps/dumper.h"
 #include "profiler/dumps/heap_source.h"
+#include "profiler/output/log_writer.h"
 
 namespace heapbuddy {
 
@@ -15,21 +17,25 @@ namespace heapbuddy {
 class Triggers {
  public:
   Triggers(const Settings& settings, const Process& process, const RunClock& clock,
-           const Accounting::Published& figures, Dumper& dumper, ControlThread& control);
+           const Accounting::Published& figures, Dumper& dumper, LogWriter& writer,
+           ControlThread& control);
 
  private:
   void listen_for_requests(const Process& process);
   void check_growth();
   void collect_if_due();
+  void check_peak();
 
   const RunClock& clock_;
   const Accounting::Published& figures_;
   Dumper& dumper_;
+  LogWriter& writer_;
   ControlThread& control_;
   const WithRuntime on_control_thread_;
   std::optional<ControlSocket> socket_;
   uint64_t dump_above_bytes_;
   uint64_t check_above_bytes_;
+  PeakWatch peak_;
 };
 
 }  // namespace heapbuddy

@@ -38,7 +38,7 @@ Dumper::Dumper(const Parts& parts, const std::string& log_path, std::optional<Pr
       why_no_dumps_(find_why_no_dumps(parts.heap, log_path_)) {
   const Settings& settings = parts.settings;
   const bool are_wanted = settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
-                          (settings.dump_at_exit && !settings.quiet);
+                          settings.dump_at_peak || (settings.dump_at_exit && !settings.quiet);
   if (why_no_dumps_ != nullptr && are_wanted) {
     print_message(std::string(why_no_dumps_) + "; recording without them");
   }
@@ -107,6 +107,10 @@ std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runt
   }
   file.publish(replaced_run_);
   next_number_ = file.number() + 1;
+  if (trigger == std::string_view(kPeakDumpReason)) {
+    const std::string replaced = std::exchange(peak_path_, file.path());
+    if (!replaced.empty()) unlink(replaced.c_str());
+  }
 
   const uint64_t duration_us = parts_.clock.now_us() - start_us;
   parts_.log_queue.post(Dump{file.number(), moment->collection, moment->time_us,

@@ -57,6 +57,7 @@ class Dumper {
   SpareDescriptor spare_;
   bool has_shut_down_ = false;
   std::string latest_failure_;
+  std::string peak_path_;
 };
 
 }  // namespace heapbuddy

@@ -71,7 +71,8 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
   X(profiler_set_assembly_unloading_callback) X(profiler_set_domain_loaded_callback) \
   X(profiler_set_gc_finalized_object_callback) X(profiler_set_gc_finalizing_object_callback) \
   X(profiler_set_gc_handle_created_callback) X(profiler_set_gc_handle_deleted_callback) \
-  X(profiler_set_method_free_callback) X(profiler_set_thread_started_callback)
+  X(profiler_set_method_free_callback) X(profiler_set_thread_started_callback) \
+  X(class_is_enum) X(field_get_data)
 // clang-format on
 
 namespace heapbuddy {

@@ -49,19 +49,40 @@ uint64_t value_at(const uint8_t* place, size_t bytes) {
   return std::endian::native == std::endian::big ? value >> 8 * (sizeof(value) - bytes) : value;
 }
 
+// A constant's data is a byte of length, and then its value in little-endian order.
+std::vector<EnumMember> members_of(MonoClass* enumeration, const std::string& name) {
+  constexpr size_t kMaxMembers = 1000;
+  std::vector<EnumMember> members;
+  void* position = nullptr;
+  while (MonoClassField* field = mono.class_get_fields(enumeration, &position)) {
+    if ((mono.field_get_flags(field) & MONO_FIELD_ATTR_HAS_DEFAULT) == 0 ||
+        members.size() == kMaxMembers) {
+      continue;
+    }
+    const auto* const data = reinterpret_cast<const uint8_t*>(mono.field_get_data(field));
+    if (data == nullptr || data[0] > sizeof(uint64_t)) continue;
+    uint64_t bits = 0;
+    for (size_t index = data[0]; index > 0; --index) bits = bits << 8 | data[index];
+    members.push_back({name, mono.field_get_name(field), bits});
+  }
+  return members;
+}
+
 // Lists the fields of one class, with each struct replaced by its own.
 class FieldLister {
  public:
-  FieldLister(std::vector<FieldDefinition>& fields, ClassId class_id, MonoVTable* vtable)
-      : fields_(fields),
+  FieldLister(ClassDescriptions& described, ClassId class_id, MonoVTable* vtable)
+      : described_(described),
+        fields_(described.fields),
         class_id_(class_id),
         // Fields past the limit are not listed. References in them are still in the dump, only
         // without a name.
-        max_fields_(std::min<size_t>(fields.size() + UINT16_MAX, kMaxFields)),
+        max_fields_(std::min<size_t>(fields_.size() + UINT16_MAX, kMaxFields)),
         static_data_(static_cast<const uint8_t*>(
             vtable != nullptr ? mono.vtable_get_static_field_data(vtable) : nullptr)) {}
 
   void add_fields_of(MonoClass* type) {
+    if (mono.class_is_enum(type)) boxed_enum_ = type;
     for_each_stored(type, [&](MonoClassField* field, bool is_static) {
       add(mono.field_get_name(field), mono.field_get_type(field), mono.field_get_offset(field),
           is_static);
@@ -75,6 +96,7 @@ class FieldLister {
           is_static && static_data_ != nullptr && scalar->type != FieldType::kReference;
       fields_.push_back({class_id_, name, scalar->type, offset, is_static, has_value,
                          has_value ? value_at(static_data_ + offset, scalar->bytes) : 0});
+      if (!is_static && scalar->type != FieldType::kReference) declare(type);
       return;
     }
     for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool of_class) {
@@ -86,6 +108,23 @@ class FieldLister {
   }
 
  private:
+  // For the latest field. An enumeration's own field, in a boxed value, has that enumeration's
+  // type.
+  void declare(MonoType* type) {
+    const int kind = mono.type_get_type(type);
+    const bool is_unsigned = kind == MONO_TYPE_U1 || kind == MONO_TYPE_U2 || kind == MONO_TYPE_U4 ||
+                             kind == MONO_TYPE_U8;
+    MonoClass* const declared =
+        kind == MONO_TYPE_VALUETYPE ? mono.class_from_mono_type(type) : boxed_enum_;
+    if (declared == nullptr && !is_unsigned) return;
+    const std::string name =
+        name_of_type(declared != nullptr ? mono.class_get_type(declared) : type);
+    described_.declared_types.push_back({static_cast<uint32_t>(fields_.size() - 1), name});
+    if (declared != nullptr && !described_.enums.contains(name)) {
+      described_.enums[name] = members_of(declared, name);
+    }
+  }
+
   // Constants, data in the assembly's image and thread statics have no place in either storage.
   template <class Visit>
   static void for_each_stored(MonoClass* type, Visit visit) {
@@ -99,10 +138,12 @@ class FieldLister {
     }
   }
 
+  ClassDescriptions& described_;
   std::vector<FieldDefinition>& fields_;
   ClassId class_id_;
   size_t max_fields_;
   const uint8_t* static_data_;
+  MonoClass* boxed_enum_ = nullptr;
 };
 
 ClassDefinition definition_of(MonoClass* type) {
@@ -162,7 +203,7 @@ ClassDescriptions ClassTable::describe() {
     if (const char* assembly = mono.image_get_name(mono.class_get_image(type))) {
       described.assemblies.push_back({id, assembly});
     }
-    FieldLister lister(described.fields, id, vtable);
+    FieldLister lister(described, id, vtable);
     if (definition.kind == ClassKind::kArray) {
       lister.add("", mono.class_get_type(mono.class_get_element_class(type)), 0, false);
       continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "libheapbuddy/base/mapped_vector.h"
@@ -12,6 +13,8 @@ struct ClassDescriptions {
   std::vector<ClassDefinition> classes;
   std::vector<ClassAssembly> assemblies;
   std::vector<FieldDefinition> fields;
+  std::vector<DeclaredType> declared_types;
+  std::map<std::string, std::vector<EnumMember>> enums;  // by type
 };
 
 // The classes of one dump: numbered in its pause, and described after it.

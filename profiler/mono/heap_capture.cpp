@@ -53,6 +53,10 @@ void HeapCapture::write_descriptions() {
     }
     writer_.add(field);
   }
+  for (const DeclaredType& type : descriptions_.declared_types) writer_.add(type);
+  for (const auto& [type, members] : descriptions_.enums) {
+    for (const EnumMember& member : members) writer_.add(member);
+  }
   for (const RegisteredRange& registered : ranges_) writer_.add(registered.range);
 }
 

@@ -30,9 +30,11 @@ void empty(ByteBuffer& buffer) {
   buffer.release_spare(kKeptBufferBytes);
 }
 
-bool holds_unload(Bytes records) {
+// These two records must follow the changes so far.
+bool holds_unload_or_mark(Bytes records) {
   struct : RecordSink {
     void on_unload(const Unload& /*unload*/) override { found = true; }
+    void on_mark(const Mark& /*mark*/) override { found = true; }
     bool found = false;
   } search;
   deliver_records(records, search);
@@ -101,6 +103,16 @@ void LogWriter::finish_for_signal(int signal) {
   if (request_ending(Ending::kExit)) finished_.wait_for(kExitTimeout);
 }
 
+void LogWriter::mark(std::string_view name) {
+  log_queue_.post(Mark{clock_.now_us(), std::string(name.substr(0, kMaxMarkNameBytes))});
+  const uint64_t number = ++posted_marks_;
+  wakes_.post();
+  const auto deadline = std::chrono::steady_clock::now() + kExitTimeout;
+  while (counted_marks_ < number && !has_finished_ && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(100us);
+  }
+}
+
 void LogWriter::serve() {
   uint64_t next_tick_ns = monotonic_ns() + kTickNs;
   for (uint64_t ticks = 0;;) {
@@ -129,11 +141,12 @@ void LogWriter::serve() {
 // Each source is therefore drained before the one it refers to, and written after it. Returns false
 // if the log had to end instead.
 bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
+  const uint64_t marks = posted_marks_;
   log_queue_.swap_records(from_queue_);
   if (from_queue_.failed()) throw std::bad_alloc();
-  const bool has_unload = holds_unload(from_queue_.view());
+  const bool needs_changes = holds_unload_or_mark(from_queue_.view());
   if (const std::unique_lock locked = lock_accounting()) {
-    read_accounting(has_unload ? Depth::kContexts : depth, has_unload || ending);
+    read_accounting(needs_changes ? Depth::kContexts : depth, needs_changes || ending);
   } else {
     write_record(batch_, Notice{clock_.now_us(),
                                 "the process ended during a collection, so the counts of its last "
@@ -141,6 +154,7 @@ bool LogWriter::write_round(Depth depth, std::optional<Ending> ending) {
     write_end(Ending::kExit);
     return false;
   }
+  counted_marks_ = marks;
   contexts_.move_definitions_to(batch_, header_);
   for (ByteBuffer* records : {&from_accounting_, &from_queue_}) {
     batch_.append(records->view());
@@ -168,6 +182,7 @@ void LogWriter::read_accounting(Depth depth, bool is_due) {
   if (depth == Depth::kContexts) progress.usage.rss_bytes = accounting_.rss_bytes();
   accounting_.published.allocated_bytes = progress.usage.allocated_bytes;
   accounting_.published.live_objects = progress.usage.live_objects;
+  accounting_.published.live_bytes = progress.usage.live_bytes;
   accounting_.check(health_);
   const bool has_changed =
       health_.is_recording() && depth == Depth::kContexts && (is_due || is_worth_writing(progress));

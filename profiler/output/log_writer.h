@@ -29,6 +29,10 @@ class LogWriter {
   // The same, with a shorter wait, for the handler of a signal that is about to end the process.
   void finish_for_signal(int signal);
 
+  // Logs a mark, and waits a second at most until the counts have been read, so that what the
+  // calling thread allocates next comes after it.
+  void mark(std::string_view name);
+
   // The writer thread did not survive the fork, and the file's lock must not outlive its process.
   void on_fork_in_child() { destination_->close(); }
 
@@ -61,6 +65,8 @@ class LogWriter {
   ByteBuffer from_queue_;
 
   std::atomic<std::optional<Ending>> requested_ending_;
+  std::atomic<uint64_t> posted_marks_{0};
+  std::atomic<uint64_t> counted_marks_{0};
   std::atomic<int> signal_{0};
   std::atomic<bool> is_at_disk_{false};
   std::atomic<bool> has_finished_{false};

@@ -207,9 +207,10 @@ class Bench:
     def leaks(self) -> None:
         run_mono("dump", self.workload("retain", LARGE_HEAP, CHURN))
         costs = in_turns({command: partial(run, ["heap-buddy", *command.split(), "dump.log"])
-                          for command in ("retained", "leaks", "leaks --json")}, self.rounds)
+                          for command in ("retained", "leaks", "leaks --json", "waste")},
+                         self.rounds)
         print("\n" + ", ".join(f"{name} {cost.seconds:.2f} s" for name, cost in costs.items()))
-        for command in ("leaks", "leaks --json"):
+        for command in ("leaks", "leaks --json", "waste"):
             self.judge(f"10 million objects: {command} / retained", costs[command].slowdown, most=2)
 
     def large_log(self) -> None:

@@ -40,6 +40,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       "retained input --by object",
       "retained input --by tree",
       "why input System.String",
+      "inspect input e",
+      "waste input",
       "diff input input",
       "export input --format hprof",
   });

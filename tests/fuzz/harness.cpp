@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "libheapbuddy/format/record_writer.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
@@ -94,6 +95,7 @@ void run_log_commands() {
       "graph input --by type",
       "tree input",
       "gcstats input",
+      "types input --from 0s --to last --limit 5",
       "events input --limit 20",
       "leaks input",
       "memory input",

@@ -28,7 +28,7 @@ class Checker {
       by_membership_[scope_.of(site.type, site.stack)] += site.counters;
     }
     by_membership_.erase(Membership::kOutside);
-    if (budgets.live_bytes || budgets.peak_bytes) {
+    if ((budgets.live_bytes || budgets.peak_bytes || budgets.baseline != nullptr) && !is_part()) {
       require_contexts(profile_, budgets.live_bytes ? "--max-live" : "--max-peak");
       matched_ = measure_matched_bytes(profile, scope_);
     }
@@ -51,6 +51,7 @@ class Checker {
   // Bytes that stayed in an AppDomain until its unload count as live at the end, since a test
   // runner unloads before it exits.
   BudgetResult live(uint64_t limit) const {
+    if (is_part()) return live_in_part(limit);
     const Bounds& unloaded = matched_.until_unload;
     // With no last major collection, an excess at the end may be garbage.
     const uint64_t at_end = profile_.state == LogState::kComplete ? matched_.at_end.at_least : 0;
@@ -73,6 +74,9 @@ class Checker {
   }
 
   BudgetResult peak(uint64_t limit) const {
+    if (is_part()) {
+      throw Error("--max-peak is for a whole run, and does not go with --from or --to");
+    }
     std::string gap = scope_doubt(excess(matched_.peak.at_most, limit));
     if (gap.empty()) {
       gap = garbage_doubt(
@@ -93,13 +97,16 @@ class Checker {
     uint64_t longest_ns = 0;
     std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
-      if (one.reason == kExitDumpReason) continue;
+      if (is_forced_reason(one.reason)) continue;
       const uint64_t stop_ns = one.longest_stop_ns.value_or(one.pause_ns);
       longest_ns = std::max(longest_ns, stop_ns);
       if (stop_ns > limit_ns) too_long.push_back(&one);
     }
     const auto& collections = profile_.collections;
-    const bool has_gap = !collections.empty() && collections.back().number >= collections.size();
+    const bool has_gap =
+        !collections.empty() &&
+        collections.back().number - (profile_.window ? collections.front().number : 0) >=
+            collections.size();
     const bool is_timed = profile_.format.has_pauses;
     BudgetResult result = judge(
         Budget::kPause, limit_ns, {longest_ns, longest_ns}, "",
@@ -112,6 +119,7 @@ class Checker {
   }
 
   BudgetResult rss(uint64_t limit) const {
+    if (is_part()) throw Error("--max-rss is for a whole run, and does not go with --from or --to");
     const uint64_t peak = peak_rss_of(profile_);
     BudgetResult result = judge(
         Budget::kRss, limit, {peak, peak}, "",
@@ -158,6 +166,25 @@ class Checker {
   }
 
  private:
+  bool is_part() const { return profile_.window || profile_.stopped_at || profile_.stopped_after; }
+
+  BudgetResult live_in_part(uint64_t limit) const {
+    const bool is_at_mark = profile_.stopped_at && profile_.stopped_at->starts_with("mark");
+    const bool has_garbage = profile_.window ? profile_.window->has_garbage
+                                             : !is_at_mark && profile_.live_includes_garbage();
+    Bounds bytes;
+    for (const auto& [membership, counters] : by_membership_) {
+      if (membership == Membership::kInside && !has_garbage) bytes.at_least += counters.live_bytes;
+      // Garbage at the start of a window hides as much of the gain.
+      bytes.at_most +=
+          has_garbage && profile_.window ? counters.allocated_bytes : counters.live_bytes;
+    }
+    return judge(Budget::kLive, limit, bytes,
+                 has_garbage ? "garbage counts at a moment that is no mark or major collection"
+                             : scope_doubt(),
+                 {sampling_doubt(), missed_collections_doubt(), name_doubt(limit)});
+  }
+
   // `gap` says why the bounds differ, for when the limit lies between them.
   BudgetResult judge(Budget budget, uint64_t limit, Bounds bounds, const std::string& gap,
                      std::initializer_list<Doubt> doubts) const {
@@ -170,7 +197,7 @@ class Checker {
       result.verdict = Verdict::kFailed;
       return result;
     }
-    if (profile_.state != LogState::kComplete) {
+    if (profile_.state != LogState::kComplete && !profile_.stopped_at && !profile_.stopped_after) {
       result.remark = fmt::format("the log is incomplete ({}); record a run that ends normally",
                                   name_of(profile_.state));
     }
@@ -226,9 +253,38 @@ class Checker {
   MatchedBytes matched_;
 };
 
+// The baseline's figure has bounds too. A failure must hold against the highest, and a pass against
+// the lowest.
+BudgetResult compare(const Checker& now, const Checker& earlier,
+                     BudgetResult (Checker::*check)(uint64_t) const, const Budgets& budgets) {
+  const BudgetResult base = (earlier.*check)(UINT64_MAX);
+  const auto limit_from = [&](uint64_t bytes) {
+    return static_cast<uint64_t>(
+        std::min(0x1p63, static_cast<double>(bytes) * (1 + budgets.max_increase.percent / 100) +
+                             static_cast<double>(budgets.max_increase.bytes)));
+  };
+  BudgetResult result = (now.*check)(limit_from(base.bounds->at_most));
+  if (base.verdict == Verdict::kUnknown) {
+    result.verdict = Verdict::kUnknown;
+    result.remark = "in the baseline, " + base.remark;
+  } else if (result.verdict == Verdict::kPassed &&
+             result.bounds->at_most > limit_from(base.bounds->at_least)) {
+    result.verdict = Verdict::kUnknown;
+    result.remark =
+        fmt::format("the baseline's figure is only known to lie between {} and {}",
+                    format_bytes(base.bounds->at_least), format_bytes(base.bounds->at_most));
+  } else if (result.verdict != Verdict::kUnknown) {
+    result.remark = "the baseline has " + format_bytes(base.bounds->at_most);
+  }
+  result.budget =
+      result.budget == Budget::kAllocated ? Budget::kAllocatedIncrease : Budget::kLiveIncrease;
+  result.baseline = budgets.baseline;
+  return result;
+}
+
 }  // namespace
 
-std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistory& history,
+std::vector<BudgetResult> check_budgets(const Profile& profile, const Diagnosis& diagnosis,
                                         const Budgets& budgets) {
   const Checker checker(profile, budgets);
   std::vector<BudgetResult> results;
@@ -238,7 +294,12 @@ std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistor
   if (budgets.pause) results.push_back(checker.pause(budgets.pause->count()));
   if (budgets.rss_bytes) results.push_back(checker.rss(*budgets.rss_bytes));
   if (budgets.no_leaks) {
-    results.push_back(checker.leaks(diagnose(profile, history)));
+    results.push_back(checker.leaks(diagnosis));
+  }
+  if (budgets.baseline != nullptr) {
+    const Checker earlier(*budgets.baseline, budgets);
+    results.push_back(compare(checker, earlier, &Checker::allocated, budgets));
+    results.push_back(compare(checker, earlier, &Checker::live, budgets));
   }
   return results;
 }

@@ -10,6 +10,12 @@
 
 namespace heapbuddy {
 
+// By how much a figure may exceed an earlier run's: the sum of both.
+struct Increase {
+  double percent = 0;
+  uint64_t bytes = 0;
+};
+
 struct Budgets {
   std::optional<uint64_t> allocated_bytes;
   std::optional<uint64_t> live_bytes;  // at the end
@@ -18,12 +24,23 @@ struct Budgets {
   bool no_leaks = false;
   std::string match;  // narrows all but the pause and RSS, which belong to no type
   std::optional<uint64_t> rss_bytes = {};
+  const Profile* baseline = nullptr;
+  Increase max_increase = {};
 };
 
 // A check passes only if the log proves that the limit held, and fails only if it proves an excess.
 enum class Verdict { kPassed, kUnknown, kFailed };
 
-enum class Budget { kAllocated, kLive, kPeak, kPause, kNoLeaks, kRss };
+enum class Budget {
+  kAllocated,
+  kLive,
+  kPeak,
+  kPause,
+  kNoLeaks,
+  kRss,
+  kAllocatedIncrease,
+  kLiveIncrease
+};
 
 struct BudgetResult {
   Budget budget = Budget::kAllocated;
@@ -36,11 +53,12 @@ struct BudgetResult {
   std::optional<uint64_t> collection = {};  // after which the bytes were live, unless at the end
   std::vector<const CollectionEntry*> long_pauses = {};
   Diagnosis diagnosis = {};
+  const Profile* baseline = nullptr;
 };
 
-// `history` has watched `profile` being read if `no_leaks` is set. Live bytes take further readings
+// `diagnosis` is needed only with `no_leaks`. Live bytes take further readings
 // of the log. The results refer to `profile`.
-std::vector<BudgetResult> check_budgets(const Profile& profile, const LiveHistory& history,
+std::vector<BudgetResult> check_budgets(const Profile& profile, const Diagnosis& diagnosis,
                                         const Budgets& budgets);
 
 }  // namespace heapbuddy

@@ -6,44 +6,22 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "libheapbuddy/analysis/heap/object_choice.h"
 #include "libheapbuddy/analysis/heap/object_sites.h"
 #include "libheapbuddy/analysis/heap/root_paths.h"
 #include "libheapbuddy/base/text.h"
 
 namespace heapbuddy {
-namespace {
-
-std::vector<bool> classes_named(const HeapGraph& graph, const std::string& wanted) {
-  const TextSearch search(wanted);
-  const auto closeness = [&](const std::string& name) {
-    if (name == wanted) return 3;
-    if (short_name(name) == wanted || name.ends_with("." + wanted)) return 2;
-    return search.is_in(name) ? 1 : 0;
-  };
-  std::vector<int> scores;
-  for (const HeapClass& one : graph.classes) scores.push_back(closeness(one.name));
-  // A type that the run allocated is meant even when none of it is left, and its arrays are not.
-  int best = 1;
-  for (TypeId type = 0; type < graph.symbols.type_count(); ++type) {
-    best = std::max(best, closeness(graph.symbols.type_name(type)));
-  }
-  for (const HeapObject& object : graph.objects) best = std::max(best, scores[object.class_id]);
-  std::vector<bool> chosen;
-  for (const int score : scores) chosen.push_back(score >= best);
-  return chosen;
-}
-
-}  // namespace
 
 std::vector<PathGroup> group_by_path(const HeapGraph& graph, RootPaths& paths,
                                      const std::string& wanted, const Charging& charging) {
-  const std::vector<bool> chosen = classes_named(graph, wanted);
+  const ObjectChoice chosen(graph, wanted);
   const ObjectSites sites(graph, charging);
   std::unordered_map<uint64_t, size_t> indices;
   std::vector<PathGroup> groups;
   for (ObjectId id = 0; id < graph.size(); ++id) {
     const HeapObject& object = graph.objects[id];
-    if (!chosen[object.class_id]) continue;
+    if (!chosen.has(id)) continue;
     const ClassId type = graph.class_of(id).type;
     const ShapeId shape = paths.shape_of(id);
     const auto [entry, is_new] = indices.try_emplace(uint64_t{type} << 32 | shape, groups.size());

@@ -24,8 +24,8 @@ struct SiteCount {
   uint32_t objects;
 };
 
-// The objects of a type, grouped by the shape of their path, the most bytes first. `wanted` is a
-// full name; failing that, one without namespaces; failing that, any part of one.
+// The objects of a type, grouped by the shape of their path, the most bytes first. `wanted` is as
+// for an ObjectChoice.
 std::vector<PathGroup> group_by_path(const HeapGraph& graph, RootPaths& paths,
                                      const std::string& wanted, const Charging& charging);
 

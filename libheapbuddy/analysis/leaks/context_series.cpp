@@ -15,6 +15,13 @@ constexpr uint64_t kReadingsPerKind = 100;
 // The module writes a Progress record within this time of any allocation.
 constexpr uint64_t kProgressPeriodUs = 500'000;
 
+Level since(const Level& origin, const Level& now) {
+  const auto gain = [](const Amount& before, const Amount& after) {
+    return Amount{excess(after.objects, before.objects), excess(after.bytes, before.bytes)};
+  };
+  return {gain(origin.allocated, now.allocated), gain(origin.live, now.live)};
+}
+
 class SeriesObserver : public ProfileObserver {
  public:
   SeriesObserver(const Profile& whole, const std::vector<std::vector<ContextId>>& sets, uint64_t gc)
@@ -25,7 +32,12 @@ class SeriesObserver : public ProfileObserver {
       }
     }
     series_.levels.resize(sets.size());
-    keep({});
+    if (whole.window) {
+      series_.origin = {Reading::Kind::kProgress, 0, whole.window->time_us,
+                        whole.window->allocated_bytes};
+    }
+    keep(previous_ = series_.origin);
+    at_origin_ = now_;
   }
 
   ContextSeries take() { return std::move(series_); }
@@ -64,6 +76,10 @@ class SeriesObserver : public ProfileObserver {
 
   void consider(Reading reading, bool is_needed) {
     if (reading.time_us > whole_.time_us) return;
+    if (whole_.window && reading.time_us <= series_.origin.time_us) {
+      at_origin_ = now_;
+      return;
+    }
     reading.contexts = contexts_;
     reading.time_us = std::max(reading.time_us, previous_.time_us);
     reading.allocated_bytes = std::max(reading.allocated_bytes, previous_.allocated_bytes);
@@ -78,7 +94,9 @@ class SeriesObserver : public ProfileObserver {
     }
     previous_ = reading;
     Reading& kept = latest_kept_[static_cast<size_t>(reading.kind)];
-    if (is_needed || reading.time_us - kept.time_us > whole_.time_us / kReadingsPerKind ||
+    if (is_needed ||
+        reading.time_us - kept.time_us >
+            (whole_.time_us - series_.origin.time_us) / kReadingsPerKind ||
         reading.allocated_bytes - kept.allocated_bytes >
             whole_.usage.allocated_bytes / kReadingsPerKind) {
       keep(kept = reading);
@@ -87,13 +105,17 @@ class SeriesObserver : public ProfileObserver {
 
   void keep(const Reading& reading) {
     series_.readings.push_back(reading);
-    for (size_t set = 0; set < now_.size(); ++set) series_.levels[set].push_back(now_[set]);
+    for (size_t set = 0; set < now_.size(); ++set) {
+      series_.levels[set].push_back(at_origin_.empty() ? now_[set]
+                                                       : since(at_origin_[set], now_[set]));
+    }
   }
 
   const Profile& whole_;
   const uint64_t gc_;
   std::vector<std::vector<uint32_t>> sets_of_;  // by context
   std::vector<Level> now_;
+  std::vector<Level> at_origin_;
   size_t contexts_ = 0;
   uint64_t peak_bytes_ = 0;
   Reading previous_;
@@ -108,7 +130,7 @@ double ContextSeries::time_us_at(double allocated_bytes) const {
     return static_cast<double>(reading.allocated_bytes);
   };
   const auto next = std::ranges::lower_bound(readings, allocated_bytes, {}, position);
-  if (next == readings.begin()) return 0;
+  if (next == readings.begin()) return static_cast<double>(next->time_us);
   const Reading& before = *(next - 1);
   if (next == readings.end()) return static_cast<double>(before.time_us);
   return std::lerp(static_cast<double>(before.time_us), static_cast<double>(next->time_us),

@@ -29,7 +29,8 @@ struct Level {
 struct ContextSeries {
   std::vector<Reading> readings;
   std::vector<std::vector<Level>> levels;  // by set, then reading
-  size_t chosen = 0;                       // the reading of the collection that was asked for
+  Reading origin;  // where the judged part of the run starts; the first reading is at that moment
+  size_t chosen = 0;  // the reading of the collection that was asked for
 
   // When the run had allocated that much, interpolated.
   double time_us_at(double allocated_bytes) const;

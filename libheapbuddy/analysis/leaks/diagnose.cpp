@@ -124,7 +124,10 @@ class Diagnoser {
     const auto is_left_out = [&](const Dump& dump) {
       return dump.file_bytes > options_.max_dump_bytes;
     };
-    if (profile_.stopped_after && !number && !profile_.dumps.empty()) {
+    if ((profile_.stopped_after || profile_.stopped_at) && !number && profile_.dumps.empty()) {
+      return std::nullopt;
+    }
+    if (profile_.stopped_after && !number) {
       number = profile_.dumps.back().number;
     }
     if (std::ranges::any_of(profile_.dumps, is_left_out)) return std::nullopt;

@@ -92,7 +92,7 @@ std::optional<Cause> find_heap_holes(const Profile& profile, const Charging& cha
     const Counters& now = counters[2][context];
     const double size = share_of(now.live_bytes, now.live_objects);
     const bool lies_among_dead =
-        is_large ? size > kLargeObjectBytes && size < kSectionBytes / 2
+        is_large ? size > kLargeObjectBytes && 2 * size < kSectionBytes
                  : size <= std::min(kLargeObjectBytes, 1.4 * dead_size) && size * 1.4 >= dead_size;
     if (lies_among_dead &&
         counters[1][context].allocated_objects > counters[0][context].allocated_objects &&

@@ -163,6 +163,8 @@ class ResourceJudge {
         judge_resource(series, index, per_sample, profile_.state == LogState::kComplete);
     Cause cause;
     cause.finding = finding;
+    cause.finding.start_time_us += static_cast<double>(series.start_us);
+    cause.finding.stop_time_us += static_cast<double>(series.start_us);
     cause.objects = finding.trend >= Trend::kUnclear ? growth.objects : counters.live();
     cause.growth_bytes = growth.bytes;
     cause.live_bytes = counters.live_bytes();

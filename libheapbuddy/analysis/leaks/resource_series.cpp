@@ -12,7 +12,9 @@ class StepObserver : public ProfileObserver {
  public:
   StepObserver(const Profile& whole, const std::vector<std::vector<SiteId>>& sets)
       : sets_of_(whole.resources.sites.size()), now_(sets.size()) {
-    series_.end_us = std::max<uint64_t>(1, whole.resources.exit_us.value_or(whole.time_us));
+    series_.start_us = whole.window ? whole.window->time_us : 0;
+    series_.end_us = std::max<uint64_t>(
+        1, excess(whole.resources.exit_us.value_or(whole.time_us), series_.start_us));
     series_.sets.resize(sets.size());
     for (uint32_t set = 0; set < sets.size(); ++set) {
       for (const SiteId site : sets[set]) sets_of_[site].push_back(set);
@@ -54,6 +56,7 @@ class StepObserver : public ProfileObserver {
 
   // False past the end.
   bool advance_to(uint64_t time_us) {
+    time_us = excess(time_us, series_.start_us);
     if (time_us > series_.end_us) return false;
     fill_until(
         std::min(static_cast<size_t>(share_of(time_us, series_.end_us) * ResourceSeries::kSteps),

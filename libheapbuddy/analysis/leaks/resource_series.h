@@ -22,7 +22,8 @@ struct ResourceSeries {
     uint64_t peak_bytes = 0;
   };
 
-  uint64_t end_us = 0;
+  uint64_t start_us = 0;  // of a window
+  uint64_t end_us = 0;    // counted from that
   std::vector<Set> sets;
   std::array<uint64_t, kSteps> work_bytes{};  // that the program had allocated, managed and native
 };

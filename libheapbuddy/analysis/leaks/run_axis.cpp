@@ -1,23 +1,32 @@
 #include "libheapbuddy/analysis/leaks/run_axis.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
 
 RunAxis::RunAxis(const ContextSeries& series, Unit unit) : series_(series), unit_(unit) {
-  if (unit == Unit::kWork) return;
-  const Reading& end = series.readings[series.chosen];
+  const auto end_bytes = static_cast<double>(series.readings[series.chosen].allocated_bytes);
   for (double& edge : band_edges_) {
-    edge = series.time_us_at(edge * static_cast<double>(end.allocated_bytes)) /
-           static_cast<double>(std::max<uint64_t>(end.time_us, 1));
+    edge =
+        position_of(unit == Unit::kWork ? edge * end_bytes : series.time_us_at(edge * end_bytes));
   }
 }
 
+double RunAxis::measure_of(const Reading& reading) const {
+  return static_cast<double>(unit_ == Unit::kTime ? reading.time_us : reading.allocated_bytes);
+}
+
+double RunAxis::position_of(double measure) const {
+  const double start = measure_of(series_.origin);
+  return std::max(0.0, measure - start) /
+         std::max(1.0, measure_of(series_.readings[series_.chosen]) - start);
+}
+
 double RunAxis::at_reading(size_t index) const {
-  const auto measure = unit_ == Unit::kTime ? &Reading::time_us : &Reading::allocated_bytes;
-  return share_of(series_.readings[index].*measure, series_.readings[series_.chosen].*measure);
+  return position_of(measure_of(series_.readings[index]));
 }
 
 size_t RunAxis::band_at(double position) const {
@@ -27,10 +36,9 @@ size_t RunAxis::band_at(double position) const {
 }
 
 double RunAxis::time_us_at(double position) const {
-  const Reading& end = series_.readings[series_.chosen];
-  return unit_ == Unit::kTime
-             ? position * static_cast<double>(end.time_us)
-             : series_.time_us_at(position * static_cast<double>(end.allocated_bytes));
+  const double measure =
+      std::lerp(measure_of(series_.origin), measure_of(series_.readings[series_.chosen]), position);
+  return unit_ == Unit::kTime ? measure : series_.time_us_at(measure);
 }
 
 Arrivals RunAxis::arrivals(const std::function<double(size_t band)>& count_of) const {

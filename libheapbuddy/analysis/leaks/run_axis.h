@@ -27,6 +27,9 @@ class RunAxis {
   Arrivals arrivals(const std::function<double(size_t band)>& count_of) const;
 
  private:
+  double measure_of(const Reading& reading) const;
+  double position_of(double measure) const;
+
   const ContextSeries& series_;
   Unit unit_;
   std::array<double, kAgeBands + 1> band_edges_ = kAgeBandEdges;

@@ -240,9 +240,20 @@ Finding judge(const Profile& profile, const Candidate& candidate, const ContextS
 }  // namespace
 
 std::vector<Finding> judge_candidates(const Profile& profile, uint64_t gc,
-                                      const std::vector<Candidate>& candidates,
-                                      const Charging& charging) {
+                                      std::vector<Candidate> candidates, const Charging& charging) {
   if (candidates.empty()) return {};
+  // What was born before a window is no part of it.
+  const uint64_t allocated_bytes = profile.find_collection(gc)->after.allocated_bytes;
+  const double start =
+      profile.window ? share_of(profile.window->allocated_bytes, allocated_bytes) : 0;
+  size_t first_band = 0;
+  while (first_band < kAgeBands &&
+         (kAgeBandEdges[first_band] + kAgeBandEdges[first_band + 1]) / 2 < start) {
+    ++first_band;
+  }
+  for (Candidate& candidate : candidates) {
+    std::fill_n(candidate.members.bands.begin(), first_band, Amount{});
+  }
   std::vector<std::vector<ContextId>> sets = buffer_contexts(profile, candidates);
   for (const Candidate& candidate : candidates) sets.push_back(candidate.contexts);
   const ContextSeries series = measure_series(profile, sets, gc);
@@ -255,6 +266,9 @@ std::vector<Finding> judge_candidates(const Profile& profile, uint64_t gc,
   for (size_t index = 0; index < candidates.size(); ++index) {
     findings.push_back(judge(profile, candidates[index], series, axes,
                              series.levels[candidates.size() + index], series.levels[index]));
+    findings.back().first_band =
+        std::clamp(first_band, findings.back().first_band,
+                   std::max(findings.back().first_band, findings.back().end_band));
     if (!findings.back().is_idle_since_stop) continue;
     idle.push_back(index);
     sets.push_back(contexts_of_same_work(profile, candidates[index], charging));

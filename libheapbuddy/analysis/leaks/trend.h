@@ -60,7 +60,6 @@ struct Finding {
 // Judges the candidates of collection `gc` by their members' births, and by the history of their
 // contexts. Replays the log once or twice.
 std::vector<Finding> judge_candidates(const Profile& profile, uint64_t gc,
-                                      const std::vector<Candidate>& candidates,
-                                      const Charging& charging);
+                                      std::vector<Candidate> candidates, const Charging& charging);
 
 }  // namespace heapbuddy

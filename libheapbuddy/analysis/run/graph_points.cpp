@@ -122,6 +122,7 @@ std::vector<GraphPoint> graph_points_of(const Profile& profile, const GraphOptio
   for (const Measurement& one : readings) is_protected.push_back(is_peak(one) || is_requested(one));
   is_protected.front() = true;
   is_protected.back() = true;
+  // Marks may be thousands, so their points are thinned too, and the nearest earlier one stands in.
   std::vector<bool> kept(readings.size(), true);
   thin(readings, is_protected, options, kept);
 
@@ -137,6 +138,10 @@ std::vector<GraphPoint> graph_points_of(const Profile& profile, const GraphOptio
                         point.collection != nullptr && !point.collection->deferred;
     if (point.is_detailed) since_detailed = 0;
     points.push_back(point);
+  }
+  for (const Mark& mark : profile.marks) {
+    std::prev(std::ranges::upper_bound(points, mark.time_us, {}, &GraphPoint::time_us))->is_marked =
+        true;
   }
   return points;
 }

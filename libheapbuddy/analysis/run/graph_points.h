@@ -34,6 +34,7 @@ struct GraphPoint {
   bool is_detailed = false;  // has a collection whose counters are known; peak and requested do
   bool is_peak = false;
   bool is_requested = false;  // a heap dump was written
+  bool is_marked = false;     // the last before a mark
 
   uint64_t heap_bytes() const { return live_bytes + new_bytes + overhead_bytes; }
   std::optional<uint64_t> known_heap_bytes() const {

@@ -7,9 +7,11 @@
 #include "libheapbuddy/analysis/budgets/match_scope.h"
 #include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/report/backtrace_fields.h"
 #include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/leaks/wording.h"
+#include "libheapbuddy/report/run/diff.h"
 #include "libheapbuddy/report/run/gcstats.h"
 #include "libheapbuddy/report/run/memory.h"
 #include "libheapbuddy/report/run_fields.h"
@@ -17,8 +19,14 @@
 namespace heapbuddy {
 namespace {
 
-constexpr std::array kOptionNames = {"max-allocated", "max-live", "max-peak",
-                                     "max-pause",     "no-leaks", "max-rss"};
+constexpr std::array kOptionNames = {"max-allocated",
+                                     "max-live",
+                                     "max-peak",
+                                     "max-pause",
+                                     "no-leaks",
+                                     "max-rss",
+                                     "max-increase (allocated)",
+                                     "max-increase (live)"};
 constexpr size_t kOffendersShown = 5;
 
 constexpr std::array kVerdictNames = {"passed", "unknown", "failed"};
@@ -91,6 +99,23 @@ Table strongest_causes(const Profile& profile, const Diagnosis& diagnosis) {
   return table;
 }
 
+Table largest_increases(const Profile& profile, const std::string& match,
+                        const BudgetResult& result) {
+  const bool is_live = result.budget == Budget::kLiveIncrease;
+  const Report differences = diff_report(*result.baseline, profile, Grouping::kByBacktrace,
+                                         {SIZE_MAX, is_live ? "live" : "allocated", match}, {});
+  Value::List rows;
+  for (size_t index = 0; index < differences.table->size && rows.size() < kOffendersShown;
+       ++index) {
+    const Value row = differences.table->row(index);
+    if (row[is_live ? "live_bytes_change" : "allocated_bytes_change"].number() > 0) {
+      rows.push_back(row);
+    }
+  }
+  return make_table(differences.table->columns, "backtrace", std::move(rows), SIZE_MAX,
+                    std::identity());
+}
+
 // As a clause, like the other remarks.
 std::string why_no_verdict(const Profile& profile, const Diagnosis& diagnosis) {
   std::string text = evidence_of(profile, diagnosis) + " " + next_step_of(profile, diagnosis);
@@ -105,6 +130,7 @@ Table offenders_of(const Profile& profile, const std::string& match, const Budge
   }
   if (result.budget == Budget::kNoLeaks) return strongest_causes(profile, result.diagnosis);
   if (result.verdict != Verdict::kFailed) return {};
+  if (result.baseline != nullptr) return largest_increases(profile, match, result);
   if (result.budget == Budget::kRss) {
     return memory_over_time(profile).empty() ? largest_sites(profile, "", true)
                                              : *memory_report(profile).table;

@@ -43,4 +43,13 @@ Value::Object site_members(const HeapGraph& graph, StackId stack) {
   return members;
 }
 
+std::string contents_caveat(const HeapGraph& graph) {
+  if (!graph.start.has_contents) {
+    return "The dump was taken with contents=off, so it has references but no values.";
+  }
+  if (!graph.start.max_content_bytes) return "";
+  return fmt::format("The dump holds only the first {} of each object's contents.",
+                     format_bytes(*graph.start.max_content_bytes));
+}
+
 }  // namespace heapbuddy

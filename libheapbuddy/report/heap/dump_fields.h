@@ -17,4 +17,7 @@ std::string describe_dump(const HeapGraph& graph);
 // backtrace_members(), and whether the site is "recorded" at all.
 Value::Object site_members(const HeapGraph& graph, StackId stack);
 
+// Empty if the dump holds all contents.
+std::string contents_caveat(const HeapGraph& graph);
+
 }  // namespace heapbuddy

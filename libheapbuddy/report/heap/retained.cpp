@@ -166,6 +166,7 @@ Report retained_by_object(const HeapGraph& graph, const Dominators& dominators,
       columns, "object", std::move(rows), selection.limit,
       [&graph, paths](const RetainedSize& row) {
         Value::Object members = size_members(graph, row);
+        members.push_back({"id", row.first_object});
         members.push_back({"held_by", paths->shapes().text_of(paths->shape_of(row.first_object))});
         append(members, site_members(graph, row.stack));
         return members;

@@ -15,25 +15,7 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMaxOwnFrames = 3;
 constexpr size_t kUnprovenShown = 3;  // unless all are asked for
-
-// The innermost frames of the program's own; without any, the innermost of all.
-Value::List own_frames(const Symbols& symbols, StackId stack, const Charging& charging) {
-  const std::vector<FrameId> frames = symbols.frames_of(stack);
-  Value::List own;
-  for (const bool takes_any : {false, true}) {
-    for (const FrameId frame : frames) {
-      if (own.size() == kMaxOwnFrames || symbols.is_wrapper(frame)) continue;
-      if (takes_any ||
-          charging.own_code.includes(symbols.method(symbols.frame(frame).method).assembly)) {
-        own.push_back(frame_value(symbols, frame));
-      }
-    }
-    if (!own.empty()) break;
-  }
-  return own;
-}
 
 // The outermost native frame of a library, which is the function that C# code called; or null.
 Value native_entry(const Symbols& symbols, StackId stack) {

@@ -165,10 +165,12 @@ std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
     bytes += cause.growth_bytes + cause.later_growth_bytes;
   }
   return fmt::format(
-      "Leak: {}, {}+{} in a run of {}.", count_of(diagnosis.causes.size(), "cause"),
+      "Leak: {}, {}+{} in a {} of {}.", count_of(diagnosis.causes.size(), "cause"),
       profile.is_sampled() || std::ranges::any_of(diagnosis.causes, &Cause::is_estimated) ? "about "
                                                                                           : "",
-      format_bytes(bytes), format_us(static_cast<double>(profile.time_us)));
+      format_bytes(bytes), profile.window ? "window" : "run",
+      format_us(
+          static_cast<double>(profile.time_us - (profile.window ? profile.window->time_us : 0))));
 }
 
 std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {

@@ -67,19 +67,18 @@ void sort_rows(std::vector<Row>& rows, const Symbols& symbols, const Selection& 
 Value::Object counter_members(const Profile& profile, const Row& row) {
   const Symbols& symbols = profile.symbols;
   const Counters& counters = row.counters;
-  return typed(
-      symbols.type_name(row.type),
-      {{"allocated_objects", counters.allocated_objects},
-       {"allocated_bytes", counters.allocated_bytes},
-       {"live_objects", counters.live_objects},
-       {"live_bytes", counters.live_bytes},
-       {"average_size", counters.average_size()},
-       {"average_age", profile.heap == Heap::kManaged ? Value(counters.average_age()) : Value()},
-       {"backtraces", row.backtraces},
-       {"allocated_age", counters.allocated_age},
-       {"allocated_weight", counters.allocated_weight},
-       {"live_age", counters.live_age},
-       {"live_weight", counters.live_weight}});
+  return typed(symbols.type_name(row.type),
+               {{"allocated_objects", counters.allocated_objects},
+                {"allocated_bytes", counters.allocated_bytes},
+                {"live_objects", counters.live_objects},
+                {"live_bytes", counters.live_bytes},
+                {"average_size", counters.average_size()},
+                {"average_age", profile.has_ages() ? Value(counters.average_age()) : Value()},
+                {"backtraces", row.backtraces},
+                {"allocated_age", counters.allocated_age},
+                {"allocated_weight", counters.allocated_weight},
+                {"live_age", counters.live_age},
+                {"live_weight", counters.live_weight}});
 }
 
 std::vector<Column> columns_with(Column last) {

@@ -13,6 +13,7 @@
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/format/collection_costs.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/run/pause_advice.h"
 #include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
@@ -50,7 +51,8 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"time_ms", milliseconds_of_us(collection.time_us)},
                        {"kind", kind_value(profile, collection)},
                        {"concurrent", collection.concurrent},
-                       {"reason", unless_empty(collection.reason)}};
+                       {"reason", unless_empty(collection.reason)},
+                       {"forced", is_forced_reason(collection.reason)}};
   append(row, cost_members(profile, collection));
   append(row, {{"live_bytes", collection.after.live_bytes},
                {"heap_bytes", unless_zero(collection.after.heap_bytes)}});
@@ -63,24 +65,29 @@ Collection sum_of(const Collections& collections) {
   return sum;
 }
 
-// Percentiles are by nearest rank, so each is a pause that really happened.
+// Percentiles are by nearest rank, so each is a pause that really happened. They leave out the
+// pauses that the profiler forced.
 Value::List pauses_by_kind(const Collections& collections) {
   Value::List rows;
   for (const std::string_view kind : {"minor", "major", "all"}) {
     std::vector<uint64_t> pauses;
     uint64_t total = 0;
-    for (const Collection* one : collections) {
+    size_t count = 0;
+    for (const CollectionEntry* one : collections) {
       if (kind != "all" && kind != name_of(one->kind)) continue;
-      pauses.push_back(one->pause_ns);
+      if (!is_forced_reason(one->reason)) pauses.push_back(one->pause_ns);
+      ++count;
       total += one->pause_ns;
     }
-    if (pauses.empty()) continue;
+    if (count == 0) continue;
     std::sort(pauses.begin(), pauses.end());
     const auto percentile = [&](size_t percent) {
-      return milliseconds_of_ns(pauses[(pauses.size() * percent + 99) / 100 - 1]);
+      return pauses.empty()
+                 ? Value()
+                 : Value(milliseconds_of_ns(pauses[(pauses.size() * percent + 99) / 100 - 1]));
     };
     rows.emplace_back(Value::Object{{"kind", kind},
-                                    {"count", pauses.size()},
+                                    {"count", count},
                                     {"total_ms", milliseconds_of_ns(total)},
                                     {"p50_ms", percentile(50)},
                                     {"p90_ms", percentile(90)},
@@ -145,7 +152,7 @@ std::vector<Column> columns_with(bool (*is_wanted)(const Cost& cost)) {
 
 std::vector<Column> all_columns() {
   std::vector<Column> columns = columns_with([](const Cost& /*cost*/) { return true; });
-  columns.insert(columns.end(), {{"live_bytes", ""}, {"heap_bytes", ""}});
+  columns.insert(columns.end(), {{"live_bytes", ""}, {"heap_bytes", ""}, {"forced", ""}});
   return columns;
 }
 
@@ -167,24 +174,35 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
       }));
   const Collection sum = sum_of(collections);
   const bool has_pauses = profile.format.has_pauses;
-  append(report.fields,
-         {{"gcs", collections.size()},
-          {"minor_gcs", has_kinds ? collections.size() - majors : Value()},
-          {"major_gcs", has_kinds ? majors : Value()},
-          {"duration_ms", milliseconds_of_us(profile.time_us)},
-          {"total", cost_members(profile, sum)},
-          {"pauses", has_pauses ? Value(pauses_by_kind(collections)) : Value()},
-          {"longest", has_pauses ? Value(longest_of(profile, collections)) : Value()}});
+  const uint64_t duration_us = profile.time_us - (profile.window ? profile.window->time_us : 0);
+  const auto forced = static_cast<size_t>(
+      std::ranges::count_if(collections, is_forced_reason, &CollectionEntry::reason));
+  append(
+      report.fields,
+      {{"gcs", collections.size()},
+       {"minor_gcs", has_kinds ? collections.size() - majors : Value()},
+       {"major_gcs", has_kinds ? majors : Value()},
+       {"forced_gcs", forced},
+       {"duration_ms", milliseconds_of_us(duration_us)},
+       {"diagnosis", has_pauses ? diagnosis_value(diagnose_pauses(profile, duration_us)) : Value()},
+       {"total", cost_members(profile, sum)},
+       {"pauses", has_pauses ? Value(pauses_by_kind(collections)) : Value()},
+       {"longest", has_pauses ? Value(longest_of(profile, collections)) : Value()}});
 
   report.heading = fmt::format("{}{} in {}", count_of(collections.size(), "collection"),
                                has_kinds ? " (" + format_count(majors) + " major)" : "",
-                               format_milliseconds(milliseconds_of_us(profile.time_us)));
+                               format_milliseconds(milliseconds_of_us(duration_us)));
   if (has_pauses && !collections.empty()) {
     report.heading += fmt::format(" paused the program for {}, of which the profiler took {}",
                                   format_milliseconds(milliseconds_of_ns(sum.pause_ns)),
                                   format_milliseconds(milliseconds_of_ns(sum.profiler_ns)));
   }
   report.heading += ".";
+  if (forced != 0) {
+    report.heading +=
+        fmt::format(" The profiler forced {}, left out of the percentiles and the longest.",
+                    format_count(forced));
+  }
   if (!has_pauses) {
     report.notes.push_back(fmt::format("A {} holds no pause times.", profile.format.description));
   }
@@ -196,6 +214,8 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
 Table longest_pauses(const Profile& profile, Collections collections, size_t limit) {
   std::vector<Column> columns =
       columns_with([](const Cost& cost) { return cost.kind == Cost::Kind::kTime; });
+  std::erase_if(collections,
+                [](const CollectionEntry* one) { return is_forced_reason(one->reason); });
   sort_collections(collections, "pause");
   return table_of(profile, std::move(columns), std::move(collections), limit);
 }

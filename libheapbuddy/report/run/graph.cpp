@@ -12,6 +12,19 @@
 
 namespace heapbuddy {
 
+namespace {
+
+Value::List mark_rows(const Profile& profile) {
+  Value::List rows;
+  for (const Mark& mark : profile.marks) {
+    rows.emplace_back(
+        Value::Object{{"name", mark.name}, {"time_ms", milliseconds_of_us(mark.time_us)}});
+  }
+  return rows;
+}
+
+}  // namespace
+
 Value::Object point_members(const Profile& profile, const GraphPoint& point, size_t index) {
   const Collection* collection = point.collection;
   const Value mark = point.is_peak        ? "peak"
@@ -43,7 +56,8 @@ Report graph_report(const Profile& profile, std::vector<GraphPoint> points) {
        {"rss_growth_bytes", growth ? Value(growth->rss_bytes) : Value()},
        {"outside_heap_bytes", growth ? Value(growth->outside_bytes) : Value()},
        {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()},
-       {"memory_parts", memory_rows(profile)}});
+       {"memory_parts", memory_rows(profile)},
+       {"marks", mark_rows(profile)}});
   if (growth && growth->is_mostly_outside()) {
     report.heading = fmt::format(
         "The growth is outside the managed heap: RSS rose by {}, the heap by {} and the profiler "

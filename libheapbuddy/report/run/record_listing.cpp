@@ -67,6 +67,7 @@ class Lister final : public RecordSink {
   }
   void on_resident_parts(const ResidentParts& parts) override { list("resident_parts", parts); }
   void on_finalizable_type(const FinalizableType& type) override { list("finalizable_type", type); }
+  void on_mark(const Mark& mark) override { list("mark", mark); }
   void on_end(const End& end) override { list("end", end); }
   void on_unknown(uint8_t tag, Bytes body) override {
     deliver("unknown", {{"tag", tag}, {"bytes", body.size()}});

@@ -10,6 +10,7 @@
 #include "libheapbuddy/analysis/heap/holders.h"
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "libheapbuddy/report/heap/dump_diff.h"
 #include "tests/support/held_objects.h"

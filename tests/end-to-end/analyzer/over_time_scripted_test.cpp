@@ -163,7 +163,7 @@ TEST(Gcstats, TotalsAndRanksThePauses) {
   EXPECT_EQ(pauses[2]["p99_ms"].number(), 99);
   EXPECT_EQ(report["longest"].list()[0]["reason"].text(), "LOS overflow");
   EXPECT_EQ(json_report({"gcstats", "out.log", "--match", "major"})["gcs"].count(), 10U);
-  EXPECT_CONTAINS(text_report({"gcstats", "out.log"}, {"COLUMNS=80"}),
+  EXPECT_CONTAINS(text_report({"gcstats", "out.log", "--all"}, {"COLUMNS=80"}),
                   "TOTAL          n/a  n/a     n/a    n/a   n/a   5.00      n/a\n");
 }
 

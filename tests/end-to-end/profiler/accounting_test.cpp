@@ -4,6 +4,7 @@
 #include <sstream>
 #include <tuple>
 
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "tests/support/product.h"
 

@@ -10,6 +10,7 @@
 
 #include "libheapbuddy/format/control_protocol.h"
 #include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "libheapbuddy/report/heap/why.h"
 #include "tests/support/held_objects.h"
@@ -203,7 +204,7 @@ TEST(Snapshot, GivesUpOnAProgramThatDoesNotAnswer) {
   ASSERT_EQ(bind(silent.descriptor(), own.get(), own.size()), 0);
   ASSERT_EQ(listen(silent.descriptor(), 1), 0);
   expect_refusal({"snapshot", std::to_string(getpid()), "--timeout", "100ms"},
-                 "did not finish a dump in 100 ms");
+                 "did not answer in 100 ms");
 }
 
 TEST(Snapshot, DoesNotTrustASocketNamedForAnotherProcess) {

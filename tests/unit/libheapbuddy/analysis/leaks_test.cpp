@@ -6,6 +6,7 @@
 #include <deque>
 #include <random>
 
+#include "libheapbuddy/model/moments.h"
 #include "tests/support/scripted_log.h"
 
 namespace heapbuddy::test {

@@ -8,6 +8,7 @@
 
 #include "libheapbuddy/analysis/run/graph_points.h"
 #include "libheapbuddy/format/version6_writer.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "libheapbuddy/report/run/allocations.h"
 #include "libheapbuddy/report/run/gcstats.h"

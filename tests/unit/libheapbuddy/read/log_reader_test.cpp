@@ -6,6 +6,7 @@
 #include <random>
 
 #include "libheapbuddy/format/version6_writer.h"
+#include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
 #include "libheapbuddy/report/run/allocations.h"
 #include "libheapbuddy/report/run/history.h"

@@ -1,0 +1,52 @@
+#include "libheapbuddy/analysis/heap/object_choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/generated_names.h"
+
+namespace heapbuddy {
+namespace {
+
+std::vector<bool> classes_named(const HeapGraph& graph, const std::string& wanted) {
+  const TextSearch search(wanted);
+  const auto closeness = [&](const std::string& name) {
+    if (name == wanted || readable_type(name) == wanted) return 3;
+    if (short_name(name) == wanted || name.ends_with("." + wanted)) return 2;
+    return search.is_in(name) ? 1 : 0;
+  };
+  std::vector<int> scores;
+  for (const HeapClass& one : graph.classes) scores.push_back(closeness(one.name));
+  // A type that the run allocated is meant even when none of it is left, and its arrays are not.
+  int best = 1;
+  for (TypeId type = 0; type < graph.symbols.type_count(); ++type) {
+    best = std::max(best, closeness(graph.symbols.type_name(type)));
+  }
+  for (const HeapObject& object : graph.objects) best = std::max(best, scores[object.class_id]);
+  std::vector<bool> chosen;
+  for (const int score : scores) chosen.push_back(score >= best);
+  return chosen;
+}
+
+}  // namespace
+
+ObjectChoice::ObjectChoice(const HeapGraph& graph, const std::string& wanted) : graph_(graph) {
+  const std::string_view digits = std::string_view(wanted).substr(wanted.starts_with('#') ? 1 : 0);
+  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) {
+    classes_ = classes_named(graph, wanted);
+    return;
+  }
+  const uint64_t id = parse_count("ID", digits);
+  if (id >= graph.size()) {
+    throw Error(fmt::format("{}: there is no object {}; it has {}, and ids are those of one dump",
+                            graph.path, id, format_count(graph.size())));
+  }
+  id_ = id;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "libheapbuddy/model/heap_graph.h"
+
+namespace heapbuddy {
+
+// The objects that a user names. `wanted` is an id, with or without a #; or a type's full name;
+// failing that, one without namespaces; failing that, any part of one.
+class ObjectChoice {
+ public:
+  // Throws an Error for an id that the dump lacks.
+  ObjectChoice(const HeapGraph& graph, const std::string& wanted);
+
+  bool has(ObjectId object) const {
+    return id_ ? object == *id_ : classes_[graph_.objects[object].class_id];
+  }
+
+ private:
+  const HeapGraph& graph_;
+  std::optional<ObjectId> id_;
+  std::vector<bool> classes_;
+};
+
+}  // namespace heapbuddy
