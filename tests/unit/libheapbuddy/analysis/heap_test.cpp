@@ -224,6 +224,37 @@ TEST(Retained, SurvivesFiveMillionLinkedNodes) {
   EXPECT_EQ(paths_of(graph, "B"), (Paths{{"GC handle -> (A.left)+", 1}}));
 }
 
+TEST(HolderTree, GivesALargerSiblingItsOwnNode) {
+  ScriptedHeap heap;
+  heap.object(0, 0, {3, 4});
+  heap.object(1, 0);
+  heap.object(2, 0);
+  heap.object(3, 1);
+  heap.object(4, 1);
+  for (size_t object = 0; object < 3; ++object) heap.root(object);
+  const HeapGraph graph = heap.load();
+  const HolderNode tree = holder_tree(graph, find_dominators(graph));
+  ASSERT_EQ(tree.children.size(), 2U);
+  EXPECT_EQ(tree.children[0].largest, 0U);
+  EXPECT_EQ(tree.children[0].retained_bytes, 3 * 64U);
+  EXPECT_EQ(tree.children[1].objects, 2U);
+  EXPECT_EQ(tree.children[1].largest_retained_bytes, 64U);
+}
+
+TEST(HolderTree, NamesOnlyTheLastingRootsThatShareAnObject) {
+  ScriptedHeap heap;
+  for (size_t object = 0; object < 3; ++object) heap.object(object, 0, {3});
+  heap.object(3, 1);
+  heap.root(0);
+  heap.root(1);
+  heap.root(2, RootKind::kStack);
+  const HeapGraph graph = heap.load();
+  const HolderNode tree = holder_tree(graph, find_dominators(graph));
+  const auto shared = std::ranges::find(tree.children, "B", &HolderNode::type);
+  ASSERT_NE(shared, tree.children.end());
+  EXPECT_EQ(shared->root, "shared by several roots of one place: GC handle");
+}
+
 TEST(Why, CollapsesTreesAndAlternatingLists) {
   ScriptedHeap heap({"Tree", "Ping", "Pong"});
   for (size_t node = 1; node < 1024; ++node) {
