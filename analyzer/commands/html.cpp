@@ -14,10 +14,13 @@ namespace heapbuddy {
 namespace {
 
 constexpr size_t kMaxPageBytes = 10'000'000;
+constexpr Option kMineOption = {
+    "mine", nullptr, "count only ASSEMBLIES as your code, and charge causes and waste to it", 0,
+    "ASSEMBLIES"};
 
-std::string page_of(const Profile& profile, const LiveHistory& history) {
+std::string page_of(const Profile& profile, const LiveHistory& history, const Charging& charging) {
   ProgressBar bar("Analyzing");
-  const PageAnalysis analysis = analyze_for_page(profile, history, bar.callback());
+  const PageAnalysis analysis = analyze_for_page(profile, history, charging, bar.callback());
   // The usual limits are enough unless names are very long.
   for (PageLimits limits; limits.site_bytes > 0; limits = limits.halved()) {
     std::string page = html_document(page_data_of(profile, analysis, limits, bar.callback()));
@@ -34,7 +37,7 @@ int run(const Invocation& invocation) {
   LiveHistory history;
   const Profile profile = read_profile(invocation, log_path(invocation), &history);
   require_contexts(profile, "html");
-  const std::string page = page_of(profile, history);
+  const std::string page = page_of(profile, history, charging_of(invocation));
   output.write(page);
   output.commit();
   if (path != "-") warn(fmt::format("wrote {} ({})", path, format_bytes(page.size())));
@@ -49,9 +52,10 @@ const CommandRegistration kHtml({
     .description =
         "Writes a page that opens offline: the verdict with its causes, a timeline, flame "
         "graphs, tables of types and backtraces, GC statistics and, if the run has a heap dump, "
-        "the dominator tree. It stays under 10 MB, and says what it left out for that. It holds "
+        "the dominator tree and waste. It stays under 10 MB, and says what it left out for that. "
+        "It holds "
         "names and figures, but no contents of objects.",
-    .options = Options{kOutputOption},
+    .options = Options{kOutputOption, kMineOption},
     .examples = {"html out.log -o report.html"},
     .run = run,
 });

@@ -1,27 +1,35 @@
 #include "analyzer/html/page_analysis.h"
 
-#include "libheapbuddy/report/heap/dump_fields.h"
-
+#include "analyzer/html/own_assemblies.h"
 #include "libheapbuddy/model/moments.h"
+#include "libheapbuddy/report/heap/dump_fields.h"
+#include "libheapbuddy/report/heap/waste.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr size_t kMaxHistories = 20;
+constexpr size_t kMaxWasteRows = 50;
 
 }  // namespace
 
 PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history,
-                              const ProgressCallback& report_progress) {
+                              const Charging& charging, const ProgressCallback& report_progress) {
   PageAnalysis analysis;
-  const auto add_tree = [&](const HeapGraph& graph, bool shows_causes) {
+  analysis.charging = charging;
+  const auto examine_dump = [&](const HeapGraph& graph, bool shows_causes) {
     if (!shows_causes) return;
     analysis.dominator_tree = holder_tree(graph, find_dominators(graph, report_progress));
+    Charging to_own = charging;
+    to_own.own_code = own_assemblies(graph.symbols, charging.own_code);
+    analysis.waste = waste_report(graph, {kMaxWasteRows, "", ""}, to_own, Examples::kIdOnly);
+    analysis.dump_number = graph.header.number;
     analysis.dump = describe_dump(graph);
     analysis.dump_notes = start_heap_report(graph).notes;
   };
   analysis.diagnosis =
-      diagnose(profile, history, {.on_dump = add_tree, .report_progress = report_progress});
+      diagnose(profile, history,
+               {.charging = charging, .on_dump = examine_dump, .report_progress = report_progress});
   const Diagnosis& diagnosis = analysis.diagnosis;
   if (!analysis.dominator_tree) analysis.dump_notes = diagnosis.notes;
   analysis.histories = histories_of(

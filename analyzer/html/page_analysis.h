@@ -8,22 +8,27 @@
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/progress.h"
+#include "libheapbuddy/report/report.h"
 
 namespace heapbuddy {
 
 // The costly results behind the page's data, which do not depend on its limits.
 struct PageAnalysis {
+  Charging charging;
   Diagnosis diagnosis;
   std::vector<SizeHistory> histories;  // of the first causes, or else of what may be growing
   std::optional<Profile> native;       // the same run, with the native heap
   // The rest is from the dump that shows the causes, or else the latest, and empty without one.
   std::optional<HolderNode> dominator_tree;
+  std::optional<Report> waste;
   std::string dump;  // which one it is
+  uint64_t dump_number = 0;
   std::vector<std::string> dump_notes;
 };
 
 // A dump that cannot be read is a note, not an error: the log is still worth showing.
 PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history,
+                              const Charging& charging,
                               const ProgressCallback& report_progress = {});
 
 }  // namespace heapbuddy

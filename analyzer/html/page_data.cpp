@@ -36,6 +36,24 @@ PageSection part_of(const Report& report, const char* kept = "") {
   return part;
 }
 
+// The longest pauses. Where not all fit, those that the profiler forced get half the rows at most,
+// so that they cannot crowd out the program's own.
+Report longest_collections(const Profile& profile, size_t max) {
+  Report report = gcstats_report(profile, {SIZE_MAX, "pause", ""});
+  if (!report.table || report.table->size <= max) return report;
+  Table& table = *report.table;
+  Value::List rows;
+  size_t forced = 0;
+  for (size_t index = 0; index < table.size && rows.size() < max; ++index) {
+    Value row = table.row(index);
+    if (!row["forced"].truth() || ++forced <= max / 2) rows.push_back(std::move(row));
+  }
+  table.skipped = table.size - rows.size();
+  table.size = rows.size();
+  table.row = [rows = std::move(rows)](size_t index) { return rows[index]; };
+  return report;
+}
+
 // Sets `is_cut` if something lies deeper than `depth`.
 Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
   Value::List children;
@@ -51,6 +69,8 @@ Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
                        {"objects", node.objects},
                        {"shallow_bytes", node.shallow_bytes},
                        {"retained_bytes", node.retained_bytes},
+                       {"largest_id", node.type.empty() ? Value() : Value(node.largest)},
+                       {"largest_retained_bytes", node.largest_retained_bytes},
                        {"children", std::move(children)}};
 }
 
@@ -65,7 +85,7 @@ PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
     }
   }
   if (diagnosis.working_set) diagnosis.working_set->sites.clear();
-  PageSection part = {diagnosis_members(profile, diagnosis, {}, limits.causes), {}};
+  PageSection part = {diagnosis_members(profile, diagnosis, analysis.charging, limits.causes), {}};
   Value::List histories;
   for (const SizeHistory& history : analysis.histories) {
     histories.emplace_back(
@@ -87,6 +107,7 @@ PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits)
   const auto& tree = analysis.dominator_tree;
   PageSection part;
   part.members = {{"dump", analysis.dump},
+                  {"dump_number", analysis.dump_number},
                   {"notes", Value::List(analysis.dump_notes.begin(), analysis.dump_notes.end())},
                   {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
   if (is_cut) {
@@ -115,19 +136,21 @@ Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const P
   add("summary", part_of(summary_report(profile)));
   add("leaks", leaks_part(profile, analysis, limits));
   add("types", part_of(types_report(profile, {limits.types, "total", ""}), "that allocated most"));
-  add("collections", part_of(gcstats_report(profile, {limits.collections, "pause", ""}),
+  add("collections", part_of(longest_collections(profile, limits.collections),
                              profile.format.has_pauses ? "longest" : "first"));
   add("timeline", timeline_of(profile, graph, limits, report_progress));
   add("sites",
       site_columns_of(profile, collections_to_detail(profile, graph, limits.detailed_collections),
-                      limits, report_progress));
+                      analysis.charging.own_code, limits, report_progress));
   page_data.push_back({"memory_parts", memory_rows(profile)});
   if (analysis.native) {
     PageLimits native_limits = limits;
     native_limits.site_bytes /= 8;
-    add("native_sites", site_columns_of(*analysis.native, {}, native_limits, report_progress));
+    add("native_sites", site_columns_of(*analysis.native, {}, analysis.charging.own_code,
+                                        native_limits, report_progress));
   }
   add("holders", holders_part(analysis, limits));
+  if (analysis.waste) add("waste", part_of(*analysis.waste, "largest"));
   return page_data;
 }
 

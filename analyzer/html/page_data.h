@@ -7,7 +7,7 @@
 #include "libheapbuddy/report/value.h"
 
 // A whole run in one value of bounded size: the data of the HTML report. Its shape is declared in
-// analyzer/html/data.d.ts.
+// analyzer/html/page/data.d.ts.
 namespace heapbuddy {
 
 // What may go into the page's data. The usual limits come to about 9 MB of JSON at most, unless

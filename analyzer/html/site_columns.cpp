@@ -10,9 +10,9 @@
 #include <string>
 #include <utility>
 
+#include "analyzer/html/own_assemblies.h"
 #include "analyzer/html/site_history.h"
 #include "libheapbuddy/analysis/run/sites.h"
-#include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/generated_names.h"
 
@@ -45,8 +45,9 @@ class SizedList {
 // Copies definitions out of the log's Symbols as they are asked for, and numbers them anew.
 class UsedSymbols {
  public:
-  UsedSymbols(const Symbols& symbols, size_t& bytes)
+  UsedSymbols(const Symbols& symbols, const OwnCode& own_code, size_t& bytes)
       : symbols_(symbols),
+        own_code_(own_assemblies(symbols, own_code)),
         bytes_(bytes),
         type_ids_(symbols.type_count(), kNoPlace),
         method_ids_(symbols.method_count(), kNoPlace),
@@ -110,7 +111,7 @@ class UsedSymbols {
   uint32_t method(MethodId method) {
     if (method_ids_[method] == kNoPlace) {
       const MethodDefinition& definition = symbols_.method(method);
-      method_is_framework_.add(is_framework_assembly(definition.assembly) ? 1 : 0);
+      method_is_framework_.add(own_code_.includes(definition.assembly) ? 0 : 1);
       method_ids_[method] = methods_.add(definition.name);
       readable_methods_.add(symbols_.readable_name(method));
     }
@@ -124,6 +125,7 @@ class UsedSymbols {
   }
 
   const Symbols& symbols_;
+  OwnCode own_code_;
   size_t& bytes_;
   std::vector<uint32_t> type_ids_, method_ids_, frame_ids_, stack_ids_, file_ids_;
   SizedList types_{bytes_}, methods_{bytes_}, readable_methods_{bytes_},
@@ -225,10 +227,11 @@ std::string describe_pruned(const Profile& profile, std::span<const RankedContex
 }  // namespace
 
 PageSection site_columns_of(const Profile& profile, const std::vector<const Collection*>& detailed,
-                            const PageLimits& limits, const ProgressCallback& report_progress) {
+                            const OwnCode& own_code, const PageLimits& limits,
+                            const ProgressCallback& report_progress) {
   const std::vector<RankedContext> ranked = ranked_contexts(profile, detailed, report_progress);
   size_t bytes = 0;
-  UsedSymbols used(profile.symbols, bytes);
+  UsedSymbols used(profile.symbols, own_code, bytes);
   SiteColumns sites(bytes);
   std::vector<uint32_t> site_of(profile.accountants.size(), kNoPlace);
   size_t kept = 0;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analyzer/html/page_data.h"
+#include "libheapbuddy/model/own_code.h"
 
 namespace heapbuddy {
 
@@ -10,6 +11,7 @@ namespace heapbuddy {
 // need and their live bytes after each of the `detailed` collections. Those that matter least in
 // every view are pruned: merged into sites without inner frames, so totals stay exact.
 PageSection site_columns_of(const Profile& profile, const std::vector<const Collection*>& detailed,
-                            const PageLimits& limits, const ProgressCallback& report_progress);
+                            const OwnCode& own_code, const PageLimits& limits,
+                            const ProgressCallback& report_progress);
 
 }  // namespace heapbuddy

@@ -20,6 +20,11 @@ namespace {
 using Collections = std::vector<const Collection*>;
 
 constexpr size_t kBands = 8;  // report.css has a colour for each
+constexpr size_t kMaxMarks = 500;
+
+bool is_forced(const Profile& profile, const Collection& collection) {
+  return is_forced_reason(profile.find_collection(collection.number)->reason);
+}
 
 // The collection whose type table the point is the first to show, if any.
 const Collection* collection_new_in(const Profile& profile, const std::vector<GraphPoint>& graph,
@@ -68,6 +73,7 @@ Value::List live_points(const Profile& profile, const std::vector<GraphPoint>& g
     append(point, {{"gc", collection->number},
                    {"kind", kind_value(profile, *collection)},
                    {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},
+                   {"forced", is_forced(profile, *collection)},
                    {"live_bytes", after.live_bytes},
                    {"by_type", std::move(by_type)}});
     points.emplace_back(std::move(point));
@@ -79,11 +85,27 @@ Value::List pause_points(const Profile& profile, size_t max) {
   Collections all;
   for (const Collection& collection : profile.collections) all.push_back(&collection);
   Value::List points;
-  for (const Collection* one :
-       spread(profile, all, max, [](const Collection& one) { return one.pause_ns; })) {
+  // The program's own pauses come before those that the profiler forced.
+  const auto rank = [&](const Collection& one) {
+    return std::pair(!is_forced(profile, one), one.pause_ns);
+  };
+  for (const Collection* one : spread(profile, all, max, rank)) {
     points.emplace_back(Value::Object{{"time_ms", milliseconds_of_us(one->time_us)},
                                       {"kind", name_of(one->kind)},
+                                      {"forced", is_forced(profile, *one)},
                                       {"pause_ms", milliseconds_of_ns(one->pause_ns)}});
+  }
+  return points;
+}
+
+Value::List mark_points(const Profile& profile) {
+  const size_t all = profile.marks.size();
+  const size_t kept = std::min(all, kMaxMarks);
+  Value::List points;
+  for (size_t index = 0; index < kept; ++index) {
+    const Mark& mark = profile.marks[index * all / kept];
+    points.emplace_back(
+        Value::Object{{"time_ms", milliseconds_of_us(mark.time_us)}, {"name", mark.name}});
   }
   return points;
 }
@@ -113,12 +135,17 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   if (profile.format.has_pauses && profile.collections.size() > limits.timeline_points) {
     part.omissions.emplace_back("Of pauses that lie close together, the longest is drawn.");
   }
+  if (profile.marks.size() > kMaxMarks) {
+    part.omissions.push_back(
+        fmt::format("Of {}, {} are drawn.", count_of(profile.marks.size(), "mark"), kMaxMarks));
+  }
   part.members = {
       {"duration_ms", milliseconds_of_us(profile.time_us)},
       {"remark", graph_report(profile, {}).heading},
       {"types", std::move(types)},
       {"live", std::move(live)},
       {"process", std::move(process)},
+      {"marks", mark_points(profile)},
       {"pauses",
        profile.format.has_pauses ? pause_points(profile, limits.timeline_points) : Value()}};
   return part;

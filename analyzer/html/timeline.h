@@ -7,7 +7,7 @@
 
 namespace heapbuddy {
 
-// Live bytes by type, the size of the process, and pauses, over time.
+// Live bytes by type, the size of the process, pauses and marks, over time.
 PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& points,
                         const PageLimits& limits, const ProgressCallback& report_progress);
 

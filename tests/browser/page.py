@@ -1,49 +1,29 @@
-"""A report open in headless Chromium, and the analyzer's JSON to compare it with."""
+"""A report open in a headless browser, and the analyzer's JSON to compare it with."""
 
+import atexit
+import functools
 import json
 import os
-import shutil
 import subprocess
 import unittest
 from pathlib import Path
 from typing import Any, Callable
 
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.remote.webelement import WebElement
 from selenium.webdriver.support.wait import WebDriverWait
 
-QUIET_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-dev-shm-usage",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-]
+from browsers import Chromium, Firefox, start_browser
 
 
-def find_program(name: str, package: str) -> str:
-    path = shutil.which(name)
-    if path is None:
-        raise FileNotFoundError(f"{name} is not on PATH (Debian: {package})")
-    return path
-
-
-def start_browser() -> webdriver.Chrome:
-    options = webdriver.ChromeOptions()
-    options.binary_location = find_program("chromium", "chromium")
-    for flag in [*QUIET_FLAGS, "--window-size=1300,1000"]:
-        options.add_argument(flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")  # Chromium refuses to start as root without it
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    driver = Service(find_program("chromedriver", "chromium-driver"))
-    return webdriver.Chrome(service=driver, options=options)
+@functools.cache
+def shared_browser() -> Chromium | Firefox:
+    """One for all the tests of a process, since starting it takes longer than most of them."""
+    browser = start_browser()
+    atexit.register(browser.quit)
+    return browser
 
 
 def heap_buddy(*arguments: str) -> str:
@@ -62,34 +42,40 @@ def number(text: str) -> int:
 class PageTest(unittest.TestCase):
     """Every test also fails if its page wrote to the console or made a request."""
 
-    browser: webdriver.Chrome
+    WINDOW = (1300, 1000)
+    browser: webdriver.Remote
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.browser = start_browser()
-        cls.addClassCleanup(cls.browser.quit)
+        cls.browser = shared_browser().driver
+        cls.browser.set_window_size(*cls.WINDOW)
 
-    def open(self, log: str) -> Path:
-        page = Path(log).with_suffix(".html").resolve()
+    def open(self, log: str, fragment: str = "", *options: str) -> Path:
+        page = Path(f"{log}{len(options)}.html").resolve()
         if not page.exists():
-            heap_buddy("html", log, "-o", str(page))
+            heap_buddy("html", log, "-o", str(page), *options)
         self.browser.get("about:blank")
-        self.browser.get_log("performance")
-        self.browser.get(page.as_uri())
-        self.assertEqual(self.browser.get_log("browser"), [])
-        self.addCleanup(self.assert_quiet, page.as_uri())
+        self.browser.get(page.as_uri() + fragment)
+        self.addCleanup(self.assert_quiet)
         return page
 
-    def assert_quiet(self, address: str) -> None:
-        self.assertEqual(self.browser.get_log("browser"), [])
-        entries = self.browser.get_log("performance")
-        events = [json.loads(entry["message"])["message"] for entry in entries]
-        requests = {
-            event["params"]["request"]["url"]
-            for event in events
-            if event["method"] == "Network.requestWillBeSent"
-        }
-        self.assertEqual({url for url in requests if not url.startswith("data:")}, {address})
+    def assert_quiet(self) -> None:
+        self.assertEqual(shared_browser().complaints(Path.cwd().as_uri()), [])
+
+    def settle(self) -> None:
+        """Lets the page's pending timers run."""
+        self.browser.execute_async_script("setTimeout(arguments[0], 10)")
+
+    def is_in_sight(self, selector: str) -> bool:
+        """Whether its middle is in the window, and nothing covers that."""
+        script = """const {x, y, width, height} = arguments[0].getBoundingClientRect();
+            const topmost = document.elementFromPoint(x + width / 2, y + height / 2);
+            return arguments[0].contains(topmost);"""
+        return self.browser.execute_script(script, self.find(selector))
+
+    def retype(self, selector: str, text: str) -> None:
+        [before] = self.all(selector, "value")
+        self.find(selector).send_keys(Keys.END, Keys.BACKSPACE * len(before), text)
 
     def find(self, selector: str) -> WebElement:
         return self.browser.find_element(By.CSS_SELECTOR, selector)

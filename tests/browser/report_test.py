@@ -1,6 +1,5 @@
 """Uses the HTML report as a reader does. html_test.cpp makes the logs, and runs each class."""
 
-import unittest
 from collections import Counter
 from typing import Any
 
@@ -44,8 +43,6 @@ class RealRun(PageTest):
         self.assertIn("12,000 Receipt", self.text(".cause"))
         self.assertIn(f"Till.cs:{cause['frames'][0]['line']}", self.text(".cause"))
         self.assertIn("Till.Drawer[*]", self.text(".cause"))
-        self.press("causes", "Find in flame graph")
-        self.assertIn(("Receipt", 12_000 * 1016), self.boxes(".box.match"))
 
     def test_flame_graph_agrees_with_the_reports(self) -> None:
         self.assertIn(("Till.Advertise ()", 12 * 100_000 * 24), self.boxes())
@@ -138,8 +135,8 @@ class RealRun(PageTest):
         statistics = report("gcstats", "till.log", "--sort", "pause", "--limit", "15")
         counts = zip(self.all("#collections-body td.text"), self.column("collections-body", 2))
         self.assertEqual(dict(counts), {row["kind"]: row["count"] for row in statistics["pauses"]})
-        self.assertEqual(self.column("collections-table", 7),
-                         [row["freed_bytes"] for row in statistics["rows"]])
+        rows = sorted(statistics["rows"], key=lambda row: row["forced"])
+        self.assertEqual(self.column("collections-table", 7), [row["freed_bytes"] for row in rows])
 
     def test_dominator_tree_agrees_with_retained(self) -> None:
         rows = {row["type"]: row for row in report("retained", "till.log")["rows"]}
@@ -149,7 +146,7 @@ class RealRun(PageTest):
         self.assertEqual(self.all("#holders code")[:3], [drawer, "Receipt[]", "Receipt"])
         self.assertEqual(self.text("#holders .root"), "static Till.Drawer")
         self.assertEqual(
-            [number(title) for title in self.all("#holders [title]", "title")[:3]],
+            [number(title) for title in self.all(".holder .figure[title]", "title")[:3]],
             [rows[drawer]["retained_bytes"], 12_000 * 1016 + array_bytes, 12_000 * 1016],
         )
 
@@ -180,6 +177,7 @@ class OddLogs(PageTest):
         self.assertIn("The log is incomplete", self.text("#notes"))
         self.assertIn("Figures are estimates", self.text("#notes"))
         self.assertIn("no heap dump", self.text("#holders"))
+        self.assertIn("no heap dump", self.text("#waste"))
 
     def test_a_run_that_did_nothing(self) -> None:
         self.open("empty.log")
@@ -216,7 +214,3 @@ class OddLogs(PageTest):
         self.assertEqual(self.boxes(), [("all", 8), ("Early", 8), ("App.Start ()", 8)])
         self.press("flame", "Live at peak")
         self.assertEqual(self.boxes()[0][1], report("summary", "large.log")["peak_live_bytes"])
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -20,8 +20,11 @@ function counterColumns(read) {
   ];
 }
 
-/** @param {TypeRow[]} rows */
-function showTypes(rows) {
+/**
+ * @param {TypeRow[]} rows
+ * @param {Address} address
+ */
+function showTypes(rows, address) {
   const table = new SortableTable(byId("types-table"), {
     rows,
     noun: "type",
@@ -39,12 +42,17 @@ function showTypes(rows) {
   const filter = inputById("types-filter");
   filter.addEventListener("input", () => {
     const isWanted = nameSearch(filter.value);
-    table.filter((row) => isWanted(row.readable_type.toLowerCase()));
+    table.filter((row) => searchKeys(row.readable_type).some(isWanted));
   });
+  address.keepInput("types", filter);
+  table.keepIn(address, "types");
 }
 
-/** @param {Sites} sites */
-function showBacktraces(sites) {
+/**
+ * @param {Sites} sites
+ * @param {Address} address
+ */
+function showBacktraces(sites, address) {
   /** @param {number} site */
   const render = (site) => {
     const backtrace = sites.backtrace(site);
@@ -67,4 +75,6 @@ function showBacktraces(sites) {
   });
   const filter = inputById("backtraces-filter");
   filter.addEventListener("input", () => table.filter(sites.search(filter.value).hasSite));
+  address.keepInput("backtraces", filter);
+  table.keepIn(address, "backtraces");
 }

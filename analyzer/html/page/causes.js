@@ -17,16 +17,6 @@ function sparkline({ times_us, bytes }) {
   return shape("svg", { class: "sparkline", width, height, "aria-hidden": "true" }, line);
 }
 
-/**
- * Closed, it shows the innermost frame of the program's own.
- * @param {Cause} cause
- */
-function allocationSite(cause) {
-  const [site] = cause.own_frames;
-  if (!site) return element("span", "place", missingFrames(cause));
-  return disclosure([frameLine(site)], () => frameList(cause));
-}
-
 /** @param {Cause} cause */
 function sizeAndAge(cause) {
   const { retained_bytes: retained, average_age_seconds: age } = cause;
@@ -51,10 +41,6 @@ function causeCard(cause, history, tone, onFind) {
   title.title = cause.readable_type;
   const rate = cause.bytes_per_second === null ? "" : `, ${formatRate(cause.bytes_per_second)}`;
   const growth = `${cause.estimated ? "about " : ""}+${formatBytes(cause.growth_bytes)}${rate}`;
-  const fact = (/** @type {string} */ term, /** @type {Node | string} */ value) => [
-    element("dt", "", term),
-    element("dd", "", value),
-  ];
   const holder = cause.held_by
     ? element("code", "", cause.held_by)
     : element("span", "caption", "unknown: no heap dump shows it");
@@ -66,7 +52,7 @@ function causeCard(cause, history, tone, onFind) {
     element("div", "toolbar", title, element("span", "pill", growth)),
     element(
       "dl",
-      "",
+      "facts",
       ...(cause.held_by || cause.kind === "managed" ? fact("held by", holder) : []),
       ...(cause.finalizer ? fact("finalizer", frameLine(cause.finalizer)) : []),
       ...fact(SITE_TERMS[cause.kind] ?? "allocated at", allocationSite(cause)),

@@ -51,13 +51,21 @@ function phasePanel(total) {
   );
 }
 
-/** @param {GcStatistics} statistics */
-function showCollections({ heading, omissions, pauses, total, rows }) {
+/** @param {CollectionRow} row */
+function reasonOf({ reason, forced }) {
+  return forced ? `${reason} (forced by the profiler)` : (reason ?? "n/a");
+}
+
+/**
+ * @param {GcStatistics} statistics
+ * @param {Address} address
+ */
+function showCollections({ heading, omissions, pauses, total, rows }, address) {
   const body = byId("collections-body");
   body.append(element("p", "caption", [heading, ...omissions].join(" ")));
   if (rows.length === 0) return;
   if (pauses) body.append(element("div", "panels", percentilePanel(pauses), phasePanel(total)));
-  new SortableTable(byId("collections-table"), {
+  const table = new SortableTable(byId("collections-table"), {
     rows,
     noun: "collection",
     sortBy: pauses ? "Pause" : "Freed",
@@ -65,8 +73,13 @@ function showCollections({ heading, omissions, pauses, total, rows }) {
       { title: "GC", figure: (row) => row.gc, format: String },
       { title: "At", figure: (row) => row.time_ms, format: formatTime },
       { title: "Kind", text: (row) => row.kind ?? "n/a" },
-      { title: "Reason", text: (row) => row.reason ?? "n/a" },
-      { title: "Pause", figure: (row) => row.pause_ms, format: formatTime },
+      { title: "Reason", text: reasonOf },
+      {
+        title: "Pause",
+        figure: (row) => row.pause_ms,
+        format: formatTime,
+        isAside: (row) => row.forced,
+      },
       { title: "Profiler", figure: (row) => row.profiler_ms, format: formatTime },
       { title: "Freed", figure: (row) => row.freed_bytes, format: formatBytes },
       { title: "Promoted", figure: (row) => row.promoted_bytes, format: formatBytes },
@@ -74,4 +87,5 @@ function showCollections({ heading, omissions, pauses, total, rows }) {
       { title: "Live after", figure: (row) => row.live_bytes, format: formatBytes },
     ],
   });
+  table.keepIn(address, "collections");
 }

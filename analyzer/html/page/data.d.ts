@@ -14,6 +14,8 @@ interface PageData {
   native_sites?: SiteData;
   memory_parts: MemoryPart[] | null;
   holders: Holders;
+  /** Only with a heap dump. */
+  waste?: Listing<WasteRow>;
 }
 
 interface Part {
@@ -70,7 +72,22 @@ interface Backtrace {
   pruned?: boolean;
 }
 
-interface Cause extends Backtrace {
+interface Origin extends Backtrace {
+  /** The innermost few frames of the program's own. */
+  own_frames: Frame[];
+}
+
+interface WasteRow extends Origin {
+  title: string;
+  readable_type: string;
+  objects: number;
+  wasted_bytes: number;
+  held_by: string;
+  id: number;
+  advice: string;
+}
+
+interface Cause extends Origin {
   kind: string;
   subject: string;
   readable_type: string;
@@ -89,7 +106,6 @@ interface Cause extends Backtrace {
   held_by: string | null;
   remark: string | null;
   advice: string | null;
-  own_frames: Frame[];
   added_at: Frame[];
 }
 
@@ -147,6 +163,8 @@ interface CollectionRow extends CollectionCost {
   time_ms: number;
   kind: CollectionKind | null;
   reason: string | null;
+  /** By the profiler. */
+  forced: boolean;
   live_bytes: number;
 }
 
@@ -176,6 +194,7 @@ interface LivePoint extends ProcessPoint {
   gc: number;
   kind: CollectionKind | null;
   pause_ms: number | null;
+  forced: boolean;
   live_bytes: number;
   /** In the order of TimelineData.types. */
   by_type: number[];
@@ -185,6 +204,12 @@ interface Pause {
   time_ms: number;
   kind: CollectionKind;
   pause_ms: number;
+  forced: boolean;
+}
+
+interface Mark {
+  time_ms: number;
+  name: string;
 }
 
 interface TimelineData extends Part {
@@ -194,6 +219,7 @@ interface TimelineData extends Part {
   types: string[];
   live: LivePoint[];
   process: ProcessPoint[];
+  marks: Mark[];
   pauses: Pause[] | null;
 }
 
@@ -235,11 +261,15 @@ interface HolderNode {
   objects: number;
   shallow_bytes: number;
   retained_bytes: number;
+  /** Of the sibling that retains most; null without a type. */
+  largest_id: number | null;
+  largest_retained_bytes: number;
   children: HolderNode[];
 }
 
 interface Holders extends Part {
   dump: string;
+  dump_number: number;
   notes: string[];
   tree: HolderNode | null;
 }

@@ -62,6 +62,15 @@ function disclosure(summary, makeBody) {
   return details;
 }
 
+/**
+ * An entry of a <dl>.
+ * @param {string} term
+ * @param {Content} value
+ */
+function fact(term, value) {
+  return [element("dt", "", term), element("dd", "", value)];
+}
+
 /** @param {number} share from 0 to 1 */
 function meter(share) {
   const fill = element("span", "");

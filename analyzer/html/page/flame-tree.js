@@ -77,6 +77,33 @@ class FlameTree {
     return parent.children;
   }
 
+  /** @param {number} site */
+  pathOfSite(site) {
+    return this.paths.slice(this.starts[site], this.starts[site + 1]);
+  }
+
+  /** @param {FlameNode} node */
+  pathOf(node) {
+    const path = [];
+    for (let next = node; next.parent; next = next.parent) path.push(next.label);
+    return path.reverse();
+  }
+
+  /**
+   * Follows the labels for as far as they lead.
+   * @param {FlameNode} from
+   * @param {number[]} path
+   */
+  descend(from, path) {
+    let node = from;
+    for (const label of path) {
+      const child = this.childrenOf(node).find((one) => one.label === label);
+      if (!child) break;
+      node = child;
+    }
+    return node;
+  }
+
   /**
    * @param {FlameNode} node
    * @returns {{kind: "own" | "framework" | "type" | "special", name: string, id: number}}

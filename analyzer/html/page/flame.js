@@ -2,6 +2,7 @@
 
 /**
  * @typedef {object} FlameView
+ * @property {string} key its name in the URL
  * @property {HTMLButtonElement} button
  * @property {Sites} sites
  * @property {string} caption follows the total
@@ -13,6 +14,7 @@ const NARROWEST_BOX = 2;
 const NARROWEST_LABEL = 28;
 const MOST_BOXES = 5000;
 const SHADES = 4;
+const LEAST_FOUND_SHARE = 0.1;
 
 /** @param {Snapshot} snapshot */
 function snapshotCaption(snapshot) {
@@ -34,6 +36,8 @@ class FlameGraph {
     /** @type {WeakMap<EventTarget, FlameNode>} */
     this.nodes = new WeakMap();
 
+    /** @type {FlameView[]} */
+    this.views = [];
     this.view = this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
     const peak = sites.data.snapshots.find((snapshot) => snapshot.peak);
     if (peak && !peaksAtEnd) {
@@ -54,6 +58,7 @@ class FlameGraph {
   /** @param {Snapshot} snapshot */
   showSnapshot(snapshot) {
     const view = this.snapshotView;
+    view.key = `gc-${snapshot.gc}`;
     view.caption = snapshotCaption(snapshot);
     view.bytes = () => this.managedSites.liveBytesAt(snapshot);
     view.button.textContent = `Collection ${snapshot.gc}`;
@@ -68,17 +73,63 @@ class FlameGraph {
     this.addView("Native at end", "live in the native heap at the end", () => live_bytes, sites);
   }
 
+  /** @param {Address} address */
+  keepIn(address) {
+    address.keepInput("invert", inputById("flame-invert"));
+    address.keepInput("mine", inputById("flame-mine"));
+    address.keep(
+      "view",
+      () => (this.view === this.views[0] ? "" : this.view.key),
+      (key) => {
+        const snapshot = this.managedSites.data.snapshots.find(({ gc }) => key === `gc-${gc}`);
+        this.snapshotView.button.hidden = true;
+        if (snapshot) this.showSnapshot(snapshot);
+        else this.show(this.views.find((view) => key !== "" && view.key === key) ?? this.views[0]);
+      },
+    );
+    const pathOf = (/** @type {FlameNode} */ node) => this.tree.pathOf(node).join(".");
+    const nodeAt = (/** @type {string} */ path) =>
+      this.tree.descend(this.root, path.split(".").map(parseFloat));
+    address.keep(
+      "zoom",
+      () => pathOf(this.zoomed),
+      (path) => this.zoomTo(nodeAt(path)),
+    );
+    address.keep(
+      "box",
+      () => (this.focused === this.zoomed ? "" : pathOf(this.focused)),
+      (path) => this.zoomTo(this.zoomed, path === "" ? this.zoomed : nodeAt(path)),
+    );
+    address.keepInput("search", this.search);
+  }
+
   /**
-   * Searches the latest snapshot up to a cause's collection. The end could be too late: shutdown frees much.
+   * Zooms to a cause's backtrace in the latest snapshot up to its collection. The end could be too
+   * late, since shutdown frees much.
    * @param {Cause} cause
    */
-  find({ gc, readable_type, own_frames }) {
+  find(cause) {
+    const { gc } = cause;
     const snapshot = this.managedSites.data.snapshots.filter((one) => one.gc <= (gc ?? -1)).pop();
-    this.search.value =
-      gc === null ? withoutArguments(own_frames[0]?.readable_method ?? "") : readable_type;
+    this.search.value = "";
+    inputById("flame-invert").checked = false;
+    this.tree = this.makeTree();
     if (snapshot) this.showSnapshot(snapshot);
     else this.show((gc === null && this.nativeView) || this.endView);
-    this.search.focus({ preventScroll: true });
+    let site = this.sites.closestTo(cause, this.tree.bytes);
+    if (site === undefined) {
+      this.show(this.views[0]);
+      site = this.sites.closestTo(cause, this.tree.bytes);
+    }
+    if (site === undefined) {
+      byId("flame-matches").textContent = "That backtrace is not on this page.";
+    } else {
+      const type = this.tree.descend(this.root, this.tree.pathOfSite(site));
+      // What else the method allocates is worth seeing, unless that would dwarf the type.
+      const method = type.parent ?? type;
+      this.zoomTo(type.bytes >= method.bytes * LEAST_FOUND_SHARE ? method : type, type);
+    }
+    this.moveFocus(this.focused);
     byId("flame").scrollIntoView();
   }
 
@@ -89,9 +140,16 @@ class FlameGraph {
    */
   addView(title, caption, bytes, sites = this.managedSites) {
     /** @type {FlameView} */
-    const view = { button: button("", () => this.show(view), title), caption, bytes, sites };
+    const view = {
+      key: title.toLowerCase().replaceAll(" ", "-"),
+      button: button("", () => this.show(view), title),
+      caption,
+      bytes,
+      sites,
+    };
     view.button.setAttribute("aria-pressed", "false");
     byId("flame-views").append(view.button);
+    this.views.push(view);
     return view;
   }
 
@@ -141,6 +199,7 @@ class FlameGraph {
       rows.append(element("p", "caption cut", "Zoom in to see deeper frames."));
     }
     this.graph.replaceChildren(rows);
+    byId("flame-reset").toggleAttribute("disabled", this.zoomed === this.root);
     this.highlight();
     this.moveFocus(this.boxes.has(this.focused) ? this.focused : this.zoomed, hadFocus);
   }
@@ -169,7 +228,7 @@ class FlameGraph {
   }
 
   highlight() {
-    const text = this.search.value;
+    const text = this.search.value.trim();
     const found = text ? this.sites.search(text) : null;
     this.graph.classList.toggle("searching", found !== null);
     for (const [node, box] of this.boxes) {
@@ -197,16 +256,26 @@ class FlameGraph {
     const box = node && this.boxes.get(node);
     if (!box) return;
     this.boxes.get(this.focused)?.setAttribute("tabindex", "-1");
+    this.boxes.get(this.focused)?.removeAttribute("aria-selected");
+    if (node !== this.root) box.setAttribute("aria-selected", "true");
     this.focused = node;
     box.tabIndex = 0;
     if (takeFocus) box.focus();
   }
 
   /** @param {FlameNode} node */
-  zoomTo(node) {
-    this.zoomed = this.focused = node;
+  zoomTo(node, selected = node) {
+    this.zoomed = node;
+    this.focused = selected;
     hideTooltip();
     this.draw();
+    const top = this.focused.depth * FLAME_ROW_HEIGHT;
+    if (
+      top < this.graph.scrollTop ||
+      top + FLAME_ROW_HEIGHT > this.graph.scrollTop + this.graph.clientHeight
+    ) {
+      this.graph.scrollTop = top - this.graph.clientHeight / 2;
+    }
   }
 
   /** @param {number} step */
@@ -257,9 +326,13 @@ class FlameGraph {
       Enter: () => this.zoomTo(this.focused),
       Escape: () => this.zoomTo(this.root),
     });
+    byId("flame-reset").addEventListener("click", () => {
+      this.zoomTo(this.root);
+      this.moveFocus(this.root);
+    });
     this.search.addEventListener("input", () => this.highlight());
     for (const id of ["flame-invert", "flame-mine"]) {
-      byId(id).addEventListener("change", () => {
+      byId(id).addEventListener("input", () => {
         this.tree = this.makeTree();
         this.show(this.view);
       });

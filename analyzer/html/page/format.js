@@ -70,12 +70,13 @@ function withoutArguments(method) {
 }
 
 /**
- * Matches the namespaces in a name. A method, and a type made for one, keep their class.
+ * Matches the namespaces in a name. A method, and a type made for one, keep their class. A
+ * constructor is named after its class already.
  * @param {string} name
  * @param {boolean} isMethod
  */
 function namespacesOf(name, isMethod) {
-  return isMethod || GENERATED.test(name)
+  return (isMethod && !name.startsWith("new ")) || GENERATED.test(name)
     ? /((?<![\w.])(?:\w+\.)+(?=\w+[.<]))/g
     : /((?<![\w.])(?:\w+\.)+(?=\w))/g;
 }
@@ -89,12 +90,22 @@ function withoutNamespaces(name, isMethod = false) {
 }
 
 /**
+ * What a search looks at: a name in full and as the page shortens it, without arguments.
+ * @param {string} name
+ */
+function searchKeys(name, isMethod = false) {
+  return [withoutArguments(name), withoutNamespaces(name, isMethod)].map((key) =>
+    key.toLowerCase(),
+  );
+}
+
+/**
  * A test of lower-case names, as --match makes it: ^ and $ anchor the text at a name's parts.
  * @param {string} text
  * @returns {(name: string) => boolean}
  */
 function nameSearch(text) {
-  const wanted = text.toLowerCase();
+  const wanted = text.trim().toLowerCase();
   const [, start, middle, end] = /^(\^?)(.*?)(\$?)$/s.exec(wanted) ?? [];
   const escaped = middle.replace(/[^\w ]/g, (letter) => `\\${letter}`);
   const anchored = new RegExp(`${start && "(?:^|^[^<]*[.:/+]|>[.:/])"}${escaped}${end}`);

@@ -14,11 +14,16 @@ function qualifiedName(name, isMethod = false) {
   return element("code", "qualified", ...dimmed);
 }
 
+/** @param {string} path */
+function fileName(path) {
+  return path.replace(/.*[/\\]/, "");
+}
+
 /** @param {Frame} frame */
 function frameLine(frame) {
   const line = element("span", "frame", qualifiedName(frame.readable_method, true));
   if (frame.file !== null) {
-    const place = element("span", "place", `${frame.file.replace(/.*[/\\]/, "")}:${frame.line}`);
+    const place = element("span", "place", `${fileName(frame.file)}:${frame.line}`);
     place.title = frame.file;
     line.append(" ", place);
   }
@@ -47,4 +52,14 @@ function frameList(backtrace) {
     ...backtrace.frames.map((frame) => element("li", "", frameLine(frame))),
     missing === null ? null : element("li", "place", missing),
   );
+}
+
+/**
+ * Closed, it shows the innermost frame of the program's own.
+ * @param {Origin} origin
+ */
+function allocationSite(origin) {
+  const [site] = origin.own_frames;
+  if (!site) return element("span", "place", missingFrames(origin));
+  return disclosure([frameLine(site)], () => frameList(origin));
 }

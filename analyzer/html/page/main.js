@@ -8,11 +8,15 @@ function showReport(page) {
   if (page.native_sites) flameGraph.addNativeViews(new Sites(page.native_sites));
   showVerdict(page, (cause) => flameGraph.find(cause));
   showMemory(page.memory_parts);
-  new Timeline(timeline, sites.data.snapshots, (snapshot) => flameGraph.showSnapshot(snapshot));
-  showTypes(types.rows);
-  showBacktraces(sites);
-  showCollections(page.collections);
-  showHolders(page.holders);
+  const chart = new Timeline(timeline, sites.data.snapshots, (one) => flameGraph.showSnapshot(one));
+  const address = new Address();
+  chart.keepIn(address);
+  flameGraph.keepIn(address);
+  showTypes(types.rows, address);
+  showBacktraces(sites, address);
+  showCollections(page.collections, address);
+  showHolders(page.holders, address);
+  showWaste(page.waste, page.holders, address);
 
   const meanings = `${types.heading} Age is in collections survived.`;
   byId("timeline-omissions").textContent = timeline.omissions.join(" ");
@@ -20,6 +24,7 @@ function showReport(page) {
   byId("backtraces-caption").textContent = [meanings, ...sites.data.omissions].join(" ");
   byId("colophon").textContent =
     `From ${summary.file}, a ${summary.format}. k, M and G are powers of 1024.`;
+  address.follow();
 }
 
 offerThemes();

@@ -9,6 +9,7 @@
  * @property {(row: Row) => Node} [render] shows the text in another way
  * @property {(row: Row) => number | null} [figure]
  * @property {(figure: number) => string} [format] of the figure, if it is not a count
+ * @property {(row: Row) => boolean} [isAside] such rows come last in either order, without a bar
  */
 
 const FIRST_PAGE_ROWS = 15;
@@ -18,18 +19,19 @@ const NEXT_PAGE_ROWS = 100;
 class SortableTable {
   /**
    * @param {HTMLElement} container
-   * @param {{rows: Row[], noun?: string, columns: Column<Row>[], sortBy: string}} contents
+   * @param {{rows: Row[], noun?: string, columns: Column<Row>[], sortBy: string, firstRows?: number}} contents
    *   Without a noun, the table is too short to count its rows.
    */
-  constructor(container, { rows, noun, columns, sortBy }) {
-    this.rows = [...rows];
+  constructor(container, { rows, noun, columns, sortBy, firstRows = FIRST_PAGE_ROWS }) {
+    this.rows = this.unsorted = rows;
+    this.firstRows = firstRows;
     this.noun = noun ?? "row";
     this.columns = columns;
     this.sorted = columns.find((column) => column.title === sortBy) ?? columns[0];
     this.descending = !this.sorted.text;
     /** @type {(row: Row) => boolean} */
     this.isWanted = () => true;
-    this.limit = FIRST_PAGE_ROWS;
+    this.limit = firstRows;
 
     this.headers = columns.map((column) =>
       element(
@@ -47,10 +49,37 @@ class SortableTable {
     this.sort();
   }
 
+  /**
+   * @param {Address} address
+   * @param {string} name
+   */
+  keepIn(address, name) {
+    const order = () => `${this.descending ? "-" : ""}${this.sorted.title}`;
+    const [usualOrder, usualColumn] = [order(), this.sorted];
+    address.keep(
+      `${name}-sort`,
+      () => (order() === usualOrder ? "" : order()),
+      (value) => {
+        const column = this.columns.find(({ title }) => title === value.replace(/^-/, ""));
+        this.sorted = column ?? usualColumn;
+        this.descending = (column ? value : usualOrder).startsWith("-");
+        this.sort();
+      },
+    );
+    address.keep(
+      `${name}-rows`,
+      () => (this.limit === this.firstRows ? "" : String(this.limit)),
+      (value) => {
+        this.limit = Math.max(this.firstRows, parseInt(value) || 0);
+        this.draw();
+      },
+    );
+  }
+
   /** @param {(row: Row) => boolean} isWanted */
   filter(isWanted) {
     this.isWanted = isWanted;
-    this.limit = FIRST_PAGE_ROWS;
+    this.limit = this.firstRows;
     this.draw();
   }
 
@@ -67,11 +96,12 @@ class SortableTable {
   }
 
   sort() {
-    const { text, figure } = this.sorted;
+    const { text, figure, isAside } = this.sorted;
     const sign = this.descending ? -1 : 1;
-    const keyed = this.rows.map((row) => ({ row, key: text?.(row) ?? figure?.(row) ?? -1 }));
+    const keyed = this.unsorted.map((row) => ({ row, key: text?.(row) ?? figure?.(row) ?? -1 }));
     keyed.sort((one, other) => sign * (Number(one.key > other.key) - Number(one.key < other.key)));
     this.rows = keyed.map(({ row }) => row);
+    if (isAside) this.rows.sort((one, other) => Number(isAside(one)) - Number(isAside(other)));
     for (const header of this.headers) header.removeAttribute("aria-sort");
     const header = this.headers[this.columns.indexOf(this.sorted)];
     header.setAttribute("aria-sort", this.descending ? "descending" : "ascending");
@@ -81,7 +111,8 @@ class SortableTable {
   draw() {
     const wanted = this.rows.filter(this.isWanted);
     const shown = wanted.slice(0, this.limit);
-    const largest = wanted.reduce((most, row) => Math.max(most, this.sorted.figure?.(row) ?? 0), 0);
+    const ranked = wanted.filter((row) => !this.sorted.isAside?.(row));
+    const largest = ranked.reduce((most, row) => Math.max(most, this.sorted.figure?.(row) ?? 0), 0);
     this.body.replaceChildren(
       ...shown.map((row) =>
         element("tr", "", ...this.columns.map((column) => this.cell(row, column, largest))),
@@ -101,13 +132,14 @@ class SortableTable {
     if (column.text) return element("td", "text", column.render?.(row) ?? column.text(row));
     const figure = column.figure?.(row) ?? null;
     if (figure === null) return element("td", "nothing", "n/a");
+    const isAside = column.isAside?.(row);
     const cell = element(
       "td",
-      figure === 0 ? "nothing" : "",
+      figure === 0 || isAside ? "nothing" : "",
       (column.format ?? formatCount)(figure),
     );
     cell.title = formatCount(figure);
-    if (column === this.sorted && largest > 0) cell.append(meter(figure / largest));
+    if (column === this.sorted && largest > 0 && !isAside) cell.append(meter(figure / largest));
     return cell;
   }
 }

@@ -9,39 +9,8 @@ const LIVE_LANE = { top: 18, height: 204, ticks: 4 };
 const SNAPSHOT_TOP = 226;
 const PROCESS_LANE = { top: 260, height: 64, ticks: 2 };
 const PAUSE_LANE = { top: 350, height: 42, ticks: 1 };
-const TIME_UNITS = /** @type {const} */ ([
-  [86400000, "d"],
-  [3600000, "h"],
-  [60000, "min"],
-  [1000, "s"],
-  [1, "ms"],
-]);
-
-/**
- * The first of 1, 2, 5, 10, 20... units that is `least` or more.
- * @param {number} least
- * @param {number} unit
- */
-function roundStep(least, unit) {
-  const power = unit * 10 ** Math.floor(Math.log10(least / unit));
-  return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-}
-
-/** @param {number} most */
-function byteStep(most) {
-  const least = Math.max(1, most);
-  return roundStep(least, 1024 ** Math.floor(Math.log2(least) / 10));
-}
-
-/** @param {number} milliseconds */
-function timeUnit(milliseconds) {
-  return TIME_UNITS.find(([size]) => milliseconds >= size) ?? TIME_UNITS[TIME_UNITS.length - 1];
-}
-
-/** @param {number} value */
-function withoutNoise(value) {
-  return Number(value.toPrecision(12));
-}
+const MARK_LETTERS = 24;
+const MARK_LETTER_WIDTH = 6.5;
 
 /**
  * Those in the range, and a neighbour on each side for lines to run to.
@@ -82,11 +51,14 @@ class TimelineChart {
     this.drawTimeAxis();
     const start = { time_ms: 0, live_bytes: 0, by_type: data.types.map(() => 0) };
     const live = around([start, ...data.live], range);
+    this.liveY = (/** @type {number} */ bytes) => bytes;
     if (data.live.length > 0) this.drawTypes(live, data.types.length);
     else this.sayNothingWasCollected();
     this.drawProcess(around(data.process, range), live);
     this.drawPauses(data.pauses?.filter((pause) => this.shows(pause.time_ms)) ?? null);
+    this.drawMarks(data.marks.filter((mark) => this.shows(mark.time_ms)));
     this.cursor = this.addBand("cursor");
+    this.dot = this.svg.appendChild(shape("circle", { class: "dot" }));
     this.selection = this.addBand("selection");
   }
 
@@ -123,6 +95,43 @@ class TimelineChart {
     band.setAttribute("width", String(range ? Math.abs(right - left) + 1 : 0));
   }
 
+  /** @param {LivePoint | ProcessPoint | null} point */
+  pointAt(point) {
+    this.place(this.cursor, point && { from: point.time_ms, to: point.time_ms });
+    const isLive = point !== null && "live_bytes" in point;
+    this.dot.setAttribute("r", isLive ? "4" : "0");
+    if (!isLive) return;
+    this.dot.setAttribute("cx", String(this.xOf(point.time_ms)));
+    this.dot.setAttribute("cy", String(this.liveY(point.live_bytes)));
+  }
+
+  /**
+   * Each has a line, and its name if one of three rows has room for it.
+   * @param {Mark[]} marks
+   */
+  drawMarks(marks) {
+    const rowEnds = [0, 0, 0];
+    const bottom = PAUSE_LANE.top + PAUSE_LANE.height;
+    for (const { time_ms, name } of marks) {
+      const x = this.xOf(time_ms);
+      this.svg.append(
+        shape("path", { class: "mark-line", d: `M${x},${LIVE_LANE.top} V${bottom}` }),
+      );
+      const letters = [...name];
+      const label =
+        letters.length > MARK_LETTERS ? `${letters.slice(0, MARK_LETTERS - 1).join("")}…` : name;
+      const width = label.length * MARK_LETTER_WIDTH + 8;
+      const left = x + width > CHART.left + this.plotWidth ? x - width : x;
+      const row = rowEnds.findIndex((end) => end <= left);
+      if (row < 0) continue;
+      rowEnds[row] = left + width;
+      const at = { x: left < x ? x - 4 : x + 4, y: LIVE_LANE.top + 13 * (row + 1) };
+      this.svg.append(
+        shape("text", { class: "mark", "text-anchor": left < x ? "end" : "start", ...at }, label),
+      );
+    }
+  }
+
   /**
    * @param {Snapshot[]} snapshots
    * @param {Snapshot | null} chosen
@@ -150,12 +159,12 @@ class TimelineChart {
 
   drawTimeAxis() {
     const { from, to } = this.range;
-    const least = ((to - from) * 90) / this.plotWidth;
-    const [unit, name] = timeUnit(Math.min(to, least * 100));
-    const step = roundStep(least, unit);
+    // Deep in a long run, a label has more parts: "1 h 20 min 3.25 s".
+    const labelWidth = to > MINUTE && to > 50 * (to - from) ? 140 : 76;
+    const step = timeStep(((to - from) * labelWidth) / this.plotWidth);
     for (let tick = Math.ceil(from / step); tick * step <= to; ++tick) {
       const at = { class: "time", x: this.xOf(tick * step), y: CHART.height - 6 };
-      this.axes.append(shape("text", at, `${withoutNoise((tick * step) / unit)} ${name}`));
+      this.axes.append(shape("text", at, timeLabel(tick * step)));
     }
   }
 
@@ -185,8 +194,7 @@ class TimelineChart {
    * @param {number} most
    */
   drawByteScale(lane, most) {
-    const format = (/** @type {number} */ bytes) => formatBytes(bytes).replace(".0 ", " ");
-    return this.drawScale(lane, most, byteStep(most / (lane.ticks + 1)), format);
+    return this.drawScale(lane, most, byteStep(most / (lane.ticks + 1)), byteLabel);
   }
 
   /**
@@ -212,6 +220,7 @@ class TimelineChart {
    */
   drawTypes(points, typeCount) {
     const yOf = this.drawByteScale(LIVE_LANE, largestOf(points.map((point) => point.live_bytes)));
+    this.liveY = yOf;
     let floor = this.outline(points, () => yOf(0));
     for (let band = 0; band <= typeCount; ++band) {
       const isRest = band === typeCount;
@@ -258,16 +267,16 @@ class TimelineChart {
   drawPauses(pauses) {
     this.nameLane(PAUSE_LANE, pauses ? "Pauses" : "Pauses: not in this log");
     if (!pauses) return;
-    const longest = largestOf(pauses.map((pause) => pause.pause_ms)) || 1;
-    const format = (/** @type {number} */ time) =>
-      time < 1000 ? `${withoutNoise(time)} ms` : `${withoutNoise(time / 1000)} s`;
-    const yOf = this.drawScale(PAUSE_LANE, longest, roundStep(longest, 1), format);
-    for (const kind of ["minor", "major"]) {
+    // A pause that the profiler forced does not set the scale, and is cut off at the top.
+    const own = pauses.filter((pause) => !pause.forced);
+    const longest = largestOf((own.length > 0 ? own : pauses).map((pause) => pause.pause_ms)) || 1;
+    const yOf = this.drawScale(PAUSE_LANE, longest, timeStep(longest), timeLabel);
+    for (const kind of ["forced", "minor", "major"]) {
       const bars = pauses
-        .filter((pause) => pause.kind === kind)
+        .filter((pause) => (pause.forced ? "forced" : pause.kind) === kind)
         .map(({ time_ms, pause_ms }) => {
           const width = Math.max(2, this.xOf(time_ms + pause_ms) - this.xOf(time_ms));
-          const height = Math.max(1, yOf(0) - yOf(pause_ms));
+          const height = Math.min(PAUSE_LANE.height, Math.max(1, yOf(0) - yOf(pause_ms)));
           return `M${this.xOf(time_ms)},${yOf(0)} v${-height} h${width} v${height} z`;
         });
       this.plot.append(shape("path", { class: `band series-${kind}`, d: bars.join(" ") }));

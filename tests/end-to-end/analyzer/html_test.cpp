@@ -8,11 +8,13 @@ namespace {
 
 constexpr size_t kMaxPageBytes = 10'000'000;
 
-// Runs a class of tests/browser/report_test.py on the logs in the current folder.
-void expect_browser_tests_pass(const std::string& test_class) {
+// Runs a module or a class of tests/browser on the logs in the current folder.
+void expect_browser_tests_pass(const std::string& browser, const Words& tests) {
+  Words command = {"/usr/bin/python3", "-B", "-m", "unittest"};
+  command.insert(command.end(), tests.begin(), tests.end());
   const Outcome outcome =
-      run({"/usr/bin/python3", "-B", source_path("tests/browser/report_test.py"), test_class},
-          {"HEAP_BUDDY=" + analyzer_path()});
+      run(command, {"HEAP_BUDDY=" + analyzer_path(), "HEAP_BUDDY_BROWSER=" + browser,
+                    "PYTHONPATH=" + source_path("tests/browser")});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
@@ -51,17 +53,50 @@ void write_large_log(const std::string& path) {
   log.finish(path);
 }
 
-TEST(Html, ShowsARealRun) {
-  record("till.log,dump=exit", {program("Till"), "12"});
-  expect_browser_tests_pass("RealRun");
+// A collection a second, up to 1.1 MB, with two marks. The last pause is long, and was forced.
+void write_marked_log(const std::string& path) {
+  constexpr uint64_t kCollections = 150;
+  constexpr uint64_t kItemBytes = 7600;
+  ScriptedLog log;
+  const ContextId context = log.context("Item", {"App:Main ()"});
+  for (uint64_t collection = 0; collection < kCollections; ++collection) {
+    log.allocate(context, 1, kItemBytes);
+    log.collect();
+    if (collection == 30) log.add(Mark{31'500'000, "login"});
+    if (collection == 90) log.add(Mark{91'500'000, "<b>logout</b>"});
+  }
+  Collection last;
+  last.number = kCollections;
+  last.kind = CollectionKind::kMajor;
+  last.time_us = kCollections * 1'000'000 + 500;
+  last.pause_ns = 900'000'000;
+  last.after.allocated_objects = last.after.live_objects = kCollections;
+  last.after.allocated_bytes = last.after.live_bytes = kCollections * kItemBytes;
+  log.add(last);
+  log.add(Reason{kCollections, kExitDumpReason});
+  log.abandon(path);
 }
+
+void expect_real_runs_are_shown(const std::string& browser) {
+  record("till.log,dump=exit", {program("Till"), "12"});
+  const Outcome compiled =
+      run({"mcs", "-debug", "-out:Microsoft.Depot.exe", source_path("tests/browser/Depot.cs")});
+  ASSERT_EQ(compiled.status, 0) << compiled.err;
+  record("depot.log,dump=exit", {"Microsoft.Depot.exe"});
+  write_marked_log("marked.log");
+  expect_browser_tests_pass(browser, {"report_test.RealRun", "view_test"});
+}
+
+TEST(Html, WorksInChromium) { expect_real_runs_are_shown("chromium"); }
+
+TEST(Html, WorksInFirefox) { expect_real_runs_are_shown("firefox"); }
 
 TEST(Html, ShowsOddLogs) {
   write_hostile_log("hostile.log");
   write_large_log("large.log");
   ScriptedLog().finish("empty.log");
   text_report({"export", "hostile.log", "--format", "v6", "-o", "classic.log"});
-  expect_browser_tests_pass("OddLogs");
+  expect_browser_tests_pass("chromium", {"report_test.OddLogs"});
 }
 
 TEST(Html, StaysSmallWhenNamesGrowByEscaping) {
