@@ -39,7 +39,13 @@ void write_object(Page& page, const Value& row) {
     width = std::max(width, std::min(kMaxNameWidth, display_width(printable(name))));
   }
   for (const auto& [name, value] : row["fields"].object()) {
-    page.line("    " + padded_right(printable(name), width) + " = " + format_object_value(value));
+    const std::string lead = "    " + padded_right(printable(name), width) + " = ";
+    const std::string text = format_object_value(value);
+    if (display_width(lead + printable(text)) <= page.width()) {
+      page.line(lead + text);
+    } else {
+      page.paragraph(text, lead);
+    }
   }
 }
 

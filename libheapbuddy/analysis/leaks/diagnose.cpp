@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 #include <iterator>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -258,6 +259,18 @@ class Diagnoser {
     }
   }
 
+  // A collection that was cleared keeps its array, which the later dump shows as a cause of its
+  // own.
+  void drop_emptied_storage() {
+    std::set<std::vector<std::string>> emptied;
+    for (const Cause& cause : result_.causes) {
+      if (cause.finding.is_freed_at_end && !cause.holders.empty()) emptied.insert(cause.holders);
+    }
+    std::erase_if(result_.causes, [&](const Cause& cause) {
+      return !cause.finding.is_freed_at_end && emptied.contains(cause.holders);
+    });
+  }
+
   // A program that cleans up before it exits, or whose Main has returned, has lost its leak by the
   // last collection.
   void examine_before_clean_up(const std::vector<const Census*>& censuses) {
@@ -271,6 +284,7 @@ class Diagnoser {
     if (const std::optional<uint64_t> number = dump_before_clean_up()) {
       if (std::optional<DumpCauses> dumped = examine_dump(number, false)) {
         accept_freed(std::move(dumped->structures));
+        drop_emptied_storage();
       }
     }
     for (size_t index = 1; index < censuses.size(); ++index) {

@@ -120,6 +120,8 @@ TEST(PeakDump, IsTheOnlyOneKeptAndNearTheTop) {
   EXPECT_EQ(json_report({"retained", "out.log", "--dump", "peak"})["dump"].count(), last - 1);
   EXPECT_EQ(run({"find", ".", "-name", "*.heap", "-printf", "x"}).out, "xx");
   EXPECT_CONTAINS(text_report({"retained", "out.log"}), "--dump peak");
+  EXPECT_LE(json_report({"leaks", "out.log"})["cause_count"].count(), 1U)
+      << "the cleared list is no second cause";
 }
 
 }  // namespace
