@@ -20,9 +20,11 @@ constexpr size_t kMaxSteadyGroups = 24;
 constexpr uint64_t kMaxBuffers = 4;
 
 // All groups of each type that has several. A leak spread over many lines shows only in these.
-std::vector<SiteGroup> pools_of(const std::vector<SiteGroup>& groups) {
+std::vector<SiteGroup> pools_of(const Symbols& symbols, const std::vector<SiteGroup>& groups) {
   std::map<TypeId, std::pair<size_t, SiteGroup>> by_type;
   for (const SiteGroup& group : groups) {
+    // Mono makes one of these at the first use of each type, so a warm-up spreads them everywhere.
+    if (symbols.type_name(group.type) == "System.RuntimeType") continue;
     auto& [count, pool] = by_type[group.type];
     ++count;
     pool.type = group.type;
@@ -78,7 +80,7 @@ class CensusJudge {
       }
     }
     groups_ = grouper_.group(sites);
-    std::vector<SiteGroup> pools = pools_of(groups_);
+    std::vector<SiteGroup> pools = pools_of(profile_.symbols, groups_);
     // A small group cannot be a leak, but may be part of one.
     std::erase_if(groups_,
                   [](const SiteGroup& group) { return group.amount.bytes < kMinLeakBytes / 4; });

@@ -43,6 +43,11 @@ TEST(LeaksOfARun, NameASlowLeakBeneathATableACacheAndChurn) {
   EXPECT_EQ(heap_buddy({"check", "out.log", "--no-leaks", "--match", "Browse"}).status, 0);
 }
 
+TEST(LeaksOfARun, LeaveOutTheTypesThatASlowWarmUpLoads) {
+  EXPECT_CONTAINS(text_report({"leaks", source_path("tests/data/slow-warm-up.log.gz")}),
+                  "\n1. 1,000 Receipt, +39.3 kB ");
+}
+
 TEST(LeaksOfARun, SurviveTheDeathOfTheLocalThatHeldThem) {
   record_shop("out.log,dump=exit", "local");
   const Value report = json_report({"leaks", "out.log"});

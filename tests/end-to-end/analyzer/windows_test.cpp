@@ -114,10 +114,11 @@ TEST(Gcstats, NamesThePromotingLineAndSetsForcedPausesApart) {
   const Value site = report["promoting_sites"].list().at(0);
   EXPECT_EQ(site["type"].text(), "Entry");
   EXPECT_EQ(site["own_frames"].list().at(0)["line"].count(), line_of("Pauses", "the entries"));
-  const double promoted =
-      json_report({"gcstats", "out.log", "--match", "Nursery full"})["total"]["promoted_bytes"]
-          .number();
-  EXPECT_NEAR(site["promoted_bytes"].number(), promoted, promoted / 20);
+  double promoted = 0;
+  for (const Value& row : report["rows"].list()) {
+    if (row["kind"].text() == "minor") promoted += row["promoted_bytes"].number();
+  }
+  EXPECT_NEAR(site["promoted_bytes"].number(), promoted, promoted / 100);
   EXPECT_TRUE(row_where(report, "reason", "exit")["forced"].truth());
   for (const Value& row : report["longest"].list()) EXPECT_FALSE(row["forced"].truth());
   EXPECT_LT(std::ranges::count(text_report({"gcstats", "out.log"}), '\n'), 40);
