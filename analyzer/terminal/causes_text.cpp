@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <span>
 #include <vector>
 
 #include "analyzer/terminal/holders_text.h"
@@ -110,7 +110,9 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
   const auto is_shown = [&](const Value& frame) {
     return format_frame(frame) == format_frame(added.front());
   };
-  if (!added.empty() && std::ranges::none_of(made | std::views::take(kOwnFramesShown), is_shown)) {
+  if (!added.empty() &&
+      std::ranges::none_of(std::span(made).first(std::min<size_t>(kOwnFramesShown, made.size())),
+                           is_shown)) {
     write_own_frames(page, added, "  added at      ", 1);
   }
   page.paragraph(size_and_age(cause), "  size, age     ");

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -109,8 +108,7 @@ Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* obs
     profile.stopped_after = profile.collections.back().number;
   }
   // A collection's reason follows it.
-  for (CollectionEntry& collection :
-       profile.collections | std::views::reverse | std::views::take(2)) {
+  for (CollectionEntry& collection : profile.collections) {
     if (const CollectionEntry* known = whole.find_collection(collection.number)) {
       collection.reason = known->reason;
     }

@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 #include <optional>
-#include <ranges>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,7 +40,8 @@ class DebrisFinder {
       return false;
     }
     return std::ranges::any_of(
-        part.sites | std::views::take(kComparedSites), [&](const SiteAmount& site) {
+        std::span(part.sites).first(std::min<size_t>(kComparedSites, part.sites.size())),
+        [&](const SiteAmount& site) {
           const std::string& type = symbols_.type_name(symbols_.context(site.context).type);
           return site.amount.objects >= 5 &&
                  (type == native.type || has_method_of(symbols_, stack_of(native, symbols_), type));

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -46,7 +46,8 @@ Value::List sites_of(const Profile& profile, const Cause& cause, const Charging&
     append(row, backtrace_members(symbols, site.stack));
     sites.emplace_back(std::move(row));
   }
-  for (const SiteAmount& site : cause.sites | std::views::take(kMaxSitesOfCause)) {
+  for (const SiteAmount& site :
+       std::span(cause.sites).first(std::min<size_t>(kMaxSitesOfCause, cause.sites.size()))) {
     const auto [type, stack] = symbols.context(site.context);
     Value::Object row =
         typed(symbols.type_name(type), {{"objects", site.amount.objects},
@@ -130,7 +131,7 @@ Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnos
                                 const Charging& charging, size_t limit) {
   const auto list = [&](const std::vector<Cause>& causes, size_t max) {
     Value::List values;
-    for (const Cause& cause : causes | std::views::take(std::min(max, causes.size()))) {
+    for (const Cause& cause : std::span(causes).first(std::min<size_t>(max, causes.size()))) {
       values.push_back(cause_value(profile, cause, charging));
     }
     return values;
