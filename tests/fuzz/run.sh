@@ -24,7 +24,7 @@ for target in "${targets[@]}"; do
   [[ $target =~ ^(log|classic|dump|options|symbols)$ ]] ||
     fail "'$target' is not log, classic, dump, options or symbols"
 done
-command -v clang++ >/dev/null || fail "clang++ is missing (Debian: clang, libclang-rt-dev)"
+command -v clang++-19 >/dev/null || fail "clang++-19 is missing (Debian: clang-19, libclang-rt-19-dev)"
 
 flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
   '-fsanitize=fuzzer-no-link,address,undefined')
@@ -33,9 +33,9 @@ build() {
   mkdir -p "$out/findings"
   cd "$out"
   [[ -x $top/configure ]] || autoreconf -fi "$top"
-  [[ -f Makefile ]] || "$top/configure" -q CXX=clang++ CXXFLAGS="${flags[*]}"
+  [[ -f Makefile ]] || "$top/configure" -q CXX=clang++-19 CXXFLAGS="${flags[*]}"
   make -s -j"$(nproc)" heap-buddy libprofiler.a
-  local compile=(clang++ -std=c++20 -I"$top" "${flags[@]}") commands libraries
+  local compile=(clang++-19 -std=c++20 -I"$top" "${flags[@]}") commands libraries
   mapfile -t commands < <(find analyzer -name '*.o' ! -name main.o)
   read -ra libraries < <(pkg-config --libs glib-2.0 fmt zlib libzstd)
   "${compile[@]}" -c "$top/tests/fuzz/harness.cpp"
