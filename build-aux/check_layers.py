@@ -12,16 +12,17 @@ LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
 
 # In each list, a folder may include itself and the folders before it.
 PROFILER = BASE + [f"profiler/{name}" for name in (
-    "support", "symbols", "stacks", "stacks/x86_64", "accounting", "output", "dumps", "native",
-    "control", "mono", "mono/sgen", "mono/boehm")] + ["profiler"]
+    "support", "symbols", "stacks", "stacks/x86_64", "stacks/arm64", "accounting", "output",
+    "dumps", "native", "control", "mono", "mono/sgen", "mono/boehm", "attach")] + ["profiler"]
 ANALYZER = LIBRARY + [f"analyzer/{name}" for name in (
-    "terminal", "cli", "html", "top", "commands")] + ["analyzer"]
+    "terminal", "cli", "attach", "hosts", "html", "top", "commands")] + ["analyzer"]
 
 # What lies behind a seam is included only by the one file that chooses among its kind.
 CHOOSERS = {
     "profiler/mono/sgen": "profiler/session.cpp",
     "profiler/mono/boehm": "profiler/session.cpp",
     "profiler/stacks/x86_64": "profiler/mono/stack_takers.cpp",
+    "profiler/stacks/arm64": "profiler/mono/stack_takers.cpp",
 }
 MONO_API = "profiler/mono/api.h"
 

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ struct Settings {
   std::chrono::nanoseconds dump_every{};
   uint64_t dump_above_bytes = 0;
   uint64_t dump_content_bytes = UINT64_MAX;  // the most that a dump keeps of one object
+  std::optional<uint64_t> kept_dumps;        // the latest ones, besides the first
+  uint64_t max_log_bytes = 0;
   bool quiet = false;
   bool help = false;
 };

@@ -18,13 +18,14 @@
 
 #include <type_traits>
 
+#include "profiler/mono/dump_functions.h"
+
 // The only file that includes Mono's headers, and it takes only types from them. Every call goes
 // through the table `mono`, so the module has no symbol for the dynamic linker to find in Mono.
 
 // What Mono 6 exports without declaring it in an installed header.
 extern "C" {
 void mono_trace_init();
-void* mono_vtable_get_static_field_data(MonoVTable* vtable);
 void* mono_thread_info_attach();
 void mono_thread_info_detach();
 void* mono_threads_enter_gc_unsafe_region(void** stack_marker);
@@ -66,7 +67,7 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
   X(threads_exit_gc_unsafe_region) X(trace_init) X(trace_set_log_handler) \
   X(trace_set_mask_string) X(type_get_name) X(type_get_type) X(type_get_underlying_type) \
   X(type_is_byref) X(type_is_reference) X(vtable_class) X(vtable_domain) \
-  X(vtable_get_static_field_data) X(class_get_method_from_name) X(debug_lookup_method) \
+  HEAP_BUDDY_DUMP_FUNCTIONS(X) X(class_get_method_from_name) X(debug_lookup_method) \
   X(debug_method_lookup_location) X(method_get_token) X(profiler_set_assembly_loaded_callback) \
   X(profiler_set_assembly_unloading_callback) X(profiler_set_domain_loaded_callback) \
   X(profiler_set_gc_finalized_object_callback) X(profiler_set_gc_finalizing_object_callback) \
