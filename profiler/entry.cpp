@@ -1,10 +1,11 @@
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/format/launcher_protocol.h"
 #include "profiler/mono/api_loader.h"
 #include "profiler/mono/runtime_hooks.h"
 #include "profiler/session.h"
@@ -33,21 +34,41 @@ Settings read_settings(std::string_view description) {
   return settings;
 }
 
-void start(std::string_view description) {
-  const Settings settings = read_settings(description);
-  if (const char* missing = load_mono_api()) {
-    return print_message(std::string("cannot find ") + missing +
-                         " in this process; the program runs unrecorded");
+// Godot passes on MONO_ENV_OPTIONS as it is. This does what `mono` would have done: it drops the
+// options that follow, and the backslashes that protect other characters.
+std::string without_mono_syntax(std::string_view description) {
+  const char* const options = std::getenv(kOptionsVariable);
+  if (options == nullptr || options != std::string(kProfileOption).append(description)) {
+    return std::string(description);
   }
+  std::string plain;
+  for (; !description.empty() && !description.starts_with(" -"); description.remove_prefix(1)) {
+    if (description.size() > 1 && description.front() == '\\') description.remove_prefix(1);
+    plain += description.front();
+  }
+  return plain;
+}
+
+// A game often sends its standard error to a file of its own, so a launcher that waits says this
+// instead.
+void run_unrecorded(const std::string& cause) {
+  const std::string text = cause + "; the program runs unrecorded";
+  if (!tell_launcher(text)) print_message(text);
+}
+
+void start(const std::string& description, const void* caller) {
+  // Mono calls this more than once if several variables, or the command line too, name the module.
+  static auto* const descriptions = new std::set<std::string>;
+  if (!descriptions->insert(description).second) return;
+  const bool is_repeated = descriptions->size() > 1;
+  const Settings settings = read_settings(description);
+  if (const char* missing = load_mono_api(caller)) return run_unrecorded(describe_missing(missing));
   if (settings.help) {
+    tell_launcher();
     print_keys();
     std::exit(EXIT_SUCCESS);
   }
-  // Mono calls this twice if both MONO_ENV_OPTIONS and the command line name the module.
-  static bool has_started = false;
-  if (std::exchange(has_started, true)) {
-    return print_message("already recording; ignoring --profile=" + std::string(description));
-  }
+  if (is_repeated) return print_message("already recording; ignoring --profile=" + description);
   enable_allocation_events();
   auto* const session = new Session(settings);
   try {
@@ -57,6 +78,8 @@ void start(std::string_view description) {
     throw;
   }
   if (!settings.quiet) print_message("recording to " + session->writer.path());
+  warn_of_lost_features(settings, session->log_queue);
+  tell_launcher();
 }
 
 // A mistake in the options stops the program, as its user wants it recorded. A machine that has run
@@ -78,12 +101,11 @@ asm(R"(.globl "mono_profiler_init_heap-buddy"
 extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
     const char* description) {
   try {
-    heapbuddy::start(description);
+    heapbuddy::start(heapbuddy::without_mono_syntax(description), __builtin_return_address(0));
   } catch (const std::exception& error) {
-    if (heapbuddy::is_shortage(error)) {
-      return heapbuddy::print_message(std::string(error.what()) + "; the program runs unrecorded");
-    }
+    if (heapbuddy::is_shortage(error)) return heapbuddy::run_unrecorded(error.what());
     heapbuddy::print_message(error.what());
+    heapbuddy::tell_launcher();
     std::exit(heapbuddy::kExitBadUsage);
   }
 }

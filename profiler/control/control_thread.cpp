@@ -61,8 +61,7 @@ bool ControlThread::with_runtime(const std::function<void()>& work) {
   if (!is_runtime_open_ || !health_.is_recording()) return false;
   // Mono suspends the threads that it knows with signals.
   const SignalMask like_any_thread(program_signal_mask_);
-  runtime_.run_attached(work);
-  return true;
+  return runtime_.run_attached(work);
 }
 
 void ControlThread::on_shutdown() {

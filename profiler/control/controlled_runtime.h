@@ -13,8 +13,8 @@ class ControlledRuntime {
   // Removes from `blocked` the signals that a thread must go on taking after it has detached.
   virtual void allow_lasting_signals(sigset_t& /*blocked*/) const {}
 
-  // Attaches the calling thread, runs `work`, and detaches it.
-  virtual void run_attached(const std::function<void()>& work) = 0;
+  // Runs `work` on a thread that is attached meanwhile. False if the runtime admits none any more.
+  virtual bool run_attached(const std::function<void()>& work) = 0;
 
   // On an attached thread. `reason` is a literal.
   virtual void collect(const char* reason) = 0;

@@ -2,28 +2,33 @@
 
 #include <dlfcn.h>
 
+#include <utility>
+
 #include "profiler/mono/api.h"
+#include "profiler/mono/runtime_finder.h"
 
 namespace heapbuddy {
 namespace {
 
+void* runtime = nullptr;
+const RuntimeSupport* support = nullptr;
+
 template <class Pointer>
 bool find(Pointer& entry, const char* name) {
-  entry = reinterpret_cast<Pointer>(dlsym(RTLD_DEFAULT, name));
+  entry = reinterpret_cast<Pointer>(dlsym(runtime, name));
   return entry != nullptr;
 }
 
-}  // namespace
+template <class Result, class... Arguments>
+void disable(Result (*&entry)(Arguments...)) {
+  entry = [](Arguments...) { return Result(); };
+}
 
-constinit MonoApi mono{};
-
-const char* load_mono_api() {
-  static bool is_loaded = false;
-  if (is_loaded) return nullptr;
-#define HEAP_BUDDY_FIND(name) \
-  if (!find(mono.name, "mono_" #name)) return "mono_" #name;
-  HEAP_BUDDY_REQUIRED_FUNCTIONS(HEAP_BUDDY_FIND)
-#undef HEAP_BUDDY_FIND
+void find_all() {
+#define HEAP_BUDDY_ENTRY(name) \
+  if (!find(mono.name, "mono_" #name)) disable(mono.name);
+  HEAP_BUDDY_ENTRIES
+#undef HEAP_BUDDY_ENTRY
 
   find(mono.use_interpreter, "mono_use_interpreter");
   find(mono.internal_current_level, "mono_internal_current_level");
@@ -37,10 +42,39 @@ const char* load_mono_api() {
   find(mono.GC_notify_event, "GC_notify_event");
   find(mono.GC_gc_no, "GC_gc_no");
   find(mono.GC_is_full_gc, "GC_is_full_gc");
+}
+
+// Half of a feature would mislead: handles whose deletion is not announced would all seem leaked.
+void disable_lost_features() {
+#define HEAP_BUDDY_ENTRY(name) disable(mono.name);
+#define HEAP_BUDDY_DISABLE(feature, functions) \
+  if (!has_feature(Feature::feature)) {        \
+    functions(HEAP_BUDDY_ENTRY)                \
+  }
+  HEAP_BUDDY_FEATURES(HEAP_BUDDY_DISABLE)
+#undef HEAP_BUDDY_DISABLE
+#undef HEAP_BUDDY_ENTRY
+}
+
+}  // namespace
+
+constinit MonoApi mono{};
+
+const char* load_mono_api(const void* caller) {
+  if (support != nullptr) return nullptr;
+  runtime = find_runtime(caller);
+  find_all();
+  RuntimeSupport found =
+      assess_runtime([](const char* name) { return dlsym(runtime, name) != nullptr; },
+                     mono.gc_max_generation() == 0);
   // A failed lookup leaves a message, which the program's own next dlerror() must not get.
   dlerror();
-  is_loaded = true;
+  if (found.missing != nullptr) return found.missing;
+  support = new RuntimeSupport(std::move(found));
+  disable_lost_features();
   return nullptr;
 }
+
+const RuntimeSupport& runtime_support() { return *support; }
 
 }  // namespace heapbuddy

@@ -1,9 +1,17 @@
 #pragma once
 
+#include "libheapbuddy/format/runtime_support.h"
+
 namespace heapbuddy {
 
-// Fills in the table of Mono's functions from the process's global symbols, unless that is done
-// already. Returns null, or the name of a required function that is missing.
-const char* load_mono_api();
+// Fills in the table of Mono's functions from the runtime that find_runtime() gives for `caller`,
+// unless that is done already. Returns null, or the name of a required function that is missing.
+const char* load_mono_api(const void* caller = nullptr);
+
+// These two are for after a successful load.
+const RuntimeSupport& runtime_support();
+inline bool has_feature(Feature feature) {
+  return runtime_support().why_without(feature) == nullptr;
+}
 
 }  // namespace heapbuddy

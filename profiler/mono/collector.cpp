@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "profiler/mono/object_size.h"
+#include "profiler/mono/thread_attachment.h"
 
 namespace heapbuddy {
 namespace {
@@ -18,14 +19,6 @@ struct CollectingThread {
 
 // The default TLS model may call malloc at a thread's first use, which here would be in a pause.
 [[gnu::tls_model("initial-exec")]] constinit thread_local CollectingThread this_thread;
-
-class Attachment {
- public:
-  Attachment() { mono.thread_info_attach(); }
-  Attachment(const Attachment&) = delete;
-  Attachment& operator=(const Attachment&) = delete;
-  ~Attachment() { mono.thread_info_detach(); }
-};
 
 }  // namespace
 
@@ -46,9 +39,8 @@ void Collector::force_major_collection(const char* reason, HeapObserver* observe
   this_thread.observer = nullptr;
 }
 
-void Collector::run_attached(const std::function<void()>& work) {
-  const Attachment attached;
-  work();
+bool Collector::run_attached(const std::function<void()>& work) {
+  return run_on_attached_thread(work);
 }
 
 void Collector::label_own_collections(const char* reason) { this_thread.reason = reason; }

@@ -53,7 +53,7 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   // Whether the calling thread has stopped the world, for events that may come at either time.
   static bool is_inside_pause();
 
-  void run_attached(const std::function<void()>& work) final;
+  bool run_attached(const std::function<void()>& work) final;
   void collect(const char* reason) final { force_major_collection(reason); }
   uint64_t size_of_string(uint64_t address) const final;
   uint64_t total_bytes() const final;

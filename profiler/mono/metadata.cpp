@@ -2,6 +2,8 @@
 
 #include <ucontext.h>
 
+#include <algorithm>
+#include <bit>
 #include <string>
 
 #include "libheapbuddy/format/limits.h"
@@ -15,6 +17,8 @@ static_assert(kMaxTypes < 1 << 20);
 // The value that `methods_` has for a wrapper. Other values are an id plus one.
 constexpr uint64_t kHidden = UINT64_MAX;
 
+constexpr unsigned kMethodBits = std::bit_width(kMaxMethods);
+constexpr unsigned kFrameBits = std::bit_width(kUnlistedFrame);
 constexpr unsigned kOffsetBits = 19;
 constexpr uint32_t kNoOffset = (1 << kOffsetBits) - 1;
 
@@ -154,14 +158,15 @@ std::optional<FrameId> Metadata::walked_frame(const ManagedCall& call) {
   if (call.native_offset >> kOffsetBits != 0) return frame_of(call, *id);
   const uint64_t key =
       uint64_t{reinterpret_cast<uintptr_t>(call.method)} / 8 << kOffsetBits | call.native_offset;
-  // The key has no room for the domain, so the value holds it. Two domains that share a key replace
-  // each other's entry.
-  const uint64_t domain = uint64_t{1} + mono.domain_get_id(call.domain);
-  if (const uint64_t found = walked_frames_.find(key); found >> 32 == domain) {
-    return static_cast<FrameId>(found);
+  // The key has no room for the domain, so the value holds it. It also holds the id, as a freed
+  // method's address may be another's by now. Those that share a key replace each other's entry.
+  const uint64_t owner = (uint64_t{1} + mono.domain_get_id(call.domain)) << kMethodBits |
+                         std::min<MethodId>(*id, kMaxMethods);
+  if (const uint64_t found = walked_frames_.find(key); found >> kFrameBits == owner) {
+    return static_cast<FrameId>(found & kUnlistedFrame);
   }
   const FrameId frame = frame_of(call, *id);
-  remember(walked_frames_, key, domain << 32 | frame);
+  remember(walked_frames_, key, owner << kFrameBits | frame);
   return frame;
 }
 
@@ -195,6 +200,13 @@ void Metadata::forget_pointers() {
   types_.clear();
   methods_.clear();
   walked_frames_.clear();
+}
+
+void Metadata::forget_method(MonoMethod* method) {
+  const auto key = reinterpret_cast<uintptr_t>(method);
+  // Without the lock, an entry could be missed while the table is rebuilt.
+  const std::lock_guard locked(lock_);
+  if (methods_.find(key) != 0) methods_.set(key, 0);
 }
 
 void Metadata::remember(SharedMap& map, uint64_t key, uint64_t value) {

@@ -61,6 +61,8 @@ class Metadata {
 
   // After a domain is unloaded, the same pointers may mean other things.
   void forget_pointers();
+  // The same for one method, which has been freed or is new.
+  void forget_method(MonoMethod* method);
 
  private:
   TypeShape learn_type(MonoObject* object);

@@ -4,6 +4,7 @@
 
 #include "profiler/dumps/dumper.h"
 #include "profiler/mono/api.h"
+#include "profiler/mono/api_loader.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/root_registry.h"
 #include "profiler/mono/thread_statics.h"
@@ -30,7 +31,10 @@ class MonoHeapSource final : public HeapSource {
   // Takes the dump of dump=exit, on a thread that Mono knows, and waits for any other.
   void shut_down_dumper();
 
-  const char* why_no_dumps() const override { return parts_.collector.why_no_dumps(); }
+  const char* why_no_dumps() const override {
+    const char* const cause = parts_.collector.why_no_dumps();
+    return cause != nullptr ? cause : runtime_support().why_without(Feature::kDumps);
+  }
   std::optional<DumpMoment> write_heap(DumpWriter& writer, const char* trigger,
                                        const WithRuntime& with_runtime) override;
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "profiler/mono/api_loader.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/gc_regions.h"
 #include "profiler/mono/stack_takers.h"
@@ -79,7 +80,9 @@ void ResourceHooks::start() {
     return parts_.log_queue.warn(std::string("native memory is not recorded: ") + obstacle);
   }
   running_ = this;
-  parts_.metadata.report_finalizers([this](const FinalizableType& type) { monitor_.post(type); });
+  if (has_feature(Feature::kFinalizers)) {
+    parts_.metadata.report_finalizers([this](const FinalizableType& type) { monitor_.post(type); });
+  }
   parts_.control.add({[this] {
                         namer_.name_new_sites(
                             [this](const auto& work) { return parts_.control.with_runtime(work); });
@@ -148,7 +151,7 @@ void ResourceHooks::follow_code(MonoProfilerHandle handle) {
     running_->parts_.health.if_recording([&] {
       const auto start = reinterpret_cast<uintptr_t>(mono.jit_info_get_code_start(code));
       running_->recorder_.unwinder->add_method({start, start + mono.jit_info_get_code_size(code)});
-      is_dynamic = is_dynamic_method(method);
+      is_dynamic = has_feature(Feature::kDynamicMethods) && is_dynamic_method(method);
     });
     if (is_dynamic) {
       add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod, kNoType,
@@ -157,6 +160,12 @@ void ResourceHooks::follow_code(MonoProfilerHandle handle) {
   });
   mono.profiler_set_method_free_callback(handle, [](MonoProfiler*, MonoMethod* method) {
     running_->recorder_.remove(key_of(method));
+    // Sites are named by address, so those that wait must be named before other code gets this
+    // method's addresses. This also keeps the method whole while another thread is naming it.
+    if (running_->is_program_done_ || mono.runtime_is_shutting_down()) return;
+    if_recording([&] {
+      if (is_dynamic_method(method)) running_->name_sites_here(nullptr);
+    });
   });
   mono.profiler_set_assembly_loaded_callback(handle, [](MonoProfiler*, MonoAssembly* assembly) {
     add_from_callback(running_->recorder_, key_of(assembly), Resource::kAssembly);

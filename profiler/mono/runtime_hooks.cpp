@@ -1,5 +1,6 @@
 #include "profiler/mono/runtime_hooks.h"
 
+#include "profiler/mono/api_loader.h"
 #include "profiler/mono/gc_regions.h"
 #include "profiler/support/own_process.h"
 #include "profiler/support/termination.h"
@@ -22,7 +23,8 @@ void on_assembly_loaded(MonoAssembly* assembly, void* /*data*/) {
 // twice, and by now a host program that wants it has started it.
 void on_domain_loading(MonoProfiler* /*profiler*/, MonoDomain* /*domain*/) {
   if (mono.get_root_domain() != nullptr) return;
-  const bool loads_symbols = parts->settings.lines && !mono.debug_enabled();
+  const bool loads_symbols =
+      parts->settings.lines && has_feature(Feature::kLines) && !mono.debug_enabled();
   if (loads_symbols) mono.debug_init(MONO_DEBUG_FORMAT_MONO);
   // The hook that is installed last runs first, so this one comes before the symbol loader's.
   mono.install_assembly_load_hook(on_assembly_loaded, nullptr);
@@ -37,7 +39,13 @@ void on_runtime_initialized(MonoProfiler* /*profiler*/) {
   });
 }
 
-void on_compiled(MonoProfiler* /*profiler*/, MonoMethod* method, MonoJitInfo* code) {
+// Mono keeps a dynamic method's descriptor while a profiler is loaded, but a fork may free it.
+void forget_method(MonoProfiler* /*profiler*/, MonoMethod* method) {
+  parts->health.if_recording([&] { parts->metadata.forget_method(method); });
+}
+
+void on_compiled(MonoProfiler* profiler, MonoMethod* method, MonoJitInfo* code) {
+  if (!has_feature(Feature::kDynamicMethods)) forget_method(profiler, method);
   // A P/Invoke's library is loaded when its wrapper is compiled, before the first call.
   if ((mono.method_get_flags(method, nullptr) & MONO_METHOD_ATTR_PINVOKE_IMPL) != 0) {
     yield_termination_to_libraries();
@@ -77,7 +85,30 @@ void on_shutdown_begin(MonoProfiler* /*profiler*/) {
   Collector::label_own_collections(kShutdownReason);
 }
 
+// The dumper has its own notice, for a run that asks for dumps.
+bool is_missed(Feature feature, const Settings& settings) {
+  switch (feature) {
+    case Feature::kLines: return settings.lines;
+    case Feature::kDumps: return false;
+    case Feature::kHandles:
+    case Feature::kFinalizers:
+    case Feature::kAssemblies:
+    case Feature::kDynamicMethods: return settings.native;
+    case Feature::kInterpreter: return mono.use_interpreter != nullptr && *mono.use_interpreter;
+    case Feature::kReasons: return runs_in_mono_itself();
+    case Feature::kPhases:
+    case Feature::kNativeThreads: break;
+  }
+  return true;
+}
+
 }  // namespace
+
+void warn_of_lost_features(const Settings& settings, LogQueue& log_queue) {
+  for (const LostFeature& lost : runtime_support().lost) {
+    if (is_missed(lost.feature, settings)) log_queue.warn(lost.notice);
+  }
+}
 
 void enable_allocation_events() {
   if (mono.profiler_enable_allocations()) return;
@@ -88,6 +119,7 @@ void subscribe_to_runtime(const RuntimeHookParts& given) {
   parts = new RuntimeHookParts(given);
   MonoProfilerHandle handle = mono.profiler_create(nullptr);
   mono.profiler_set_jit_done_callback(handle, on_compiled);
+  mono.profiler_set_method_free_callback(handle, forget_method);
   mono.profiler_set_domain_loading_callback(handle, on_domain_loading);
   mono.profiler_set_domain_unloading_callback(handle, on_domain_unloading);
   mono.profiler_set_domain_unloaded_callback(handle, on_domain_unloaded);

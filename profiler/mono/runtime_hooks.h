@@ -23,6 +23,9 @@ struct RuntimeHookParts {
   void (*on_shutdown_end)();
 };
 
+// One notice for each feature that this run would have used, and this Mono lacks.
+void warn_of_lost_features(const Settings& settings, LogQueue& log_queue);
+
 // Asks Mono to announce allocations. Throws an Error if it has started already.
 void enable_allocation_events();
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "profiler/mono/api.h"
+#include "profiler/mono/api_loader.h"
 #include "profiler/support/messages.h"
 #include "profiler/support/own_process.h"
 
@@ -25,7 +26,7 @@ constexpr int number_of_level(std::string_view level) {
 void RuntimeLog::install(bool loads_symbols) {
   if (!runs_in_mono_itself() || std::getenv("MONO_LOG_DEST") != nullptr ||
       std::getenv("MONO_LOG_HEADER") != nullptr || mono.internal_current_level == nullptr ||
-      mono.internal_current_mask == nullptr) {
+      mono.internal_current_mask == nullptr || !has_feature(Feature::kReasons)) {
     return;
   }
   loads_symbols_ = loads_symbols;
