@@ -43,12 +43,12 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
   }
   // The stack walk starts at this frame. The guard's try block keeps the compiler from replacing it
   // with a tail call.
-  const auto* const frame_pointer = static_cast<const Word*>(__builtin_frame_address(0));
+  const HookFrame frame = HookFrame::current();
   hook.health_.guard([&]() __attribute__((always_inline)) {
     ThreadState& thread = hook.threads_.current();
     const bool is_timed = --thread.calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
-    hook.record<kIsSampled, kIsTraced>(thread, object, frame_pointer);
+    hook.record<kIsSampled, kIsTraced>(thread, object, frame);
     if (is_timed) [[unlikely]] {
       add_timing(thread, start_ns);
     }
@@ -57,7 +57,7 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
 
 template <bool kIsSampled, bool kIsTraced>
 [[gnu::always_inline]] inline void AllocationHook::record(ThreadState& thread, MonoObject* object,
-                                                          const Word* frame_pointer) {
+                                                          HookFrame frame) {
   const TypeShape type = metadata_.type_of(object);
   const uint64_t size = type.size_of(object);
   const bool is_unsized = type.kind == TypeShape::Kind::kString &&
@@ -72,7 +72,7 @@ template <bool kIsSampled, bool kIsTraced>
     weighting = thread.sampler.take(size);
   }
 
-  const ContextId context = stacks_->context_of(thread.stack, frame_pointer, type.id);
+  const ContextId context = stacks_->context_of(thread.stack, frame, type.id);
   if (kIsTraced) thread.allocations.push(0, clock_.now_us(), Weighting::kItself, false, 0);
   thread.allocations.push(reinterpret_cast<uintptr_t>(object), size, weighting, is_unsized,
                           context);
@@ -80,7 +80,7 @@ template <bool kIsSampled, bool kIsTraced>
   // is queued.
   asm volatile("" : : "r"(object) : "memory");
 
-  const auto depth = reinterpret_cast<uintptr_t>(frame_pointer);
+  const auto depth = reinterpret_cast<uintptr_t>(frame.pointer());
   const Unwinder& bounds = thread.stack.unwinder;
   if (depth >= bounds.stack_lowest() && depth < bounds.stack_end()) {
     thread.stack_bytes.set(bounds.stack_end() - depth);

@@ -22,15 +22,13 @@ class AllocationHook {
   void start(StackTaker& stacks);
 
  private:
-  using Word = StackTaker::Word;
-
   MonoProfilerGCAllocationCallback callback() const;
 
   template <bool kIsSampled, bool kIsTraced>
   static void on_allocation(MonoProfiler* profiler, MonoObject* object) noexcept;
 
   template <bool kIsSampled, bool kIsTraced>
-  void record(ThreadState& thread, MonoObject* object, const Word* frame_pointer);
+  void record(ThreadState& thread, MonoObject* object, HookFrame frame);
 
   static inline AllocationHook* installed_ = nullptr;
 

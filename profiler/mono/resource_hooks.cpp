@@ -31,8 +31,7 @@ uint64_t key_of(const void* structure) { return reinterpret_cast<uintptr_t>(stru
                                                      Resource resource,
                                                      TypeId target_type = kNoType,
                                                      uint64_t bytes = 0) {
-  recorder.add(key, resource, target_type, bytes,
-               static_cast<const ResourceRecorder::Word*>(__builtin_frame_address(0)));
+  recorder.add(key, resource, target_type, bytes, HookFrame::current());
   asm volatile("");  // rules out a tail call
 }
 

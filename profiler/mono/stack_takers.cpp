@@ -1,17 +1,25 @@
 #include "profiler/mono/stack_takers.h"
 
 #include "profiler/mono/api.h"
+#include "profiler/stacks/arm64/jit_prologue.h"
 #include "profiler/stacks/rule_stack_taker.h"
-#include "profiler/stacks/x86_64/frame_rules.h"
+#include "profiler/stacks/x86_64/jit_prologue.h"
 
 namespace heapbuddy {
 namespace {
 
-#ifdef __x86_64__
-constexpr bool kHasFrameRules = true;
+#if defined(__x86_64__)
+constexpr std::optional<Processor> kProcessor = x86_64::kProcessor;
+#elif defined(__aarch64__)
+constexpr std::optional<Processor> kProcessor = arm64::kProcessor;
 #else
-constexpr bool kHasFrameRules = false;
+constexpr std::optional<Processor> kProcessor;
 #endif
+
+FrameRule read_rule(uintptr_t return_address, const std::optional<ManagedCode>& managed) {
+  return kProcessor ? read_frame_rule(*kProcessor, return_address, managed)
+                    : FrameRule::bare(CodeKind::kUnusable);
+}
 
 const StackTakerParts* parts = nullptr;
 
@@ -58,7 +66,7 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
     return std::make_unique<InterpreterStackTaker>(parts->contexts);
   }
   const RuntimeWalk walk = [] { return parts->metadata.walk_stack(); };
-  if (!kHasFrameRules || unwinding == Unwinding::kRuntime) {
+  if (!kProcessor || unwinding == Unwinding::kRuntime) {
     return std::make_unique<RuntimeStackTaker>(parts->contexts, walk);
   }
   return std::make_unique<RuleStackTaker>(
@@ -70,10 +78,10 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
 
 UnwindRules::RuleReader frame_rule_reader(Metadata& metadata) {
   return [&metadata](uintptr_t return_address) {
-    return read_frame_rule(return_address, metadata.code_at(return_address));
+    return read_rule(return_address, metadata.code_at(return_address));
   };
 }
 
-RawUnwinder::RuleReader raw_rule_reader() { return kHasFrameRules ? read_frame_rule : nullptr; }
+RawUnwinder::RuleReader raw_rule_reader() { return kProcessor ? read_rule : nullptr; }
 
 }  // namespace heapbuddy

@@ -15,8 +15,6 @@
 namespace heapbuddy {
 namespace {
 
-using Word = ResourceRecorder::Word;
-
 ResourceRecorder* recorder = nullptr;
 AddressRange allocator_code;
 pthread_key_t thread_end_key{};
@@ -27,36 +25,31 @@ decltype(kReplacement) original = nullptr;
 
 uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-// Inlined, so that it is the replacement's own frame. Each replacement returns its result after
-// recording, which rules out a tail call.
-[[gnu::always_inline]] inline const Word* this_frame() {
-  return static_cast<const Word*>(__builtin_frame_address(0));
-}
-
+// Each replacement returns its result after recording, which rules out a tail call.
 // `kWhich` tells functions of the same signature apart.
 template <int kWhich, class... Rest>
 void* on_allocate(size_t bytes, Rest... rest) {
   void* const block = original<on_allocate<kWhich, Rest...>>(bytes, rest...);
-  recorder->add_block(block, bytes, this_frame());
+  recorder->add_block(block, bytes, HookFrame::current());
   return block;
 }
 
 template <int kWhich>
 void* on_allocate_aligned(size_t alignment, size_t bytes) {
   void* const block = original<on_allocate_aligned<kWhich>>(alignment, bytes);
-  recorder->add_block(block, bytes, this_frame());
+  recorder->add_block(block, bytes, HookFrame::current());
   return block;
 }
 
 void* on_calloc(size_t count, size_t bytes) {
   void* const block = original<on_calloc>(count, bytes);
-  recorder->add_block(block, count * bytes, this_frame());
+  recorder->add_block(block, count * bytes, HookFrame::current());
   return block;
 }
 
 int on_posix_memalign(void** block, size_t alignment, size_t bytes) {
   const int error = original<on_posix_memalign>(block, alignment, bytes);
-  if (error == 0) recorder->add_block(*block, bytes, this_frame());
+  if (error == 0) recorder->add_block(*block, bytes, HookFrame::current());
   return error;
 }
 
@@ -76,19 +69,19 @@ void* on_realloc(void* earlier, size_t bytes) {
   } else if (taken) {
     recorder->release(*taken);
   }
-  recorder->add_block(block, bytes, this_frame());
+  recorder->add_block(block, bytes, HookFrame::current());
   return block;
 }
 
 // Mono's mappings are the managed heap and compiled code, and an allocator's are counted as blocks.
 // Neither gets a site.
-MappingEvent mapping_by_caller(void* start, size_t bytes, bool is_code, const Word* frame) {
+MappingEvent mapping_by_caller(void* start, size_t bytes, bool is_code, HookFrame frame) {
   MappingEvent event = {address_of(start), bytes, MappingOwner::kLibrary};
-  if (recorder->runtime().profiler_code.contains(frame[1])) {
+  if (recorder->runtime().profiler_code.contains(frame.return_address())) {
     event.owner = MappingOwner::kProfiler;
-  } else if (allocator_code.contains(frame[1])) {
+  } else if (allocator_code.contains(frame.return_address())) {
     event.owner = MappingOwner::kMalloc;
-  } else if (recorder->runtime().code.contains(frame[1])) {
+  } else if (recorder->runtime().code.contains(frame.return_address())) {
     event.owner = is_code ? MappingOwner::kCode : MappingOwner::kCollector;
   } else {
     event.site = recorder->site_of(Resource::kMapping, frame);
@@ -103,8 +96,9 @@ void* on_mmap(void* wanted, size_t bytes, int protection, int flags, int descrip
   if (start == MAP_FAILED) return start;
   const bool is_anonymous = (flags & MAP_ANONYMOUS) != 0;
   recorder->mappings.push(
-      is_anonymous ? mapping_by_caller(start, bytes, (protection & PROT_EXEC) != 0, this_frame())
-                   : MappingEvent{address_of(start), bytes});
+      is_anonymous
+          ? mapping_by_caller(start, bytes, (protection & PROT_EXEC) != 0, HookFrame::current())
+          : MappingEvent{address_of(start), bytes});
   return start;
 }
 
@@ -131,8 +125,8 @@ void* on_mremap(void* earlier, size_t earlier_bytes, size_t bytes, int flags, ..
   void* const start = original<on_mremap>(earlier, earlier_bytes, bytes, flags, wanted);
   if (address_of(earlier) % getpagesize() != 0) return start;
   MappingEvent event = start != MAP_FAILED
-                           ? mapping_by_caller(start, bytes, false, this_frame())
-                           : mapping_by_caller(earlier, earlier_bytes, false, this_frame());
+                           ? mapping_by_caller(start, bytes, false, HookFrame::current())
+                           : mapping_by_caller(earlier, earlier_bytes, false, HookFrame::current());
   event.ticket = ticket;
   recorder->mappings.push(event);
   return start;
@@ -182,7 +176,7 @@ int on_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void*
                                        ThreadStart{routine, argument, 0, gives_stack(attributes)}
                                  : nullptr;
   if (start == nullptr) return original<on_pthread_create>(thread, attributes, routine, argument);
-  start->site = recorder->site_of(Resource::kThread, this_frame());
+  start->site = recorder->site_of(Resource::kThread, HookFrame::current());
   const int error = original<on_pthread_create>(thread, attributes, run_thread, start);
   if (error != 0) delete start;
   return error;

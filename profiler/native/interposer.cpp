@@ -15,9 +15,9 @@ extern "C" {
 void heap_buddy_dlsym();
 }
 
-#ifdef __x86_64__
 // What RTLD_DEFAULT (0) and RTLD_NEXT (-1) find depends on the return address, so those go on by a
 // jump.
+#if defined(__x86_64__)
 asm(R"(.pushsection .text
        .globl heap_buddy_dlsym
        .hidden heap_buddy_dlsym
@@ -28,6 +28,22 @@ asm(R"(.pushsection .text
        ja heap_buddy_dlsym_with_handle
        jmp *heap_buddy_original_dlsym(%rip)
        .popsection)");
+#elif defined(__aarch64__)
+// `hint 34` is `bti c`, the counterpart of endbr64.
+asm(R"(.pushsection .text
+       .balign 4
+       .globl heap_buddy_dlsym
+       .hidden heap_buddy_dlsym
+       heap_buddy_dlsym:
+       hint 34
+       add x16, x0, 1
+       cmp x16, 1
+       b.ls 1f
+       b heap_buddy_dlsym_with_handle
+       1: adrp x16, heap_buddy_original_dlsym
+       ldr x16, [x16, :lo12:heap_buddy_original_dlsym]
+       br x16
+       .popsection)");
 #endif
 
 namespace heapbuddy {
@@ -35,7 +51,7 @@ namespace {
 
 // Without that jump, only Mono's is replaced, as it never passes RTLD_NEXT.
 void* dlsym_replacement([[maybe_unused]] bool is_for_runtime) {
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
   if (!is_for_runtime) return reinterpret_cast<void*>(heap_buddy_dlsym);
 #endif
   return is_for_runtime ? reinterpret_cast<void*>(Interposer::on_dlsym) : nullptr;

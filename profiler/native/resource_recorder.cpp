@@ -58,10 +58,10 @@ bool take_exact_credit() {
   return this_thread.exact_credit > 0 && this_thread.exact_credit-- > 0;
 }
 
-AddressRange usable_stack(const void* frame_pointer) {
+AddressRange usable_stack(HookFrame frame) {
   const AddressRange stack = this_thread.stack;
-  return reinterpret_cast<uintptr_t>(frame_pointer) > stack.start + kStackMargin ? stack
-                                                                                 : AddressRange{};
+  return reinterpret_cast<uintptr_t>(frame.pointer()) > stack.start + kStackMargin ? stack
+                                                                                   : AddressRange{};
 }
 
 }  // namespace
@@ -89,49 +89,48 @@ void ResourceRecorder::unless_nested(const Work& work) {
   this_thread.is_in_hook = false;
 }
 
-void ResourceRecorder::add_block(const void* address, uint64_t bytes, const Word* frame_pointer) {
+void ResourceRecorder::add_block(const void* address, uint64_t bytes, HookFrame frame) {
   if (address == nullptr) return;
   unless_nested([&] {
     const auto key = reinterpret_cast<uintptr_t>(address);
     // The address is still here if a library that was not hooked yet has freed it.
     remove(key);
-    const bool is_runtimes = is_for_runtime(frame_pointer);
+    const bool is_runtimes = is_for_runtime(frame);
     if (const uint64_t count = count_for(bytes, is_runtimes)) {
       record(key,
-             find_site(is_runtimes ? Resource::kRuntimeBlock : Resource::kBlock, kNoType,
-                       frame_pointer),
+             find_site(is_runtimes ? Resource::kRuntimeBlock : Resource::kBlock, kNoType, frame),
              count, bytes);
     }
   });
 }
 
 void ResourceRecorder::add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes,
-                           const Word* frame_pointer) {
+                           HookFrame frame) {
   unless_nested([&] {
     remove(key);
     if (const uint64_t count = count_for(bytes, false)) {
-      record(key, find_site(resource, target_type, frame_pointer), count, bytes);
+      record(key, find_site(resource, target_type, frame), count, bytes);
     }
   });
 }
 
-SiteId ResourceRecorder::site_of(Resource resource, const Word* frame_pointer) {
+SiteId ResourceRecorder::site_of(Resource resource, HookFrame frame) {
   auto site = static_cast<SiteId>(resource);
-  unless_nested([&] { site = find_site(resource, kNoType, frame_pointer); });
+  unless_nested([&] { site = find_site(resource, kNoType, frame); });
   return site;
 }
 
 // Whether Mono made the block for itself, directly or through libc.
-bool ResourceRecorder::is_for_runtime(const Word* frame_pointer) {
-  const bool is_from_runtime = runtime_.code.contains(frame_pointer[1]);
+bool ResourceRecorder::is_for_runtime(HookFrame frame) {
+  const bool is_from_runtime = runtime_.code.contains(frame.return_address());
   if (is_from_runtime && (runtime_.current_domain() == nullptr || runtime_.is_inside_pause())) {
     return true;
   }
-  if (!is_from_runtime && !runtime_.libc_code.contains(frame_pointer[1])) return false;
+  if (!is_from_runtime && !runtime_.libc_code.contains(frame.return_address())) return false;
   if (runtime_.is_inside_pause()) return true;
   bool is_runtimes = true;
   size_t frames = 0;
-  unwinder->walk(frame_pointer, usable_stack(frame_pointer), [&](uintptr_t address, CodeKind kind) {
+  unwinder->walk(frame, usable_stack(frame), [&](uintptr_t address, CodeKind kind) {
     if (runtime_.code.contains(address)) return ++frames <= kMaxFramesOfRequest;
     if (runtime_.libc_code.contains(address)) return true;
     is_runtimes =
@@ -150,15 +149,13 @@ uint64_t ResourceRecorder::count_for(uint64_t bytes, bool is_for_runtime) {
   return (next_random() >> 32) * count >> 32 == 0 ? count : 0;
 }
 
-SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type,
-                                   const Word* frame_pointer) {
+SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type, HookFrame frame) {
   void* const domain = runtime_.current_domain();
   // A pause waits for its own thread and for the collector's workers, which have no domain. They do
   // not walk, as finding unwind tables takes the loader's lock in older versions of glibc.
-  const bool is_collector =
-      runtime_.is_inside_pause() || (domain == nullptr && runtime_.code.contains(frame_pointer[1]));
-  const RawStack stack =
-      unwinder->take(frame_pointer, is_collector ? AddressRange{} : usable_stack(frame_pointer));
+  const bool is_collector = runtime_.is_inside_pause() ||
+                            (domain == nullptr && runtime_.code.contains(frame.return_address()));
+  const RawStack stack = unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame));
   return sites->site_of({resource, target_type, unwinder->version(), domain}, stack, !is_collector);
 }
 

@@ -18,8 +18,6 @@ namespace heapbuddy {
 // long, and leaves errno alone. There is one in a process, and it is never destroyed.
 class ResourceRecorder {
  public:
-  using Word = RawUnwinder::Word;
-
   // What it must know of the runtime. The functions only read a thread's own variables.
   struct Runtime {
     AddressRange code;
@@ -41,16 +39,15 @@ class ResourceRecorder {
   void create_tables();
   const Runtime& runtime() const { return runtime_; }
 
-  bool is_recording() const { return is_recording_.load(std::memory_order_relaxed); }
+  bool is_recording() const { return is_recording_.load(std::memory_order_acquire); }
   void set_recording(bool is_on) { is_recording_ = is_on; }
   bool has_run_out() const { return has_run_out_; }
 
-  // In all of these `frame_pointer` is the hook's own, and the stack starts at its caller.
-  void add_block(const void* address, uint64_t bytes, const Word* frame_pointer);
+  // In all of these the stack starts at the caller of `frame`.
+  void add_block(const void* address, uint64_t bytes, HookFrame frame);
   // For the other resources. `key` is odd or an address, so that it is no block's.
-  void add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes,
-           const Word* frame_pointer);
-  SiteId site_of(Resource resource, const Word* frame_pointer);
+  void add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes, HookFrame frame);
+  SiteId site_of(Resource resource, HookFrame frame);
 
   // A realloc that may fail takes its block out first, and then releases it or puts it back.
   std::optional<Block> take(uint64_t key) {
@@ -74,9 +71,9 @@ class ResourceRecorder {
  private:
   template <class Work>
   void unless_nested(const Work& work);
-  bool is_for_runtime(const Word* frame_pointer);
+  bool is_for_runtime(HookFrame frame);
   uint64_t count_for(uint64_t bytes, bool is_for_runtime);
-  SiteId find_site(Resource resource, TypeId target_type, const Word* frame_pointer);
+  SiteId find_site(Resource resource, TypeId target_type, HookFrame frame);
   void record(uint64_t key, SiteId site, uint64_t count, uint64_t bytes);
 
   const RawUnwinder::RuleReader read_rule_;

@@ -5,24 +5,27 @@
 #include <optional>
 
 #include "libheapbuddy/base/mapped_vector.h"
+#include "profiler/stacks/hook_frame.h"
 
 namespace heapbuddy {
 
-// How to step from one return address to the next on x86-64. The frame's top (DWARF's CFA) is
-// just above the next return address. Distances are in 8-byte words.
+// How to step from one return address to the next. The frame's top is just above the next
+// return address, and fp is the frame pointer: rbp or x29. Distances are in 8-byte words.
 struct FrameLayout {
-  bool is_from_rbp = false;  // the top is measured from rbp, not from the stack pointer
+  bool is_from_fp = false;  // the top is measured from fp, not from the stack pointer
   uint32_t words_to_top = 0;
-  uint32_t rbp_words_below_top = 0;  // where the caller's rbp was saved; 0 if it is untouched
+  uint32_t fp_words_below_top = 0;  // where the caller's fp was saved; 0 if it is untouched
   bool is_outermost = false;
   // The function aligned its stack, so no distance is fixed. The top's address is stored
-  // `words_to_top` below rbp, which points at the caller's rbp. Every thread-pool thread has one.
+  // `words_to_top` below fp, which points at the caller's fp. Every thread-pool thread has one.
   bool is_realigned = false;
+  // From the top to the caller's stack pointer (DWARF's CFA). Only arm64 keeps anything there.
+  uint32_t words_above_top = 0;
 
   bool operator==(const FrameLayout&) const = default;
 };
 
-// push rbp; mov rbp, rsp
+// fp points at the caller's fp, and the return address comes next.
 constexpr FrameLayout kFramePointerLayout = {true, 2, 2};
 
 enum class CodeKind : uint8_t {
@@ -37,28 +40,41 @@ enum class CodeKind : uint8_t {
 
 // All that is known about one return address, in the one word that a SharedMap holds.
 struct FrameRule {
-  static constexpr uint32_t kMaxWords = (1 << 18) - 1;
+  // Most of a frame lies on one side of its return address, and that side gets the bits.
+  static constexpr unsigned kToTopBits = kCallsPushReturnAddress ? 18 : 13;
+  static constexpr unsigned kBelowTopBits = kCallsPushReturnAddress ? 18 : 6;
+  static constexpr unsigned kAboveTopBits = 37 - kToTopBits - kBelowTopBits;
 
   CodeKind kind : 3;
-  bool is_from_rbp : 1;
+  bool is_from_fp : 1;
   bool is_realigned : 1;
-  uint64_t words_to_top : 19;
-  uint64_t rbp_words_below_top : 18;
+  uint64_t words_to_top : kToTopBits;
+  uint64_t fp_words_below_top : kBelowTopBits;
+  uint64_t words_above_top : kAboveTopBits;
   uint64_t frame : 22;  // of managed code
 
-  static constexpr FrameRule bare(CodeKind kind) { return FrameRule{kind, false, false, 0, 0, 0}; }
+  static constexpr FrameRule bare(CodeKind kind) {
+    return FrameRule{kind, false, false, 0, 0, 0, 0};
+  }
 
   static FrameRule of(CodeKind kind, const std::optional<FrameLayout>& layout, uint32_t frame = 0) {
     if (layout && layout->is_outermost) return bare(CodeKind::kOutermost);
-    if (!layout || layout->words_to_top > kMaxWords || layout->rbp_words_below_top > kMaxWords) {
+    if (!layout || layout->words_to_top >> kToTopBits != 0 ||
+        layout->fp_words_below_top >> kBelowTopBits != 0 ||
+        layout->words_above_top >> (kCallsPushReturnAddress ? 0 : kAboveTopBits) != 0) {
       return bare(CodeKind::kUnusable);
     }
     return FrameRule{kind,
-                     layout->is_from_rbp,
+                     layout->is_from_fp,
                      layout->is_realigned,
                      layout->words_to_top,
-                     layout->rbp_words_below_top,
+                     layout->fp_words_below_top,
+                     layout->words_above_top,
                      frame};
+  }
+
+  const uintptr_t* caller_sp(const uintptr_t* top) const {
+    return kCallsPushReturnAddress ? top : top + words_above_top;
   }
 
   static FrameRule from_word(uint64_t word) { return std::bit_cast<FrameRule>(word); }

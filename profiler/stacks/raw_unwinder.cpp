@@ -11,7 +11,11 @@ namespace heapbuddy {
 namespace {
 
 // Mono aligns every method to this.
+#ifdef __x86_64__
 constexpr uintptr_t kUnitBytes = 16;
+#else
+constexpr uintptr_t kUnitBytes = 8;
+#endif
 constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr uintptr_t kMaxTrampolineWords = 256;
 constexpr std::chrono::milliseconds kLockTimeout{50};
@@ -59,10 +63,10 @@ void RawUnwinder::forget_rules() {
   ++version_;
 }
 
-RawStack RawUnwinder::take(const Word* frame_pointer, AddressRange stack) {
+RawStack RawUnwinder::take(HookFrame start, AddressRange stack) {
   RawStack taken;
   bool is_past_native = false;
-  taken.is_whole = walk(frame_pointer, stack, [&](uintptr_t address, CodeKind kind) {
+  taken.is_whole = walk(start, stack, [&](uintptr_t address, CodeKind kind) {
     if (kind == CodeKind::kManaged) {
       is_past_native = true;
       taken.addresses[taken.count++] = address;
@@ -78,7 +82,7 @@ RawStack RawUnwinder::take(const Word* frame_pointer, AddressRange stack) {
 
 bool RawUnwinder::step(Position& at, FrameRule rule, const Word* end) {
   if (rule.words_to_top == 0) return false;
-  const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(at.rbp) : at.slot + 1;
+  const Word* const base = rule.is_from_fp ? reinterpret_cast<const Word*>(at.fp) : at.sp;
   if (base <= at.slot || base >= end || reinterpret_cast<uintptr_t>(base) % sizeof(Word) != 0) {
     return false;
   }
@@ -87,14 +91,15 @@ bool RawUnwinder::step(Position& at, FrameRule rule, const Word* end) {
   if (rule.is_realigned) {
     if (base <= at.slot + rule.words_to_top) return false;
     top = reinterpret_cast<const Word*>(*(base - rule.words_to_top));
-    at.rbp = *base;
+    at.fp = *base;
   }
   if (top <= base || top > end) return false;
-  if (rule.rbp_words_below_top != 0) {
-    if (top - rule.rbp_words_below_top <= at.slot) return false;
-    at.rbp = *(top - rule.rbp_words_below_top);
+  if (rule.fp_words_below_top != 0) {
+    if (top - rule.fp_words_below_top <= at.slot) return false;
+    at.fp = *(top - rule.fp_words_below_top);
   }
   at.slot = top - 1;
+  at.sp = rule.caller_sp(top);
   return true;
 }
 

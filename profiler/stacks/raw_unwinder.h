@@ -51,31 +51,32 @@ class RawUnwinder {
   // Calls `visit(return_address, kind)` from the innermost frame outward, until it returns false.
   // Reads nothing outside `stack`. True if it reached the thread's outermost frame.
   template <class Visit>
-  bool walk(const Word* frame_pointer, AddressRange stack, Visit visit) {
-    Position at = {frame_pointer + 1, frame_pointer[0]};
-    if (read_rule_ == nullptr || !stack.contains(reinterpret_cast<uintptr_t>(frame_pointer))) {
-      visit(*at.slot, CodeKind::kNative);
+  bool walk(HookFrame start, AddressRange stack, Visit visit) {
+    Position at = {start.pointer() + 1, start.end(), *start.pointer()};
+    if (read_rule_ == nullptr || !stack.contains(reinterpret_cast<uintptr_t>(start.pointer()))) {
+      visit(start.return_address(), CodeKind::kNative);
       return false;
     }
     for (CodeKind callee = CodeKind::kNative;;) {
-      const FrameRule rule = rule_for(*at.slot);
+      const uintptr_t address = code_address(*at.slot);
+      const FrameRule rule = rule_for(address);
       if (rule.kind == CodeKind::kOutermost) return true;
       // A trampoline's layout is a guess, which holds only if managed code called it.
       if (callee == CodeKind::kTrampoline && rule.kind != CodeKind::kManaged) return false;
-      if (!visit(*at.slot, rule.kind) ||
-          !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
+      if (!visit(address, rule.kind) || !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
         return false;
       }
       callee = rule.kind;
     }
   }
 
-  RawStack take(const Word* frame_pointer, AddressRange stack);
+  RawStack take(HookFrame start, AddressRange stack);
 
  private:
   struct Position {
     const Word* slot;  // of a return address
-    Word rbp;
+    const Word* sp;
+    Word fp;
   };
 
   FrameRule rule_for(uintptr_t return_address) {
@@ -88,7 +89,7 @@ class RawUnwinder {
   FrameRule read(uintptr_t return_address) const;
 
   const RuleReader read_rule_;
-  SharedMap rules_;    // by return address; also marks each 16-byte unit that has one
+  SharedMap rules_;    // by return address; also marks each unit of code that has one
   SharedMap methods_;  // the end of a method, by its first unit
   std::array<AddressRange, 256> images_;
   size_t image_count_ = 0;

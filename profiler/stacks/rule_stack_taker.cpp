@@ -8,21 +8,21 @@ RuleStackTaker::RuleStackTaker(ContextTable& contexts, UnwindRules& rules, Runti
   trusts_cache_ = !options_.checks_every_stack;
 }
 
-ContextId RuleStackTaker::take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+ContextId RuleStackTaker::take(ThreadStack& stack, HookFrame start, TypeId type,
                                std::optional<ContextId> cached) {
   const bool is_trusted = trusts_cache_.load(std::memory_order_relaxed);
   stack.was_interrupted |= options_.is_interruption(type);
-  if ((!is_trusted && !options_.checks_every_stack) || !stack.unwinder.walk(frame_pointer)) {
-    return RuntimeStackTaker::take(stack, frame_pointer, type, cached);
+  if ((!is_trusted && !options_.checks_every_stack) || !stack.unwinder.walk(start)) {
+    return RuntimeStackTaker::take(stack, start, type, cached);
   }
   if (!is_trusted || stack.is_due_for_check() || !stack.unwinder.guesses().empty()) {
-    return take_checked(stack, frame_pointer, type, cached);
+    return take_checked(stack, start, type, cached);
   }
   stack.fast_unwinds.add();
-  return stack.unwinder.cache_context(frame_pointer, type);
+  return stack.unwinder.cache_context(start.pointer(), type);
 }
 
-ContextId RuleStackTaker::take_checked(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+ContextId RuleStackTaker::take_checked(ThreadStack& stack, HookFrame start, TypeId type,
                                        std::optional<ContextId> cached) {
   Unwinder& unwinder = stack.unwinder;
   const std::vector<FrameId> expected = walk_();
@@ -36,7 +36,7 @@ ContextId RuleStackTaker::take_checked(ThreadStack& stack, const Word* frame_poi
   if (found == expected || is_cut_by_interruption) {
     for (const Unwinder::Guess& guess : unwinder.guesses()) rules_.add(guess.key, guess.rule);
     const ContextId context =
-        cached ? unwinder.context_of(type) : unwinder.cache_context(frame_pointer, type);
+        cached ? unwinder.context_of(type) : unwinder.cache_context(start.pointer(), type);
     if (!cached || cached == context) {
       stack.fast_unwinds.add();
       return context;

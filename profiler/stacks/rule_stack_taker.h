@@ -17,9 +17,9 @@ class RuleStackTaker final : public RuntimeStackTaker {
   RuleStackTaker(ContextTable& contexts, UnwindRules& rules, RuntimeWalk walk, Options options);
 
  private:
-  ContextId take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+  ContextId take(ThreadStack& stack, HookFrame start, TypeId type,
                  std::optional<ContextId> cached) override;
-  ContextId take_checked(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+  ContextId take_checked(ThreadStack& stack, HookFrame start, TypeId type,
                          std::optional<ContextId> cached);
   void note_mismatch(ThreadStack& stack);
 

@@ -11,7 +11,7 @@
 
 namespace heapbuddy {
 
-// A word of the stack that a walk depended on: a return address, or a saved rbp or rsp.
+// A word of the stack that a walk depended on: a return address, or a saved frame or stack pointer.
 struct StackWord {
   const uintptr_t* slot;
   uintptr_t value;

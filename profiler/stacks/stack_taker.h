@@ -36,29 +36,25 @@ using RuntimeWalk = std::function<std::vector<FrameId>()>;
 // Finds the context of an allocation on the calling thread. Nothing outside asks how.
 class StackTaker {
  public:
-  using Word = Unwinder::Word;
-
   explicit StackTaker(ContextTable& contexts) : contexts_(contexts) {}
   virtual ~StackTaker() = default;
 
   // Whether its frames have a line where the assembly has symbols.
   virtual bool gives_lines() const { return true; }
 
-  // `frame_pointer` is the allocation hook's own. Most calls end at the thread's cache.
-  [[gnu::always_inline]] ContextId context_of(ThreadStack& stack, const Word* frame_pointer,
-                                              TypeId type) {
-    const ContextId* const cached = stack.unwinder.recognize(frame_pointer, type);
+  // Most calls end at the thread's cache.
+  [[gnu::always_inline]] ContextId context_of(ThreadStack& stack, HookFrame start, TypeId type) {
+    const ContextId* const cached = stack.unwinder.recognize(start.pointer(), type);
     if (cached != nullptr && !stack.is_due_for_check() &&
         trusts_cache_.load(std::memory_order_relaxed)) [[likely]] {
       stack.fast_unwinds.add();
       return *cached;
     }
-    return take_once(stack, frame_pointer, type,
-                     cached != nullptr ? std::optional(*cached) : std::nullopt);
+    return take_once(stack, start, type, cached != nullptr ? std::optional(*cached) : std::nullopt);
   }
 
  protected:
-  virtual ContextId take(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+  virtual ContextId take(ThreadStack& stack, HookFrame start, TypeId type,
                          std::optional<ContextId> cached) = 0;
 
   ContextTable& contexts_;
@@ -67,10 +63,10 @@ class StackTaker {
  private:
   // Guards against re-entry: if naming a method allocates, that object gets no frames rather than
   // the wrong ones.
-  [[gnu::noinline]] ContextId take_once(ThreadStack& stack, const Word* frame_pointer, TypeId type,
+  [[gnu::noinline]] ContextId take_once(ThreadStack& stack, HookFrame start, TypeId type,
                                         std::optional<ContextId> cached) {
     if (std::exchange(stack.is_being_taken, true)) return contexts_.context_of(Frames(), type);
-    const ContextId context = take(stack, frame_pointer, type, cached);
+    const ContextId context = take(stack, start, type, cached);
     stack.is_being_taken = false;
     return context;
   }
@@ -84,7 +80,7 @@ class RuntimeStackTaker : public StackTaker {
       : StackTaker(contexts), walk_(std::move(walk)) {}
 
  protected:
-  ContextId take(ThreadStack& stack, const Word* /*frame_pointer*/, TypeId type,
+  ContextId take(ThreadStack& stack, HookFrame /*start*/, TypeId type,
                  std::optional<ContextId> /*cached*/) override {
     stack.fallback_unwinds.add();
     return contexts_.context_of(walk_(), type);
@@ -100,7 +96,7 @@ class InterpreterStackTaker final : public StackTaker {
   bool gives_lines() const override { return false; }
 
  private:
-  ContextId take(ThreadStack& stack, const Word* /*frame_pointer*/, TypeId type,
+  ContextId take(ThreadStack& stack, HookFrame /*start*/, TypeId type,
                  std::optional<ContextId> /*cached*/) override {
     stack.fallback_unwinds.add();
     return stack.interpreter_calls.context_of(contexts_, type);

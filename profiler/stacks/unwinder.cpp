@@ -13,16 +13,16 @@ void Unwinder::forget() {
   cache_.clear();
 }
 
-bool Unwinder::walk(const Word* frame_pointer) {
+bool Unwinder::walk(HookFrame start) {
   // The previous walk's words may rest on a guess that proved wrong.
   if (!guesses_.empty()) known_count_ = 0;
   guesses_.clear();
-  if (frame_pointer < lowest_ || frame_pointer + 1 >= end_) return false;
+  if (start.pointer() < lowest_ || start.pointer() + 1 >= end_) return false;
   if (const uint32_t version = rules_.version(); version != version_) {
     version_ = version;
     forget();
   }
-  return step_outward(frame_pointer);
+  return step_outward(start);
 }
 
 std::vector<FrameId> Unwinder::frames(size_t max) const {
@@ -54,24 +54,28 @@ ContextId Unwinder::cache_context(const Word* frame_pointer, TypeId type) {
   const ContextId context = context_of(type);
   if (!guesses_.empty()) return context;
   size_t count = known_count_;
-  if (known_outcomes_[count - 1].depends_on_rbp) {
+  if (known_outcomes_[count - 1].depends_on_fp) {
     known_words_[count++] = {frame_pointer, *frame_pointer};
   }
   cache_.add(frame_pointer, type, {known_words_.data(), count}, context);
   return context;
 }
 
-bool Unwinder::step_outward(const Word* frame_pointer) {
-  const Word* slot = frame_pointer + 1;
-  Word rbp = frame_pointer[0];
+bool Unwinder::step_outward(HookFrame start) {
+  const Word* slot = start.pointer() + 1;
+  const Word* sp = start.end();
+  Word fp = *start.pointer();
   Code callee = {CodeKind::kNative, 0};
   size_t kept = count_unchanged();
   for (size_t new_count = 0;; ++new_count) {
     while (kept > 0 && known_words_[kept - 1].slot < slot) --kept;
     if (kept > 0 && known_words_[kept - 1].slot == slot) {
       const Outcome& known = known_outcomes_[kept - 1];
-      if (known.kind != CodeKind::kUnknown && (!known.depends_on_rbp || known.rbp == rbp)) {
-        if (!admit_call({known.kind, *slot}, callee)) return false;
+      // On arm64 the slot does not tell the stack pointer, from which native frames are measured.
+      const bool may_join = known.kind != CodeKind::kUnknown &&
+                            (kCallsPushReturnAddress || known.kind != CodeKind::kNative);
+      if (may_join && (!known.depends_on_fp || known.fp == fp)) {
+        if (!admit_call({known.kind, code_address(*slot)}, callee)) return false;
         remember(kept, new_count);
         return true;
       }
@@ -81,7 +85,7 @@ bool Unwinder::step_outward(const Word* frame_pointer) {
       new_frames_.resize(2 * new_count + 64);
     }
     NewFrame& frame = new_frames_[new_count];
-    frame = {slot, nullptr, nullptr, rbp, rules_.rule_for(*slot)};
+    frame = {slot, nullptr, nullptr, fp, rules_.rule_for(code_address(*slot))};
     if (frame.rule.kind != CodeKind::kManaged && frame.rule.kind != CodeKind::kNative &&
         frame.rule.kind != CodeKind::kWrapper) [[unlikely]] {
       if (frame.rule.kind == CodeKind::kOutermost) {
@@ -91,25 +95,26 @@ bool Unwinder::step_outward(const Word* frame_pointer) {
       if (!guess_trampoline(frame)) return false;
     }
     const FrameRule rule = frame.rule;
-    if (!admit_call({rule.kind, *slot}, callee)) return false;
+    if (!admit_call({rule.kind, code_address(*slot)}, callee)) return false;
 
-    const Word* const base = rule.is_from_rbp ? reinterpret_cast<const Word*>(rbp) : slot + 1;
+    const Word* const base = rule.is_from_fp ? reinterpret_cast<const Word*>(fp) : sp;
     const Word* top = base + rule.words_to_top;
     if (rule.is_realigned) [[unlikely]] {
       if (base <= slot + rule.words_to_top || base >= end_) return false;
       frame.stored_top_slot = base - rule.words_to_top;
-      frame.saved_rbp_slot = base;
+      frame.saved_fp_slot = base;
       top = reinterpret_cast<const Word*>(*frame.stored_top_slot);
-      rbp = *base;
+      fp = *base;
       if (top <= base + 1) return false;
     }
     if (base <= slot || top <= base || top > end_) return false;
-    if (rule.rbp_words_below_top != 0) {
-      frame.saved_rbp_slot = top - rule.rbp_words_below_top;
-      if (frame.saved_rbp_slot <= slot) return false;
-      rbp = *frame.saved_rbp_slot;
+    if (rule.fp_words_below_top != 0) {
+      frame.saved_fp_slot = top - rule.fp_words_below_top;
+      if (frame.saved_fp_slot <= slot) return false;
+      fp = *frame.saved_fp_slot;
     }
-    callee = {rule.kind, *slot};
+    callee = {rule.kind, code_address(*slot)};
+    sp = rule.caller_sp(top);
     slot = top - 1;
   }
 }
@@ -117,13 +122,22 @@ bool Unwinder::step_outward(const Word* frame_pointer) {
 // For a fault or a Thread.Abort, Mono's signal handler makes up a call from the interrupted code
 // into native code, with no frame of the expected size above it. Managed code makes no such call
 // itself. Wrappers do, so each of theirs is a guess until Mono's walk has confirmed it.
+//
+// On arm64 the same goes for each call of a trampoline. They all look alike there, and Mono's walk
+// passes through the one that throws only if a wrapper called it.
 inline bool Unwinder::admit_call(Code caller, Code callee) {
-  if (callee.kind != CodeKind::kNative) return true;
-  if (caller.kind == CodeKind::kWrapper) {
-    const uintptr_t call = UnwindRules::key_of_call(caller.return_address, callee.return_address);
-    if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
+  if (!kCallsPushReturnAddress && callee.kind == CodeKind::kTrampoline) {
+    doubt_call(caller, callee);
+    return caller.kind != CodeKind::kNative;  // whose stack pointer is not known
   }
+  if (callee.kind != CodeKind::kNative) return true;
+  if (caller.kind == CodeKind::kWrapper) doubt_call(caller, callee);
   return caller.kind != CodeKind::kManaged;
+}
+
+inline void Unwinder::doubt_call(Code caller, Code callee) {
+  const uintptr_t call = UnwindRules::key_of_call(caller.return_address, callee.return_address);
+  if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
 }
 
 // Slots below the stack pointer are read too. They are inside this thread's stack, and the walk
@@ -140,43 +154,48 @@ size_t Unwinder::count_unchanged() const {
   return count;
 }
 
-// Mono's compile and class-initialisation trampolines keep a frame pointer, a fixed distance above
-// the stack pointer. Others, such as the one that throws, have none, and must not pass for these.
+// Mono's compile and class-initialisation trampolines keep a frame pointer. On x86-64 it is a fixed
+// distance above the stack pointer, and others, such as the one that throws, have none, and must
+// not pass for these.
 bool Unwinder::guess_trampoline(NewFrame& frame) {
-  const uintptr_t words_to_top = (frame.rbp - reinterpret_cast<uintptr_t>(frame.slot)) / 8 + 1;
-  if (frame.rule.kind == CodeKind::kTrampoline) return frame.rule.words_to_top == words_to_top;
+  const uintptr_t words_to_top = (frame.fp - reinterpret_cast<uintptr_t>(frame.slot)) / 8 + 1;
+  const auto words = static_cast<uint32_t>(std::min<uintptr_t>(words_to_top, UINT32_MAX));
+  const FrameLayout layout =
+      kCallsPushReturnAddress ? FrameLayout{false, words, 2} : kFramePointerLayout;
+  if (frame.rule.kind == CodeKind::kTrampoline) {
+    return frame.rule.words_to_top == layout.words_to_top;
+  }
   if (frame.rule.kind != CodeKind::kUnknown) return false;
 
-  const auto words = static_cast<uint32_t>(std::min<uintptr_t>(words_to_top, UINT32_MAX));
-  frame.rule = FrameRule::of(CodeKind::kTrampoline, FrameLayout{false, words, 2});
-  guesses_.push_back({*frame.slot, frame.rule});
+  frame.rule = FrameRule::of(CodeKind::kTrampoline, layout);
+  guesses_.push_back({code_address(*frame.slot), frame.rule});
   return frame.rule.kind == CodeKind::kTrampoline;
 }
 
 void Unwinder::remember(size_t kept, size_t new_count) {
-  // Each frame adds at most three words, and the rbp that the walk started with adds one.
+  // Each frame adds at most three words, and the fp that the walk started with adds one.
   if (const size_t max = kept + 3 * new_count + 1; max > known_words_.size()) [[unlikely]] {
     known_words_.resize(2 * max);
     known_outcomes_.resize(known_words_.size());
   }
   PathId path = kept > 0 ? known_outcomes_[kept - 1].path : kEmptyStack;
-  bool depends_on_rbp = kept > 0 && known_outcomes_[kept - 1].depends_on_rbp;
+  bool depends_on_fp = kept > 0 && known_outcomes_[kept - 1].depends_on_fp;
   const auto depend_on = [&](const Word* slot) {
     known_words_[kept] = {slot, *slot};
     known_outcomes_[kept++].kind = CodeKind::kUnknown;
   };
   while (new_count > 0) {
     const NewFrame& frame = new_frames_[--new_count];
-    if (depends_on_rbp && frame.saved_rbp_slot != nullptr) {
-      depend_on(frame.saved_rbp_slot);
-      depends_on_rbp = false;
+    if (depends_on_fp && frame.saved_fp_slot != nullptr) {
+      depend_on(frame.saved_fp_slot);
+      depends_on_fp = false;
     }
     if (frame.stored_top_slot != nullptr) depend_on(frame.stored_top_slot);
-    depends_on_rbp |= frame.rule.is_from_rbp;
+    depends_on_fp |= frame.rule.is_from_fp;
     if (frame.rule.kind == CodeKind::kManaged) path = contexts_.extend(path, frame.rule.frame);
     known_words_[kept] = {frame.slot, *frame.slot};
-    known_outcomes_[kept++] = {frame.rbp, path, static_cast<FrameId>(frame.rule.frame),
-                               frame.rule.kind, depends_on_rbp};
+    known_outcomes_[kept++] = {frame.fp, path, static_cast<FrameId>(frame.rule.frame),
+                               frame.rule.kind, depends_on_fp};
   }
   known_count_ = kept;
 }

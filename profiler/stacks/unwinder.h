@@ -17,8 +17,8 @@ class Unwinder {
  public:
   using Word = uintptr_t;
 
-  // A trampoline's layout, or a wrapper's call, which holds only if Mono's walk finds the same
-  // path.
+  // A trampoline's layout, or a call that may not be real, which holds only if Mono's walk finds
+  // the same path.
   struct Guess {
     uintptr_t key;  // for the UnwindRules
     FrameRule rule;
@@ -36,8 +36,8 @@ class Unwinder {
     return rules_.version() == version_ ? cache_.find(frame_pointer, type) : nullptr;
   }
 
-  // Starts at a frame pointer. False, unless the walk reached the thread's outermost frame.
-  bool walk(const Word* frame_pointer);
+  // False, unless the walk reached the thread's outermost frame.
+  bool walk(HookFrame start);
 
   // These four are about the latest walk, which must have succeeded.
   std::vector<FrameId> frames(size_t max = SIZE_MAX) const;  // innermost first
@@ -57,25 +57,26 @@ class Unwinder {
 
   // What follows from the stack's words from the outermost up to one of them.
   struct Outcome {
-    Word rbp;
+    Word fp;
     PathId path;
     FrameId frame : 22;  // of managed code
     CodeKind kind : 8;   // kUnknown for a word that is no return address
-    bool depends_on_rbp : 1;
+    bool depends_on_fp : 1;
   };
 
   // A frame of this walk that the previous one did not have.
   struct NewFrame {
     const Word* slot;
-    const Word* saved_rbp_slot;
+    const Word* saved_fp_slot;
     const Word* stored_top_slot;
-    Word rbp;
+    Word fp;
     FrameRule rule;
   };
 
   void forget();
-  bool step_outward(const Word* frame_pointer);
+  bool step_outward(HookFrame start);
   bool admit_call(Code caller, Code callee);
+  void doubt_call(Code caller, Code callee);
   size_t count_unchanged() const;
   bool guess_trampoline(NewFrame& frame);
   void remember(size_t kept, size_t new_count);

@@ -6,6 +6,7 @@ using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 
 class InStackalloc { }
+class InLargeFrame { }
 class InFinally { }
 class InFilter { }
 class InStaticConstructor { }
@@ -36,6 +37,27 @@ static unsafe class Stacks {
 		Sink = new InStackalloc ();
 		Sink = "a,b,c".Split (',');
 		return bytes [0];
+	}
+
+	struct Locals { public fixed byte Bytes [5000]; }
+
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static int WithLargeFrame ()
+	{
+		Locals locals;
+		locals.Bytes [0] = 1;
+		Sink = new InLargeFrame ();
+		return locals.Bytes [0];
+	}
+
+	// A wrapper throws this one, and Mono's walk sees more beneath it than beneath a method that throws.
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static void FailInRuntime ()
+	{
+		try {
+			new int [0].GetLength (5);
+		} catch (IndexOutOfRangeException) {
+		}
 	}
 
 	[MethodImpl (MethodImplOptions.NoInlining)]
@@ -132,6 +154,8 @@ static unsafe class Stacks {
 	{
 		for (int round = 0; round < 100; round++) {
 			WithStackalloc (16 + round * 40);
+			WithLargeFrame ();
+			FailInRuntime ();
 			Exceptions (round);
 			Callbacks ();
 			Sink = Shared<string>.Make ();

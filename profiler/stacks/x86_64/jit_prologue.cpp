@@ -5,7 +5,7 @@
 
 #include "libheapbuddy/format/encoding.h"
 
-namespace heapbuddy {
+namespace heapbuddy::x86_64 {
 namespace {
 
 // From this size on, Mono reserves a frame a page at a time, in a loop that is not read here.
@@ -63,9 +63,9 @@ std::optional<FrameLayout> layout_from_prologue(Bytes code) {
   consume_store(code, kRbx);
   if (const std::optional<uint32_t> offset = consume_store(code, kRbp)) {
     if (*offset >= *reserved) return std::nullopt;
-    layout.rbp_words_below_top = layout.words_to_top - *offset / 8;
+    layout.fp_words_below_top = layout.words_to_top - *offset / 8;
   }
   return layout;
 }
 
-}  // namespace heapbuddy
+}  // namespace heapbuddy::x86_64

@@ -2,13 +2,12 @@
 
 #include <optional>
 
-#include "libheapbuddy/base/mapped_vector.h"
-#include "profiler/stacks/frame_rule.h"
+#include "profiler/stacks/frame_rules.h"
 
-namespace heapbuddy {
+namespace heapbuddy::x86_64 {
 
-// The layout of a method that Mono compiled, JIT or AOT, read from its first instructions: Mono
-// exports no unwind information. Nothing for any other shape of code, LLVM's included.
 std::optional<FrameLayout> layout_from_prologue(Bytes code);
 
-}  // namespace heapbuddy
+constexpr Processor kProcessor = {{.fp = 6, .sp = 7, .return_address = 16}, layout_from_prologue};
+
+}  // namespace heapbuddy::x86_64

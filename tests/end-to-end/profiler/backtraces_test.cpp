@@ -86,6 +86,7 @@ TEST_P(AwkwardFrames, GiveTheRightMethods) {
   record(std::string("out.log,unwind=") + GetParam(), {program("Stacks")});
   const Value report = json_report({"backtraces", "out.log"});
   EXPECT_EQ(paths_of(report, "InStackalloc"), (Paths{{"WithStackalloc Main", 100}}));
+  EXPECT_EQ(paths_of(report, "InLargeFrame"), (Paths{{"WithLargeFrame Main", 100}}));
   EXPECT_EQ(paths_of(report, "InFinally"),
             (Paths{{"FinallyHelper InnerFinally OuterFinally Exceptions Main", 100},
                    {"FinallyHelper OuterFinally Exceptions Main", 100}}));

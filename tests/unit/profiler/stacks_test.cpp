@@ -2,17 +2,18 @@
 
 #include <random>
 
+#include "profiler/stacks/arm64/jit_prologue.h"
+#include "profiler/stacks/raw_unwinder.h"
 #include "profiler/stacks/rule_stack_taker.h"
 #include "profiler/stacks/stack_cache.h"
 #include "profiler/stacks/unwinder.h"
 #include "profiler/stacks/x86_64/jit_prologue.h"
-#include "profiler/stacks/x86_64/native_frames.h"
 
 namespace heapbuddy::test {
 namespace {
 
-TEST(Prologues, GiveTheFramesLayout) {
-  const auto layout = [](std::vector<uint8_t> code) { return layout_from_prologue(code); };
+TEST(Prologues, GiveTheFramesLayoutOnX86) {
+  const auto layout = [](std::vector<uint8_t> code) { return x86_64::layout_from_prologue(code); };
   EXPECT_EQ(layout({0x55, 0x48, 0x8b, 0xec, 0x48, 0x83, 0xec, 0x20}), kFramePointerLayout);
   EXPECT_EQ(layout({0x48, 0x83, 0xec, 0x18, 0x4c, 0x89, 0x3c, 0x24}), (FrameLayout{false, 4, 0}));
   // sub rsp, 0x188; mov [rsp], rbx; mov [rsp+8], rbp
@@ -29,17 +30,65 @@ TEST(Prologues, GiveTheFramesLayout) {
   EXPECT_EQ(layout({0x48, 0x83, 0xec}), std::nullopt);
 }
 
-#ifdef __x86_64__
-[[gnu::noinline]] uintptr_t return_address() {
-  return reinterpret_cast<uintptr_t>(__builtin_return_address(0));
+TEST(Prologues, GiveTheFramesLayoutOnArm64) {
+  const auto words_above = [](std::vector<uint32_t> code) -> std::optional<uint32_t> {
+    const std::optional<FrameLayout> layout = arm64::layout_from_prologue(
+        {reinterpret_cast<const uint8_t*>(code.data()), code.size() * sizeof(uint32_t)});
+    return layout ? std::optional(layout->words_above_top) : std::nullopt;
+  };
+  constexpr uint32_t kSetFp = 0x910003fd;
+  EXPECT_EQ(words_above({0xa9bf7bfd, kSetFp}), 0U);   // stp x29, x30, [sp, -16]!
+  EXPECT_EQ(words_above({0xa9a07bfd, kSetFp}), 62U);  // stp x29, x30, [sp, -512]!
+  // x16 = 0x210, then 0x10210; sp -= x16, by way of x17; stp x29, x30, [sp]
+  std::vector<uint32_t> large = {0xd2804210, 0x910003f1, 0xcb100231,
+                                 0x9100023f, 0xa9007bfd, kSetFp};
+  EXPECT_EQ(words_above(large), 0x200U / 8);
+  large.insert(large.begin() + 1, 0xf2a00030);
+  EXPECT_EQ(words_above(large), 0x10200U / 8);
+  large.pop_back();
+  EXPECT_EQ(words_above(large), std::nullopt);
+  EXPECT_EQ(words_above({0xa9bf7bfd, 0xd503201f}), std::nullopt) << "x29 is not set";
+  EXPECT_EQ(words_above({0xa9817bfd, kSetFp}), std::nullopt) << "sp goes up";
 }
 
-TEST(NativeFrames, AFramePointerIsFoundInTheUnwindTables) {
-  ASSERT_NE(__builtin_frame_address(0), nullptr);  // which makes the compiler keep one
-  EXPECT_EQ(describe_native_frame(return_address()).layout, kFramePointerLayout);
+#if defined(__x86_64__) || defined(__aarch64__)
+FrameRule read_native_rule(uintptr_t return_address, const std::optional<ManagedCode>& managed) {
+  return read_frame_rule(kCallsPushReturnAddress ? x86_64::kProcessor : arm64::kProcessor,
+                         return_address, managed);
+}
+
+// Calls beneath frames of several shapes, each of which notes its true return address.
+class NativeFrames : public testing::Test {
+ protected:
+  [[gnu::noinline]] void hook() {
+    note(__builtin_return_address(0));
+    taken_ = RawUnwinder(read_native_rule).take(HookFrame::current(), own_stack_bounds());
+  }
+  [[gnu::noinline]] void large() {
+    std::array<volatile char, 70'000> locals;
+    hook();
+    locals[0] = 0;
+    note(__builtin_return_address(0));
+  }
+  [[gnu::noinline]] void varying(size_t bytes) {
+    static_cast<volatile char*>(alloca(bytes))[0] = 0;
+    large();
+    note(__builtin_return_address(0));
+  }
+  void note(void* address) { expected_.push_back(reinterpret_cast<uintptr_t>(address)); }
+
+  std::vector<uintptr_t> expected_;
+  RawStack taken_;
+};
+
+TEST_F(NativeFrames, AreWalkedByTheUnwindTablesToTheThreadsStart) {
+  varying(1000 + expected_.size());
+  EXPECT_TRUE(taken_.is_whole);
+  ASSERT_GT(taken_.count, 3U);
+  EXPECT_EQ(std::vector(taken_.addresses.begin(), taken_.addresses.begin() + 3), expected_);
   const int on_the_stack = 0;
-  EXPECT_FALSE(
-      describe_native_frame(reinterpret_cast<uintptr_t>(&on_the_stack)).has_unwind_information);
+  EXPECT_EQ(read_native_rule(reinterpret_cast<uintptr_t>(&on_the_stack), {}).kind,
+            CodeKind::kUnknown);
 }
 #endif
 
@@ -152,10 +201,25 @@ TEST_F(SelfCheck, RefusesInventedOuterFramesAndUsesTheRuntimesWalkFromThenOn) {
   EXPECT_EQ(warnings_, 1);
 }
 
+#ifdef __aarch64__
+TEST_F(Walks, DoubtEachCallOfATrampolineUntilItIsConfirmed) {
+  stack_ = {address_of(2), kInTrampoline, 0, kInFirst, 0, kInStart};
+  EXPECT_EQ(walk(), std::vector{first_});
+  confirm_guesses();
+  walk();
+  EXPECT_TRUE(is_recognized());
+
+  stack_[3] = kInSecond;
+  EXPECT_EQ(walk(), std::vector{second_});
+  EXPECT_FALSE(is_recognized());
+}
+#endif
+
 TEST_F(SelfCheck, GoesPastATrampolineOnlyInAThreadThatWasAborted) {
   stack_ = {address_of(6), kInWrapper, 0, kInSecond, 0, kInTrampoline, 0, kInFirst, 0, kInStart};
   runtimes_ = {second_};
-  rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  walk();
+  confirm_guesses();
   EXPECT_TRUE(takes({second_, first_}, kAbort));
   EXPECT_EQ(warnings_, 0);
   thread_.was_interrupted = false;

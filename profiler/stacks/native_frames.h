@@ -7,6 +7,13 @@
 
 namespace heapbuddy {
 
+// DWARF's numbers for the registers that a walk follows.
+struct DwarfRegisters {
+  uint8_t fp;
+  uint8_t sp;
+  uint8_t return_address;
+};
+
 struct NativeFrame {
   bool has_unwind_information = false;
   std::optional<FrameLayout> layout;  // nothing for a signal frame or a computed one
@@ -16,6 +23,6 @@ struct NativeFrame {
 //
 // libunwind could do this, but it exports its own _Unwind_* functions, and Mono loads modules
 // globally: C++ exceptions in libraries that the program loads later would mix two unwinders.
-NativeFrame describe_native_frame(uintptr_t return_address);
+NativeFrame describe_native_frame(DwarfRegisters registers, uintptr_t return_address);
 
 }  // namespace heapbuddy
