@@ -26,18 +26,29 @@ uint64_t replacing(uint64_t top, AllocationChunk* chunk) {
 
 AllocationChunk* ChunkPool::take() {
   AllocationChunk* chunk = pop();
-  if (chunk == nullptr) {
-    void* memory = mmap(nullptr, AllocationChunk::kBytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
-    chunk = new (memory) AllocationChunk;
-    chunk->is_trimmed = true;
-  }
+  if (chunk == nullptr) chunk = map_chunks();
   if (std::exchange(chunk->is_trimmed, false)) ++resident_;
   chunk->next.store(nullptr, std::memory_order_relaxed);
   chunk->published.store(0, std::memory_order_relaxed);
   if (++in_use_ >= wake_at_) consumer_.post();
   return chunk;
+}
+
+// A 64 kB page holds two chunks, and the second becomes a spare.
+AllocationChunk* ChunkPool::map_chunks() {
+  const size_t count = std::max<size_t>(page_bytes_ / AllocationChunk::kBytes, 1);
+  auto* const memory =
+      static_cast<char*>(mmap(nullptr, count * AllocationChunk::kBytes, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  resident_ += count;
+  const auto create = [&](size_t index) {
+    auto* const chunk = new (memory + index * AllocationChunk::kBytes) AllocationChunk;
+    chunk->is_trimmed = false;
+    return chunk;
+  };
+  for (size_t index = 1; index < count; ++index) push(create(index));
+  return create(0);
 }
 
 void ChunkPool::give_back(AllocationChunk* chunk) {
@@ -46,8 +57,7 @@ void ChunkPool::give_back(AllocationChunk* chunk) {
 }
 
 void ChunkPool::trim(size_t kept) {
-  if (resident_ <= in_use_ + 2 * kept) return;
-  const size_t page_bytes = std::min<size_t>(sysconf(_SC_PAGESIZE), AllocationChunk::kBytes);
+  if (resident_ <= in_use_ + 2 * kept || page_bytes_ >= AllocationChunk::kBytes) return;
   MappedVector<AllocationChunk*> spares;
   while (spares.prepare(1) != nullptr) {
     AllocationChunk* const chunk = pop();
@@ -59,7 +69,7 @@ void ChunkPool::trim(size_t kept) {
   for (size_t index = 0; index < spares.size(); ++index) {
     AllocationChunk* const chunk = spares[index];
     if (index + kept < spares.size() && !std::exchange(chunk->is_trimmed, true)) {
-      madvise(reinterpret_cast<char*>(chunk) + page_bytes, AllocationChunk::kBytes - page_bytes,
+      madvise(reinterpret_cast<char*>(chunk) + page_bytes_, AllocationChunk::kBytes - page_bytes_,
               MADV_DONTNEED);
       --resident_;
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -27,7 +29,8 @@ static_assert(sizeof(AllocationChunk) <= AllocationChunk::kBytes);
 class ChunkPool {
  public:
   // `consumer` is woken when many chunks are in use, as they are under a large nursery.
-  explicit ChunkPool(Semaphore& consumer) : consumer_(consumer) {}
+  explicit ChunkPool(Semaphore& consumer, size_t page_bytes = getpagesize())
+      : consumer_(consumer), page_bytes_(page_bytes) {}
 
   AllocationChunk* take();  // throws std::bad_alloc
   void give_back(AllocationChunk* chunk);
@@ -36,7 +39,7 @@ class ChunkPool {
 
   // The consumer calls this after it has drained every queue.
   void note_drained() { wake_at_ = in_use_ + kBacklogChunks; }
-  // Gives the kernel the memory of all spare chunks but `kept`.
+  // Gives the kernel the memory of all spare chunks but `kept`, if a chunk is more than a page.
   void trim(size_t kept = kBacklogChunks);
 
   size_t memory_bytes() const { return resident_ * AllocationChunk::kBytes; }
@@ -45,10 +48,12 @@ class ChunkPool {
   // The backlog that wakes the consumer. A default nursery fills fewer chunks than this.
   static constexpr size_t kBacklogChunks = 256;
 
+  AllocationChunk* map_chunks();
   AllocationChunk* pop();
   void push(AllocationChunk* chunk);
 
   Semaphore& consumer_;
+  const size_t page_bytes_;
   // The top chunk's page number in the low bits. The high bits count changes, which prevents ABA.
   std::atomic<uint64_t> top_{0};
   std::atomic<size_t> resident_{0};

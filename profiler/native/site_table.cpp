@@ -72,7 +72,7 @@ SiteId SiteTable::add(Resource resource, TypeId target_type) {
 void SiteTable::count_acquired(SiteId id, uint64_t count, uint64_t bytes, bool is_sample) {
   Site& site = sites_[id];
   if (is_sample) site.samples.fetch_add(1, kRelaxed);
-  site.acquired.fetch_add(count, kRelaxed);
+  site.acquired += count;
   // In this order a race can only lower the peak.
   const uint64_t acquired = site.acquired_bytes += bytes;
   const uint64_t live = excess(acquired, site.released_bytes);

@@ -68,6 +68,19 @@ TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
   for (AllocationQueue& queue : queues) EXPECT_TRUE(queue.front().empty());
 }
 
+TEST(ChunkPool, UsesAllOfALargePageAndCountsItAsResident) {
+  constexpr size_t kPageBytes = 64 << 10;
+  Semaphore consumer;
+  ChunkPool pool(consumer, kPageBytes);
+  AllocationChunk* const first = pool.take();
+  AllocationChunk* const second = pool.take();
+  EXPECT_EQ(reinterpret_cast<char*>(second) - reinterpret_cast<char*>(first), kPageBytes / 2);
+  pool.give_back(first);
+  pool.give_back(second);
+  pool.trim(0);
+  EXPECT_EQ(pool.memory_bytes(), kPageBytes);
+}
+
 TEST(LockFree, ThreadsThatRaceToDefineAContextGetTheSameOne) {
   constexpr unsigned kMethods = 60;
   ContextTable contexts(64, 100'000);
