@@ -52,7 +52,7 @@ Profile read_profile(const Invocation& invocation, const std::string& path,
   Profile profile = load_profile(path, end, observer, bar.callback(), heap_of(invocation));
   if (start) {
     (windowing == Windowing::kSubtract ? subtract_start : start_window)(
-        profile, load_profile(path, *start, nullptr, bar.callback(), heap_of(invocation)));
+        profile, load_profile(profile.file, *start, nullptr, bar.callback(), heap_of(invocation)));
   }
   return profile;
 }

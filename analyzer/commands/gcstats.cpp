@@ -138,7 +138,7 @@ int run(const Invocation& invocation) {
   if (profile.window) {
     promotions = PromotionTally(profile.window->first_collection);
     if (!profile.collections.empty()) {
-      ProfileReader(profile.path, &promotions).read(profile.collections.back().number);
+      ProfileReader(profile.file, &promotions).read(profile.collections.back().number);
     }
   }
   const Charging charging = charging_of(invocation);

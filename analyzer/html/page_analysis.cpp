@@ -35,7 +35,7 @@ PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history
   analysis.histories = histories_of(
       profile, diagnosis.causes.empty() ? diagnosis.unproven : diagnosis.causes, kMaxHistories);
   if (profile.resources.is_recorded) {
-    analysis.native = load_profile(profile.path, {}, nullptr, report_progress, Heap::kNative);
+    analysis.native = load_profile(profile.file, {}, nullptr, report_progress, Heap::kNative);
   }
   return analysis;
 }

@@ -127,12 +127,12 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   Value::List live = live_points(profile, graph, series);
 
   PageSection part;
-  if (live.size() < profile.collections.size()) {
+  if (live.size() < profile.totals.all_collections()) {
     part.omissions.push_back(fmt::format("Live bytes are drawn after {} of {}.",
                                          format_count(live.size()),
-                                         count_of(profile.collections.size(), "collection")));
+                                         count_of(profile.totals.all_collections(), "collection")));
   }
-  if (profile.format.has_pauses && profile.collections.size() > limits.timeline_points) {
+  if (profile.format.has_pauses && profile.totals.listed > limits.timeline_points) {
     part.omissions.emplace_back("Of pauses that lie close together, the longest is drawn.");
   }
   if (profile.marks.size() > kMaxMarks) {

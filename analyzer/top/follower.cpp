@@ -33,29 +33,40 @@ std::chrono::nanoseconds time_since_written(const std::string& path) {
 }  // namespace
 
 Follower::Follower(const std::string& path, std::chrono::nanoseconds window, Charging charging)
-    : charging_(std::move(charging)), activity_(microseconds_of(window)), reader_(path, this) {
+    : charging_(std::move(charging)), window_us_(microseconds_of(window)) {
   ProgressBar bar("Reading");
-  reader_.read(std::nullopt, bar.callback());
+  start_reading(path, bar.callback());
   advanced_at_ = Clock::now() - time_since_written(path);
   catch_up();
+}
+
+void Follower::start_reading(const InputFile& file, const ProgressCallback& report_progress) {
+  activity_.emplace(window_us_);
+  history_ = {};
+  reader_.emplace(file, static_cast<ProfileObserver*>(this));
+  reader_->read(std::nullopt, report_progress);
 }
 
 void Follower::catch_up() {
   // The next run may be writing to the same file.
   if (is_running()) {
-    const uint64_t time_before_us = reader_.profile().time_us;
-    reader_.read();
-    if (reader_.profile().time_us != time_before_us) {
+    const uint64_t time_before_us = reader_->profile().time_us;
+    if (reader_->is_superseded()) {
+      start_reading(reader_->profile().path, {});
+    } else {
+      reader_->read();
+    }
+    if (reader_->profile().time_us != time_before_us) {
       advanced_at_ = Clock::now();
     } else if (is_running()) {
-      activity_.note_silence_until(time_before_us + microseconds_of(Clock::now() - advanced_at_));
+      activity_->note_silence_until(time_before_us + microseconds_of(Clock::now() - advanced_at_));
     }
   }
   diagnose_if_due();
 }
 
 void Follower::diagnose_if_due() {
-  const Profile& profile = reader_.profile();
+  const Profile& profile = reader_->profile();
   const Clock::time_point start = Clock::now();
   if (!profile.format.has_contexts ||
       (is_running() && (diagnosed_time_us_ == profile.time_us || start < next_diagnosis_))) {
@@ -75,14 +86,14 @@ void Follower::diagnose_if_due() {
 }
 
 Report Follower::report(const ActivityQuery& query) const {
-  Report report = activity_report(reader_.profile(), activity_, query);
-  report.fields.push_back({"memory_parts", memory_rows(reader_.profile())});
+  Report report = activity_report(reader_->profile(), *activity_, query);
+  report.fields.push_back({"memory_parts", memory_rows(reader_->profile())});
   append(report.fields, diagnosis_);
   return report;
 }
 
 void Follower::on_change(const Profile& profile, const ContextChange& change) {
-  activity_.on_change(profile, change);
+  activity_->on_change(profile, change);
   history_.on_change(profile, change);
 }
 
@@ -91,12 +102,12 @@ void Follower::on_survivors(const Profile& profile, const Survivors& survivors) 
 }
 
 void Follower::on_collection(const Profile& profile, const Collection& collection) {
-  activity_.on_collection(profile, collection);
+  activity_->on_collection(profile, collection);
   history_.on_collection(profile, collection);
 }
 
 void Follower::on_progress(const Profile& profile, const Progress& progress) {
-  activity_.on_progress(profile, progress);
+  activity_->on_progress(profile, progress);
 }
 
 }  // namespace heapbuddy

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/file.h"
@@ -20,6 +21,7 @@ namespace heapbuddy {
 
 constexpr size_t kMaxVarintBytes = 10;
 constexpr size_t kMaxStringBytes = size_t{64} << 10;
+constexpr size_t kMaxListLength = 512;
 
 template <std::unsigned_integral T>
 void store_little_endian(uint8_t* place, T value) {
@@ -70,6 +72,10 @@ class Encoder {
     const Bytes kept = bytes_of(std::string_view(text).substr(0, kMaxStringBytes));
     put(kept.size());
     buffer_.append(kept);
+  }
+  void put(const std::vector<uint64_t>& numbers) {
+    put(numbers.size());
+    for (const uint64_t number : numbers) put(number);
   }
   void put(const Counters& difference);
 
@@ -123,6 +129,10 @@ class Decoder {
     if (!at_end()) get(static_cast<std::optional<uint64_t>&>(value));
   }
   void get(std::string& text) { text = text_of(take(varint_up_to(kMaxStringBytes))); }
+  void get(std::vector<uint64_t>& numbers) {
+    numbers.resize(varint_up_to(kMaxListLength));
+    for (uint64_t& number : numbers) number = varint();
+  }
   void get(Counters& difference);
 
   template <class Structure>

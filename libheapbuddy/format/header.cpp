@@ -9,6 +9,7 @@
 namespace heapbuddy {
 namespace {
 
+constexpr size_t kVersionOffset = 4;
 constexpr size_t kLabelOffset = 9;
 constexpr size_t kCleanExitOffset = 27;
 constexpr size_t kChecksumOffset = 28;
@@ -43,14 +44,14 @@ std::optional<Identity> identify(Bytes start) {
       start[kLabelOffset - 1] != kLogLabel.size()) {
     return std::nullopt;
   }
-  return Identity{load_little_endian<uint32_t>(&start[4]),
+  return Identity{load_little_endian<uint32_t>(&start[kVersionOffset]),
                   text_of(start.subspan(kLabelOffset, kLogLabel.size())),
                   start[kCleanExitOffset] == 1};
 }
 
 void store_identity(uint8_t* place, const Identity& identity) {
   store_little_endian(place, kMagic);
-  store_little_endian(place + 4, identity.version);
+  store_little_endian(place + kVersionOffset, identity.version);
   place[kLabelOffset - 1] = kLogLabel.size();
   std::copy_n(identity.label.begin(), kLogLabel.size(), place + kLabelOffset);
   place[kCleanExitOffset] = identity.clean_exit ? 1 : 0;
@@ -58,7 +59,7 @@ void store_identity(uint8_t* place, const Identity& identity) {
 
 HeaderBytes encode_header(const Header& header) {
   HeaderBytes bytes{};
-  store_identity(bytes.data(), {kFormatVersion, kLogLabel, header.clean_exit});
+  store_identity(bytes.data(), {header.version, kLogLabel, header.clean_exit});
   for (size_t i = 0; i < kTotals.size(); ++i) {
     store_little_endian(&bytes[kTotalsOffset + i * sizeof(uint64_t)], header.*kTotals[i]);
   }
@@ -71,6 +72,7 @@ std::optional<Header> decode_header(const HeaderBytes& bytes) {
     return std::nullopt;
   }
   Header header;
+  header.version = load_little_endian<uint32_t>(&bytes[kVersionOffset]);
   header.clean_exit = bytes[kCleanExitOffset] == 1;
   for (size_t i = 0; i < kTotals.size(); ++i) {
     header.*kTotals[i] = load_little_endian<uint64_t>(&bytes[kTotalsOffset + i * sizeof(uint64_t)]);
@@ -78,8 +80,9 @@ std::optional<Header> decode_header(const HeaderBytes& bytes) {
   return header;
 }
 
-uint32_t checksum(Bytes bytes) {
-  return static_cast<uint32_t>(crc32_z(0, bytes.data(), bytes.size()));
+uint32_t checksum(Bytes bytes, uint32_t before) {
+  if (bytes.empty()) return before;
+  return static_cast<uint32_t>(crc32_z(before, bytes.data(), bytes.size()));
 }
 
 }  // namespace heapbuddy

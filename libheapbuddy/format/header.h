@@ -10,7 +10,9 @@
 namespace heapbuddy {
 
 constexpr uint32_t kMagic = 0x4eabbdd1;
-constexpr uint32_t kFormatVersion = 7;
+// Earlier versions are classic. Version 8 has the records of 7, packed, and may be thinned.
+constexpr uint32_t kPlainVersion = 7;
+constexpr uint32_t kPackedVersion = 8;
 constexpr std::string_view kLogLabel = "heap-buddy logfile";
 
 // Every heap-buddy file, of any version, starts with the magic number, a version, a label of 18
@@ -45,6 +47,7 @@ struct Header {
   // The file held whole records up to here when this header was written. A bad record before
   // this offset is damage; one after it is the torn tail of a crash.
   uint64_t committed_bytes = 0;
+  uint32_t version = kPlainVersion;
 
   bool operator==(const Header&) const = default;
 };
@@ -57,6 +60,7 @@ HeaderBytes encode_header(const Header& header);
 // Nothing if the checksum is wrong.
 std::optional<Header> decode_header(const HeaderBytes& bytes);
 
-uint32_t checksum(Bytes bytes);
+// `before` is the checksum of the bytes that precede these.
+uint32_t checksum(Bytes bytes, uint32_t before = 0);
 
 }  // namespace heapbuddy

@@ -16,6 +16,10 @@ constexpr uint32_t kMaxStacks = 10'000'000;
 constexpr uint32_t kMaxStackDepth = 1024;
 constexpr size_t kMaxNameBytes = size_t{128} << 20;  // all names together
 
+// Readers pass over later notices, and the rest of a longer reason.
+constexpr size_t kMaxNotices = 100;
+constexpr size_t kMaxReasonBytes = 100;
+
 // Programs that generate assemblies could otherwise fill the log with their names.
 constexpr size_t kMaxMissingLines = 1000;
 

@@ -46,15 +46,16 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
     case Tag::kResidentParts: return sink.on_resident_parts(fields.read<ResidentParts>());
     case Tag::kMark: return sink.on_mark(fields.read<Mark>());
     case Tag::kEnd: return sink.on_end(fields.read<End>());
+    case Tag::kGap: return sink.on_gap(fields.read<Gap>());
+    case Tag::kOmitted: return sink.on_omitted(fields.read<OmittedCollections>());
+    case Tag::kSuperseded: return;
+    case Tag::kPacked: break;
   }
   sink.on_unknown(tag, body);
 }
 
 void deliver_records(Bytes records, RecordSink& sink) {
-  for (Decoder rest(records); !rest.at_end(); rest.take(kRecordChecksumBytes)) {
-    const Bytes prefix = rest.take(kRecordPrefixBytes);
-    deliver_record(prefix[0], rest.take(load_little_endian<uint32_t>(&prefix[1])), sink);
-  }
+  for_each_record(records, [&](uint8_t tag, Bytes body) { deliver_record(tag, body, sink); });
 }
 
 }  // namespace heapbuddy

@@ -3,6 +3,7 @@
 #include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/records.h"
 #include "libheapbuddy/format/resource_records.h"
+#include "libheapbuddy/format/thinned_records.h"
 
 namespace heapbuddy {
 
@@ -39,14 +40,16 @@ class RecordSink {
   virtual void on_resident_parts(const ResidentParts& /*parts*/) {}
   virtual void on_finalizable_type(const FinalizableType& /*type*/) {}
   virtual void on_mark(const Mark& /*mark*/) {}
+  virtual void on_gap(const Gap& /*gap*/) {}
+  virtual void on_omitted(const OmittedCollections& /*omitted*/) {}
   virtual void on_end(const End& /*end*/) {}
   virtual void on_unknown(uint8_t /*tag*/, Bytes /*body*/) {}
 };
 
-// Decodes one version 7 record's body. Throws FormatError.
+// Decodes the body of one record that is not packed. Throws FormatError.
 void deliver_record(uint8_t tag, Bytes body, RecordSink& sink);
 
-// Decodes whole records that this process framed itself; their checksums are not verified.
+// The same for each record, as for_each_record() finds them.
 void deliver_records(Bytes records, RecordSink& sink);
 
 }  // namespace heapbuddy

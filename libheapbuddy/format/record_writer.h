@@ -49,6 +49,15 @@ void write_record(ByteBuffer& buffer, const Structure& structure) {
   RecordWriter(buffer, Structure::kTag).add(structure);
 }
 
+// Calls `visit(tag, body)` for whole records that this process framed itself; their checksums are
+// not verified.
+void for_each_record(Bytes records, const auto& visit) {
+  for (Decoder rest(records); !rest.at_end(); rest.take(kRecordChecksumBytes)) {
+    const Bytes prefix = rest.take(kRecordPrefixBytes);
+    visit(prefix[0], rest.take(load_little_endian<uint32_t>(&prefix[1])));
+  }
+}
+
 // Collects entries of one tag, to be written many to a record. Safe while the world is stopped.
 template <class Entry>
 class EntryBatch {

@@ -10,8 +10,8 @@
 #include "libheapbuddy/format/appended_field.h"
 #include "libheapbuddy/format/counters.h"
 
-// The records of a version 7 log, defined once for writer and reader. docs/log-format.md is the
-// byte-exact description. Times count from the start of the run.
+// The records of a log of version 7 or 8, defined once for writer and reader. docs/log-format.md is
+// the byte-exact description. Times count from the start of the run.
 namespace heapbuddy {
 
 // Ids are dense: each definition takes the next number of its kind.
@@ -65,6 +65,10 @@ enum class Tag : uint8_t {
   kResidentParts = 0x18,
   kFinalizableTypes = 0x19,
   kMark = 0x1a,
+  kPacked = 0x1b,  // holds other records: packing.h
+  kGap = 0x1c,
+  kOmitted = 0x1d,
+  kSuperseded = 0x1e,  // empty; ends a file whose path now has a thinned copy of it
   kEnd = 0xff,
 };
 
@@ -308,6 +312,7 @@ struct Collection {
 
   // Whether all that it left was reachable.
   bool leaves_no_garbage() const { return kind == CollectionKind::kMajor && !concurrent; }
+  uint64_t stop_ns() const { return longest_stop_ns.value_or(pause_ns); }
 
   static void fields(auto& self, auto& visit) {
     visit("number", self.number);
@@ -410,6 +415,12 @@ struct Dump {
   uint64_t file_bytes = 0;
   uint64_t duration_us = 0;
   std::string trigger;
+  AppendedField removed = {};  // the number of the dump that keep-dumps deleted for this one
+
+  // Whether the file of an earlier dump has gone since this one was written.
+  bool replaces(const Dump& earlier) const {
+    return removed == earlier.number || (trigger == kPeakDumpReason && earlier.trigger == trigger);
+  }
 
   static void fields(auto& self, auto& visit) {
     visit("number", self.number);
@@ -418,6 +429,7 @@ struct Dump {
     visit("file_bytes", self.file_bytes);
     visit("duration_us", self.duration_us);
     visit("trigger", self.trigger);
+    visit("removed", self.removed);
   }
 };
 

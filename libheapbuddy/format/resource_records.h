@@ -147,6 +147,10 @@ struct ResidentParts {
   uint64_t stack_bytes = 0;
   uint64_t file_bytes = 0;
   uint64_t profiler_bytes = 0;
+  // In a thinned log, whose records may no longer give them: the managed bytes that were not yet
+  // collected at that time, and those that the latest collection had left.
+  AppendedField live_bytes = {};
+  AppendedField survived_bytes = {};
 
   static void fields(auto& self, auto& visit) {
     visit("rss_bytes", self.rss_bytes);
@@ -157,6 +161,8 @@ struct ResidentParts {
     visit("stack_bytes", self.stack_bytes);
     visit("file_bytes", self.file_bytes);
     visit("profiler_bytes", self.profiler_bytes);
+    visit("live_bytes", self.live_bytes);
+    visit("survived_bytes", self.survived_bytes);
   }
 };
 

@@ -15,6 +15,8 @@ namespace {
 
 using Text = std::string_view;
 
+constexpr uint64_t kMinLogCapBytes = 32 << 10;
+
 [[noreturn]] void refuse(Text name, Text value, const std::string& cause) {
   throw Error(std::string(name) + ": '" + std::string(value) + "' " + cause);
 }
@@ -77,9 +79,17 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      }},
     {"lines", "on|off", "load .mdb and .pdb files for file and line (default on)",
      [](Settings& to, Text name, Text value) { to.lines = is_on(name, value); }},
-    {"format", "7|6", "6 writes the classic log and PATH.types",
+    {"max-size", "SIZE", "keep the log under SIZE for ever, by thinning old detail",
      [](Settings& to, Text name, Text value) {
-       to.format = choose(name, value, "7|6") == 0 ? 7 : 6;
+       to.max_log_bytes = parse_size(name, value);
+       if (to.max_log_bytes < kMinLogCapBytes) {
+         refuse(name, value,
+                "is too small for any run's names; give at least 32k, and 64M for a server");
+       }
+     }},
+    {"format", "8|7|6", "7 is not compressed; 6 writes the classic log and PATH.types",
+     [](Settings& to, Text name, Text value) {
+       to.format = kPackedVersion - choose(name, value, "8|7|6");
      }},
     {"gclog", "stderr|stdout|FILE", "a line per collection, as it happens",
      [](Settings& to, Text name, Text value) {
@@ -103,6 +113,8 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) { to.dump_every = period(name, value); }},
     {"dump-above", "SIZE", "dump the heap when this much is live",
      [](Settings& to, Text name, Text value) { to.dump_above_bytes = positive_size(name, value); }},
+    {"keep-dumps", "N", "delete dumps but for the run's first and the latest N",
+     [](Settings& to, Text name, Text value) { to.kept_dumps = parse_count(name, value, 1); }},
     {"contents", "on|off|SIZE",
      "field values, strings and arrays in dumps; SIZE caps each object's",
      [](Settings& to, Text name, Text value) {
@@ -176,6 +188,9 @@ Settings parse_settings(Text text) {
   settings.keys = text;
   while (!text.empty()) apply_item(settings, take_item(text));
   if (settings.format == 6) refuse_what_version6_cannot_hold(settings);
+  if (settings.max_log_bytes != 0 && settings.format != kPackedVersion) {
+    throw Error("max-size needs format=8, as no other can be thinned");
+  }
   return settings;
 }
 

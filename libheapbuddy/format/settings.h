@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "libheapbuddy/format/header.h"
 #include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
@@ -24,7 +25,7 @@ struct Settings {
   uint64_t sample_bytes = 0;
   Unwinding unwinding = Unwinding::kFast;
   bool lines = true;
-  uint32_t format = 7;
+  uint32_t format = kPackedVersion;
   std::string gclog;
   uint32_t traced = 0;  // bits of Process::traced
   std::chrono::nanoseconds collect_every{};

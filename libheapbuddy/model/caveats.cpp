@@ -72,6 +72,13 @@ std::string missing_lines_caveat(const Profile& profile) {
   return list.empty() ? "" : "There are no line numbers for " + list + ".";
 }
 
+std::string thinning_caveat(const Profile& profile) {
+  return fmt::format(
+      "max-size has thinned the history up to {}{}; totals and counts by backtrace are whole.",
+      format_milliseconds(milliseconds_of_us(*profile.thinned_until_us)),
+      profile.process.traced != 0 ? ", and dropped its object events" : "");
+}
+
 const char* classic_caveat(const LogFormat& format) {
   if (!format.has_contexts) {
     return "A type table holds live bytes if this heap-buddy wrote it. The classic profiler's "
@@ -129,14 +136,11 @@ std::vector<std::string> caveats_of(const Profile& profile) {
                              "sampled. The others are exact.");
   }
 
-  const auto& collections = profile.collections;
-  const uint64_t recorded = profile.expected_collections();
-  const uint64_t detailed = std::count_if(collections.begin(), collections.end(),
-                                          [](const Collection& one) { return !one.deferred; });
-  if (detailed < recorded) {
+  if (profile.thinned_until_us) caveats.push_back(thinning_caveat(profile));
+  if (const uint64_t missing = profile.lost_collections() + profile.totals.deferred; missing > 0) {
     caveats.push_back(fmt::format(
         "The disk was too slow for the details of {}; later counts include their effect.",
-        count_of(recorded - detailed, "collection")));
+        count_of(missing, "collection")));
   }
   if (std::string lines = missing_lines_caveat(profile); !lines.empty()) {
     caveats.push_back(std::move(lines));

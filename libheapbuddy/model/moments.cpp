@@ -18,21 +18,27 @@ std::optional<uint64_t> collection_at(const Profile& profile, const Moment& mome
     throw Error(profile.path + ": the log holds no collection; without --gc, reports show its end");
   }
   if (moment.kind == Moment::Kind::kPeak && profile.peaks_at_end()) return std::nullopt;
-  const CollectionEntry* chosen = moment.kind == Moment::Kind::kPeak ? profile.peak_collection()
-                                  : moment.kind == Moment::Kind::kLast
-                                      ? &profile.collections.back()
-                                      : profile.find_collection(moment.number);
-  if (chosen == nullptr) {
-    throw Error(fmt::format("{}: there is no collection {}; the log has {} to {}", profile.path,
-                            moment.number, profile.collections.front().number,
-                            profile.collections.back().number));
-  }
-  if (chosen->deferred) {
+  return moment.kind == Moment::Kind::kPeak   ? profile.peak_collection()->number
+         : moment.kind == Moment::Kind::kLast ? profile.collections.back().number
+                                              : moment.number;
+}
+
+// `then` has been read up to that collection or, if there is none, to the end.
+void require_details(const Profile& then, uint64_t number) {
+  if (then.stopped_after && then.collections.back().deferred) {
     throw Error(
         fmt::format("{}: the disk was too slow to record collection {} in detail; try another",
-                    profile.path, chosen->number));
+                    then.path, number));
   }
-  return chosen->number;
+  if (then.stopped_after) return;
+  const auto& collections = then.collections;
+  const auto next = std::ranges::lower_bound(collections, number, {}, &Collection::number);
+  if (!then.omitted.empty() && next != collections.begin() && next != collections.end()) {
+    throw Error(fmt::format("{}: max-size has thinned collection {} out of the log; try {} or {}",
+                            then.path, number, (next - 1)->number, next->number));
+  }
+  throw Error(fmt::format("{}: there is no collection {}; the log has {} to {}", then.path, number,
+                          collections.front().number, collections.back().number));
 }
 
 bool is_number(std::string_view text) {
@@ -83,7 +89,7 @@ uint64_t time_us_of(const Profile& whole, const std::string& text) {
 // Counts are logged a few times a second, so a time means the first record of them at or after it.
 Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* observer,
                 const ProgressCallback& report_progress) {
-  ProfileReader reader(whole.path, observer, whole.heap);
+  ProfileReader reader(whole.file, observer, whole.heap);
   const Profile& then = reader.profile();
   std::optional<std::string> description;
   if (const std::optional<size_t> marks = mark_count_at(whole, moment)) {
@@ -99,7 +105,9 @@ Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* obs
         report_progress);
     description = format_milliseconds(milliseconds_of_us(then.time_us));
   } else {
-    reader.read(collection_at(whole, moment), report_progress);
+    const std::optional<uint64_t> number = collection_at(whole, moment);
+    reader.read(number, report_progress);
+    if (number) require_details(then, *number);
   }
   Profile profile = std::move(reader).profile();
   profile.state = whole.state;
@@ -143,15 +151,15 @@ Moment parse_to(std::string_view what, std::string_view text) {
   return parse_point(what, text, true);
 }
 
-Profile load_profile(const std::string& path, const Moment& moment, ProfileObserver* observer,
+Profile load_profile(const InputFile& file, const Moment& moment, ProfileObserver* observer,
                      const ProgressCallback& report_progress, Heap heap) {
   // For an earlier moment the whole log is read first, to find which is meant and how the run
   // ended.
   const bool is_end = moment.kind == Moment::Kind::kEnd;
-  ProfileReader reader(path, is_end ? observer : nullptr, heap);
+  ProfileReader reader(file, is_end ? observer : nullptr, heap);
   reader.read(std::nullopt, report_progress);
   if (heap == Heap::kNative && !reader.profile().resources.is_recorded) {
-    throw Error(path +
+    throw Error(file.path() +
                 ": native memory was not recorded; record with 'heap-buddy run', or add native=on");
   }
   return is_end ? std::move(reader).profile()
@@ -186,12 +194,12 @@ void subtract_start(Profile& profile, const Profile& start) {
   }
   usage.allocated_objects = excess(usage.allocated_objects, start.usage.allocated_objects);
   usage.allocated_bytes = excess(usage.allocated_bytes, start.usage.allocated_bytes);
-  std::erase_if(profile.collections, [&](const Collection& one) {
-    return start.find_collection(one.number) != nullptr;
-  });
+  const uint64_t first = start.collections.empty() ? 0 : start.collections.back().number + 1;
+  std::erase_if(profile.collections, [&](const Collection& one) { return one.number < first; });
+  std::erase_if(profile.omitted, [&](const OmittedEntry& one) { return one.first_number < first; });
+  profile.totals.subtract_collections(start.totals);
   profile.window->is_subtracted = true;
-  profile.window->first_collection =
-      start.collections.empty() ? 0 : start.collections.back().number + 1;
+  profile.window->first_collection = first;
 }
 
 }  // namespace heapbuddy

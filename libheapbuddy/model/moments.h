@@ -26,7 +26,7 @@ Moment parse_from(std::string_view what, std::string_view text);
 Moment parse_to(std::string_view what, std::string_view text);
 
 // The run as it stood at `moment`. Throws an Error if the log has no such collection.
-Profile load_profile(const std::string& path, const Moment& moment = {},
+Profile load_profile(const InputFile& file, const Moment& moment = {},
                      ProfileObserver* observer = nullptr,
                      const ProgressCallback& report_progress = {}, Heap heap = Heap::kManaged);
 

@@ -1,8 +1,29 @@
 #include "libheapbuddy/model/profile.h"
+#include "libheapbuddy/base/quantities.h"
 
 #include <algorithm>
 
 namespace heapbuddy {
+
+void RunTotals::add(const Collection& sum, uint64_t count) {
+  collections[static_cast<size_t>(sum.kind)] += count;
+  pause_ns[static_cast<size_t>(sum.kind)] += sum.pause_ns;
+}
+
+void RunTotals::subtract_collections(const RunTotals& earlier) {
+  for (size_t kind = 0; kind < collections.size(); ++kind) {
+    collections[kind] -= earlier.collections[kind];
+    pause_ns[kind] -= earlier.pause_ns[kind];
+  }
+  listed -= earlier.listed;
+  deferred -= earlier.deferred;
+}
+
+uint64_t Profile::lost_collections() const {
+  return collections.empty()
+             ? 0
+             : excess(collections.back().number + 1 - first_collection(), totals.all_collections());
+}
 
 const CollectionEntry* Profile::find_collection(uint64_t number) const {
   const auto found = std::partition_point(

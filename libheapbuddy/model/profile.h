@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <optional>
 #include <string>
@@ -14,6 +15,28 @@ namespace heapbuddy {
 
 struct CollectionEntry : Collection {
   std::string reason;  // empty if the runtime gave none
+  bool has_census = false;
+};
+
+struct OmittedEntry : OmittedCollections {
+  uint64_t first_number = 0;    // of all that their Gap lacks
+  uint64_t max_live_bytes = 0;  // of that Gap
+};
+
+// Of all the run's collections and resizes, those that a Profile or its log no longer lists
+// included. The arrays are by CollectionKind.
+struct RunTotals {
+  std::array<uint64_t, 2> collections{};
+  std::array<uint64_t, 2> pause_ns{};
+  uint64_t listed = 0;    // collections with a record of their own
+  uint64_t deferred = 0;  // of those
+  uint64_t resizes = 0;
+  uint64_t listed_resizes = 0;
+
+  uint64_t all_collections() const { return collections[0] + collections[1]; }
+  uint64_t majors() const { return collections[static_cast<size_t>(CollectionKind::kMajor)]; }
+  void add(const Collection& sum, uint64_t count);
+  void subtract_collections(const RunTotals& earlier);
 };
 
 // Whether a collection is the shutdown's, or that of the dump at exit.
@@ -48,10 +71,11 @@ struct WindowStart {
 };
 
 // The one model that every report reads: a run, as far as its log has been read. It holds each
-// context's counters at a single moment, so its size follows contexts plus collections, not their
-// product. What needs their history watches the reading (ProfileObserver).
+// context's counters at a single moment and a bounded number of collections, so its size follows
+// the contexts alone. What needs the counters' history watches the reading (ProfileObserver).
 struct Profile {
   std::string path;
+  InputFile file;  // to read it again
   Heap heap = Heap::kManaged;
   LogFormat format;
   Header header;
@@ -60,10 +84,15 @@ struct Profile {
   Process process;
   Symbols symbols;
 
+  // Of a long run these hold only some: the latest resizes, and what choose_points() keeps of the
+  // others. CollectionCursor and ResizeCursor have all that the log has.
   std::deque<CollectionEntry> collections;
   std::deque<Resize> resizes;
-  std::deque<Progress> progress;  // thinned, in a long run
-  std::vector<Dump> dumps;
+  std::deque<Progress> progress;
+  RunTotals totals;
+  std::deque<OmittedEntry> omitted;
+  std::optional<uint64_t> thinned_until_us;  // the end of the latest Gap
+  std::vector<Dump> dumps;                   // but for those that the module has deleted
   std::vector<Notice> notices;
   std::deque<Unload> unloads;
   std::deque<Mark> marks;
@@ -100,12 +129,10 @@ struct Profile {
   const CollectionEntry* find_collection(uint64_t number) const;
   const CollectionEntry* peak_collection() const;
 
-  // How many `collections` would hold if a slow disk had cost none.
-  uint64_t expected_collections() const {
-    return collections.empty()
-               ? 0
-               : collections.back().number + 1 - (window ? window->first_collection : 0);
-  }
+  uint64_t first_collection() const { return window ? window->first_collection : 0; }
+
+  // Those of which a slow disk has left nothing.
+  uint64_t lost_collections() const;
 
   // Whether more is live now than after any collection.
   bool peaks_at_end() const;

@@ -5,30 +5,32 @@
 
 #include <algorithm>
 #include <csignal>
-#include <deque>
+#include <utility>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/model/bounded_history.h"
 
 namespace heapbuddy {
 namespace {
 
-// Limits for damaged logs. The module writes few notices, and its reasons are a few words.
-constexpr size_t kMaxNotices = 100;
-constexpr size_t kMaxReasonBytes = 100;
+// Limits for damaged logs.
 constexpr size_t kMaxMarks = 1'000'000;
+constexpr size_t kMaxUnloads = 1'000'000;
+constexpr size_t kMaxOmittedGroups = 100'000;
 
-// Progress records are thinned past this count, which is over two hours of them. It must be even.
-constexpr size_t kMaxProgressRecords = 32'768;
+// Past these, the first stays and the older half of the others is forgotten.
+constexpr size_t kMaxDumps = 65'536;
 
 }  // namespace
 
-ProfileReader::ProfileReader(const std::string& path, ProfileObserver* observer, Heap heap)
-    : log_(open_log(path)), observer_(observer) {
-  profile_.path = path;
+ProfileReader::ProfileReader(const InputFile& file, ProfileObserver* observer, Heap heap)
+    : log_(open_log(file)), observer_(observer) {
+  profile_.path = file.path();
+  profile_.file = file;
   profile_.heap = heap;
   profile_.format = log_->format();
   profile_.header = log_->header();
@@ -107,6 +109,7 @@ void ProfileReader::on_survivors(const Survivors& survivors) {
   if (!is_managed()) return;
   require_defined("context", survivors.context, profile_.symbols.context_count());
   require_defined("age band", survivors.age_band, kAgeBands);
+  has_census_ = true;
   if (observer_ != nullptr) observer_->on_survivors(profile_, survivors);
 }
 
@@ -114,7 +117,11 @@ void ProfileReader::on_collection(const Collection& collection) {
   if (!profile_.collections.empty() && collection.number <= profile_.collections.back().number) {
     throw FormatError("collections are out of order");
   }
-  profile_.collections.push_back({collection, {}});
+  bound_collections(profile_);
+  profile_.collections.push_back({collection, {}, std::exchange(has_census_, false)});
+  profile_.totals.add(collection, 1);
+  ++profile_.totals.listed;
+  if (collection.deferred) ++profile_.totals.deferred;
   profile_.epoch = collection.number + 1;
   set_usage(collection.after);
   profile_.collections.back().after = profile_.usage;
@@ -129,38 +136,21 @@ void ProfileReader::on_reason(const Reason& reason) {
 }
 
 void ProfileReader::on_resize(const Resize& resize) {
+  bound_resizes(profile_);
   profile_.resizes.push_back(resize);
+  ++profile_.totals.resizes;
+  ++profile_.totals.listed_resizes;
   if (is_managed()) profile_.usage.heap_bytes = resize.heap_bytes;
   advance_time(resize.time_us);
 }
 
 void ProfileReader::on_progress(const Progress& progress) {
   set_usage(progress.usage);
+  bound_progress(profile_);
   profile_.progress.emplace_back(progress).usage = profile_.usage;
   if (progress.peak_rss_bytes) profile_.peak_rss_bytes = progress.peak_rss_bytes;
-  thin_progress();
   advance_time(progress.time_us);
   if (observer_ != nullptr) observer_->on_progress(profile_, profile_.progress.back());
-}
-
-// A server writes these for months. Each one kept stands for a group, as the one with its highest
-// RSS, and groups double in size whenever there are too many. The first and the latest stay.
-void ProfileReader::thin_progress() {
-  std::deque<Progress>& kept = profile_.progress;
-  const auto larger = [&](size_t index) {
-    return kept[kept[index + 1].usage.rss_bytes > kept[index].usage.rss_bytes ? index + 1 : index];
-  };
-  if (++progress_in_group_ < progress_per_group_) {
-    kept[kept.size() - 3] = larger(kept.size() - 3);
-    kept.erase(kept.end() - 2);
-    return;
-  }
-  progress_in_group_ = 0;
-  if (kept.size() < kMaxProgressRecords) return;
-  size_t count = 1;
-  for (size_t index = 1; index + 2 < kept.size(); index += 2) kept[count++] = larger(index);
-  kept.erase(kept.begin() + static_cast<ptrdiff_t>(count), kept.end() - 1);
-  progress_per_group_ *= 2;
 }
 
 void ProfileReader::on_object_event(const ObjectEvent& event) {
@@ -170,11 +160,12 @@ void ProfileReader::on_object_event(const ObjectEvent& event) {
 }
 
 void ProfileReader::on_dump(const Dump& dump) {
-  if (dump.trigger == kPeakDumpReason) {
-    std::erase_if(profile_.dumps,
-                  [](const Dump& earlier) { return earlier.trigger == kPeakDumpReason; });
+  std::vector<Dump>& dumps = profile_.dumps;
+  if (dump.removed || dump.trigger == kPeakDumpReason) {
+    std::erase_if(dumps, [&](const Dump& earlier) { return dump.replaces(earlier); });
   }
-  profile_.dumps.push_back(dump);
+  if (dumps.size() == kMaxDumps) dumps.erase(dumps.begin() + 1, dumps.begin() + kMaxDumps / 2);
+  dumps.push_back(dump);
   advance_time(dump.time_us);
 }
 
@@ -183,6 +174,7 @@ void ProfileReader::on_notice(const Notice& notice) {
 }
 
 void ProfileReader::on_unload(const Unload& unload) {
+  require_room("unloads", profile_.unloads.size(), kMaxUnloads);
   profile_.unloads.push_back(unload);
   if (observer_ != nullptr) observer_->on_unload(profile_, unload);
 }
@@ -223,9 +215,27 @@ void ProfileReader::on_resource_reading(const ResourceReading& reading) {
 }
 
 void ProfileReader::on_resident_parts(const ResidentParts& parts) {
+  const auto& collections = profile_.collections;
   profile_.resources.add(
-      parts, profile_.usage.live_bytes,
-      profile_.collections.empty() ? 0 : profile_.collections.back().after.live_bytes);
+      parts, parts.live_bytes.value_or(profile_.usage.live_bytes),
+      parts.survived_bytes.value_or(collections.empty() ? 0 : collections.back().after.live_bytes));
+}
+
+void ProfileReader::on_gap(const Gap& gap) {
+  gap_ = gap;
+  profile_.thinned_until_us = gap.end_us;
+  profile_.totals.resizes += gap.resizes;
+  if (observer_ != nullptr) observer_->on_gap(profile_, gap);
+}
+
+void ProfileReader::on_omitted(const OmittedCollections& omitted) {
+  require_room("groups of omitted collections", profile_.omitted.size(), kMaxOmittedGroups);
+  const auto& collections = profile_.collections;
+  OmittedEntry entry = {omitted, collections.empty() ? 0 : collections.back().number + 1,
+                        gap_.max_live_bytes};
+  entry.reason = omitted.reason.substr(0, kMaxReasonBytes);
+  profile_.omitted.push_back(std::move(entry));
+  profile_.totals.add(omitted.total, omitted.count);
 }
 
 void ProfileReader::set_usage(const Usage& usage) {

@@ -28,6 +28,8 @@ class ProfileObserver {
   virtual void on_progress(const Profile& /*profile*/, const Progress& /*progress*/) {}
   virtual void on_object_event(const Profile& /*profile*/, const ObjectEvent& /*event*/) {}
   virtual void on_unload(const Profile& /*profile*/, const Unload& /*unload*/) {}
+  // What changes next is the sum of many collections or moments.
+  virtual void on_gap(const Profile& /*profile*/, const Gap& /*gap*/) {}
   // These two stop where the program was done.
   virtual void on_site_change(const Profile& /*profile*/, const SiteChange& /*change*/) {}
   virtual void on_resource_reading(const Profile& /*profile*/, const ResourceReading& /*reading*/) {
@@ -37,7 +39,7 @@ class ProfileObserver {
 // Builds a Profile from a log. Throws an Error for a file that cannot be read.
 class ProfileReader : private RecordSink {
  public:
-  explicit ProfileReader(const std::string& path, ProfileObserver* observer = nullptr,
+  explicit ProfileReader(const InputFile& file, ProfileObserver* observer = nullptr,
                          Heap heap = Heap::kManaged);
 
   // Reads what is there now, or up to the collection of that number. Call it again for more.
@@ -46,6 +48,8 @@ class ProfileReader : private RecordSink {
 
   // Reads until `is_done`, which is asked after each record.
   void read_until(const std::function<bool()>& is_done, const ProgressCallback& report_progress);
+
+  bool is_superseded() const { return log_->is_superseded(); }
 
   const Profile& profile() const& { return profile_; }
   Profile profile() && { return std::move(profile_); }
@@ -80,13 +84,14 @@ class ProfileReader : private RecordSink {
     profile_.resources.add(type, profile_.symbols);
   }
   void on_mark(const Mark& mark) override;
+  void on_gap(const Gap& gap) override;
+  void on_omitted(const OmittedCollections& omitted) override;
   void on_end(const End& end) override;
 
   bool is_managed() const { return profile_.heap == Heap::kManaged; }
   void apply(const ContextChange& change);
 
   void set_usage(const Usage& usage);
-  void thin_progress();
   void advance_time(uint64_t time_us);
   LogState state(bool had_writer) const;
 
@@ -95,8 +100,8 @@ class ProfileReader : private RecordSink {
   Profile profile_;
   uint64_t changes_epoch_ = 0;
   ChangeTotal change_total_;
-  uint64_t progress_per_group_ = 1;
-  uint64_t progress_in_group_ = 0;
+  bool has_census_ = false;
+  Gap gap_;
   std::optional<Ending> ending_;
   NativeView native_view_;
 };

@@ -8,15 +8,19 @@ namespace {
 
 void require_same_run(const Profile& profile, const Profile& then, bool has_arrived) {
   if (has_arrived && then.process.start_unix_us == profile.process.start_unix_us) return;
-  throw Error(profile.path + ": the log was replaced while it was being read");
+  refuse_replaced_log(profile);
 }
 
 }  // namespace
 
+void refuse_replaced_log(const Profile& profile) {
+  throw Error(profile.path + ": the log was replaced while it was being read");
+}
+
 void replay(const Profile& profile, std::span<const uint64_t> collections,
             const std::function<void(size_t index, const Profile& then)>& visit,
             const ProgressCallback& report_progress) {
-  ProfileReader reader(profile.path, nullptr, profile.heap);
+  ProfileReader reader(profile.file, nullptr, profile.heap);
   const Profile& then = reader.profile();
   for (size_t index = 0; index < collections.size(); ++index) {
     if (then.stopped_after != collections[index]) reader.read(collections[index], report_progress);
@@ -28,7 +32,7 @@ void replay(const Profile& profile, std::span<const uint64_t> collections,
 }
 
 void replay(const Profile& profile, ProfileObserver& observer) {
-  require_same_run(profile, load_profile(profile.path, {}, &observer, {}, profile.heap), true);
+  require_same_run(profile, load_profile(profile.file, {}, &observer, {}, profile.heap), true);
 }
 
 }  // namespace heapbuddy

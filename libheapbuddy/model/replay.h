@@ -19,4 +19,6 @@ void replay(const Profile& profile, std::span<const uint64_t> collections,
 // Shows `observer` the whole log. If that is still being written, it has ids that `profile` lacks.
 void replay(const Profile& profile, ProfileObserver& observer);
 
+[[noreturn]] void refuse_replaced_log(const Profile& profile);
+
 }  // namespace heapbuddy

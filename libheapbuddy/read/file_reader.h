@@ -12,7 +12,7 @@ class FileReader : public LogReader {
   const Header& header() const final { return header_; }
   uint64_t offset() const final { return input_.offset(); }
   double fraction_read() const final { return input_.fraction_read(); }
-  bool has_writer() const final { return input_.has_writer(); }
+  bool has_writer() const final { return input_.has_writer() || is_superseded(); }
 
  protected:
   explicit FileReader(Input input) : input_(std::move(input)) {}

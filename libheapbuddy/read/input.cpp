@@ -22,16 +22,24 @@ constexpr uint64_t kFreelyExpandedBytes = uint64_t{8} << 20;
 
 }  // namespace
 
-Input::Input(std::string path)
-    : path_(std::move(path)), file_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)),
+      file_(std::make_shared<File>(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))) {
   struct stat status {};
-  if (!file_ || fstat(file_.descriptor(), &status) != 0) {
+  if (!*file_ || fstat(descriptor(), &status) != 0)
     throw SystemError("cannot read " + path_, errno);
-  }
   if (S_ISDIR(status.st_mode)) throw SystemError("cannot read " + path_, EISDIR);
   // Some reports read their input twice.
   if (!S_ISREG(status.st_mode)) throw Error(path_ + ": not a regular file; save it to one first");
-  file_bytes_ = status.st_size;
+}
+
+uint64_t InputFile::size() const {
+  struct stat status {};
+  fstat(descriptor(), &status);
+  return status.st_size;
+}
+
+Input::Input(InputFile file) : file_(std::move(file)), file_bytes_(file_.size()) {
   if (Decompressor::for_file(peek(Decompressor::kSignatureBytes))) restart_at(0);
 }
 
@@ -85,7 +93,7 @@ Error Input::corrupt_record(const std::string& cause) const {
   return Error(fmt::format(
       "{0}: corrupt record at byte {1}: {2}; {3} copy made with 'head -c {1}' holds what "
       "precedes it",
-      path_, offset_, cause, decompressor_ ? "a decompressed" : "a"));
+      path(), offset_, cause, decompressor_ ? "a decompressed" : "a"));
 }
 
 double Input::fraction_read() const {
@@ -95,7 +103,7 @@ double Input::fraction_read() const {
 
 uint8_t* Input::make_room(ByteBuffer& buffer) const {
   uint8_t* const place = buffer.prepare(kReadBytes);
-  if (place == nullptr) throw SystemError("cannot read " + path_, ENOMEM);
+  if (place == nullptr) throw SystemError("cannot read " + path(), ENOMEM);
   return place;
 }
 
@@ -103,7 +111,7 @@ size_t Input::append_from_file(ByteBuffer& buffer) {
   uint8_t* const place = make_room(buffer);
   const ssize_t arrived = TEMP_FAILURE_RETRY(
       pread(file_.descriptor(), place, kReadBytes, static_cast<off_t>(file_position_)));
-  if (arrived < 0) throw SystemError("cannot read " + path_, errno);
+  if (arrived < 0) throw SystemError("cannot read " + path(), errno);
   buffer.commit(arrived);
   file_position_ += arrived;
   return arrived;
@@ -121,7 +129,7 @@ size_t Input::append_expanded(ByteBuffer& buffer) {
     try {
       arrived = decompressor_->expand(unexpanded_, {make_room(buffer), kReadBytes});
     } catch (const FormatError& error) {
-      throw Error(fmt::format("{}: cannot decompress it: {}", path_, error.what()));
+      throw Error(fmt::format("{}: cannot decompress it: {}", path(), error.what()));
     }
   }
   buffer.commit(arrived);
@@ -129,7 +137,7 @@ size_t Input::append_expanded(ByteBuffer& buffer) {
   const uint64_t used = file_position_ - unexpanded_.size();
   if (expanded_bytes_ > kFreelyExpandedBytes + kMaxExpansion * used) {
     throw Error(fmt::format("{}: it expands over {} times; if you trust it, decompress it first",
-                            path_, kMaxExpansion));
+                            path(), kMaxExpansion));
   }
   return arrived;
 }

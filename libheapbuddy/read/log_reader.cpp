@@ -9,7 +9,7 @@
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/read/classic_readers.h"
 #include "libheapbuddy/read/input.h"
-#include "libheapbuddy/read/version7_reader.h"
+#include "libheapbuddy/read/tagged_log_reader.h"
 
 namespace heapbuddy {
 namespace {
@@ -18,8 +18,9 @@ constexpr std::string_view kLogProfilerMagic = "\x01ZPM";
 
 }  // namespace
 
-std::unique_ptr<LogReader> open_log(const std::string& path) {
-  Input input(path);
+std::unique_ptr<LogReader> open_log(const InputFile& file) {
+  const std::string& path = file.path();
+  Input input(file);
   const Bytes start = input.peek(kIdentityBytes);
   if (start.empty()) throw Error(path + ": the file is empty");
   if (text_of(start).starts_with(kLogProfilerMagic)) {
@@ -44,12 +45,12 @@ std::unique_ptr<LogReader> open_log(const std::string& path) {
     throw Error(path + ": not a heap-buddy log");
   }
   if (header->is_summary) return classic::open_summary(std::move(input), *header);
-  if (header->version < kFormatVersion) return classic::open_log(std::move(input), *header);
-  if (header->version > kFormatVersion) {
+  if (header->version < kPlainVersion) return classic::open_log(std::move(input), *header);
+  if (header->version > kPackedVersion) {
     throw Error(fmt::format("{}: version {} is newer than this heap-buddy reads ({}); upgrade it",
-                            path, header->version, kFormatVersion));
+                            path, header->version, kPackedVersion));
   }
-  return open_version7_log(std::move(input));
+  return open_tagged_log(std::move(input));
 }
 
 }  // namespace heapbuddy

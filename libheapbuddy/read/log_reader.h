@@ -5,12 +5,13 @@
 
 #include "libheapbuddy/format/header.h"
 #include "libheapbuddy/format/record_sink.h"
+#include "libheapbuddy/read/input.h"
 
 namespace heapbuddy {
 
 // What a file is, and what a report may ask of it.
 struct LogFormat {
-  uint32_t version = kFormatVersion;
+  uint32_t version = kPlainVersion;
   std::string description = "version 7 log";
   bool has_contexts = true;        // counters by type and backtrace
   bool has_kinds = true;           // whether a Collection was minor or major
@@ -18,13 +19,13 @@ struct LogFormat {
   bool has_process = true;         // its pid, RSS and stack use, and the profiler's own memory
   bool has_resize_objects = true;  // Resize::live_objects
 
-  bool is_classic() const { return version < kFormatVersion; }
+  bool is_classic() const { return version < kPlainVersion; }
 };
 
 // In a classic file's Header, a figure that was never filled in or did not fit.
 constexpr uint64_t kUnknownTotal = UINT64_MAX;
 
-// Reads a log of any version as version 7 records.
+// Reads a log of any version as the records of the latest.
 class LogReader {
  public:
   virtual ~LogReader() = default;
@@ -41,9 +42,12 @@ class LogReader {
   virtual uint64_t offset() const = 0;
   virtual double fraction_read() const = 0;
   virtual bool has_writer() const = 0;
+
+  // Whether the run goes on in a thinned copy of this file, which has taken its path.
+  virtual bool is_superseded() const { return false; }
 };
 
 // Throws an Error for a missing, empty, foreign, corrupt or newer file.
-std::unique_ptr<LogReader> open_log(const std::string& path);
+std::unique_ptr<LogReader> open_log(const InputFile& file);
 
 }  // namespace heapbuddy

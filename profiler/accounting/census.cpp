@@ -1,9 +1,13 @@
 #include "profiler/accounting/census.h"
 
+#include <algorithm>
 #include <string_view>
 
 namespace heapbuddy {
 namespace {
+
+// A leak that starts in the third week must not wait days for a census that shows it.
+constexpr uint64_t kMaxGapUs = 600'000'000;
 
 // The tracker's objects are nearly in order of birth, so each context has one entry open at a time.
 // Nothing is written if memory runs out.
@@ -42,7 +46,7 @@ void CensusTaker::take_if_due(const WorldStopped& stopped, const ObjectTracker& 
   }
   has_ended_ = is_last;
   due_bytes_ = allocated_bytes + allocated_bytes / 4;
-  due_time_us_ = time_us + time_us / 4;
+  due_time_us_ = time_us + std::min(time_us / 4, kMaxGapUs);
   write_census(stopped, tracker, accountants, allocated_bytes);
 }
 

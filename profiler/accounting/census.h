@@ -5,8 +5,8 @@
 namespace heapbuddy {
 
 // Logs when the survivors of a major collection were born, by context. That takes a pass over all
-// objects, so only some majors get a census: their number grows with the logarithm of the run's
-// length. Safe in a pause.
+// objects, so only some majors get a census: ever fewer, down to one in ten minutes.
+// Safe in a pause.
 class CensusTaker {
  public:
   // `reason` is the collection's, if the module knows it.

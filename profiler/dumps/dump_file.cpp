@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "libheapbuddy/format/dump_header.h"
 #include "libheapbuddy/format/record_writer.h"
 #include "profiler/output/log_file.h"
 #include "profiler/support/messages.h"
@@ -30,10 +29,6 @@ std::vector<uint8_t> start_of(const std::string& path, size_t count) {
   return bytes;
 }
 
-std::optional<DumpHeader> dump_at(const std::string& path) {
-  return DumpHeader::decode(start_of(path, DumpHeader::kBytes));
-}
-
 void set_aside(const std::string& path) {
   const std::string stem = path.substr(0, path.size() - kSuffix.size());
   std::string kept;
@@ -48,12 +43,16 @@ void set_aside(const std::string& path) {
 
 }  // namespace
 
+std::optional<DumpHeader> dump_at(const std::string& path) {
+  return DumpHeader::decode(start_of(path, DumpHeader::kBytes));
+}
+
 std::optional<Process> finished_run_at(const std::string& path) {
   // The Process record comes first, and begins with the pid and the start time.
   constexpr size_t kBodyOffset = kHeaderBytes + kRecordPrefixBytes;
   const std::vector<uint8_t> start = start_of(path, kBodyOffset + 2 * kMaxVarintBytes);
   const std::optional<Identity> identity = identify(start);
-  if (!identity || !identity->clean_exit || identity->version != kFormatVersion ||
+  if (!identity || !identity->clean_exit || identity->version < kPlainVersion ||
       start.size() < kBodyOffset) {
     return std::nullopt;
   }

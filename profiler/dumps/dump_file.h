@@ -4,9 +4,12 @@
 #include <string>
 
 #include "libheapbuddy/base/file.h"
+#include "libheapbuddy/format/dump_header.h"
 #include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
+
+std::optional<DumpHeader> dump_at(const std::string& path);
 
 // The run whose log is at `path`, if that is a finished one.
 std::optional<Process> finished_run_at(const std::string& path);

@@ -1,7 +1,6 @@
 #include "profiler/dumps/dumper.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <bit>
 #include <memory>
@@ -35,7 +34,8 @@ Dumper::Dumper(const Parts& parts, const std::string& log_path, std::optional<Pr
       replaced_run_(std::move(replaced_run)),
       log_name_(log_path),
       log_path_(absolute_path(log_path)),
-      why_no_dumps_(find_why_no_dumps(parts.heap, log_path_)) {
+      why_no_dumps_(find_why_no_dumps(parts.heap, log_path_)),
+      retention_(parts.settings, parts.process, log_path_) {
   const Settings& settings = parts.settings;
   const bool are_wanted = settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
                           settings.dump_at_peak || (settings.dump_at_exit && !settings.quiet);
@@ -107,14 +107,12 @@ std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runt
   }
   file.publish(replaced_run_);
   next_number_ = file.number() + 1;
-  if (trigger == std::string_view(kPeakDumpReason)) {
-    const std::string replaced = std::exchange(peak_path_, file.path());
-    if (!replaced.empty()) unlink(replaced.c_str());
-  }
+  const std::optional<uint64_t> removed =
+      retention_.add(file.number(), file.path(), trigger == std::string_view(kPeakDumpReason));
 
   const uint64_t duration_us = parts_.clock.now_us() - start_us;
   parts_.log_queue.post(Dump{file.number(), moment->collection, moment->time_us,
-                             writer.written_bytes(), duration_us, trigger});
+                             writer.written_bytes(), duration_us, trigger, removed});
   if (!parts_.settings.quiet) {
     print_message("dumped " + count_of(writer.objects(), "object") + " to " + log_name_ +
                   file.path().substr(log_path_.size()) + " (" +

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "libheapbuddy/format/settings.h"
+#include "profiler/dumps/dump_retention.h"
 #include "profiler/dumps/heap_source.h"
 #include "profiler/output/log_queue.h"
 #include "profiler/support/clock.h"
@@ -57,7 +58,7 @@ class Dumper {
   SpareDescriptor spare_;
   bool has_shut_down_ = false;
   std::string latest_failure_;
-  std::string peak_path_;
+  DumpRetention retention_;
 };
 
 }  // namespace heapbuddy

@@ -4,11 +4,12 @@
 #include <string>
 
 #include "libheapbuddy/format/header.h"
+#include "libheapbuddy/format/settings.h"
 #include "profiler/output/log_file.h"
 
 namespace heapbuddy {
 
-// Takes version 7 records to the disk, as they are or in the classic format. For the writer thread.
+// Takes records to the disk: as they are, packed, or in the classic format. For the writer thread.
 class LogDestination {
  public:
   virtual ~LogDestination() = default;
@@ -25,6 +26,6 @@ class LogDestination {
 };
 
 // `path` is expanded already. Throws an Error.
-std::unique_ptr<LogDestination> open_destination(const std::string& path, uint32_t format);
+std::unique_ptr<LogDestination> open_destination(const std::string& path, const Settings& settings);
 
 }  // namespace heapbuddy

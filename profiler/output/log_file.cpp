@@ -46,9 +46,7 @@ std::vector<std::string> companion_suffixes(const std::string& path) {
   const std::string folder = name_start == 0 ? "." : path.substr(0, name_start);
   const std::string_view log_name = std::string_view(path).substr(name_start);
   std::vector<std::string> suffixes;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
+  for (const std::string& name : names_in(folder)) {
     if (name.starts_with(log_name) && is_companion_suffix(name.substr(log_name.size()))) {
       suffixes.emplace_back(name.substr(log_name.size()));
     }
@@ -89,6 +87,20 @@ void set_aside(const std::string& path, const char* label) {
   print_message("kept the unfinished log of an earlier run as " + kept);
 }
 
+std::optional<Identity> identity_of(const File& file, std::array<uint8_t, kIdentityBytes>& start) {
+  const ssize_t length = pread(file.descriptor(), start.data(), start.size(), 0);
+  return identify(Bytes(start).first(std::max<ssize_t>(length, 0)));
+}
+
+// Whether the file is a log or still empty, and nothing writes it.
+bool is_abandoned_log(const std::string& path) {
+  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+  std::array<uint8_t, kIdentityBytes> start{};
+  return file && !has_writer(file.descriptor()) &&
+         (lseek(file.descriptor(), 0, SEEK_END) == 0 ||
+          identity_of(file, start).value_or(Identity{}).label == kLogLabel);
+}
+
 void make_empty_and_private(const File& file, const std::string& path) {
   if (ftruncate(file.descriptor(), 0) != 0) throw SystemError("cannot write " + path, errno);
   fchmod(file.descriptor(), kPrivate);
@@ -117,9 +129,7 @@ HeldFile create_log_file(const std::string& path, bool has_types_file) {
   bool was_classic = false;
   if (opened.st_size > 0) {
     std::array<uint8_t, kIdentityBytes> start{};
-    const ssize_t length = pread(file.descriptor(), start.data(), start.size(), 0);
-    const std::optional<Identity> identity =
-        identify(Bytes(start).first(std::max<ssize_t>(length, 0)));
+    const std::optional<Identity> identity = identity_of(file, start);
     if (!identity || identity->label != kLogLabel) {
       throw Error(path + " exists and is not a heap-buddy log; remove it or choose another path");
     }
@@ -127,7 +137,7 @@ HeldFile create_log_file(const std::string& path, bool has_types_file) {
       set_aside(path, was_terminated(file, opened.st_size) ? ".terminated-" : ".crashed-");
       return create_log_file(path, has_types_file);
     }
-    was_classic = identity->version < kFormatVersion;
+    was_classic = identity->version < kPlainVersion;
   }
   if (has_types_file && !was_classic && stat((path + ".types").c_str(), &named) == 0 &&
       named.st_size > 0) {
@@ -136,6 +146,18 @@ HeldFile create_log_file(const std::string& path, bool has_types_file) {
   }
   make_empty_and_private(file, path);
   return {std::move(file), path};
+}
+
+File create_replacement_file(const std::string& path, const HeldFile& log) {
+  if (is_abandoned_log(path)) unlink(path.c_str());
+  File file = open_or_throw(path, O_RDWR | O_CREAT | O_EXCL);
+  take_writer_lock(file.descriptor());
+  // An operator may have let others read the log.
+  struct stat status {};
+  fstat(log.descriptor(), &status);
+  const bool has_same_owners = fchown(file.descriptor(), status.st_uid, status.st_gid) == 0;
+  fchmod(file.descriptor(), status.st_mode & (has_same_owners ? ACCESSPERMS : S_IRWXU));
+  return file;
 }
 
 HeldFile create_types_file(const std::string& log_path) {
@@ -163,6 +185,23 @@ uint64_t disk_reserve_for_dump(int descriptor) {
   const DiskSpace disk = disk_space_of(descriptor);
   return std::max(std::min(disk.total_bytes / 10, 64 * kMegabyte),
                   std::min(disk.free_bytes / 2, 1024 * kMegabyte));
+}
+
+bool is_being_recorded(const std::string& path) {
+  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) return errno != ENOENT;
+  // A log that max-size has replaced just now has lost its lock.
+  return has_writer(file.descriptor()) ||
+         !is_same_file(path, "/proc/self/fd/" + std::to_string(file.descriptor()));
+}
+
+std::vector<std::string> names_in(const std::string& folder) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    names.emplace_back(entry->d_name);
+  }
+  return names;
 }
 
 bool is_taken(const std::string& path) {

@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 // The header's totals are refreshed on every tick, and counts by context on every second one.
 constexpr uint64_t kTickNs = 200'000'000;
 
-// An idle program gets a Progress record this often, about 60 bytes, to show that it was alive and
+// An idle program gets a Progress record this often, about 40 bytes, to show that it was alive and
 // how large.
 constexpr uint64_t kHeartbeatUs = 60'000'000;
 constexpr uint64_t kNoticeableRssBytes = uint64_t{256} << 10;
@@ -52,7 +52,7 @@ LogWriter::LogWriter(const Settings& settings, const Process& process, const Run
       log_queue_(log_queue),
       contexts_(contexts),
       accounting_(accounting),
-      destination_(open_destination(expand_path(settings.path, process), settings.format)) {
+      destination_(open_destination(expand_path(settings.path, process), settings)) {
   header_.pid = process.pid;
   header_.sample_bytes = process.sample_bytes;
   write_record(batch_, process);

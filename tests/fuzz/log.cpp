@@ -2,7 +2,7 @@
 #include "libheapbuddy/format/header.h"
 #include "tests/fuzz/harness.h"
 
-// Version 7 logs, plain and compressed.
+// Logs of versions 7 and 8, plain and compressed.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace heapbuddy;
   std::vector<uint8_t> bytes(data, data + size);

@@ -10,6 +10,7 @@
 #include "libheapbuddy/analysis/leaks/verdict.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/model/cursors.h"
 
 namespace heapbuddy {
 namespace {
@@ -97,16 +98,15 @@ class Checker {
     uint64_t longest_ns = 0;
     std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
-      if (is_forced_reason(one.reason)) continue;
-      const uint64_t stop_ns = one.longest_stop_ns.value_or(one.pause_ns);
-      longest_ns = std::max(longest_ns, stop_ns);
-      if (stop_ns > limit_ns) too_long.push_back(&one);
+      if (!is_forced_reason(one.reason) && one.stop_ns() > limit_ns) too_long.push_back(&one);
     }
-    const auto& collections = profile_.collections;
-    const bool has_gap =
-        !collections.empty() &&
-        collections.back().number - (profile_.window ? collections.front().number : 0) >=
-            collections.size();
+    for (const OmittedCollections& some : profile_.omitted) {
+      if (!is_forced_reason(some.reason)) longest_ns = std::max(longest_ns, some.longest_stop_ns);
+    }
+    for (CollectionCursor cursor(profile_); const CollectionEntry* const one = cursor.next();) {
+      if (!is_forced_reason(one->reason)) longest_ns = std::max(longest_ns, one->stop_ns());
+    }
+    const bool has_gap = profile_.lost_collections() > 0;
     const bool is_timed = profile_.format.has_pauses;
     BudgetResult result = judge(
         Budget::kPause, limit_ns, {longest_ns, longest_ns}, "",

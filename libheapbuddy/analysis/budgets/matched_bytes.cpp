@@ -26,7 +26,7 @@ bool may_hide_unloads(const Profile& profile) {
 class ByteCounter : public ProfileObserver {
  public:
   ByteCounter(const Profile& whole, const MatchScope& scope)
-      : symbols_(whole.symbols), scope_(scope), peak_(whole.format) {
+      : symbols_(whole.symbols), scope_(scope), peak_(whole) {
     for (const Unload& unload : whole.unloads) {
       if (unload.collection) unload_collections_.insert(*unload.collection);
     }

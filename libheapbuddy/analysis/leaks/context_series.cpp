@@ -74,7 +74,10 @@ class SeriesObserver : public ProfileObserver {
     series_.chosen = series_.readings.size() - 1;
   }
 
+  void on_gap(const Profile& /*profile*/, const Gap& /*gap*/) override { follows_gap_ = true; }
+
   void consider(Reading reading, bool is_needed) {
+    const bool was_silent = !std::exchange(follows_gap_, false);
     if (reading.time_us > whole_.time_us) return;
     if (whole_.window && reading.time_us <= series_.origin.time_us) {
       at_origin_ = now_;
@@ -86,7 +89,7 @@ class SeriesObserver : public ProfileObserver {
     // An idle program writes nothing. Without a reading at the end of the silence, what it
     // allocated next would seem spread over all of it.
     const uint64_t gap_us = reading.time_us - previous_.time_us;
-    if (whole_.progress.size() > 2 &&
+    if (was_silent && whole_.progress.size() > 2 &&
         gap_us > std::max(2 * kProgressPeriodUs, whole_.time_us / kReadingsPerKind)) {
       series_.readings.push_back({Reading::Kind::kProgress, 0, reading.time_us - kProgressPeriodUs,
                                   previous_.allocated_bytes, previous_.contexts});
@@ -118,6 +121,7 @@ class SeriesObserver : public ProfileObserver {
   std::vector<Level> at_origin_;
   size_t contexts_ = 0;
   uint64_t peak_bytes_ = 0;
+  bool follows_gap_ = false;
   Reading previous_;
   std::array<Reading, 3> latest_kept_{};  // by kind
   ContextSeries series_;

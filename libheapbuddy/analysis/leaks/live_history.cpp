@@ -106,6 +106,7 @@ void LiveHistory::on_survivors(const Profile& /*profile*/, const Survivors& surv
   survivors_.push_back(survivors);
 }
 
+// A Profile keeps the collections of these three: needed_censuses().
 void LiveHistory::keep_census(const Profile& profile, uint64_t gc) {
   const auto live_bytes = [&](const Census& census) {
     return profile.find_collection(census.gc)->after.live_bytes;

@@ -22,7 +22,8 @@ constexpr size_t kMaxShutdownRepeats = 3;
 // A shutdown collects several times with next to nothing allocated in between. Keeps the first.
 Checkpoints without_shutdown_repeats(const Profile& profile, Checkpoints checkpoints) {
   const auto last = std::find_if(checkpoints.begin(), checkpoints.end(), [&](const auto& one) {
-    return is_after_main(*profile.find_collection(one.gc));
+    const CollectionEntry* const collection = profile.find_collection(one.gc);
+    return collection != nullptr && is_after_main(*collection);
   });
   if (last != checkpoints.end()) checkpoints = {checkpoints.begin(), last + 1};
   if (checkpoints.size() < 2) return checkpoints;

@@ -51,7 +51,9 @@ bool is_examined_lately(const Profile& profile, const Diagnosis& diagnosis) {
 bool is_flat_by_minors(const Profile& profile) {
   const auto& collections = profile.collections;
   if (collections.size() < 8) return false;
-  const Usage& early = collections[collections.size() / 4].after;
+  const Usage& early = std::ranges::lower_bound(collections, (collections.back().number + 1) / 4,
+                                                {}, &Collection::number)
+                           ->after;
   const Usage& last = collections.back().after;
   const auto is_major = [](const Collection& one) { return one.kind == CollectionKind::kMajor; };
   return std::ranges::none_of(collections, is_major) &&

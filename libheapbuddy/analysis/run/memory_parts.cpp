@@ -99,10 +99,12 @@ MemoryParts parts_of(const MemorySample& sample, const Resources& resources,
 std::vector<MemoryParts> coarse_parts(const Profile& profile) {
   std::vector<MemoryParts> moments;
   const size_t count = profile.progress.size();
+  const uint64_t step_us = count > kMaxCoarseMoments ? profile.time_us / kMaxCoarseMoments : 0;
   for (size_t index = 0; index < count; ++index) {
     const Progress& progress = profile.progress[index];
     if (progress.usage.rss_bytes == 0 ||
-        (index % (count / kMaxCoarseMoments + 1) != 0 && index + 1 < count)) {
+        (!moments.empty() && progress.time_us < moments.back().time_us + step_us &&
+         index + 1 < count)) {
       continue;
     }
     const auto next =

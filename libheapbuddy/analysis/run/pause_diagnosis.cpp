@@ -126,7 +126,18 @@ PauseDiagnosis diagnose_pauses(const Profile& profile, uint64_t duration_us) {
   PauseDiagnosis diagnosis;
   Collections own;
   uint64_t paused_ns = 0;
-  for (const CollectionEntry& one : profile.collections) {
+  auto first = profile.collections.begin();
+  const auto end = profile.collections.end();
+  if (profile.totals.all_collections() > profile.collections.size() && first != end) {
+    for (first = end - 1;
+         first != profile.collections.begin() && (first - 1)->number + 1 == first->number;)
+      --first;
+    // The time that led up to the first of them is not known, so it only marks the start.
+    duration_us = excess(profile.time_us, first->time_us + first->pause_ns / 1000);
+    diagnosis.latest_judged = end - ++first;
+  }
+  for (; first != end; ++first) {
+    const CollectionEntry& one = *first;
     paused_ns += one.pause_ns;
     if (is_forced_reason(one.reason) || is_after_main(one)) continue;
     own.push_back(&one);

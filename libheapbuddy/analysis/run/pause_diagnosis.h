@@ -27,6 +27,8 @@ enum class PauseAdvice {
 };
 
 struct PauseDiagnosis {
+  // Of a run whose collections are not all at hand, only the latest are judged: this many.
+  std::optional<uint64_t> latest_judged;
   NetPauses all;
   double share = 0;  // of the time that is not the profiler's pauses
 

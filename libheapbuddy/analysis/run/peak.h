@@ -23,12 +23,12 @@ struct ByteTotals {
 // is reachable, and between two collections all that was allocated may have been.
 class PeakBounds {
  public:
-  explicit PeakBounds(const LogFormat& format) : has_kinds_(format.has_kinds) {}
+  explicit PeakBounds(const Profile& profile) : profile_(profile) {}
 
   // Collections may be left out. `certain` is of the objects that belong to the set, and `possible`
   // also of those that may.
   void add_collection(const Collection& collection, ByteTotals certain, ByteTotals possible);
-  void add_end(ByteTotals possible);
+  void add_end(ByteTotals possible, uint64_t ceiling = UINT64_MAX);
 
   const Bounds& bounds() const { return bounds_; }
   std::optional<uint64_t> proving_collection() const { return proving_collection_; }
@@ -40,12 +40,14 @@ class PeakBounds {
   };
 
   uint64_t allocated_before_marking(const Collection& collection) const;
+  uint64_t ceiling_before(const Collection& collection) const;
 
-  bool has_kinds_;
+  const Profile& profile_;
+  uint64_t next_number_ = 0;
   Bounds bounds_;
   std::optional<uint64_t> proving_collection_;
   ByteTotals previous_;
-  std::deque<Allocated> since_major_{1};  // at that major, and at each collection after it
+  std::deque<Allocated> since_major_{1};  // at that major, and at the latest collections after it
 };
 
 // The bounds for all of a run's objects.

@@ -23,7 +23,10 @@ void PromotionTally::on_change(const Profile& /*profile*/, const ContextChange& 
 
 void PromotionTally::on_collection(const Profile& profile, const Collection& collection) {
   if (collection.deferred) return;
-  const bool counts = profile.format.has_kinds && collection.kind == CollectionKind::kMinor &&
+  // After collections without details, the gain is not this one's alone.
+  const bool is_alone = std::exchange(next_collection_, collection.number + 1) == collection.number;
+  const bool counts = is_alone && profile.format.has_kinds &&
+                      collection.kind == CollectionKind::kMinor &&
                       collection.number >= first_collection_;
   for (const ContextId context : changed_) {
     Tally& tally = tallies_[context];

@@ -30,6 +30,7 @@ class PromotionTally : public ProfileObserver {
   };
 
   uint64_t first_collection_;
+  uint64_t next_collection_ = 0;
   std::vector<Tally> tallies_;
   std::vector<ContextId> changed_;
 };

@@ -136,7 +136,7 @@ Table offenders_of(const Profile& profile, const std::string& match, const Budge
                                              : *memory_report(profile).table;
   }
   if (!result.collection) return largest_sites(profile, match, result.budget != Budget::kAllocated);
-  return largest_sites(load_profile(profile.path, {Moment::Kind::kNumber, *result.collection}),
+  return largest_sites(load_profile(profile.file, {Moment::Kind::kNumber, *result.collection}),
                        match, true);
 }
 

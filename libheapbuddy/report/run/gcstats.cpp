@@ -4,10 +4,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
+#include "libheapbuddy/analysis/run/collection_order.h"
+#include "libheapbuddy/analysis/run/pause_tally.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
@@ -18,8 +22,6 @@
 
 namespace heapbuddy {
 namespace {
-
-using Collections = std::vector<const CollectionEntry*>;
 
 constexpr size_t kLongestShown = 5;
 
@@ -59,36 +61,22 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
   return row;
 }
 
-Collection sum_of(const Collections& collections) {
-  Collection sum;
-  for (const Collection* one : collections) add_costs(sum, *one);
-  return sum;
-}
+// By CollectionKind, and then of all.
+using Tallies = std::array<PauseTally, 3>;
 
-// Percentiles are by nearest rank, so each is a pause that really happened. They leave out the
-// pauses that the profiler forced.
-Value::List pauses_by_kind(const Collections& collections) {
+Value::List pauses_by_kind(Tallies& tallies) {
+  constexpr std::array kNames = {"minor", "major", "all"};
   Value::List rows;
-  for (const std::string_view kind : {"minor", "major", "all"}) {
-    std::vector<uint64_t> pauses;
-    uint64_t total = 0;
-    size_t count = 0;
-    for (const CollectionEntry* one : collections) {
-      if (kind != "all" && kind != name_of(one->kind)) continue;
-      if (!is_forced_reason(one->reason)) pauses.push_back(one->pause_ns);
-      ++count;
-      total += one->pause_ns;
-    }
-    if (count == 0) continue;
-    std::sort(pauses.begin(), pauses.end());
-    const auto percentile = [&](size_t percent) {
-      return pauses.empty()
-                 ? Value()
-                 : Value(milliseconds_of_ns(pauses[(pauses.size() * percent + 99) / 100 - 1]));
+  for (size_t kind = 0; kind < tallies.size(); ++kind) {
+    PauseTally& tally = tallies[kind];
+    if (tally.count() == 0) continue;
+    const auto percentile = [&](uint64_t percent) {
+      const std::optional<uint64_t> pause_ns = tally.percentile_ns(percent);
+      return pause_ns ? Value(milliseconds_of_ns(*pause_ns)) : Value();
     };
-    rows.emplace_back(Value::Object{{"kind", kind},
-                                    {"count", count},
-                                    {"total_ms", milliseconds_of_ns(total)},
+    rows.emplace_back(Value::Object{{"kind", kNames[kind]},
+                                    {"count", tally.count()},
+                                    {"total_ms", milliseconds_of_ns(tally.total().pause_ns)},
                                     {"p50_ms", percentile(50)},
                                     {"p90_ms", percentile(90)},
                                     {"p99_ms", percentile(99)},
@@ -97,35 +85,34 @@ Value::List pauses_by_kind(const Collections& collections) {
   return rows;
 }
 
-void sort_collections(Collections& collections, const std::string& key) {
+uint64_t pause_of(const Collection& collection) { return collection.pause_ns; }
+
+CollectionMeasure measure_named(const std::string& key) {
   const std::string word = ascii_lower(key);
-  if (word.empty() || word == "gc") return;
-  uint64_t (*measure)(const Collection&) = nullptr;
-  if (word == "pause" || word == "pause_ms") {
-    measure = [](const Collection& one) { return one.pause_ns; };
-  } else if (word == "freed" || word == "freed_bytes") {
-    measure = [](const Collection& one) { return one.freed_bytes; };
-  } else if (word == "promoted" || word == "promoted_bytes") {
-    measure = [](const Collection& one) { return one.promoted_bytes.value_or(0); };
-  } else {
-    throw Error(fmt::format("--sort: '{}' is not one of {}", key, kCollectionSortKeys));
+  if (word.empty() || word == "gc") return nullptr;
+  if (word == "pause" || word == "pause_ms") return pause_of;
+  if (word == "freed" || word == "freed_bytes") {
+    return [](const Collection& one) { return one.freed_bytes; };
   }
-  std::stable_sort(collections.begin(), collections.end(),
-                   [&](auto* one, auto* other) { return measure(*one) > measure(*other); });
+  if (word == "promoted" || word == "promoted_bytes") {
+    return [](const Collection& one) { return one.promoted_bytes.value_or(0); };
+  }
+  throw Error(fmt::format("--sort: '{}' is not one of {}", key, kCollectionSortKeys));
 }
 
-Value::List longest_of(const Profile& profile, const Collections& collections) {
-  const Table table = longest_pauses(profile, collections, kLongestShown);
-  Value::List rows;
-  for (size_t index = 0; index < table.size; ++index) rows.push_back(table.row(index));
-  return rows;
-}
-
-Table table_of(const Profile& profile, std::vector<Column> columns, Collections collections,
-               size_t limit) {
-  return make_table(
-      std::move(columns), "collection", std::move(collections), limit,
-      [&profile](const CollectionEntry* one) { return collection_members(profile, *one); });
+void add_notes(const Profile& profile, const PauseTally& all, const PauseDiagnosis& diagnosis,
+               std::vector<std::string>& notes) {
+  if (!profile.format.has_pauses) {
+    notes.push_back(fmt::format("A {} holds no pause times.", profile.format.description));
+    return;
+  }
+  if (!all.is_exact()) notes.emplace_back("Percentiles are estimates, within 6%.");
+  if (diagnosis.latest_judged) {
+    notes.push_back(
+        fmt::format("The advice{} on the latest {}.",
+                    profile.omitted.empty() ? " rests" : " and the promoting sites rest",
+                    count_of(*diagnosis.latest_judged, "collection")));
+  }
 }
 
 // The columns that say which collection it was, then those of the costs for which `is_wanted`.
@@ -160,64 +147,87 @@ std::vector<Column> all_columns() {
 
 Report gcstats_report(const Profile& profile, const Selection& selection) {
   Report report = start_report(profile);
-  const TextSearch search(selection.match);
+  const CollectionMeasure measure = measure_named(selection.sort);
   const bool has_kinds = profile.format.has_kinds;
-  Collections collections;
-  for (const CollectionEntry& one : profile.collections) {
-    if ((has_kinds && search.is_in(name_of(one.kind))) || search.is_in(one.reason)) {
-      collections.push_back(&one);
-    }
+  const auto matches = [has_kinds, match = selection.match,
+                        search = std::make_shared<TextSearch>(selection.match)](
+                           CollectionKind kind, const std::string& reason) {
+    return match.empty() || (has_kinds && search->is_in(name_of(kind))) || search->is_in(reason);
+  };
+  const auto start = [&profile, matches](CollectionMeasure order) {
+    return std::make_unique<SortedCollectionCursor>(
+        profile, [matches](const CollectionEntry& one) { return matches(one.kind, one.reason); },
+        order);
+  };
+
+  Tallies tallies;
+  PauseTally& all = tallies.back();
+  LargestCollections longest(pause_of, kLongestShown);
+  for (const auto cursor = start(nullptr); const CollectionEntry* const one = cursor->next();) {
+    tallies[static_cast<size_t>(one->kind)].add(*one);
+    all.add(*one);
+    if (!is_forced_reason(one->reason)) longest.add(*one);
   }
-  const auto majors =
-      static_cast<size_t>(std::count_if(collections.begin(), collections.end(), [](auto* one) {
-        return one->kind == CollectionKind::kMajor;
-      }));
-  const Collection sum = sum_of(collections);
+  const size_t listed = all.count();
+  for (const OmittedCollections& some : profile.omitted) {
+    if (!matches(some.total.kind, some.reason)) continue;
+    tallies[static_cast<size_t>(some.total.kind)].add(some);
+    all.add(some);
+  }
+  Value::List longest_rows;
+  for (const CollectionEntry& one : longest.take()) {
+    longest_rows.emplace_back(collection_members(profile, one));
+  }
+
+  const uint64_t majors = tallies[static_cast<size_t>(CollectionKind::kMajor)].count();
   const bool has_pauses = profile.format.has_pauses;
   const uint64_t duration_us = profile.time_us - (profile.window ? profile.window->time_us : 0);
-  const auto forced = static_cast<size_t>(
-      std::ranges::count_if(collections, is_forced_reason, &CollectionEntry::reason));
-  append(
-      report.fields,
-      {{"gcs", collections.size()},
-       {"minor_gcs", has_kinds ? collections.size() - majors : Value()},
-       {"major_gcs", has_kinds ? majors : Value()},
-       {"forced_gcs", forced},
-       {"duration_ms", milliseconds_of_us(duration_us)},
-       {"diagnosis", has_pauses ? diagnosis_value(diagnose_pauses(profile, duration_us)) : Value()},
-       {"total", cost_members(profile, sum)},
-       {"pauses", has_pauses ? Value(pauses_by_kind(collections)) : Value()},
-       {"longest", has_pauses ? Value(longest_of(profile, collections)) : Value()}});
+  const PauseDiagnosis diagnosis = diagnose_pauses(profile, duration_us);
+  append(report.fields, {{"gcs", all.count()},
+                         {"minor_gcs", has_kinds ? all.count() - majors : Value()},
+                         {"major_gcs", has_kinds ? majors : Value()},
+                         {"forced_gcs", all.forced()},
+                         {"omitted_gcs", all.count() - listed},
+                         {"duration_ms", milliseconds_of_us(duration_us)},
+                         {"diagnosis", has_pauses ? diagnosis_value(diagnosis) : Value()},
+                         {"total", cost_members(profile, all.total())},
+                         {"pauses", has_pauses ? Value(pauses_by_kind(tallies)) : Value()},
+                         {"longest", has_pauses ? Value(std::move(longest_rows)) : Value()}});
 
-  report.heading = fmt::format("{}{} in {}", count_of(collections.size(), "collection"),
+  report.heading = fmt::format("{}{} in {}", count_of(all.count(), "collection"),
                                has_kinds ? " (" + format_count(majors) + " major)" : "",
                                format_milliseconds(milliseconds_of_us(duration_us)));
-  if (has_pauses && !collections.empty()) {
+  if (has_pauses && all.count() != 0) {
     report.heading += fmt::format(" paused the program for {}, of which the profiler took {}",
-                                  format_milliseconds(milliseconds_of_ns(sum.pause_ns)),
-                                  format_milliseconds(milliseconds_of_ns(sum.profiler_ns)));
+                                  format_milliseconds(milliseconds_of_ns(all.total().pause_ns)),
+                                  format_milliseconds(milliseconds_of_ns(all.total().profiler_ns)));
   }
   report.heading += ".";
-  if (forced != 0) {
+  if (all.forced() != 0) {
     report.heading +=
         fmt::format(" The profiler forced {}, left out of the percentiles and the longest.",
-                    format_count(forced));
+                    format_count(all.forced()));
   }
-  if (!has_pauses) {
-    report.notes.push_back(fmt::format("A {} holds no pause times.", profile.format.description));
+  if (listed < all.count()) {
+    report.heading += fmt::format(" The log still has rows for {}.", format_count(listed));
   }
-  sort_collections(collections, selection.sort);
-  report.table = table_of(profile, all_columns(), std::move(collections), selection.limit);
+  add_notes(profile, all, diagnosis, report.notes);
+  report.table = stream_table(
+      all_columns(), "collection", listed, selection.limit,
+      [start, measure] { return start(measure); },
+      [&profile](const CollectionEntry& one) { return collection_members(profile, one); });
   return report;
 }
 
-Table longest_pauses(const Profile& profile, Collections collections, size_t limit) {
-  std::vector<Column> columns =
-      columns_with([](const Cost& cost) { return cost.kind == Cost::Kind::kTime; });
+Table longest_pauses(const Profile& profile, std::vector<const CollectionEntry*> collections,
+                     size_t limit) {
   std::erase_if(collections,
                 [](const CollectionEntry* one) { return is_forced_reason(one->reason); });
-  sort_collections(collections, "pause");
-  return table_of(profile, std::move(columns), std::move(collections), limit);
+  std::ranges::stable_sort(collections, std::greater(), &Collection::pause_ns);
+  return make_table(
+      columns_with([](const Cost& cost) { return cost.kind == Cost::Kind::kTime; }), "collection",
+      std::move(collections), limit,
+      [&profile](const CollectionEntry* one) { return collection_members(profile, *one); });
 }
 
 }  // namespace heapbuddy

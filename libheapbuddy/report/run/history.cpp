@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
+#include <memory>
+#include <optional>
 #include <string>
-#include <utility>
-#include <vector>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/model/cursors.h"
 #include "libheapbuddy/report/run_fields.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -22,21 +23,30 @@ struct Event {
   uint64_t previous_heap_bytes = 0;
 };
 
-std::vector<Event> events_of(const Profile& profile) {
-  std::vector<Event> events;
-  auto collection = profile.collections.begin();
-  uint64_t heap_bytes = 0;
-  for (const Resize& resize : profile.resizes) {
-    for (; collection != profile.collections.end() && collection->time_us <= resize.time_us;
-         ++collection) {
-      events.push_back({&*collection});
+class EventCursor {
+ public:
+  explicit EventCursor(const Profile& profile) : collections_(profile), resizes_(profile) {}
+
+  std::optional<Event> next() {
+    if (latest_.resize != nullptr) {
+      heap_bytes_ = resize_->heap_bytes;
+      resize_ = resizes_.next();
     }
-    events.push_back({nullptr, &resize, std::exchange(heap_bytes, resize.heap_bytes)});
+    if (latest_.collection != nullptr) collection_ = collections_.next();
+    const bool is_collection_first =
+        collection_ != nullptr && (resize_ == nullptr || collection_->time_us <= resize_->time_us);
+    return latest_ =
+               is_collection_first ? Event{collection_} : Event{nullptr, resize_, heap_bytes_};
   }
-  for (; collection != profile.collections.end(); ++collection) events.push_back({&*collection});
-  if (!profile.stopped_after) events.emplace_back();
-  return events;
-}
+
+ private:
+  CollectionCursor collections_;
+  ResizeCursor resizes_;
+  const Collection* collection_ = collections_.next();
+  const Resize* resize_ = resizes_.next();
+  uint64_t heap_bytes_ = 0;
+  Event latest_;
+};
 
 std::string utc_clock(uint64_t unix_us) {
   const uint64_t second = unix_us / 1'000'000 % 86400;
@@ -97,20 +107,23 @@ Report history_report(const Profile& profile, size_t limit) {
   if (profile.format.has_kinds) {
     report.heading = "After a minor collection, live figures include old garbage.";
   }
-  report.table = make_table({{"utc", "UTC", Unit::kPlain, 2},
-                             {"time_ms", "Time", Unit::kMilliseconds},
-                             {"event", ""},
-                             {"gc", ""},
-                             {"kind", ""},
-                             {"label", "Event", Unit::kText},
-                             {"freed_objects", "Freed #", Unit::kCount, 3},
-                             {"freed_bytes", "Freed", Unit::kBytes},
-                             {"live_objects", "Live #", Unit::kCount, 1},
-                             {"live_bytes", "Live", Unit::kBytes},
-                             {"heap_bytes", "Heap", Unit::kBytes},
-                             {"used_percent", "Used", Unit::kPercent, 1}},
-                            "event", events_of(profile), limit,
-                            [&](const Event& event) { return row_of(profile, event); });
+  const size_t count =
+      profile.totals.listed + profile.totals.listed_resizes + (profile.stopped_after ? 0 : 1);
+  report.table = stream_table(
+      {{"utc", "UTC", Unit::kPlain, 2},
+       {"time_ms", "Time", Unit::kMilliseconds},
+       {"event", ""},
+       {"gc", ""},
+       {"kind", ""},
+       {"label", "Event", Unit::kText},
+       {"freed_objects", "Freed #", Unit::kCount, 3},
+       {"freed_bytes", "Freed", Unit::kBytes},
+       {"live_objects", "Live #", Unit::kCount, 1},
+       {"live_bytes", "Live", Unit::kBytes},
+       {"heap_bytes", "Heap", Unit::kBytes},
+       {"used_percent", "Used", Unit::kPercent, 1}},
+      "event", count, limit, [&] { return std::make_unique<EventCursor>(profile); },
+      [&](const Event& event) { return row_of(profile, event); });
   return report;
 }
 

@@ -47,7 +47,7 @@ class EventCursor : private RecordSink {
 
  private:
   void rewind() {
-    log_ = open_log(profile_.path);
+    log_ = open_log(profile_.file);
     first_ = 0;
     window_.clear();
   }

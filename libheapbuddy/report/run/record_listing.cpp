@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 namespace heapbuddy {
 namespace {
@@ -16,6 +17,10 @@ struct FieldCollector {
     } else {
       fields.push_back({name, value});
     }
+  }
+
+  void operator()(const char* name, const std::vector<uint64_t>& numbers) {
+    fields.push_back({name, Value::List(numbers.begin(), numbers.end())});
   }
 
   void operator()(const char* /*name*/, const Counters& difference) {
@@ -68,6 +73,8 @@ class Lister final : public RecordSink {
   void on_resident_parts(const ResidentParts& parts) override { list("resident_parts", parts); }
   void on_finalizable_type(const FinalizableType& type) override { list("finalizable_type", type); }
   void on_mark(const Mark& mark) override { list("mark", mark); }
+  void on_gap(const Gap& gap) override { list("gap", gap); }
+  void on_omitted(const OmittedCollections& omitted) override { list("omitted", omitted); }
   void on_end(const End& end) override { list("end", end); }
   void on_unknown(uint8_t tag, Bytes body) override {
     deliver("unknown", {{"tag", tag}, {"bytes", body.size()}});

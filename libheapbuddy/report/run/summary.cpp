@@ -81,10 +81,6 @@ Value::Object process_members(const Profile& profile) {
 
 Report summary_report(const Profile& profile) {
   require_contexts(profile, "summary");
-  const auto& collections = profile.collections;
-  const auto majors =
-      std::count_if(collections.begin(), collections.end(),
-                    [](const Collection& one) { return one.kind == CollectionKind::kMajor; });
   Report report = start_report(profile);
   append(report.fields, {{"file", profile.path},
                          {"format_version", profile.format.version},
@@ -96,10 +92,11 @@ Report summary_report(const Profile& profile) {
                          {"live_objects", profile.usage.live_objects},
                          {"live_bytes", profile.usage.live_bytes}});
   append(report.fields, peak_members(profile));
-  append(report.fields, {{"gcs", profile.epoch},
-                         {"major_gcs", profile.format.has_kinds ? Value(majors) : Value()},
-                         {"resizes", profile.resizes.size()},
-                         {"heap_bytes", unless_zero(profile.usage.heap_bytes)}});
+  append(report.fields,
+         {{"gcs", profile.epoch},
+          {"major_gcs", profile.format.has_kinds ? Value(profile.totals.majors()) : Value()},
+          {"resizes", profile.totals.resizes},
+          {"heap_bytes", unless_zero(profile.usage.heap_bytes)}});
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));

@@ -69,6 +69,21 @@ TEST(RecordedFiles, OneWithResourcesStillReads) {
             2607563);
 }
 
+TEST(RecordedFiles, APackedOneAndAThinnedOneStillRead) {
+  const Value kept =
+      row_where(json_report({"types", source_path("tests/data/version8.log")}), "type", "Kept");
+  EXPECT_EQ(kept["live_bytes"].count(), 60U * 24);
+  EXPECT_EQ(kept["average_age"].number(), 5.5);
+
+  const std::string log = source_path("tests/data/version8.thinned.log");
+  EXPECT_EQ(allocated("Scrap", log), 120'000U);
+  const Value pauses = json_report({"gcstats", log});
+  EXPECT_EQ(pauses["minor_gcs"].count(), 5880U);
+  EXPECT_EQ(pauses["omitted_gcs"].count(), 5628U);
+  EXPECT_DOUBLE_EQ(pauses["total"]["pause_ms"].number(), 1324.708288);
+  EXPECT_EQ(json_report({"leaks", log})["causes"].list().at(0)["objects"].count(), 6000U);
+}
+
 TEST(ForeignFiles, OneOfMonosLogProfilerIsNamed) {
   for (const std::string options : {"output=out.mlpd", "zip,output=out.mlpd"}) {
     ASSERT_EQ(run({"mono", "--profile=log:" + options, program("Ages")}).status, 0);

@@ -1,11 +1,15 @@
-#include "libheapbuddy/read/version7_reader.h"
+#include "libheapbuddy/read/tagged_log_reader.h"
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <string>
 
+#include <fmt/format.h>
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/format/packing.h"
 #include "libheapbuddy/format/record_writer.h"
 #include "libheapbuddy/read/file_reader.h"
 
@@ -34,22 +38,44 @@ Header read_header(Input& input) {
   }
 }
 
-class Version7Reader final : public FileReader {
+class TaggedLogReader final : public FileReader {
  public:
-  explicit Version7Reader(Input input) : FileReader(std::move(input)) {
+  explicit TaggedLogReader(Input input) : FileReader(std::move(input)) {
     header_ = read_header(input_);
+    format_.version = header_.version;
+    format_.description = fmt::format("version {} log", header_.version);
   }
 
+  // The offset stays at a packed record until all that it holds has been delivered.
   bool read_next(RecordSink& sink) override {
     try {
-      const Bytes record = next_record();
-      if (record.empty()) return false;
-      deliver_record(record[0], record.subspan(kRecordPrefixBytes), sink);
-      input_.skip(record.size() + kRecordChecksumBytes);
+      if (!unpacker_.has_next()) {
+        const Bytes record = next_record();
+        if (record.empty()) return false;
+        record_bytes_ = record.size() + kRecordChecksumBytes;
+        const Bytes body = record.subspan(kRecordPrefixBytes);
+        if (static_cast<Tag>(record[0]) == Tag::kPacked && header_.version == kPackedVersion) {
+          unpacker_.expand(body);
+        } else {
+          deliver_record(record[0], body, sink);
+        }
+      }
+      if (unpacker_.has_next()) unpacker_.deliver_next(sink);
+      if (!unpacker_.has_next()) input_.skip(record_bytes_);
       return true;
     } catch (const FormatError& error) {
       throw input_.corrupt_record(error.what());
     }
+  }
+
+  bool is_superseded() const override {
+    ByteBuffer last_record;
+    RecordWriter(last_record, Tag::kSuperseded).add_encoded({});
+    std::array<uint8_t, kRecordPrefixBytes + kRecordChecksumBytes> tail{};
+    const InputFile& file = input_.file();
+    return pread(file.descriptor(), tail.data(), tail.size(),
+                 static_cast<off_t>(file.size() - tail.size())) > 0 &&
+           std::ranges::equal(tail, last_record);
   }
 
  private:
@@ -58,7 +84,7 @@ class Version7Reader final : public FileReader {
     const Bytes prefix = input_.peek(kRecordPrefixBytes);
     if (prefix.size() < kRecordPrefixBytes) return {};
     if (input_.offset() == kHeaderBytes && prefix[0] == 0) {
-      return refuse(std::string("the first records are zeros, ") + kTruncationHint);
+      return refuse(fmt::format("the first records are zeros, {}", kTruncationHint));
     }
     const size_t body_bytes = load_little_endian<uint32_t>(&prefix[1]);
     if (body_bytes > kMaxRecordBytes) return refuse("its length is over the limit");
@@ -83,12 +109,15 @@ class Version7Reader final : public FileReader {
     if (is_committed()) throw FormatError(cause);
     return {};
   }
+
+  RecordUnpacker unpacker_;
+  size_t record_bytes_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<LogReader> open_version7_log(Input input) {
-  return std::make_unique<Version7Reader>(std::move(input));
+std::unique_ptr<LogReader> open_tagged_log(Input input) {
+  return std::make_unique<TaggedLogReader>(std::move(input));
 }
 
 }  // namespace heapbuddy

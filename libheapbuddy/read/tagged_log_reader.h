@@ -12,6 +12,7 @@ constexpr const char* kTruncationHint =
     "as when logrotate's copytruncate empties a log that is being written; only the copy can be "
     "read";
 
-std::unique_ptr<LogReader> open_version7_log(Input input);
+// For versions 7 and 8.
+std::unique_ptr<LogReader> open_tagged_log(Input input);
 
 }  // namespace heapbuddy
