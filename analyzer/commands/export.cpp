@@ -10,6 +10,7 @@
 
 #include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/reporting.h"
+#include "analyzer/commands/export_metrics.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
@@ -134,11 +135,12 @@ struct Format {
   std::array<std::string_view, 5> options;  // besides --format and --output
 };
 
-constexpr std::array<Format, 5> kFormats = {{
+constexpr std::array<Format, 6> kFormats = {{
     {"massif", export_massif, {"threshold", "time-unit", "alloc-fn", "mine", "native"}},
     {"pprof", export_pprof, {"gc", "alloc-fn", "mine", "native"}},
     {"folded", export_folded, {"gc", "weight", "alloc-fn", "mine", "native"}},
     {"hprof", export_hprof, {"dump"}},
+    {"prometheus", export_prometheus, {"interval", "limit", "alloc-fn", "mine"}},
     {"v6", export_version6, {}},
 }};
 
@@ -158,14 +160,15 @@ int run(const Invocation& invocation) {
 const CommandRegistration kExport({
     .name = "export",
     .topic = Topic::kShare,
-    .summary = "a file for another tool: massif, pprof, folded, hprof or v6",
+    .summary = "a file for another tool: massif, pprof, folded, hprof, prometheus or v6",
     .operands = "[LOG | DUMP]",
-    .description = "massif is the run over time, for ms_print and massif-visualizer. pprof is one "
-                   "moment, for 'go tool pprof', Pyroscope and Parca; so is folded, for "
-                   "flamegraph.pl and speedscope. hprof is a heap dump, for VisualVM and Eclipse "
-                   "MAT. v6 is the classic heap-buddy's log, with its "
-                   "table of types in FILE.types.",
-    .options = Options{{"format", "FORMAT", "massif, pprof, folded, hprof or v6", 'f'},
+    .description =
+        "massif is the run over time, for ms_print and massif-visualizer. pprof is one "
+        "moment, for 'go tool pprof', Pyroscope and Parca; so is folded, for "
+        "flamegraph.pl and speedscope. hprof is a heap dump, for VisualVM and Eclipse "
+        "MAT. prometheus is the latest figures and the verdict, for node_exporter's textfile "
+        "collector. v6 is the classic heap-buddy's log, with its table of types in FILE.types.",
+    .options = Options{{"format", "FORMAT", "massif, pprof, folded, hprof, prometheus or v6", 'f'},
                        kOutputOption,
                        {"gc", kGcOption.value, "pprof, folded: the run after that collection"},
                        {"weight", "KEY",
@@ -174,12 +177,15 @@ const CommandRegistration kExport({
                        {"threshold", "PERCENT", "massif: merge smaller branches (default: 1)"},
                        {"time-unit", "ms|B", "massif: time, or bytes allocated (default: ms)"},
                        {"native", nullptr, "massif, pprof, folded: the native heap"},
-                       {"dump", "N|peak", "hprof: the log's dump number N (default: its latest)"}} +
+                       {"dump", "N|peak", "hprof: the log's dump number N (default: its latest)"},
+                       {"limit", "N", "prometheus: how many types and causes (default: 10)"},
+                       {"interval", "TIME", "prometheus: rewrite FILE this often, until stopped"}} +
                charging_options(),
     .examples = {"export out.log --format massif -o massif.out",
                  "export out.log --format pprof --gc peak -o heap.pb.gz",
                  "export out.log --format folded --weight live -o live.folded",
-                 "export out.log --format hprof -o heap.hprof"},
+                 "export out.log --format hprof -o heap.hprof",
+                 "export out.log --format prometheus --interval 1m -o app.prom"},
     .run = run,
 });
 
