@@ -84,10 +84,34 @@ double time_of_first_members(const Candidate& candidate, const ContextSeries& se
                            real(series.readings[series.chosen].allocated_bytes));
 }
 
-double time_since_previous_major(const ContextSeries& series) {
-  size_t index = excess(series.chosen, 1);
-  while (index > 0 && series.readings[index].kind != Reading::Kind::kMajor) --index;
-  return real(series.readings[series.chosen].time_us - series.readings[index].time_us);
+// Dead objects wait for a major before their finalizers run, and what a finalizer or a weak table
+// lets go of waits for another. So they pile up as majors get rarer. A census cannot tell them from
+// live ones, but nearly all date from the last few majors, at some of which their number falls.
+void rule_out_the_dead(Finding& finding, const Candidate& candidate, const ContextSeries& series,
+                       std::span<const Level> levels) {
+  constexpr size_t kMaxMajorsToDie = 3;
+  const Level& now = levels[series.chosen];
+  if (candidate.is_reachable || finding.trend < Trend::kUnclear ||
+      finding.sign == Finding::Sign::kBuffer) {
+    return;
+  }
+  const double now_us = real(series.readings[series.chosen].time_us);
+  const double age_us = now_us - time_of_first_members(candidate, series);
+  size_t majors = 0;
+  bool has_fallen = false;
+  double later_level = real(now.live.objects);
+  for (size_t index = series.chosen; index-- > 1 && majors < kMaxMajorsToDie;) {
+    if (series.readings[index].kind != Reading::Kind::kMajor) continue;
+    const double level = real(levels[index].live.objects);
+    if (level == later_level) continue;
+    has_fallen |= std::exchange(later_level, level) < 0.85 * level;
+    const bool are_younger = age_us < 1.2 * (now_us - real(series.readings[index].time_us));
+    if (++majors == 1 && are_younger && now.allocated.objects > 2 * now.live.objects) {
+      finding.trend = Trend::kUnclear;
+    }
+    if (!are_younger || !has_fallen) continue;
+    finding.trend = finding.sign == Finding::Sign::kMembers ? Trend::kTurnover : Trend::kUnclear;
+  }
 }
 
 // Looks at the majors after the judged one. They refute the growth if the structure was freed while
@@ -223,16 +247,7 @@ Finding judge(const Profile& profile, const Candidate& candidate, const ContextS
     finding.trend = Trend::kUnclear;
   }
   add_ages(finding, candidate, series);
-  // Dead objects wait for one major before their finalizers run, so they pile up as majors get
-  // rarer.
-  const double major_gap_us = time_since_previous_major(series);
-  const Level& now = members[series.chosen];
-  const bool may_be_dead = !candidate.is_reachable &&
-                           now.allocated.objects > 2 * now.live.objects &&
-                           finding.sign != Finding::Sign::kBuffer &&
-                           major_gap_us < real(series.readings[series.chosen].time_us) &&
-                           finding.oldest_age_us < 1.2 * major_gap_us;
-  if (may_be_dead && finding.trend == Trend::kGrowing) finding.trend = Trend::kUnclear;
+  rule_out_the_dead(finding, candidate, series, members);
   add_later_history(finding, series, finding.sign == Finding::Sign::kBuffer ? buffer : members);
   return finding;
 }

@@ -121,6 +121,11 @@ TEST(Causes, WithoutAMajorCollectionThereIsNoAllClear) {
   EXPECT_EQ(check_status(), 2);
 }
 
+TEST(Causes, WhatDiesSomeMajorsLateIsNoLeak) {
+  EXPECT_EQ(json_report({"leaks", source_path("tests/data/late-deaths.log")})["verdict"].text(),
+            "none");
+}
+
 TEST(Causes, GrowthThatBeginsLateIsFound) {
   Child child(under_run({}, "late"));
   child.await_output("full");
