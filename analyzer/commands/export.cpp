@@ -185,7 +185,7 @@ const CommandRegistration kExport({
                  "export out.log --format pprof --gc peak -o heap.pb.gz",
                  "export out.log --format folded --weight live -o live.folded",
                  "export out.log --format hprof -o heap.hprof",
-                 "export out.log --format prometheus --interval 1m -o app.prom"},
+                 "export out.log --format prometheus --interval 1min -o app.prom"},
     .run = run,
 });
 

@@ -97,19 +97,24 @@ void rule_out_the_dead(Finding& finding, const Candidate& candidate, const Conte
   }
   const double now_us = real(series.readings[series.chosen].time_us);
   const double age_us = now_us - time_of_first_members(candidate, series);
-  size_t majors = 0;
+  const auto were_born_since = [&](size_t index) {
+    return age_us < 1.2 * (now_us - real(series.readings[index].time_us));
+  };
+  // The first reading is the start of the run, or that of a window, which may be a major.
+  size_t index = excess(series.chosen, 1);
+  while (index > 0 && series.readings[index].kind != Reading::Kind::kMajor) --index;
+  if (series.readings[index].time_us != 0 && were_born_since(index) &&
+      now.allocated.objects > 2 * now.live.objects) {
+    finding.trend = Trend::kUnclear;
+  }
   bool has_fallen = false;
   double later_level = real(now.live.objects);
-  for (size_t index = series.chosen; index-- > 1 && majors < kMaxMajorsToDie;) {
-    if (series.readings[index].kind != Reading::Kind::kMajor) continue;
+  for (size_t majors = 0; index > 0 && majors < kMaxMajorsToDie; --index) {
     const double level = real(levels[index].live.objects);
-    if (level == later_level) continue;
+    if (series.readings[index].kind != Reading::Kind::kMajor || level == later_level) continue;
+    ++majors;
     has_fallen |= std::exchange(later_level, level) < 0.85 * level;
-    const bool are_younger = age_us < 1.2 * (now_us - real(series.readings[index].time_us));
-    if (++majors == 1 && are_younger && now.allocated.objects > 2 * now.live.objects) {
-      finding.trend = Trend::kUnclear;
-    }
-    if (!are_younger || !has_fallen) continue;
+    if (!has_fallen || !were_born_since(index)) continue;
     finding.trend = finding.sign == Finding::Sign::kMembers ? Trend::kTurnover : Trend::kUnclear;
   }
 }

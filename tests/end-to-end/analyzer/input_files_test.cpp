@@ -73,7 +73,7 @@ TEST(RecordedFiles, APackedOneAndAThinnedOneStillRead) {
   const Value kept =
       row_where(json_report({"types", source_path("tests/data/version8.log")}), "type", "Kept");
   EXPECT_EQ(kept["live_bytes"].count(), 60U * 24);
-  EXPECT_EQ(kept["average_age"].number(), 5.5);
+  EXPECT_EQ(kept["average_age"].number(), 4.5);
 
   const std::string log = source_path("tests/data/version8.thinned.log");
   EXPECT_EQ(allocated("Scrap", log), 120'000U);

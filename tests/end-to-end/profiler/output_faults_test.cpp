@@ -26,7 +26,7 @@ void expect_one_warning_and_no_harm(const Outcome& outcome, const std::string& c
 
 TEST(Output, AFileSizeLimitStopsTheRecordingAndTheLogOpens) {
   const Outcome outcome = run(
-      limited("-f 64", profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"})),
+      limited("-f 8", profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"})),
       module_environment());
   expect_one_warning_and_no_harm(outcome, "File too large");
   EXPECT_EQ(outcome.out, "done\n");
@@ -36,7 +36,7 @@ TEST(Output, AFileSizeLimitStopsTheRecordingAndTheLogOpens) {
 TEST(Output, ADiskThatFillsStopsTheRecordingAndTheLogOpens) {
   const Outcome outcome =
       run(profiled("out.log,quiet=on", {program("Workloads"), "contexts", "3", "50"}),
-          disk_of(65536) + Words{"DISK_HIDES_SPACE=1"});
+          disk_of(8192) + Words{"DISK_HIDES_SPACE=1"});
   expect_one_warning_and_no_harm(outcome, "No space left on device");
   EXPECT_EQ(outcome.out, "done\n");
   EXPECT_CONTAINS(json_report({"summary", "out.log"})["notes"].list().at(1).text(),
@@ -88,11 +88,10 @@ TEST(Output, AStalledDiskNeitherStallsTheProgramNorLosesCounts) {
 }
 
 TEST(Output, TheLogLeavesTheLastOfADiskToTheProgram) {
-  const Outcome outcome =
-      run(profiled("out.log,quiet=on", {program("Workloads"), "contexts", "4", "50"}),
-          disk_of(400'000));
+  const Outcome outcome = run(
+      profiled("out.log,quiet=on", {program("Workloads"), "contexts", "4", "50"}), disk_of(40'000));
   expect_one_warning_and_no_harm(outcome, "No space left on device");
-  EXPECT_LT(read_file("out.log").size(), 391'000U);
+  EXPECT_LT(read_file("out.log").size(), 39'100U);
 }
 
 TEST(Output, OnAFullDiskTheProgramRunsUnrecorded) {
