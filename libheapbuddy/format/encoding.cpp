@@ -24,6 +24,7 @@ void Encoder::put(const Counters& difference) {
 
 void Decoder::get(Counters& difference) {
   unsigned present = take(1)[0];
+#pragma GCC unroll 8
   for (const auto member : Counters::members()) {
     difference.*member = (present & 1) != 0 ? unzigzag(varint()) : 0;
     present >>= 1;

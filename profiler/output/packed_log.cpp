@@ -28,7 +28,7 @@ constexpr size_t kMaxDensity = 256;
 
 // However large max-size is, the history stays this short before packing, so that it is quick to
 // read. Thinning leaves half of it at most.
-constexpr uint64_t kMaxHistoryBytes = uint64_t{32} << 20;
+constexpr uint64_t kMaxHistoryBytes = uint64_t{16} << 20;
 
 // A small max-size must not keep a processor busy, so after thinning, the next time waits. Records
 // that are held meanwhile would be lost to kill -9.

@@ -93,6 +93,27 @@ def kill_at_random(program: Path, log: str, number: int) -> None:
             == summary["live_bytes"], "the types do not add up to the total")
 
 
+def kill_while_thinning(program: Path, log: str, number: int) -> None:
+    child = subprocess.Popen(
+        ["mono", f"--profile=heap-buddy:{log},quiet=on,max-size=32k", str(program), "leak",
+         "1000000"], env=os.environ | RUNTIMES[number % len(RUNTIMES)])
+    try:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        # The module also tries the copy's name at its start, while the log is empty.
+        while not (os.path.exists(log + ".partial") and os.path.getsize(log) > 0):
+            require(time.monotonic() < deadline and child.poll() is None, "it was never thinned")
+        time.sleep(random.Random(number).choice([0, 0, 0.0002, 0.002]))
+    finally:
+        child.kill()
+        child.wait()
+    require(sum(file.stat().st_size for file in Path(log).parent.iterdir()) <= 32 << 10,
+            "the files passed max-size")
+    summary = report("summary", log)
+    require(summary["state"] == "killed", f"the state is {summary['state']}")
+    live = {row["type"]: row["live_objects"] for row in report("types", log)["rows"]}
+    require(abs(live["Entry"] - summary["gcs"]) <= 2, "the counts and the collections disagree")
+
+
 def attempt(trial: Callable[[str, int], None], number: int) -> bool:
     with tempfile.TemporaryDirectory(prefix="heap-buddy-soak-") as folder:
         try:
@@ -118,6 +139,8 @@ def main() -> int:
     trials["Native"] = partial(repeat, build / "tests/programs/Natives.exe", "race",
                                "collect-every=20ms", 0)
     trials["kill -9"] = partial(kill_at_random, program)
+    trials["kill -9 while thinning"] = partial(kill_while_thinning,
+                                               build / "tests/programs/LongRun.exe")
     failures = 0
     for name, trial in trials.items():
         with ThreadPoolExecutor(os.cpu_count()) as pool:
