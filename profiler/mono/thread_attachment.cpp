@@ -1,12 +1,15 @@
 #include "profiler/mono/thread_attachment.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <atomic>
 #include <chrono>
 #include <future>
 #include <memory>
-#include <thread>
+#include <mutex>
+#include <optional>
+#include <tuple>
 
 #include "profiler/mono/api.h"
 #include "profiler/mono/api_loader.h"
@@ -16,6 +19,7 @@ namespace heapbuddy {
 namespace {
 
 constexpr std::chrono::milliseconds kShutdownCheckPeriod{20};
+constexpr size_t kStackBytes = (8 << 20) - 1024;
 
 class Attachment {
  public:
@@ -25,30 +29,63 @@ class Attachment {
   ~Attachment() { mono.thread_info_detach(); }
 };
 
+// What a managed thread does. The thread owns it too, as it may be left behind.
+struct Errand {
+  explicit Errand(const std::function<void()>& work) : task(work) {}
+
+  std::packaged_task<void()> task;
+  std::atomic<bool> is_decided = false;  // whichever side sets it decides whether the task runs
+};
+
+void* run_errand(void* given) {
+  const std::unique_ptr<std::shared_ptr<Errand>> errand(
+      static_cast<std::shared_ptr<Errand>*>(given));
+  pthread_setname_np(pthread_self(), "heap-buddy work");
+  MonoThread* const attached = mono.thread_attach(mono.get_root_domain());
+  if (!(*errand)->is_decided.exchange(true)) {
+    const GcUnsafeRegion uses_mono;
+    (*errand)->task();
+  }
+  mono.thread_detach(attached);
+  return nullptr;
+}
+
+// Mono's older Boehm remembers the ids of threads that have ended, and crashes if a thread with
+// such an id attaches and allocates. An id is an address at the top of the stack, so these threads
+// take turns on a stack whose top lies within a page, as none of glibc's does.
+std::optional<pthread_t> start_on_own_stack(const std::shared_ptr<Errand>& errand) {
+  static void* const stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return std::nullopt;
+  auto share = std::make_unique<std::shared_ptr<Errand>>(errand);
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstack(&attributes, stack, kStackBytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run_errand, share.get());
+  pthread_attr_destroy(&attributes);
+  if (error != 0) return std::nullopt;
+  std::ignore = share.release();
+  return thread;
+}
+
 // Mono's public way to attach lasts until the thread ends, and never returns once Mono is shutting
 // down. So it gets a thread of its own, which can be left behind.
 bool run_on_managed_thread(const std::function<void()>& work) {
+  static std::mutex stack_lock;
+  const std::lock_guard locked(stack_lock);
   if (mono.runtime_is_shutting_down()) return false;
-  // Whichever side sets this first decides whether the work runs.
-  const auto is_decided = std::make_shared<std::atomic<bool>>(false);
-  std::packaged_task<void()> task(work);
-  std::future<void> done = task.get_future();
-  std::thread thread([is_decided, task = std::move(task)]() mutable {
-    pthread_setname_np(pthread_self(), "heap-buddy work");
-    MonoThread* const attached = mono.thread_attach(mono.get_root_domain());
-    if (!is_decided->exchange(true)) {
-      const GcUnsafeRegion uses_mono;
-      task();
-    }
-    mono.thread_detach(attached);
-  });
+  const auto errand = std::make_shared<Errand>(work);
+  std::future<void> done = errand->task.get_future();
+  const std::optional<pthread_t> thread = start_on_own_stack(errand);
+  if (!thread) return false;
   while (done.wait_for(kShutdownCheckPeriod) != std::future_status::ready) {
-    if (mono.runtime_is_shutting_down() && !is_decided->exchange(true)) {
-      thread.detach();
+    if (mono.runtime_is_shutting_down() && !errand->is_decided.exchange(true)) {
+      pthread_detach(*thread);
       return false;
     }
   }
-  thread.join();
+  pthread_join(*thread, nullptr);
   done.get();
   return true;
 }
