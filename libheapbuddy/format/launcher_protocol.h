@@ -1,12 +1,11 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/un.h>
 
-#include <cstddef>
 #include <cstdlib>
 #include <string_view>
 
+#include "libheapbuddy/base/abstract_address.h"
 #include "libheapbuddy/base/file.h"
 
 // How `heap-buddy run` learns that the module was loaded: it waits for one datagram, on an abstract
@@ -22,18 +21,17 @@ constexpr const char* kProfileVariable = "MONO_PROFILE";
 constexpr const char* kOptionsVariable = "MONO_ENV_OPTIONS";
 constexpr std::string_view kProfileOption = "--profile=";
 
+inline File open_launcher_socket() {
+  return File(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
 // False if no launcher waits. It never blocks.
 inline bool tell_launcher(std::string_view why_unrecorded = {}) {
   const char* const name = std::getenv(kLauncherVariable);
   if (name == nullptr) return false;
-  sockaddr_un address{};
-  address.sun_family = AF_UNIX;
-  const size_t length =
-      std::string_view(name).copy(&address.sun_path[1], sizeof(address.sun_path) - 1);
-  const File sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  return sendto(sender.descriptor(), why_unrecorded.data(), why_unrecorded.size(), MSG_NOSIGNAL,
-                reinterpret_cast<const sockaddr*>(&address),
-                offsetof(sockaddr_un, sun_path) + 1 + length) >= 0;
+  const AbstractAddress address(name);
+  return sendto(open_launcher_socket().descriptor(), why_unrecorded.data(), why_unrecorded.size(),
+                MSG_NOSIGNAL, address.get(), address.size()) >= 0;
 }
 
 }  // namespace heapbuddy

@@ -65,7 +65,7 @@ std::string describe_missing(const std::string& function) {
            ": Mono is older than 5.6, or was linked into the program without -rdynamic";
   }
   return "this Mono does not export " + function +
-         (function.starts_with("GC_") ? ", which tells what is alive" : "");
+         (is_boehm_symbol(function) ? ", which tells what is alive" : "");
 }
 
 }  // namespace heapbuddy

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // What the module can do on a given Mono, judged by the names that it exports.
@@ -9,6 +10,9 @@ namespace heapbuddy {
 
 // Every Mono since 5.6 exports this, and nothing else does.
 constexpr const char* kRuntimeMarker = "mono_profiler_create";
+
+// Such a name also counts if it is only in the file's full symbol table.
+inline bool is_boehm_symbol(std::string_view name) { return name.starts_with("GC_"); }
 
 // What a fork of Mono may lack while the rest is still recorded.
 enum class Feature {

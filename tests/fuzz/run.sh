@@ -9,7 +9,7 @@ set -euo pipefail
 
 seconds=${1:-600}
 targets=("${@:2}")
-[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options symbols)
+[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options symbols elf)
 top=$(cd "$(dirname "$0")/../.." && pwd)
 data=$top/tests/data
 out=$top/build/fuzz
@@ -21,8 +21,8 @@ fail() {
 
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "'$seconds' is not a number of seconds"
 for target in "${targets[@]}"; do
-  [[ $target =~ ^(log|classic|dump|options|symbols)$ ]] ||
-    fail "'$target' is not log, classic, dump, options or symbols"
+  [[ $target =~ ^(log|classic|dump|options|symbols|elf)$ ]] ||
+    fail "'$target' is not log, classic, dump, options, symbols or elf"
 done
 command -v clang++-19 >/dev/null || fail "clang++-19 is missing (Debian: clang-19, libclang-rt-19-dev)"
 
@@ -74,6 +74,7 @@ seed() {
       dd if=/dev/zero of=App.exe.mdb bs=16 seek=1 count=1 conv=notrunc status=none
       cp App.exe.mdb "$2"
       ;;
+    elf) echo 'int puts(const char*); void f(void) { puts(""); }' | cc -shared -fPIC -x c - -o "$2/seed.so" ;;
     options) seed_options "$2" ;;
   esac
 }
