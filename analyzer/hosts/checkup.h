@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "analyzer/hosts/host.h"
+#include "analyzer/terminal/page.h"
+
+// What `doctor` prints. Each function is false if it found a problem.
+namespace heapbuddy {
+
+// Starts that command, and sees whether the module loads.
+bool check_mono(Page& page, const std::string& mono);
+
+// Says what will work, from the host's files alone: a game must not be started to be examined.
+bool check_host(Page& page, const std::string& name, const Host& host);
+
+}  // namespace heapbuddy
