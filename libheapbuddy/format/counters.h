@@ -42,10 +42,12 @@ struct Counters {
   double average_size() const { return ratio(allocated_bytes, allocated_objects); }
 
   Counters& operator+=(const Counters& other) {
+#pragma GCC unroll 8
     for (const auto member : members()) this->*member += other.*member;
     return *this;
   }
   Counters& operator-=(const Counters& other) {
+#pragma GCC unroll 8
     for (const auto member : members()) this->*member -= other.*member;
     return *this;
   }
