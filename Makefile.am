@@ -11,6 +11,10 @@ EXTRA_DIST = LICENSE README.md dev .ci/run .clang-format .clang-tidy examples/Sh
 CLEANFILES = examples/Shop.exe examples/Shop.exe.mdb
 noinst_LIBRARIES =
 
+uninstall-hook:
+	test ! -d '$(DESTDIR)$(pkglibdir)' || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(pkglibdir)'
+	if test -z '$(DESTDIR)' && test -w /etc/ld.so.cache; then PATH="$$PATH:/sbin" ldconfig; fi
+
 SUFFIXES = .cs .exe
 .cs.exe:
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MCS) -debug -unsafe -warn:4 -warnaserror -out:$@ $<
