@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <vector>
 
 #include "libheapbuddy/format/settings.h"
@@ -23,6 +24,22 @@ std::optional<uint64_t> dump_number(const Invocation& invocation, const std::str
     throw Error(path + ": there is no dump of the peak; record with dump=peak or dump=exit+peak");
   }
   return peak->number;
+}
+
+bool names_dumps(const Invocation& invocation) {
+  const std::vector<std::string>& operands = invocation.operands();
+  // A log may come through a pipe, which can be read only once.
+  std::error_code error;
+  if (operands.empty() ||
+      (operands.size() == 1 &&
+       (!std::filesystem::is_regular_file(operands[0], error) || !is_dump(operands[0])))) {
+    return false;
+  }
+  for (const char* option : {"dump", "gc", "from", "to"}) {
+    if (invocation.has(option))
+      throw Error(fmt::format("--{} is for a log, not heap dumps", option));
+  }
+  return true;
 }
 
 Question question_of(const Invocation& invocation) {

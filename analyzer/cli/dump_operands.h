@@ -13,6 +13,10 @@ constexpr Option kDumpOption = {"dump", "N|peak", "read that dump of the log, no
 // The number that --dump gives; for "peak" it reads the log at `path`.
 std::optional<uint64_t> dump_number(const Invocation& invocation, const std::string& path);
 
+// Whether the operands are heap dumps rather than one log. Throws an Error if they are dumps and an
+// option for logs was given.
+bool names_dumps(const Invocation& invocation);
+
 // The operands of a command that asks about some objects, in either order.
 struct Question {
   std::string path;

@@ -5,6 +5,7 @@
 #include "analyzer/terminal/causes_text.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
+#include "libheapbuddy/report/leaks/dump_leaks.h"
 #include "libheapbuddy/report/leaks/leaks.h"
 
 namespace heapbuddy {
@@ -15,6 +16,17 @@ constexpr size_t kDefaultCauses = 6;
 int run(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultCauses);
   const Charging charging = charging_of(invocation);
+  const auto write_text = [&](Page& page, const Report& report) {
+    write_diagnosis(page, report.fields, {invocation.has("sites"), invocation.has("full")});
+  };
+  if (names_dumps(invocation)) {
+    const DumpDiagnosis result = diagnose_dumps(
+        invocation.operands(), {.charging = charging,
+                                .match = selection.match,
+                                .report_progress = ProgressBar("Reading the dumps").callback()});
+    present(invocation, dump_leaks_report(result, charging, selection.limit), write_text);
+    return kExitDone;
+  }
   LiveHistory history;
   const Profile profile =
       read_profile(invocation, log_path(invocation), &history, Windowing::kNote);
@@ -38,9 +50,7 @@ int run(const Invocation& invocation) {
                      .report_progress = bar.callback()});
   }();
   present(invocation, leaks_report(profile, diagnosis, std::move(rows), charging, selection.limit),
-          [&](Page& page, const Report& report) {
-            write_diagnosis(page, report.fields, {invocation.has("sites"), invocation.has("full")});
-          });
+          write_text);
   return kExitDone;
 }
 
@@ -48,19 +58,22 @@ const CommandRegistration kLeaks({
     .name = "leaks",
     .topic = Topic::kOverTime,
     .summary = "whether the program leaks, why, and the line to change",
-    .operands = "[LOG]",
+    .operands = "[LOG | DUMP...]",
     .description = "Gives a verdict (leak, none or unknown) and each cause once, strongest first: "
                    "the structure that keeps growing, what holds it, the line that made its "
                    "objects, and advice. A warm-up, a bounded cache and a batch program's working "
                    "set are no leaks. The holders come from a heap dump, which 'heap-buddy run' "
-                   "takes at exit. --full adds whole backtraces.",
+                   "takes at exit. --full adds whole backtraces. Given two or more dumps of one "
+                   "process, as from 'attach', it shows which holders grew between them.",
     .options = Options{{"sites", nullptr, "list the allocation sites beneath each cause"},
                        kMatchOption,
                        kGcOption,
                        {"dump", "N|peak", "examine dump N, and no other"}} +
                charging_options() + window_options() + table_options(),
-    .examples = {"leaks out.log", "leaks out.log --mine=Game,Engine --sites"},
+    .examples = {"leaks out.log", "leaks out.log --mine=Game,Engine --sites",
+                 "leaks first.heap second.heap"},
     .run = run,
+    .max_operands = SIZE_MAX,
 });
 
 }  // namespace

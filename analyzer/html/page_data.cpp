@@ -9,6 +9,7 @@
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/leaks/causes.h"
+#include "libheapbuddy/report/leaks/dump_leaks.h"
 #include "libheapbuddy/report/run/allocations.h"
 #include "libheapbuddy/report/run/gcstats.h"
 #include "libheapbuddy/report/run/memory.h"
@@ -116,7 +117,29 @@ PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits)
   return part;
 }
 
+void add_part(Value::Object& page_data, const char* key, PageSection part) {
+  part.members.push_back({"omissions", Value::List(part.omissions.begin(), part.omissions.end())});
+  page_data.push_back({key, std::move(part.members)});
+}
+
 }  // namespace
+
+Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
+                   const PageLimits& limits) {
+  const HeapGraph& graph = dumps.latest;
+  Value::Object page_data = {
+      {"process", Value::Object{{"command_line", graph.process.command_line},
+                                {"pid", graph.process.pid},
+                                {"runtime_version", graph.process.runtime_version},
+                                {"collector", graph.process.collector}}}};
+  PageSection leaks =
+      part_of(dump_leaks_report(dumps, analysis.charging, limits.causes), "strongest");
+  leaks.members.push_back({"histories", Value::List()});
+  add_part(page_data, "leaks", std::move(leaks));
+  add_part(page_data, "holders", holders_part(analysis, limits));
+  if (analysis.waste) add_part(page_data, "waste", part_of(*analysis.waste, "largest"));
+  return page_data;
+}
 
 PageLimits PageLimits::halved() const {
   return {site_bytes / 2,  types / 2,        timeline_points / 2,   detailed_collections / 2,
@@ -127,9 +150,7 @@ Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const P
                    const ProgressCallback& report_progress) {
   Value::Object page_data = {{"end_moment", describe_moment(profile)}};
   const auto add = [&](const char* key, PageSection part) {
-    part.members.push_back(
-        {"omissions", Value::List(part.omissions.begin(), part.omissions.end())});
-    page_data.push_back({key, std::move(part.members)});
+    add_part(page_data, key, std::move(part));
   };
   const std::vector<GraphPoint> graph = graph_points_of(profile, {.max = limits.timeline_points});
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analyzer/html/page_analysis.h"
+#include "libheapbuddy/analysis/leaks/diagnose_dumps.h"
 #include "libheapbuddy/report/value.h"
 
 // A whole run in one value of bounded size: the data of the HTML report. Its shape is declared in
@@ -33,5 +34,9 @@ struct PageSection {
 // Reads the profile's log a few more times. Throws an Error for a file without contexts.
 Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const PageLimits& limits,
                    const ProgressCallback& report_progress = {});
+
+// The smaller page of dumps without a log.
+Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
+                   const PageLimits& limits);
 
 }  // namespace heapbuddy

@@ -99,7 +99,7 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
 
   const Value::List& made = cause["own_frames"].list();
   if (detail.has_backtraces || made.empty()) {
-    write_frames(page, cause, made_at);
+    write_site(page, cause, made_at, SIZE_MAX);
   } else {
     write_own_frames(page, made, made_at, kOwnFramesShown);
     if (!cause["native_entry"].is_null()) {

@@ -87,6 +87,14 @@ void Output::write(std::string_view text) {
   if (buffer_.size() >= kBufferBytes) flush();
 }
 
+void Output::copy_from(const File& source) {
+  std::string block(kBufferBytes, '\0');
+  for (ssize_t count = 0; (count = read(source.descriptor(), block.data(), block.size())) != 0;) {
+    if (count < 0) throw SystemError("cannot read what is to be copied to " + path_, errno);
+    write(std::string_view(block).substr(0, count));
+  }
+}
+
 void Output::flush() {
   const int error = write_all(descriptor(), bytes_of(buffer_));
   buffer_.clear();
@@ -110,6 +118,21 @@ void Output::commit() {
     throw SystemError("cannot write " + path_, errno);
   }
   temporary_path_.clear();
+}
+
+bool Output::commit_unless_taken(const std::string& path) {
+  flush();
+  const std::string source =
+      temporary_path_.empty() ? path_of_descriptor(descriptor()) : temporary_path_;
+  if (linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;
+  // Some file systems have no hard links.
+  if (errno != EEXIST && !temporary_path_.empty() &&
+      renameat2(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) {
+    temporary_path_.clear();
+    return true;
+  }
+  if (errno != EEXIST) throw SystemError("cannot write " + path, errno);
+  return false;
 }
 
 bool Output::is_terminal() const { return isatty(descriptor()) != 0; }

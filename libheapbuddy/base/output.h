@@ -24,10 +24,15 @@ class Output {
 
   void write(std::string_view text);
   void write(Bytes bytes) { write(text_of(bytes)); }
+  // Writes the rest of `source`.
+  void copy_from(const File& source);
   void flush();
 
   // Without this call a file is discarded, and what was at its path stays.
   void commit();
+
+  // The same for a new file, under another name in its folder. False if that name is taken.
+  bool commit_unless_taken(const std::string& path);
 
   bool is_terminal() const;
   // Whether it is a file of its own, rather than a pipe, a device or standard output.

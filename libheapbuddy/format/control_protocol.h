@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <array>
-#include <cerrno>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -24,6 +22,10 @@ namespace heapbuddy {
 constexpr std::string_view kDumpRequest = "snapshot ";
 // Followed by the start time, a space and the name. Its reply has no path.
 constexpr std::string_view kMarkRequest = "mark ";
+// Followed by the most bytes to keep of an object's contents, and sent with the descriptor of an
+// empty file. The agent writes the dump there, and its reply has no path. A module that records
+// answers as it does to kDumpRequest.
+constexpr std::string_view kAttachRequest = "attach ";
 constexpr std::string_view kDoneReply = "done ";
 constexpr std::string_view kFailedReply = "failed ";
 
@@ -33,10 +35,12 @@ inline File open_control_socket() {
 
 class ControlAddress {
  public:
-  explicit ControlAddress(uint64_t pid) {
+  // `pid` is the one that the process has in its own namespace, and `folder` is its folder in
+  // /proc.
+  explicit ControlAddress(uint64_t pid, const std::string& folder = "/proc/self") {
     // Containers may share a network, and so these names, while each has its own pids.
     struct stat pids {};
-    stat("/proc/self/ns/pid", &pids);
+    stat((folder + "/ns/pid").c_str(), &pids);
     const std::string name =
         "heap-buddy/" + std::to_string(pids.st_ino) + "/" + std::to_string(pid);
     address_.sun_family = AF_UNIX;
@@ -59,20 +63,11 @@ inline std::optional<ucred> peer_of(const File& connection) {
   return is_known ? std::optional(peer) : std::nullopt;
 }
 
-inline void send_packet(const File& connection, std::string_view word, std::string_view rest) {
-  const std::string packet = std::string(word).append(rest);
-  send(connection.descriptor(), packet.data(), packet.size(), MSG_NOSIGNAL);
-}
+// `file` is a descriptor to send along, or -1.
+void send_packet(const File& connection, std::string_view word, std::string_view rest,
+                 int file = -1);
 
-// Empty if there is none, or the other side has gone.
-inline std::string receive_packet(const File& connection) {
-  std::array<char, 16384> packet{};
-  ssize_t size = recv(connection.descriptor(), packet.data(), packet.size(), 0);
-  // A peer that hangs up without reading is reported once, ahead of what it sent.
-  if (size < 0 && errno == ECONNRESET) {
-    size = recv(connection.descriptor(), packet.data(), packet.size(), 0);
-  }
-  return {packet.data(), size > 0 ? static_cast<size_t>(size) : 0};
-}
+// Empty if there is none, or the other side has gone. `file` gets a descriptor that came with it.
+std::string receive_packet(const File& connection, File* file = nullptr);
 
 }  // namespace heapbuddy

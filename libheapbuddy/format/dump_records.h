@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 
@@ -37,6 +38,9 @@ enum class DumpTag : uint8_t {
   kEnd = 0x2f,
 };
 
+// The trigger of a dump from a process that was not being recorded. No object has an Origin.
+constexpr const char* kAttachTrigger = "attach";
+
 struct DumpStart {
   static constexpr DumpTag kTag = DumpTag::kStart;
   std::string trigger;
@@ -44,6 +48,15 @@ struct DumpStart {
   bool big_endian = false;  // of the contents
   uint8_t pointer_bytes = 8;
   AppendedField max_content_bytes = {};  // of one object, if contents= set a cap
+
+  // For a heap on this machine. 0 bytes is no contents, and UINT64_MAX all of them.
+  static DumpStart here(const char* trigger, uint64_t max_content_bytes) {
+    DumpStart start{trigger, max_content_bytes != 0, std::endian::native == std::endian::big,
+                    sizeof(void*)};
+    if (start.has_contents && max_content_bytes != UINT64_MAX)
+      start.max_content_bytes = max_content_bytes;
+    return start;
+  }
 
   uint64_t object_header_bytes() const { return uint64_t{2} * pointer_bytes; }
 
@@ -241,12 +254,17 @@ struct DumpEnd {
   uint64_t time_us = 0;
   uint64_t objects = 0;
   uint64_t offset = 0;  // of this record, which shows that no other has gone missing
+  // Of the process just before the dump, if no log has them.
+  AppendedField rss_bytes = {};
+  AppendedField heap_bytes = {};
 
   static void fields(auto& self, auto& visit) {
     visit("collection", self.collection);
     visit("time_us", self.time_us);
     visit("objects", self.objects);
     visit("offset", self.offset);
+    visit("rss_bytes", self.rss_bytes);
+    visit("heap_bytes", self.heap_bytes);
   }
 };
 

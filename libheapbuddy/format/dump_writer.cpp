@@ -121,9 +121,10 @@ void DumpWriter::add_origin(const Origin& origin) {
   origin_address_ = origin.address;
 }
 
-int DumpWriter::finish(uint64_t collection, uint64_t time_us) {
+int DumpWriter::finish(uint64_t collection, uint64_t time_us, AppendedField rss_bytes,
+                       AppendedField heap_bytes) {
   flush();
-  add(DumpEnd{collection, time_us, objects_, written_bytes_});
+  add(DumpEnd{collection, time_us, objects_, written_bytes_, rss_bytes, heap_bytes});
   flush();
   header_.whole = true;
   if (!failed()) error_ = write_all(descriptor_, header_.encode(), 0);

@@ -40,7 +40,8 @@ class DumpWriter {
   void add_origin(const Origin& origin);
 
   // Marks the dump as whole, unless anything failed. Returns 0 or an errno value.
-  int finish(uint64_t collection, uint64_t time_us);
+  int finish(uint64_t collection, uint64_t time_us, AppendedField rss_bytes = {},
+             AppendedField heap_bytes = {});
 
   bool failed() const { return error_ != 0; }
   uint64_t objects() const { return objects_; }

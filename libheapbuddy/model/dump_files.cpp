@@ -77,6 +77,29 @@ bool is_dump(const std::string& path) {
   return identity && identity->label == kDumpLabel;
 }
 
+std::vector<std::string> in_order_of_taking(const std::vector<std::string>& paths) {
+  std::map<uint64_t, std::string> by_number;
+  std::optional<DumpHeader> first;
+  for (const std::string& path : paths) {
+    if (!is_dump(path)) throw Error(path + ": not a heap dump; name one log, or only dumps");
+    const std::optional<DumpHeader> header = header_of(path);
+    // Reading it tells what is wrong.
+    if (!header) return {path};
+    if (!first) first = header;
+    if (header->pid != first->pid || header->start_unix_us != first->start_unix_us) {
+      throw Error(fmt::format(
+          "{} and {} are dumps of different processes; 'heap-buddy diff' compares those",
+          paths.front(), path));
+    }
+    if (const auto [same, is_new] = by_number.try_emplace(header->number, path); !is_new) {
+      throw Error(fmt::format("{} and {} are the same dump", same->second, path));
+    }
+  }
+  std::vector<std::string> ordered;
+  for (const auto& [number, path] : by_number) ordered.push_back(path);
+  return ordered;
+}
+
 std::optional<std::string> find_dump(const Profile& profile, std::optional<uint64_t> number) {
   const std::map<uint64_t, std::string> dumps = dumps_beside(profile);
   if (!number) return dumps.empty() ? std::nullopt : std::optional(dumps.rbegin()->second);

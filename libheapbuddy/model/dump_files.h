@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "libheapbuddy/base/progress.h"
 #include "libheapbuddy/model/heap_graph.h"
@@ -12,6 +13,10 @@ namespace heapbuddy {
 
 // Whether a file is a heap dump, whole or not. Throws an Error if it cannot be read.
 bool is_dump(const std::string& path);
+
+// The dumps at `paths`, the earliest first. Throws an Error unless they are different dumps of one
+// process.
+std::vector<std::string> in_order_of_taking(const std::vector<std::string>& paths);
 
 // The file of a log's latest dump, or of the one with that number. Dumps are looked for in the
 // log's folder, and known by the run that their header names, whatever they are called.

@@ -85,6 +85,8 @@ struct HeapGraph {
   uint64_t total_bytes = 0;
   uint64_t dangling_references = 0;  // to no object of the dump; they have no Edge
 
+  // False if no allocation was recorded, so that no object has a site or an age.
+  bool is_of_recorded_run() const { return start.trigger != kAttachTrigger; }
   ObjectId size() const { return static_cast<ObjectId>(objects.size()); }
   const HeapClass& class_of(ObjectId object) const { return classes[objects[object].class_id]; }
   std::span<const Edge> edges_of(ObjectId object) const {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/control_protocol.h"
 
 namespace heapbuddy {
@@ -54,8 +55,15 @@ void ControlSocket::answer_one(const Handlers& handlers) {
     return;
   }
 
-  const std::string packet = receive_packet(connection);
+  File file;
+  const std::string packet = receive_packet(connection, &file);
   try {
+    if (packet.starts_with(kAttachRequest)) {
+      if (!handlers.dump_into) return send_packet(connection, kDoneReply, handlers.take_dump());
+      if (!file) throw Error("it has too many open files");
+      handlers.dump_into(file, parse_count("contents", packet.substr(kAttachRequest.size())));
+      return send_packet(connection, kDoneReply, "");
+    }
     for (const uint64_t start_unix_us : {uint64_t{0}, process_.start_unix_us}) {
       const std::string run = std::to_string(start_unix_us);
       if (packet == std::string(kDumpRequest) + run) {

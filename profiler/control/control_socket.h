@@ -8,13 +8,15 @@
 
 namespace heapbuddy {
 
-// The module's end of `heap-buddy snapshot` and `heap-buddy mark`.
+// The module's end of `heap-buddy snapshot`, `mark` and `attach`.
 class ControlSocket {
  public:
   // Each throws an Error.
   struct Handlers {
     std::function<std::string()> take_dump;  // returns its path
     std::function<void(std::string_view name)> mark;
+    // Only in a process that is not being recorded.
+    std::function<void(const File& file, uint64_t max_content_bytes)> dump_into = {};
   };
 
   // Throws an Error.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "profiler/mono/collector.h"
 #include "profiler/mono/object_size.h"
 
 namespace heapbuddy {
@@ -12,8 +11,6 @@ namespace {
 // is faster.
 constexpr size_t kLargeContentBytes = size_t{256} << 10;
 
-uint64_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 MonoClass* find_ephemeron_array() {
   MonoClass* const entry =
       mono.class_from_name(mono.get_corlib(), "System.Runtime.CompilerServices", "Ephemeron");
@@ -22,20 +19,15 @@ MonoClass* find_ephemeron_array() {
 
 }  // namespace
 
-HeapCapture::HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
-                         uint64_t max_content_bytes)
-    : writer_(writer), roots_(roots), clock_(clock), max_content_bytes_(max_content_bytes) {
-  roots_.keep_history(true);
-}
-
-HeapCapture::~HeapCapture() { roots_.keep_history(false); }
+HeapCapture::HeapCapture(DumpWriter& writer, const RunClock& clock, uint64_t max_content_bytes)
+    : writer_(writer), clock_(clock), max_content_bytes_(max_content_bytes) {}
 
 void HeapCapture::collect(const char* reason) {
   ephemeron_array_ = find_ephemeron_array();
-  Collector::force_major_collection(reason, this);
+  observe_collection(reason);
   if (walks_ != 1 || !is_walked_) throw Error("the collector did not walk the heap as expected");
   if (writer_.failed()) return;
-  ranges_ = roots_.ranges_at(roots_version_);
+  ranges_ = find_root_ranges();
   if (ranges_.size() > kMaxRootRanges) throw Error("there are more roots than a dump can hold");
   for (auto& [range, statics] : ranges_) {
     if (statics != nullptr) range.class_id = classes_.id_of(mono.vtable_class(statics), statics);
@@ -60,18 +52,10 @@ void HeapCapture::write_descriptions() {
   for (const RegisteredRange& registered : ranges_) writer_.add(registered.range);
 }
 
-void HeapCapture::on_roots(const WorldStopped& /*stopped*/, std::span<const uint8_t* const> slots,
-                           std::span<MonoObject* const> objects) {
-  for (size_t i = 0; i < slots.size(); ++i) {
-    writer_.add(RootSlot{address_of(slots[i]), address_of(objects[i])});
-  }
-}
-
 void HeapCapture::on_walk_started(const WorldStopped& /*stopped*/, uint64_t collection) {
   ++walks_;
   collection_ = collection;
   time_us_ = clock_.now_us();
-  roots_version_ = roots_.version();
 }
 
 void HeapCapture::on_object(const WorldStopped& /*stopped*/, MonoObject* object, MonoClass* type,
@@ -114,16 +98,6 @@ void HeapCapture::add_ephemerons(MonoArray* table) {
       writer_.add(Ephemeron{address_of(key), address_of(value)});
     }
   }
-}
-
-void HeapCapture::on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
-                                   const Usage& usage) {
-  is_walked_ = true;
-  if (writer_.failed()) return;
-  tracker.for_each_survivor(
-      stopped, usage.allocated_bytes, [&](const TrackedObject& object, uint8_t age_band) {
-        writer_.add_origin({object.address, object.context, object.birth_epoch, age_band});
-      });
 }
 
 }  // namespace heapbuddy

@@ -15,13 +15,12 @@ namespace heapbuddy {
 
 // Everything of one dump that needs Mono. The pause streams raw words to the writer, and calls only
 // what neither locks nor polls for suspension; what the words mean is asked once it is over.
-class HeapCapture final : private HeapObserver {
+// A subclass has the collection made, and says what the roots are.
+class HeapCapture : protected HeapObserver {
  public:
-  HeapCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
-              uint64_t max_content_bytes);
+  HeapCapture(DumpWriter& writer, const RunClock& clock, uint64_t max_content_bytes);
   HeapCapture(const HeapCapture&) = delete;
   HeapCapture& operator=(const HeapCapture&) = delete;
-  ~HeapCapture() override;
 
   // On a thread that Mono knows, with unloads held off. `reason` is a literal. Throws an Error.
   void collect(const char* reason);
@@ -32,20 +31,23 @@ class HeapCapture final : private HeapObserver {
   uint64_t collection() const { return collection_; }
   uint64_t time_us() const { return time_us_; }
 
- private:
-  void on_roots(const WorldStopped& stopped, std::span<const uint8_t* const> slots,
-                std::span<MonoObject* const> objects) override;
+ protected:
+  // Shows one major collection to this observer.
+  virtual void observe_collection(const char* reason) = 0;
+  // After the pause: what the root slots were in it.
+  virtual std::vector<RegisteredRange> find_root_ranges() = 0;
+
   void on_walk_started(const WorldStopped& stopped, uint64_t collection) override;
   void on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
                  bool is_continued, std::span<MonoObject* const> references,
                  std::span<const uintptr_t> offsets) override;
-  void on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
-                        const Usage& usage) override;
-
-  void add_ephemerons(MonoArray* table);
 
   DumpWriter& writer_;
-  RootRegistry& roots_;
+  bool is_walked_ = false;
+
+ private:
+  void add_ephemerons(MonoArray* table);
+
   const RunClock& clock_;
   const uint64_t max_content_bytes_;
   TouchedPages touched_pages_;
@@ -53,9 +55,7 @@ class HeapCapture final : private HeapObserver {
   ClassTable classes_;
   uint64_t collection_ = 0;
   uint64_t time_us_ = 0;
-  uint64_t roots_version_ = 0;
   int walks_ = 0;
-  bool is_walked_ = false;
   ClassDescriptions descriptions_;
   std::vector<RegisteredRange> ranges_;
 };

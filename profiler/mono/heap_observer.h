@@ -9,6 +9,16 @@
 
 namespace heapbuddy {
 
+inline uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// Where roots without a place in memory are said to be.
+enum PseudoSlot : uint8_t {
+  kFinalizerQueueSlot = 1,
+  kCriticalFinalizerQueueSlot = 2,
+  kEphemeronSlot = 3,
+  kLastPseudoSlot = 15,
+};
+
 // Is shown the outcome of one requested major collection under SGen, from inside its pause, in the
 // order of these functions. Addresses are final.
 class HeapObserver {
@@ -29,8 +39,8 @@ class HeapObserver {
 
   // The tracker now holds the survivors, except those that sampling passed over or whose thread is
   // still in the allocation hook. Not called if recording stopped in this pause.
-  virtual void on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
-                                const Usage& usage) = 0;
+  virtual void on_walk_finished(const WorldStopped& /*stopped*/, const ObjectTracker& /*tracker*/,
+                                const Usage& /*usage*/) {}
 };
 
 }  // namespace heapbuddy

@@ -1,19 +1,11 @@
 #include "profiler/mono/mono_heap_source.h"
 
-#include <chrono>
 #include <functional>
-#include <memory>
 
 #include "profiler/mono/gc_regions.h"
-#include "profiler/mono/heap_capture.h"
-#include "profiler/support/own_process.h"
+#include "profiler/mono/recorded_capture.h"
 
 namespace heapbuddy {
-namespace {
-
-constexpr std::chrono::seconds kUnloadTimeout{5};
-
-}  // namespace
 
 // A forked child has stopped recording, so it never reaches a lock that was held when it was
 // copied.
@@ -28,16 +20,18 @@ void MonoHeapSource::start(Dumper& dumper) {
   dumper_ = &dumper;
   MonoProfilerHandle handle = mono.profiler_create(nullptr);
   follow_roots(handle);
-  follow_unloads(handle);
+  unloads_.start(
+      [this](MonoDomain* domain) { outside_pauses([&] { roots_.on_domain_unloaded(domain); }); });
   if (parts_.settings.dump_at_exit) follow_aborts(handle);
 }
 
 void MonoHeapSource::follow_roots(MonoProfilerHandle handle) {
   // SGen announces these pseudo-addresses from inside its first pause, where the registry's lock
   // and malloc are out of bounds. So they are entered here, and what comes in a pause is ignored.
-  roots_.on_registered(1, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr, nullptr);
-  roots_.on_registered(2, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr, nullptr);
-  roots_.on_registered(3, 1, MONO_ROOT_SOURCE_EPHEMERON, nullptr, nullptr);
+  roots_.on_registered(kFinalizerQueueSlot, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr, nullptr);
+  roots_.on_registered(kCriticalFinalizerQueueSlot, 1, MONO_ROOT_SOURCE_FINALIZER_QUEUE, nullptr,
+                       nullptr);
+  roots_.on_registered(kEphemeronSlot, 1, MONO_ROOT_SOURCE_EPHEMERON, nullptr, nullptr);
 
   mono.profiler_set_gc_root_register_callback(handle, [](MonoProfiler*, const mono_byte* start,
                                                          uintptr_t bytes, MonoGCRootSource source,
@@ -56,20 +50,6 @@ void MonoHeapSource::follow_roots(MonoProfilerHandle handle) {
       handle, [](MonoProfiler*, uintptr_t thread, const char* name) {
         outside_pauses([&] { running_->roots_.on_thread_named(thread, name); });
       });
-}
-
-void MonoHeapSource::follow_unloads(MonoProfilerHandle handle) {
-  mono.profiler_set_domain_unloading_callback(handle, [](MonoProfiler*, MonoDomain* domain) {
-    // The root domain goes last, when dumps are over and threads can no longer change state.
-    if (is_forked_from(running_->parts_.process.pid) || domain == mono.get_root_domain()) return;
-    const GcSafeRegion may_block;
-    running_->unloads_.begin_unload();
-  });
-  mono.profiler_set_domain_unloaded_callback(handle, [](MonoProfiler*, MonoDomain* domain) {
-    if (is_forked_from(running_->parts_.process.pid) || domain == mono.get_root_domain()) return;
-    outside_pauses([&] { running_->roots_.on_domain_unloaded(domain); });
-    running_->unloads_.end_unload();
-  });
 }
 
 void MonoHeapSource::follow_aborts(MonoProfilerHandle handle) {
@@ -93,13 +73,9 @@ void MonoHeapSource::shut_down_dumper() {
 
 std::optional<DumpMoment> MonoHeapSource::write_heap(DumpWriter& writer, const char* trigger,
                                                      const WithRuntime& with_runtime) {
-  HeapCapture capture(writer, roots_, parts_.clock, parts_.settings.dump_content_bytes);
-  {
-    const std::unique_ptr<UnloadLock, void (*)(UnloadLock*)> unlocked(
-        &unloads_, [](UnloadLock* unloads) { unloads->unlock(); });
-    if (!unloads_.try_lock_for(kUnloadTimeout)) throw Error("an AppDomain is still being unloaded");
-    if (!with_runtime([&] { capture.collect(trigger); })) return std::nullopt;
-  }
+  RecordedCapture capture(writer, roots_, parts_.clock, parts_.settings.dump_content_bytes);
+  if (!unloads_.hold_off([&] { return with_runtime([&] { capture.collect(trigger); }); }))
+    return std::nullopt;
   capture.write_descriptions();
   for (const ThreadStaticField& field : thread_statics_.fields()) writer.add(field);
   return DumpMoment{capture.collection(), capture.time_us()};

@@ -40,7 +40,6 @@ class MonoHeapSource final : public HeapSource {
 
  private:
   void follow_roots(MonoProfilerHandle handle);
-  void follow_unloads(MonoProfilerHandle handle);
   void follow_aborts(MonoProfilerHandle handle);
 
   template <class Work>

@@ -2,7 +2,10 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
+
+#include "profiler/mono/api.h"
 
 namespace heapbuddy {
 
@@ -10,37 +13,23 @@ namespace heapbuddy {
 // take turns. Each side may block here, and so must not keep a collection waiting meanwhile.
 class UnloadLock {
  public:
-  void begin_unload() {
-    std::unique_lock locked(lock_);
-    ++waiting_unloads_;
-    changed_.wait(locked, [this] { return !is_locked_; });
-    --waiting_unloads_;
-    ++unloads_;
-    changed_.notify_all();
-  }
+  static constexpr std::chrono::seconds kTimeout{5};
+  static constexpr const char* kTimeoutCause = "an AppDomain is still being unloaded";
 
-  void end_unload() {
-    const std::lock_guard locked(lock_);
-    --unloads_;
-    changed_.notify_all();
-  }
+  // Subscribes to Mono's events. `on_unloaded` runs before any later dump.
+  void start(std::function<void(MonoDomain*)> on_unloaded);
 
-  // False if an unload in progress does not end in time: at exit its thread may be suspended.
-  bool try_lock_for(std::chrono::seconds timeout) {
-    std::unique_lock locked(lock_);
-    // Unloads that waited for the previous dump go first, or frequent dumps would starve them.
-    changed_.wait_for(locked, timeout, [this] { return waiting_unloads_ == 0; });
-    is_locked_ = true;
-    return changed_.wait_for(locked, timeout, [this] { return unloads_ == 0; });
-  }
-
-  void unlock() {
-    const std::lock_guard locked(lock_);
-    is_locked_ = false;
-    changed_.notify_all();
-  }
+  // Returns what `work` does. Throws an Error if an unload in progress does not end in time: at
+  // exit its thread may be suspended.
+  bool hold_off(const std::function<bool()>& work);
 
  private:
+  bool ignores(MonoDomain* domain) const;
+  void begin_unload();
+  void end_unload(MonoDomain* domain);
+
+  uint64_t pid_ = 0;
+  std::function<void(MonoDomain*)> on_unloaded_;
   std::mutex lock_;
   std::condition_variable changed_;
   bool is_locked_ = false;

@@ -12,6 +12,13 @@ inline uint64_t monotonic_ns() {
 // The time in a log's records, which counts from the start of the run.
 class RunClock {
  public:
+  RunClock() = default;
+  // For a run that has been going for that long.
+  explicit RunClock(std::chrono::microseconds age) {
+    start_ns_ -= std::chrono::nanoseconds(age).count();
+    start_unix_us_ -= age.count();
+  }
+
   uint64_t start_unix_us() const { return start_unix_us_; }
   uint64_t us_at(uint64_t monotonic) const { return (monotonic - start_ns_) / 1000; }
   uint64_t now_us() const { return us_at(monotonic_ns()); }

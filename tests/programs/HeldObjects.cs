@@ -1,5 +1,6 @@
 // Plants objects behind each kind of root, prints "planted", then obeys lines of input:
 // "more" subscribes 50 new receipts and drops the orders; "grow N" keeps N megabytes more.
+// Its finalizer thread stays blocked, unless it has an argument.
 using System;
 using System.Collections.Concurrent;
 using System.Collections.Generic;
@@ -60,11 +61,12 @@ class Owner : Base {
 class Finalizable {
   public static readonly ManualResetEvent Entered = new ManualResetEvent(false);
   public static readonly ManualResetEvent Released = new ManualResetEvent(false);
+  public static readonly ManualResetEvent Unblocked = new ManualResetEvent(false);
   public object Cargo;
 
   ~Finalizable() {
     Entered.Set();
-    Released.WaitOne();
+    Unblocked.WaitOne();
   }
 }
 
@@ -146,7 +148,7 @@ static class HeldObjects {
     } while (!done());
   }
 
-  static void Main() {
+  static void Main(string[] arguments) {
     // First, so that it does not inherit the stack of a thread that has ended.
     var holding = new ManualResetEvent(false);
     new Thread(() => {
@@ -170,6 +172,7 @@ static class HeldObjects {
       for (int i = 0; i < 5; i++) new Finalizable { Cargo = new BehindFinalizer() };
     });
 
+    if (arguments.Length > 0) Finalizable.Unblocked.Set();
     Console.WriteLine("planted");
     for (string line; (line = Console.ReadLine()) != null;) {
       if (line == "more") {
@@ -182,6 +185,7 @@ static class HeldObjects {
       Console.WriteLine("did " + line);
     }
     Finalizable.Released.Set();
+    Finalizable.Unblocked.Set();
     Console.WriteLine("finished");
   }
 }

@@ -34,7 +34,7 @@ function sizeAndAge(cause) {
  * @param {Cause} cause
  * @param {SizeHistory | undefined} history
  * @param {string} tone
- * @param {(cause: Cause) => void} onFind
+ * @param {((cause: Cause) => void) | null} onFind
  */
 function causeCard(cause, history, tone, onFind) {
   const title = element("h3", "", cause.subject);
@@ -65,7 +65,7 @@ function causeCard(cause, history, tone, onFind) {
       "div",
       "evidence",
       history && history.bytes.length > 2 && cause.kind === "managed" ? sparkline(history) : null,
-      button("", () => onFind(cause), "Find in flame graph"),
+      onFind && button("", () => onFind(cause), "Find in flame graph"),
     ),
   );
 }
@@ -86,7 +86,7 @@ function boundedLines({ bounded, working_set }) {
 
 /**
  * @param {Diagnosis} diagnosis
- * @param {(cause: Cause) => void} onFind
+ * @param {((cause: Cause) => void) | null} onFind
  */
 function showCauses(diagnosis, onFind) {
   const isLeak = diagnosis.verdict === "leak";

@@ -18,6 +18,14 @@ interface PageData {
   waste?: Listing<WasteRow>;
 }
 
+/** The page of heap dumps without a log. */
+interface DumpPageData {
+  process: { command_line: string; pid: number; runtime_version: string; collector: string };
+  leaks: Diagnosis & { file: string; time_ms: number; heap_objects: number; heap_bytes: number };
+  holders: Holders;
+  waste: Listing<WasteRow>;
+}
+
 interface Part {
   /** What was left out to keep the page small. */
   omissions: string[];
@@ -75,6 +83,7 @@ interface Backtrace {
 interface Origin extends Backtrace {
   /** The innermost few frames of the program's own. */
   own_frames: Frame[];
+  recorded: boolean;
 }
 
 interface WasteRow extends Origin {
@@ -269,7 +278,8 @@ interface HolderNode {
 
 interface Holders extends Part {
   dump: string;
-  dump_number: number;
+  /** Null without a log. */
+  dump_number: number | null;
   notes: string[];
   tree: HolderNode | null;
 }

@@ -59,6 +59,7 @@ function frameList(backtrace) {
  * @param {Origin} origin
  */
 function allocationSite(origin) {
+  if (!origin.recorded) return element("span", "place", "(not recorded)");
   const [site] = origin.own_frames;
   if (!site) return element("span", "place", missingFrames(origin));
   return disclosure([frameLine(site)], () => frameList(origin));

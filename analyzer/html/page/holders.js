@@ -84,7 +84,8 @@ function whyNoDump({ notes }) {
 
 /** @param {Holders} holders */
 function inspectAdvice({ dump_number }) {
-  return `'heap-buddy inspect LOG ID --dump ${dump_number}' shows what object #ID contains.`;
+  const operands = dump_number === null ? "DUMP ID" : `LOG ID --dump ${dump_number}`;
+  return `'heap-buddy inspect ${operands}' shows what object #ID contains.`;
 }
 
 /**

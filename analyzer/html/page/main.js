@@ -27,5 +27,24 @@ function showReport(page) {
   address.follow();
 }
 
+/** @param {DumpPageData} page */
+function showDumpReport(page) {
+  for (const link of document.querySelectorAll("a")) {
+    const section = link.dataset.section ?? "";
+    if (["verdict", "holders", "waste"].includes(section)) continue;
+    link.remove();
+    byId(section).remove();
+  }
+  showDumpVerdict(page);
+  const address = new Address();
+  showHolders({ ...page.holders, notes: [] }, address);
+  showWaste(page.waste, page.holders, address);
+  byId("colophon").textContent = `From ${page.leaks.file}. k, M and G are powers of 1024.`;
+  address.follow();
+}
+
 offerThemes();
-showReport(JSON.parse(byId("report-data").textContent ?? ""));
+/** @type {PageData | DumpPageData} */
+const pageData = JSON.parse(byId("report-data").textContent ?? "");
+if ("process" in pageData) showDumpReport(pageData);
+else showReport(pageData);

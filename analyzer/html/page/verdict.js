@@ -8,13 +8,17 @@ function headlineOf({ verdict, causes, cause_count }) {
   return `Leak: ${kind === "managed" ? `${brief_type} keeps growing` : subject}${others}`;
 }
 
-/** @param {Summary} summary */
-function showRun(summary) {
-  const command = summary.command_line ?? summary.file;
+/** @param {string} command */
+function showCommand(command) {
   const brief = command.replace(/ --profile=heap-buddy\S*/, "");
   document.title = `${brief} – heap-buddy`;
   byId("command").textContent = brief;
   byId("command").title = command;
+}
+
+/** @param {Summary} summary */
+function showRun(summary) {
+  showCommand(summary.command_line ?? summary.file);
 
   const state = byId("state");
   const crashed = ["killed", "exited without shutdown"].includes(summary.state);
@@ -96,16 +100,40 @@ function showTotals({ summary, collections }) {
 }
 
 /**
+ * @param {Diagnosis} leaks
+ * @param {string[]} remarks
+ */
+function showHeadline(leaks, remarks) {
+  byId("headline").textContent = headlineOf(leaks);
+  byId("evidence").textContent = [leaks.evidence, leaks.next_step].filter(Boolean).join(" ");
+  const notes = new Set(remarks);
+  notes.delete("");
+  byId("notes").append(...[...notes].map((note) => element("p", "note", note)));
+}
+
+/** @param {DumpPageData} page */
+function showDumpVerdict({ process, leaks }) {
+  showHeadline(leaks, leaks.notes);
+  showCommand(process.command_line);
+  byId("state").hidden = true;
+  byId("run").textContent = [
+    `Dumped after ${formatTime(leaks.time_ms)}`,
+    process.runtime_version,
+    process.collector,
+    `pid ${process.pid}`,
+  ].join(" · ");
+  const objects = countOf(leaks.heap_objects, "object");
+  byId("totals").append(tile("Live", leaks.heap_bytes, formatBytes, objects));
+  showCauses(leaks, null);
+}
+
+/**
  * @param {PageData} page
  * @param {(cause: Cause) => void} onFind
  */
 function showVerdict(page, onFind) {
   const { summary, leaks, timeline, sites } = page;
-  byId("headline").textContent = headlineOf(leaks);
-  byId("evidence").textContent = [leaks.evidence, leaks.next_step].filter(Boolean).join(" ");
-  const notes = new Set([...summary.notes, ...leaks.notes, timeline.remark, ...sites.omissions]);
-  notes.delete("");
-  byId("notes").append(...[...notes].map((note) => element("p", "note", note)));
+  showHeadline(leaks, [...summary.notes, ...leaks.notes, timeline.remark, ...sites.omissions]);
   showRun(summary);
   showTotals(page);
   showCauses(leaks, onFind);

@@ -48,10 +48,37 @@ class DifferenceTable {
   std::vector<DumpDifference> rows_;
 };
 
+// Without sites, what tells one type's objects apart is their path.
+std::vector<DumpDifference> compare_by_holder(const HeapGraph& before, const HeapGraph& after) {
+  std::map<std::pair<std::string, std::string>, ObjectChange> changes;
+  for (const auto& [graph, sign] : {std::pair(&before, -1), {&after, 1}}) {
+    RootPaths paths(*graph);
+    std::unordered_map<uint64_t, ObjectChange> groups;
+    for (ObjectId id = 0; id < graph->size(); ++id) {
+      groups[uint64_t{paths.shape_of(id)} << 32 | graph->class_of(id).type].add(graph->objects[id],
+                                                                                sign);
+    }
+    for (const auto& [key, group] : groups) {
+      ObjectChange& change = changes[{graph->classes[static_cast<ClassId>(key)].name,
+                                      paths.shapes().text_of(key >> 32)}];
+      change.objects += group.objects;
+      change.bytes += group.bytes;
+    }
+  }
+  std::vector<DumpDifference> rows;
+  for (const auto& [key, change] : changes) {
+    if (change.objects != 0 || change.bytes != 0)
+      rows.push_back({key.first, kNoSite, change, {}, {}, key.second});
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::vector<DumpDifference> compare_dumps(const HeapGraph& before, const HeapGraph& after,
-                                          bool by_birth, const Charging& charging) {
+                                          DumpGrouping grouping, const Charging& charging) {
+  if (grouping == DumpGrouping::kByHolder) return compare_by_holder(before, after);
+  const bool by_birth = grouping == DumpGrouping::kBySite;
   DifferenceTable rows(before.header.is_of(after.process));
   const std::array both_types = {rows.types_of(before), rows.types_of(after)};
   const auto each_object = [&](const HeapGraph& graph, auto visit) {

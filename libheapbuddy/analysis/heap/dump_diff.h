@@ -29,9 +29,12 @@ struct DumpDifference {
   std::optional<std::string> held_by;
 };
 
-// The types, or with `by_birth` the sites, whose objects differ. Only within one exact run does an
-// object's birth tell that it is new.
+// What a row is, besides a type. Only within one exact run does an object's birth tell that it is
+// new, as sites need.
+enum class DumpGrouping { kByType, kBySite, kByHolder };
+
+// The groups whose objects differ.
 std::vector<DumpDifference> compare_dumps(const HeapGraph& before, const HeapGraph& after,
-                                          bool by_birth, const Charging& charging);
+                                          DumpGrouping grouping, const Charging& charging);
 
 }  // namespace heapbuddy

@@ -43,6 +43,17 @@ HolderFields::HolderFields(const HeapGraph& graph, const OwnCode& own_code)
   }
 }
 
+std::string HolderFields::key_of(Id id) const {
+  const Holder& holder = holders_[id];
+  const auto which = static_cast<uint32_t>(holder.label);
+  if (holder.parent != kNone)
+    return graph_.classes[owner_of(id)].name + " " + std::to_string(which);
+  if (holder.root_kind == RootKind::kStatic) return graph_.root_places[which].text;
+  const std::string kind = std::to_string(static_cast<int>(holder.root_kind));
+  return holder.root_kind == RootKind::kFinalizerQueue ? kind
+                                                       : kind + " " + graph_.classes[which].name;
+}
+
 // Statics explain the most, so they come first, then the other lasting roots. A stack may point
 // into the middle of a structure, so its oldest objects come first, one at a time.
 void HolderFields::find_paths() {

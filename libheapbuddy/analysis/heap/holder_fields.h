@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -35,6 +36,11 @@ class HolderFields {
   Id holder_of(ObjectId object) const { return holder_of_[object]; }
   const SpanningTree& tree() const { return tree_; }
   bool is_own_class(ClassId id) const { return is_own_class_[id]; }
+
+  // The class whose field a holder is; not for a root.
+  ClassId owner_of(Id id) const { return static_cast<ClassId>(holders_[id].label >> 32); }
+  // What tells a holder from its siblings, in any dump of the process.
+  std::string key_of(Id id) const;
 
  private:
   void find_paths();

@@ -62,7 +62,11 @@ class PathBuilder {
         root_shape_ = Shape::kHandles;
       }
       if (place.kind == RootKind::kFinalizerQueue) root_shape_ = Shape::kFinalizerQueue;
-      if (place.text.find("String Pool") != std::string::npos) root_shape_ = Shape::kInterned;
+      // An attached process does not name the runtime's tables, but only this one holds strings.
+      if (place.text.find("String Pool") != std::string::npos ||
+          (place.text == "runtime" && type == "String")) {
+        root_shape_ = Shape::kInterned;
+      }
     }
   }
 

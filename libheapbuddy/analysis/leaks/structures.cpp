@@ -169,6 +169,7 @@ class Describer {
             ? contents.growth_bytes
             : static_cast<uint64_t>(static_cast<double>(contents.bytes) *
                                     share_of(contents.growth_bytes, contents.estimated_bytes));
+    if (structure.growth) cause.growth_bytes = structure.growth->bytes;
     cause.root_kind = fields_.holders()[structure.holder].root_kind;
 
     std::vector<TypeShare> types;
@@ -176,6 +177,9 @@ class Describer {
     for (const auto& [id, type] : std::map(contents.types.begin(), contents.types.end())) {
       ids.push_back(id);
       types.push_back(type);
+      if (!structure.growth) continue;
+      const auto grown = structure.growth->types.find(type.name);
+      types.back().amount = grown != structure.growth->types.end() ? grown->second : Amount();
     }
     const bool is_buffer = structure.finding.sign == Finding::Sign::kBuffer;
     const size_t chosen = !is_buffer

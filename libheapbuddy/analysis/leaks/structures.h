@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/holder_fields.h"
@@ -13,6 +16,13 @@ struct Structure {
   HolderFields::Id holder = 0;
   Finding finding;
   Candidate::Buffer buffer;
+
+  // Where an earlier dump shows the growth, rather than the objects' ages.
+  struct Growth {
+    uint64_t bytes = 0;
+    std::map<std::string, Amount> types;
+  };
+  std::optional<Growth> growth = {};
 };
 
 // The objects that a recorded one stands for: itself, unless the run was sampled.

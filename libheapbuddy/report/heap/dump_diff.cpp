@@ -38,15 +38,18 @@ Report dump_diff_report(const HeapGraph& before, const HeapGraph& after, const S
     throw Error(
         fmt::format("{} was taken after {}; name the earlier dump first", before.path, after.path));
   }
-  const bool by_birth = same_run && after.process.sample_bytes == 0;
-  std::vector<DumpDifference> rows = compare_dumps(before, after, by_birth, charging);
+  const DumpGrouping grouping = !same_run                         ? DumpGrouping::kByType
+                                : !after.is_of_recorded_run()     ? DumpGrouping::kByHolder
+                                : after.process.sample_bytes != 0 ? DumpGrouping::kByType
+                                                                  : DumpGrouping::kBySite;
+  std::vector<DumpDifference> rows = compare_dumps(before, after, grouping, charging);
 
   const HeapMatcher matcher(after, selection.match);
   std::erase_if(rows,
                 [&](const DumpDifference& row) { return !matcher.matches(row.type, row.stack); });
   std::sort(rows.begin(), rows.end(), [](const DumpDifference& one, const DumpDifference& other) {
-    return std::tie(other.appeared.bytes, other.change.bytes, one.type, one.stack) <
-           std::tie(one.appeared.bytes, one.change.bytes, other.type, other.stack);
+    return std::tie(other.appeared.bytes, other.change.bytes, one.type, one.stack, one.held_by) <
+           std::tie(one.appeared.bytes, one.change.bytes, other.type, other.stack, other.held_by);
   });
 
   Report report = start_heap_report(after);
@@ -55,15 +58,18 @@ Report dump_diff_report(const HeapGraph& before, const HeapGraph& after, const S
                                                   {"heap_objects", before.size()},
                                                   {"heap_bytes", before.total_bytes}}},
                          {"same_run", same_run}});
-  if (!by_birth) {
+  if (grouping == DumpGrouping::kByType) {
     report.notes.push_back(
         fmt::format("{}, so which objects are new is not known; these are the changes by type.",
                     same_run ? "The run was sampled" : "The dumps are of different runs"));
   }
-  report.heading =
-      fmt::format("What appeared after {} and stayed until {}. The heap went from {} to {}.",
-                  describe_dump(before), describe_dump(after), format_bytes(before.total_bytes),
-                  format_bytes(after.total_bytes));
+  report.heading = fmt::format(
+      fmt::runtime(
+          grouping == DumpGrouping::kByHolder
+              ? "What changed between {} and {}, by holder. The heap went from {} to {}."
+              : "What appeared after {} and stayed until {}. The heap went from {} to {}."),
+      describe_dump(before), describe_dump(after), format_bytes(before.total_bytes),
+      format_bytes(after.total_bytes));
   report.table = make_table({{"type", "Type", Unit::kText},
                              {"appeared_objects", "New #", Unit::kCount},
                              {"appeared_bytes", "New", Unit::kBytes},
@@ -73,7 +79,8 @@ Report dump_diff_report(const HeapGraph& before, const HeapGraph& after, const S
                              {"bytes_change", "Change", Unit::kByteChange},
                              {"held_by", "", Unit::kText},
                              {"frames", "", Unit::kFrames}},
-                            "site", std::move(rows), selection.limit,
+                            grouping == DumpGrouping::kByHolder ? "holder" : "site",
+                            std::move(rows), selection.limit,
                             [&after](const DumpDifference& row) { return members_of(after, row); });
   return report;
 }

@@ -17,8 +17,10 @@ Report start_heap_report(const HeapGraph& graph) {
                    {"time_ms", milliseconds_of_us(graph.end.time_us)},
                    {"heap_objects", graph.size()},
                    {"heap_bytes", graph.total_bytes},
-                   {"sampled", graph.process.sample_bytes != 0}};
+                   {"sampled", graph.process.sample_bytes != 0},
+                   {"attached", !graph.is_of_recorded_run()}};
   report.notes = graph.notes;
+  if (!graph.is_of_recorded_run()) report.notes.emplace_back(kNoOriginsNote);
   if (graph.process.sample_bytes != 0) {
     report.notes.push_back(fmt::format(
         "The run took one sample per {} allocated. The dump has every object, but only the sampled "

@@ -8,6 +8,9 @@
 // What the reports of a dump have in common.
 namespace heapbuddy {
 
+constexpr const char* kNoOriginsNote =
+    "The process was attached to, not recorded, so allocation sites and ages are missing.";
+
 // The fields that say which dump this is, and its caveats.
 Report start_heap_report(const HeapGraph& graph);
 

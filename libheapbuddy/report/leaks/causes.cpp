@@ -114,6 +114,7 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
                 {"native_entry", native_entry(symbols, stack)},
                 {"finalizer", cause.finalizer ? frame_value(symbols, *cause.finalizer) : Value()},
                 {"added_at", std::move(added_at)}}));
+  members.push_back({"recorded", symbols.context_count() != 0});
   append(members, backtrace_members(symbols, stack));
   append(members,
          {{"site_count", cause.sites.size() +
@@ -129,6 +130,14 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
 
 Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
                                 const Charging& charging, size_t limit) {
+  return diagnosis_members(profile, diagnosis,
+                           {headline_of(profile, diagnosis), evidence_of(profile, diagnosis),
+                            next_step_of(profile, diagnosis)},
+                           charging, limit);
+}
+
+Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
+                                const VerdictText& text, const Charging& charging, size_t limit) {
   const auto list = [&](const std::vector<Cause>& causes, size_t max) {
     Value::List values;
     for (const Cause& cause : std::span(causes).first(std::min<size_t>(max, causes.size()))) {
@@ -143,9 +152,9 @@ Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnos
                                 {"largest", cause_value(profile, *largest, charging)}};
   }
   return {{"verdict", name_of(diagnosis.verdict)},
-          {"headline", headline_of(profile, diagnosis)},
-          {"evidence", evidence_of(profile, diagnosis)},
-          {"next_step", unless_empty(next_step_of(profile, diagnosis))},
+          {"headline", text.headline},
+          {"evidence", text.evidence},
+          {"next_step", unless_empty(text.next_step)},
           {"cause_count", diagnosis.causes.size()},
           {"causes", list(diagnosis.causes, limit)},
           {"unproven_count", diagnosis.unproven.size()},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include "libheapbuddy/analysis/leaks/diagnosis.h"
 #include "libheapbuddy/report/value.h"
 
@@ -14,5 +15,15 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
 // The verdict with its sentences, and the lists of causes, of what may be one, and of what is none.
 Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
                                 const Charging& charging, size_t limit = SIZE_MAX);
+
+struct VerdictText {
+  std::string headline;
+  std::string evidence;
+  std::string next_step;  // may be empty
+};
+
+// The same with other sentences than a log's.
+Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnosis,
+                                const VerdictText& text, const Charging& charging, size_t limit);
 
 }  // namespace heapbuddy
