@@ -44,18 +44,26 @@ Target target_of(const std::string& operand) {
                 : writer_of(operand);
 }
 
-File connect_to(const TargetProcess& target) {
+// `log` is the one that named the process, if any. Its writer is known to be running somewhere.
+File connect_to(const TargetProcess& target, const std::string& log) {
+  const auto refuse_absent = [&] {
+    if (!log.empty()) {
+      throw Error(log +
+                  ": the program that writes it cannot be reached from here; if it is in a "
+                  "container, or another pid or network namespace, run this there");
+    }
+    target.require_running();
+    target.refuse("is not being profiled by heap-buddy; 'heap-buddy attach' can dump its heap");
+  };
   File connection = open_control_socket();
   if (!connection) throw SystemError("cannot open a socket", errno);
   const ControlAddress address(target.pid());
   if (connect(connection.descriptor(), address.get(), address.size()) != 0) {
-    target.refuse(
-        errno == EAGAIN
-            ? "has too many requests waiting"
-            : "is not being profiled by heap-buddy; 'heap-buddy attach' can dump its heap");
+    if (errno == EAGAIN) target.refuse("has too many requests waiting");
+    refuse_absent();
   }
   const std::optional<ucred> peer = peer_of(connection);
-  if (!peer || peer->pid != target.pid()) target.refuse("is not being profiled by heap-buddy");
+  if (!peer || peer->pid != target.pid()) refuse_absent();
   if (peer->uid != geteuid()) {
     target.refuse(fmt::format("belongs to user {}; only its owner can take a snapshot", peer->uid));
   }
@@ -99,8 +107,8 @@ ControlReply ask_process(const Invocation& invocation, const std::string& operan
   const Deadline deadline(invocation);
   const auto [pid, start_unix_us] = target_of(operand);
   const TargetProcess target(pid);
+  const File connection = connect_to(target, start_unix_us != 0 ? operand : "");
   target.require_running();
-  const File connection = connect_to(target);
   send_packet(
       connection, request.word,
       std::to_string(start_unix_us) + (request.argument.empty() ? "" : " " + request.argument));

@@ -36,12 +36,14 @@
   X(debug_open_image_from_memory) X(image_get_guid) X(install_assembly_load_hook)
 
 #define HEAP_BUDDY_HEAP_DUMP_FUNCTIONS(X) \
-  X(array_class_get) X(class_from_mono_type) X(class_from_name) X(class_get_element_class) \
-  X(class_get_fields) X(class_is_enum) X(field_get_data) X(field_get_flags) X(field_get_name) \
-  X(field_get_offset) X(field_get_type) X(get_corlib) X(profiler_set_gc_root_register_callback) \
+  X(array_class_get) X(class_data_size) X(class_from_mono_type) X(class_from_name) \
+  X(class_get_element_class) X(class_get_field_from_name) X(class_get_fields) X(class_is_enum) \
+  X(class_vtable) X(domain_foreach) X(domain_is_unloading) X(field_get_data) X(field_get_flags) \
+  X(field_get_name) X(field_get_offset) X(field_get_type) X(gc_collection_count) \
+  X(gc_pending_finalizers) X(get_corlib) X(profiler_set_gc_root_register_callback) \
   X(profiler_set_gc_root_unregister_callback) X(profiler_set_thread_name_callback) \
   X(profiler_set_vtable_loaded_callback) X(type_get_type) X(type_get_underlying_type) \
-  X(type_is_byref) X(type_is_reference) X(vtable_domain)
+  X(type_is_byref) X(type_is_reference) X(vtable_domain) X(vtable_get_static_field_data)
 
 #define HEAP_BUDDY_HANDLE_FUNCTIONS(X) \
   X(profiler_set_gc_handle_created_callback) X(profiler_set_gc_handle_deleted_callback)

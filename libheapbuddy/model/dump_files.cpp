@@ -7,7 +7,6 @@
 #include <map>
 #include <memory>
 
-#include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
@@ -59,9 +58,6 @@ std::string why_missing(const Profile& profile, uint64_t number) {
   if (!profile.dumps.empty()) {
     throw Error(fmt::format("{}: its heap dump {}", profile.path,
                             why_missing(profile, profile.dumps.back().number)));
-  }
-  if (const char* cause = collector_traits(profile.process).why_no_dumps) {
-    throw Error(profile.path + ": no heap dump: " + cause);
   }
   throw Error(fmt::format("{}: no heap dump; {}", profile.path,
                           profile.state == LogState::kRunning

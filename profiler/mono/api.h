@@ -20,7 +20,6 @@
 #include <type_traits>
 
 #include "libheapbuddy/format/mono_functions.h"
-#include "profiler/mono/dump_functions.h"
 
 // The only file that includes Mono's headers, and it takes only types from them. Every call goes
 // through the table `mono`, so the module has no symbol for the dynamic linker to find in Mono.
@@ -28,6 +27,7 @@
 // What Mono 6 exports without declaring it in an installed header.
 extern "C" {
 void mono_trace_init();
+void* mono_vtable_get_static_field_data(MonoVTable* vtable);
 void* mono_thread_info_attach();
 void mono_thread_info_detach();
 void* mono_threads_enter_gc_unsafe_region(void** stack_marker);
@@ -41,7 +41,6 @@ void mono_threads_exit_gc_safe_region(void* cookie, void** stack_marker);
 #define HEAP_BUDDY_ENTRIES                        \
   HEAP_BUDDY_REQUIRED_FUNCTIONS(HEAP_BUDDY_ENTRY) \
   HEAP_BUDDY_SGEN_FUNCTIONS(HEAP_BUDDY_ENTRY)     \
-  HEAP_BUDDY_DUMP_FUNCTIONS(HEAP_BUDDY_ENTRY)     \
   HEAP_BUDDY_FEATURES(HEAP_BUDDY_ENTRIES_OF)
 
 namespace heapbuddy {

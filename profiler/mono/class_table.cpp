@@ -68,6 +68,36 @@ std::vector<EnumMember> members_of(MonoClass* enumeration, const std::string& na
   return members;
 }
 
+// Constants, data in the assembly's image and thread statics have no place in either storage.
+template <class Visit>
+void for_each_stored(MonoClass* type, Visit visit) {
+  void* position = nullptr;
+  while (MonoClassField* field = mono.class_get_fields(type, &position)) {
+    const uint32_t flags = mono.field_get_flags(field);
+    if ((flags & (MONO_FIELD_ATTR_LITERAL | MONO_FIELD_ATTR_HAS_RVA)) == 0 &&
+        mono.field_get_offset(field) != UINT32_MAX) {
+      visit(field, (flags & MONO_FIELD_ATTR_STATIC) != 0);
+    }
+  }
+}
+
+// Mono gives a struct's field offsets as if it were boxed, so they include an object header.
+uint32_t offset_in_struct(MonoClassField* field) {
+  return mono.field_get_offset(field) - sizeof(MonoObject);
+}
+
+void add_reference_offsets(MonoType* type, uint32_t offset, std::vector<uint32_t>& offsets) {
+  if (type == nullptr) return;
+  if (const std::optional<Scalar> scalar = scalar_of(type)) {
+    if (scalar->type == FieldType::kReference) offsets.push_back(offset);
+    return;
+  }
+  for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool is_static) {
+    if (is_static) return;
+    add_reference_offsets(mono.field_get_type(inner), offset + offset_in_struct(inner), offsets);
+  });
+}
+
 // Lists the fields of one class, with each struct replaced by its own.
 class FieldLister {
  public:
@@ -101,9 +131,8 @@ class FieldLister {
     }
     for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool of_class) {
       if (of_class) return;
-      // Mono gives a struct's field offsets as if it were boxed, so they include an object header.
       add((name.empty() ? "" : name + ".") + mono.field_get_name(inner), mono.field_get_type(inner),
-          offset + mono.field_get_offset(inner) - sizeof(MonoObject), is_static);
+          offset + offset_in_struct(inner), is_static);
     });
   }
 
@@ -122,19 +151,6 @@ class FieldLister {
     described_.declared_types.push_back({static_cast<uint32_t>(fields_.size() - 1), name});
     if (declared != nullptr && !described_.enums.contains(name)) {
       described_.enums[name] = members_of(declared, name);
-    }
-  }
-
-  // Constants, data in the assembly's image and thread statics have no place in either storage.
-  template <class Visit>
-  static void for_each_stored(MonoClass* type, Visit visit) {
-    void* position = nullptr;
-    while (MonoClassField* field = mono.class_get_fields(type, &position)) {
-      const uint32_t flags = mono.field_get_flags(field);
-      if ((flags & (MONO_FIELD_ATTR_LITERAL | MONO_FIELD_ATTR_HAS_RVA)) == 0 &&
-          mono.field_get_offset(field) != UINT32_MAX) {
-        visit(field, (flags & MONO_FIELD_ATTR_STATIC) != 0);
-      }
     }
   }
 
@@ -213,6 +229,24 @@ ClassDescriptions ClassTable::describe() {
   }
   if (entries_.failed() || slots_.failed()) throw Error("out of memory");
   return described;
+}
+
+std::vector<uint32_t> reference_offsets_of(MonoClass* type) {
+  std::vector<uint32_t> offsets;
+  if (mono.class_get_rank(type) != 0) {
+    add_reference_offsets(mono.class_get_type(mono.class_get_element_class(type)), 0, offsets);
+  } else {
+    for (; type != nullptr; type = mono.class_get_parent(type)) {
+      for_each_stored(type, [&](MonoClassField* field, bool is_static) {
+        if (is_static) return;
+        add_reference_offsets(mono.field_get_type(field), mono.field_get_offset(field), offsets);
+      });
+    }
+  }
+  // Fields with an explicit layout may overlap.
+  std::ranges::sort(offsets);
+  offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+  return offsets;
 }
 
 std::string name_of_type(MonoType* type) {

@@ -40,6 +40,9 @@ class ClassTable {
   MappedVector<uint32_t> slots_;  // an open hash table of ids plus one
 };
 
+// Where an instance has its references, or where one element of an array has; in ascending order.
+std::vector<uint32_t> reference_offsets_of(MonoClass* type);
+
 // As dumps spell it.
 std::string name_of_type(MonoType* type);
 

@@ -15,6 +15,8 @@
 
 namespace heapbuddy {
 
+class RootRegistry;
+
 // What SGen and Boehm each do to say when a collection ended and what survived it. Nothing outside
 // asks which one is running. There is one in a process, and it is never destroyed.
 class Collector : public ManagedHeap, public ControlledRuntime {
@@ -31,9 +33,6 @@ class Collector : public ManagedHeap, public ControlledRuntime {
 
   virtual const char* name() const = 0;
 
-  // Null, or why its heap cannot be dumped.
-  virtual const char* why_no_dumps() const = 0;
-
   // Subscribes to its events.
   void start(const Parts& parts);
 
@@ -43,6 +42,15 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   virtual void on_domain_unloading() {}
   // Also on the thread that unloads, which then records the Unload.
   virtual void on_domain_unloaded();
+
+  // Only in a run that can take dumps. An unload is told before any later dump.
+  virtual void remember_vtable(MonoVTable* /*vtable*/) {}
+  virtual void forget_vtables_of(MonoDomain* /*domain*/) {}
+  // Shows one major collection to `observer`. On a thread that Mono knows. Throws an Error.
+  virtual void collect_for_dump(const char* reason, HeapObserver& observer,
+                                RootRegistry& /*roots*/) {
+    force_major_collection(reason, &observer);
+  }
 
   // On a thread that Mono knows. `reason` is a literal.
   static void force_major_collection(const char* reason, HeapObserver* observer = nullptr);

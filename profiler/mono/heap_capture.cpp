@@ -81,11 +81,12 @@ void HeapCapture::on_object(const WorldStopped& /*stopped*/, MonoObject* object,
     touched_pages_.for_each_part(
         contents, [&](uint64_t offset, Bytes part) { writer_.add_contents(offset, part); });
   }
-  if (type == ephemeron_array_) add_ephemerons(reinterpret_cast<MonoArray*>(object));
+  if (type == ephemeron_array_ && references.empty())
+    add_ephemerons(reinterpret_cast<MonoArray*>(object));
 }
 
-// Mono's walk reports no references for a ConditionalWeakTable's array. An entry whose key has died
-// has no value.
+// SGen's walk reports no references for a ConditionalWeakTable's array, while to Boehm they are
+// ordinary ones. An entry whose key has died has no value.
 void HeapCapture::add_ephemerons(MonoArray* table) {
   struct Entry {
     MonoObject* key;

@@ -19,8 +19,8 @@ enum PseudoSlot : uint8_t {
   kLastPseudoSlot = 15,
 };
 
-// Is shown the outcome of one requested major collection under SGen, from inside its pause, in the
-// order of these functions. Addresses are final.
+// Is shown the outcome of one requested major collection, from inside its pause, in the order of
+// these functions; but roots may come at any time. Addresses are final.
 class HeapObserver {
  public:
   virtual ~HeapObserver() = default;

@@ -20,8 +20,12 @@ void MonoHeapSource::start(Dumper& dumper) {
   dumper_ = &dumper;
   MonoProfilerHandle handle = mono.profiler_create(nullptr);
   follow_roots(handle);
-  unloads_.start(
-      [this](MonoDomain* domain) { outside_pauses([&] { roots_.on_domain_unloaded(domain); }); });
+  unloads_.start([this](MonoDomain* domain) {
+    outside_pauses([&] {
+      roots_.on_domain_unloaded(domain);
+      parts_.collector.forget_vtables_of(domain);
+    });
+  });
   if (parts_.settings.dump_at_exit) follow_aborts(handle);
 }
 
@@ -44,7 +48,10 @@ void MonoHeapSource::follow_roots(MonoProfilerHandle handle) {
     outside_pauses([&] { running_->roots_.on_unregistered(reinterpret_cast<uintptr_t>(start)); });
   });
   mono.profiler_set_vtable_loaded_callback(handle, [](MonoProfiler*, MonoVTable* vtable) {
-    outside_pauses([&] { running_->thread_statics_.on_vtable_loaded(vtable); });
+    outside_pauses([&] {
+      running_->parts_.collector.remember_vtable(vtable);
+      running_->thread_statics_.on_vtable_loaded(vtable);
+    });
   });
   mono.profiler_set_thread_name_callback(
       handle, [](MonoProfiler*, uintptr_t thread, const char* name) {
@@ -73,7 +80,8 @@ void MonoHeapSource::shut_down_dumper() {
 
 std::optional<DumpMoment> MonoHeapSource::write_heap(DumpWriter& writer, const char* trigger,
                                                      const WithRuntime& with_runtime) {
-  RecordedCapture capture(writer, roots_, parts_.clock, parts_.settings.dump_content_bytes);
+  RecordedCapture capture(writer, parts_.collector, roots_, parts_.clock,
+                          parts_.settings.dump_content_bytes);
   if (!unloads_.hold_off([&] { return with_runtime([&] { capture.collect(trigger); }); }))
     return std::nullopt;
   capture.write_descriptions();

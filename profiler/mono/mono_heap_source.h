@@ -21,7 +21,7 @@ class MonoHeapSource final : public HeapSource {
     const Process& process;
     const RunClock& clock;
     Health& health;
-    const Collector& collector;
+    Collector& collector;
   };
 
   explicit MonoHeapSource(const Parts& parts) : parts_(parts) {}
@@ -32,8 +32,7 @@ class MonoHeapSource final : public HeapSource {
   void shut_down_dumper();
 
   const char* why_no_dumps() const override {
-    const char* const cause = parts_.collector.why_no_dumps();
-    return cause != nullptr ? cause : runtime_support().why_without(Feature::kDumps);
+    return runtime_support().why_without(Feature::kDumps);
   }
   std::optional<DumpMoment> write_heap(DumpWriter& writer, const char* trigger,
                                        const WithRuntime& with_runtime) override;

@@ -1,19 +1,17 @@
 #include "profiler/mono/recorded_capture.h"
 
-#include "profiler/mono/collector.h"
-
 namespace heapbuddy {
 
-RecordedCapture::RecordedCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
-                                 uint64_t max_content_bytes)
-    : HeapCapture(writer, clock, max_content_bytes), roots_(roots) {
+RecordedCapture::RecordedCapture(DumpWriter& writer, Collector& collector, RootRegistry& roots,
+                                 const RunClock& clock, uint64_t max_content_bytes)
+    : HeapCapture(writer, clock, max_content_bytes), collector_(collector), roots_(roots) {
   roots_.keep_history(true);
 }
 
 RecordedCapture::~RecordedCapture() { roots_.keep_history(false); }
 
 void RecordedCapture::observe_collection(const char* reason) {
-  Collector::force_major_collection(reason, this);
+  collector_.collect_for_dump(reason, *this, roots_);
 }
 
 void RecordedCapture::on_roots(const WorldStopped& /*stopped*/,

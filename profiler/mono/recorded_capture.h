@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "profiler/mono/collector.h"
 #include "profiler/mono/heap_capture.h"
 
 namespace heapbuddy {
@@ -10,8 +11,8 @@ namespace heapbuddy {
 // A dump of a run that is being recorded: its roots were announced, and its objects have origins.
 class RecordedCapture final : public HeapCapture {
  public:
-  RecordedCapture(DumpWriter& writer, RootRegistry& roots, const RunClock& clock,
-                  uint64_t max_content_bytes);
+  RecordedCapture(DumpWriter& writer, Collector& collector, RootRegistry& roots,
+                  const RunClock& clock, uint64_t max_content_bytes);
   ~RecordedCapture() override;
 
  private:
@@ -26,6 +27,7 @@ class RecordedCapture final : public HeapCapture {
   void on_walk_finished(const WorldStopped& stopped, const ObjectTracker& tracker,
                         const Usage& usage) override;
 
+  Collector& collector_;
   RootRegistry& roots_;
   uint64_t roots_version_ = 0;
 };

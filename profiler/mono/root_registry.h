@@ -17,11 +17,13 @@ struct RegisteredRange {
   MonoVTable* statics = nullptr;  // whose they are
 };
 
-// What Mono has said that its roots are. A pause cannot read the tables, as a suspended thread may
-// be changing them; it notes their version, and they are read afterwards as they were then.
-// Nothing here calls into Mono under the lock, and only version() is for a pause.
+// What Mono has said that its roots are. A suspended thread may be changing the tables, so a pause
+// either notes their version, and they are read afterwards as they were then, or takes the lock
+// before it stops the world. Nothing here calls into Mono under the lock.
 class RootRegistry {
  public:
+  using Lock = std::unique_lock<std::mutex>;
+
   void on_registered(uintptr_t start, uintptr_t bytes, MonoGCRootSource source, const void* key,
                      const char* name);
   void on_unregistered(uintptr_t start);
@@ -29,6 +31,12 @@ class RootRegistry {
   void on_domain_unloaded(MonoDomain* domain);
 
   uint64_t version() const { return version_; }
+
+  Lock lock() { return Lock(lock_); }
+  template <class Visit>
+  void for_each(const Lock& /*locked*/, const Visit& visit) const {
+    for (const auto& [start, entry] : entries_) visit(entry.range);
+  }
 
   // While history is kept, ranges_at() can answer for any version since it began.
   void keep_history(bool keep);

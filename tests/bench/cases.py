@@ -23,7 +23,7 @@ KILLED_AFTER_SECONDS = 3.5
 @dataclass(frozen=True)
 class Mode:
     options: tuple[str, ...] = ()
-    runtime: str = "mono"
+    runtime: tuple[str, ...] = ("mono",)
     is_killed: bool = False
     names_holders: bool = True
 
@@ -34,7 +34,8 @@ MODES = {
     "collecting": Mode(COLLECTING),
     "sampled": Mode(("--sample=16k",)),
     "killed": Mode(is_killed=True, names_holders=False),
-    "boehm": Mode(runtime="mono-boehm", names_holders=False),
+    "boehm": Mode(runtime=("mono-boehm",)),
+    "incremental": Mode(runtime=("env", "GC_ENABLE_INCREMENTAL=1", "mono-boehm")),
 }
 
 
@@ -63,7 +64,7 @@ def outcome_of(answer: Any, expected: list[list[str]], names_holders: bool) -> s
 
 
 def record(log: Path, mode: Mode, program: list[str]) -> None:
-    command = ["heap-buddy", "run", "-o", str(log), *mode.options, "--", mode.runtime, *program]
+    command = ["heap-buddy", "run", "-o", str(log), *mode.options, "--", *mode.runtime, *program]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
         if mode.is_killed:
             time.sleep(KILLED_AFTER_SECONDS)

@@ -1,5 +1,6 @@
 // Plants objects behind each kind of root, prints "planted", then obeys lines of input:
 // "more" subscribes 50 new receipts and drops the orders; "grow N" keeps N megabytes more.
+// "disguise" keeps the addresses of ten objects as numbers.
 // Its finalizer thread stays blocked, unless it has an argument.
 using System;
 using System.Collections.Concurrent;
@@ -70,6 +71,9 @@ class Finalizable {
   }
 }
 
+[StructLayout(LayoutKind.Sequential)] class Disguised { public int Number; }
+struct Mixed { public object Reference; public IntPtr Address; }
+
 class FailureLog { public readonly List<Exception> Failures = new List<Exception>(); }
 
 static class Roots {
@@ -86,6 +90,7 @@ static class Roots {
   public static ConditionalWeakTable<TableKey, object> Table;
   public static FailureLog Log;
   public static long Counter;
+  public static Mixed[] Addresses;
   public static readonly List<byte[]> Ballast = new List<byte[]>();
   [ThreadStatic] public static object PerThread;
 }
@@ -134,6 +139,15 @@ static class HeldObjects {
     Roots.Table.Add(new TableKey(), new OfDeadKey());
   }
 
+  static void Disguise() {
+    Roots.Addresses = new Mixed[10];
+    for (int i = 0; i < 10; i++) {
+      GCHandle handle = GCHandle.Alloc(new Disguised { Number = i }, GCHandleType.Pinned);
+      Roots.Addresses[i] = new Mixed { Reference = Roots.Key, Address = handle.AddrOfPinnedObject() - 16 };
+      handle.Free();
+    }
+  }
+
   // A thread that has ended leaves no stale word on a stack.
   static void OnPassingThread(ThreadStart work) {
     var thread = new Thread(work);
@@ -175,7 +189,9 @@ static class HeldObjects {
     if (arguments.Length > 0) Finalizable.Unblocked.Set();
     Console.WriteLine("planted");
     for (string line; (line = Console.ReadLine()) != null;) {
-      if (line == "more") {
+      if (line == "disguise") {
+        OnPassingThread(Disguise);
+      } else if (line == "more") {
         OnPassingThread(() => Subscribe(50));
         Roots.Orders = null;
       } else {

@@ -29,6 +29,7 @@ enum class Shape {
   kChain,
   kWeakReferences,
   kWeakTable,
+  kStrongTable,  // a ConditionalWeakTable under a collector that has no ephemerons
   kHandles,
   kInterned,
   kFinalizerQueue,

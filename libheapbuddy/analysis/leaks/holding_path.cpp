@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -114,6 +115,9 @@ class PathBuilder {
     if (steps_.size() > kMaxSteps) {
       steps_.erase(steps_.begin() + 3, steps_.end() - (kMaxSteps - 4));
       steps_.insert(steps_.begin() + 3, "...");
+    }
+    if (shape_ == Shape::kWeakTable && !collector_traits(graph_.process).has_ephemerons) {
+      shape_ = Shape::kStrongTable;
     }
     const bool is_root_the_cause =
         root_shape_ == Shape::kThreadLocal || root_shape_ == Shape::kFinalizerQueue ||

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/report/backtrace_fields.h"
 
 namespace heapbuddy {
@@ -23,9 +24,11 @@ Report start_heap_report(const HeapGraph& graph) {
   if (!graph.is_of_recorded_run()) report.notes.emplace_back(kNoOriginsNote);
   if (graph.process.sample_bytes != 0) {
     report.notes.push_back(fmt::format(
-        "The run took one sample per {} allocated. The dump has every object, but only the sampled "
+        "The run took one sample per {} allocated. The dump has every object{}, but only the "
+        "sampled "
         "ones have an allocation site and an age.",
-        format_bytes(graph.process.sample_bytes)));
+        format_bytes(graph.process.sample_bytes),
+        collector_traits(graph.process).has_heap_walk ? "" : " that the program can reach"));
   }
   if (graph.dangling_references != 0) {
     report.notes.push_back(fmt::format("{} led to no object of the dump.",

@@ -8,7 +8,6 @@
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/collector_traits.h"
 
 namespace heapbuddy {
 namespace {
@@ -54,6 +53,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
     {"weak_table",
      "This table's keys stay alive, and so do their values. Remove the entries, or let go of the "
      "keys."},
+    {"strong_table",
+     "Under Boehm a ConditionalWeakTable never frees a key or a value. Remove each entry when its "
+     "key is done with, and check that the values do not grow."},
     {"handles", "GC handles keep these alive. Free each handle when its object is done with."},
     {"interned", "Interned strings are never freed. Do not call String.Intern on input."},
     {"finalizer_queue",
@@ -197,7 +199,6 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
 
 std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
   const bool is_running = profile.state == LogState::kRunning;
-  const bool can_dump = collector_traits(profile.process).why_no_dumps == nullptr;
   const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
   switch (diagnosis.obstacle) {
     case Obstacle::kMissedCollections:
@@ -213,18 +214,13 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kNoMajor:
     case Obstacle::kTooFewMajors:
     case Obstacle::kFreedUnexamined:
-      return is_running && can_dump
-                 ? snapshot
-                 : "Record again with collect-every= at a tenth of the run's length.";
+      return is_running ? snapshot
+                        : "Record again with collect-every= at a tenth of the run's length.";
     case Obstacle::kNone: break;
   }
   if (diagnosis.causes.empty() || diagnosis.causes.front().dump ||
       diagnosis.causes.front().kind != CauseKind::kManaged) {
     return "";
-  }
-  if (!can_dump) {
-    return fmt::format("The holders are unknown: {}.",
-                       collector_traits(profile.process).why_no_dumps);
   }
   if (is_running) return "A heap dump names the holders. " + snapshot;
   return "A heap dump names the holders: take one with 'heap-buddy snapshot' while the program is "

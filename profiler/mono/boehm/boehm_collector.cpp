@@ -3,17 +3,12 @@
 #include <utility>
 
 #include "profiler/mono/api.h"
+#include "profiler/mono/boehm/suspension.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr int kReclaimEnd = 4;  // of Boehm's GC_EventType
-
-bool is_marked(uint64_t address) {
-  // A block with no survivors has been released already, and has no marks to read.
-  void* const object = reinterpret_cast<void*>(address);
-  return mono.GC_base(object) == object && mono.GC_is_marked(object) != 0;
-}
 
 bool can_follow_incremental_mode() {
   return mono.GC_set_on_collection_event != nullptr && mono.GC_gc_no != nullptr &&
@@ -31,16 +26,21 @@ BoehmCollector::BoehmCollector() {
   }
 }
 
-const char* BoehmCollector::why_no_dumps() const {
-  return "heap dumps need SGen, and this Mono uses Boehm";
-}
-
 // Boehm goes on suspending a thread that has detached from Mono, and waits for ever if it cannot.
 void BoehmCollector::allow_lasting_signals(sigset_t& blocked) const {
-  sigdelset(&blocked,
-            mono.GC_get_suspend_signal != nullptr ? mono.GC_get_suspend_signal() : SIGPWR);
-  sigdelset(&blocked,
-            mono.GC_get_thr_restart_signal != nullptr ? mono.GC_get_thr_restart_signal() : SIGXCPU);
+  sigdelset(&blocked, suspend_signal());
+  sigdelset(&blocked, restart_signal());
+}
+
+void BoehmCollector::collect_for_dump(const char* reason, HeapObserver& observer,
+                                      RootRegistry& roots) {
+  // This saves the callers' registers in this frame, above the tracer.
+  __builtin_unwind_init();
+  HeapTracer tracer(observer, roots, layouts_);
+  tracer_ = &tracer;
+  force_major_collection(reason, &observer);
+  tracer_ = nullptr;
+  tracer.require_complete();
 }
 
 void BoehmCollector::subscribe() {
@@ -71,6 +71,7 @@ void BoehmCollector::on_root_domain_loading() {
 
 void BoehmCollector::on_event(MonoProfilerGCEvent event) {
   PauseAccounting& pauses = parts_->pauses;
+  HeapTracer* const tracer = own_tracer();
   switch (event) {
     case MONO_GC_EVENT_START:
       is_announced_ = monos_handler_ == nullptr;
@@ -83,10 +84,22 @@ void BoehmCollector::on_event(MonoProfilerGCEvent event) {
       }
       if (!std::exchange(has_begun_, true)) pauses.begin_pause();
       if (monos_handler_ != nullptr) number_at_stop_ = *mono.GC_gc_no;
+      // A requested collection first finishes any that is in progress.
+      if (tracer != nullptr && !was_interrupted_) tracer->on_stopping();
       on_stopping();
       break;
-    case MONO_GC_EVENT_POST_STOP_WORLD: pauses.on_stopped(world_stopped()); break;
-    case MONO_GC_EVENT_PRE_START_WORLD: pauses.on_restarting(); break;
+    case MONO_GC_EVENT_POST_STOP_WORLD:
+      if (tracer != nullptr) tracer->on_stopped();
+      pauses.on_stopped(world_stopped());
+      break;
+    case MONO_GC_EVENT_PRE_START_WORLD:
+      if (tracer != nullptr && pauses.is_open() && has_finished_marking() &&
+          (monos_handler_ == nullptr || *mono.GC_is_full_gc != 0)) {
+        pauses.charge_to_profiler(
+            [&] { tracer->on_marked(world_stopped(), parts_->accounting.accountants.epoch()); });
+      }
+      pauses.on_restarting();
+      break;
     case MONO_GC_EVENT_POST_START_WORLD:
       on_restarted();
       on_marking_stopped();
@@ -99,8 +112,12 @@ void BoehmCollector::on_event(MonoProfilerGCEvent event) {
   }
 }
 
-// Boehm counts a collection once its marking is complete. Marking that ran out of time goes on
-// beside the program, and ends in a later stop.
+// Boehm counts a collection once its marking is complete.
+bool BoehmCollector::has_finished_marking() const {
+  return monos_handler_ == nullptr || *mono.GC_gc_no != number_at_stop_;
+}
+
+// Marking that ran out of time goes on beside the program, and ends in a later stop.
 void BoehmCollector::on_marking_stopped() {
   if (monos_handler_ == nullptr) {
     // Creating the root domain collects before our handler is in place, and before any object is.
@@ -108,7 +125,8 @@ void BoehmCollector::on_marking_stopped() {
     return;
   }
   is_full_ = *mono.GC_is_full_gc != 0;
-  if (*mono.GC_gc_no != number_at_stop_) return;
+  if (has_finished_marking()) return;
+  if (HeapTracer* tracer = own_tracer()) tracer->unlock();
   if (is_full_) parts_->pauses.begin_marking(world_stopped());
   was_interrupted_ = true;
   has_begun_ = false;
@@ -118,6 +136,7 @@ void BoehmCollector::on_marking_stopped() {
 void BoehmCollector::on_reclaimed() {
   const WorldStopped stopped = world_stopped();
   PauseAccounting& pauses = parts_->pauses;
+  HeapTracer* const tracer = own_tracer();
   Collection reported;
   reported.kind = is_full_ ? CollectionKind::kMajor : CollectionKind::kMinor;
   reported.concurrent = std::exchange(was_interrupted_, false) && is_full_;
@@ -131,9 +150,11 @@ void BoehmCollector::on_reclaimed() {
       };
       if (is_full_) tracker.update_old(stopped, false, if_marked(Survival::Kind::kUnchanged));
       tracker.update_young(stopped, if_marked(Survival::Kind::kPromoted));
+      if (tracer != nullptr) tracer->on_reclaimed(stopped, tracker, parts_->accounting.usage());
     });
     end_collection(stopped, reported);
   }
+  if (tracer != nullptr) tracer->unlock();
   has_begun_ = false;
   end_pause();
 }

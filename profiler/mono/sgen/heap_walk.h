@@ -1,7 +1,7 @@
 #pragma once
 
 #include "profiler/mono/heap_observer.h"
-#include "profiler/mono/sgen/address_set.h"
+#include "profiler/support/address_set.h"
 
 // Mono's walk of SGen's heap. It is valid from the end of a collection until the world restarts.
 namespace heapbuddy {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "libheapbuddy/base/mapped_vector.h"
-#include "profiler/mono/sgen/address_set.h"
+#include "profiler/support/address_set.h"
 
 namespace heapbuddy {
 

@@ -22,7 +22,6 @@ namespace heapbuddy {
 class SgenCollector final : public Collector {
  public:
   const char* name() const override { return kSgenName; }
-  const char* why_no_dumps() const override { return nullptr; }
 
   void on_runtime_initialized() override { phases_.find_counters(); }
   void on_domain_unloading() override { ++unloading_domains_; }

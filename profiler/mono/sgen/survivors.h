@@ -3,10 +3,10 @@
 #include <optional>
 
 #include "profiler/accounting/object_tracker.h"
-#include "profiler/mono/sgen/address_set.h"
 #include "profiler/mono/sgen/mark_bit_check.h"
 #include "profiler/mono/sgen/mark_bits.h"
 #include "profiler/mono/sgen/moves.h"
+#include "profiler/support/address_set.h"
 
 namespace heapbuddy {
 

@@ -147,10 +147,11 @@ TEST(Causes, EstimatesAreLabelled) {
   EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "Ticket, about +");
 }
 
-TEST(Causes, BoehmGivesTheSiteWithoutTheHolder) {
+TEST(Causes, BoehmNamesTheHoldersToo) {
   const Value answer = answer_for("two-holders", {}, "mono-boehm");
-  ASSERT_EQ(answer["causes"].list().size(), 1);
-  EXPECT_EQ(answer["causes"].list()[0]["objects"].count(), 3000);
+  EXPECT_EQ(answer["causes"].list().size(), 2);
+  EXPECT_EQ(cause_held_by(answer, "Leaks.left[*]")["objects"].count(), 2000);
+  EXPECT_EQ(cause_held_by(answer, "Leaks.right[*]")["objects"].count(), 1000);
 }
 
 TEST(Causes, ACompilersWorkingSetIsNoLeak) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <csignal>
 #include "libheapbuddy/analysis/heap/holders.h"
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/model/dump_files.h"
@@ -40,32 +41,34 @@ std::string dump_of_held_objects(const std::string& options = "out.log") {
   return dump;
 }
 
+std::map<std::string, Paths> planted_paths() {
+  return {{"Receipt", {{kToReceipts, 200}}},
+          {"InBase", {{"static Roots.Owner -> Owner.Inherited", 1}}},
+          {"InStructField", {{"static Roots.Owner -> Owner.Outer.Inner.Target", 1}}},
+          {"InStructArray", {{"static Roots.Owner -> Owner.Slots[*].Inner.Target", 300}}},
+          {"InStaticStruct", {{"static Roots.Struct.Inner.Target", 1}}},
+          {"InGrid", {{"static Roots.Grid[*]", 1}}},
+          {"InList", {{"static Roots.List -> List<InList>[*]", 40}}},
+          {"AsKey", {{"static Roots.Map -> Dictionary<AsKey,AsValue>[*].key", 40}}},
+          {"AsValue", {{"static Roots.Map -> Dictionary<AsKey,AsValue>[*].value", 40}}},
+          {"InConcurrent",
+           {{"static Roots.Shared -> ConcurrentDictionary<Int32,InConcurrent>[*].value", 40}}},
+          {"InChain",
+           {{"static Roots.Chain -> Link.Cargo", 1},
+            {"static Roots.Chain -> (Link.Next)+ -> Link.Cargo", 99}}},
+          {"OnStack", {{"stack of \"Keeper\" (conservative)", 1}}},
+          {"InThreadStatic", {{"thread static of \"Keeper\"", 1}}},
+          {"ByHandle", {{"GC handle", 7}}},
+          {"Pinned", {{"pinned GC handle", 3}}},
+          {"BehindFinalizer", {{"finalizer queue -> Finalizable.Cargo", 5}}},
+          {"OfLiveKey", {{"static Roots.Key -> TableKey as ConditionalWeakTable key", 1}}},
+          {"OfDeadKey", {}},
+          {"OnlyWeak", {}}};
+}
+
 void expect_every_root_named(const std::string& dump) {
   const Value why = json_report({"why", dump, ""});
-  const std::map<std::string, Paths> planted = {
-      {"Receipt", {{kToReceipts, 200}}},
-      {"InBase", {{"static Roots.Owner -> Owner.Inherited", 1}}},
-      {"InStructField", {{"static Roots.Owner -> Owner.Outer.Inner.Target", 1}}},
-      {"InStructArray", {{"static Roots.Owner -> Owner.Slots[*].Inner.Target", 300}}},
-      {"InStaticStruct", {{"static Roots.Struct.Inner.Target", 1}}},
-      {"InGrid", {{"static Roots.Grid[*]", 1}}},
-      {"InList", {{"static Roots.List -> List<InList>[*]", 40}}},
-      {"AsKey", {{"static Roots.Map -> Dictionary<AsKey,AsValue>[*].key", 40}}},
-      {"AsValue", {{"static Roots.Map -> Dictionary<AsKey,AsValue>[*].value", 40}}},
-      {"InConcurrent",
-       {{"static Roots.Shared -> ConcurrentDictionary<Int32,InConcurrent>[*].value", 40}}},
-      {"InChain",
-       {{"static Roots.Chain -> Link.Cargo", 1},
-        {"static Roots.Chain -> (Link.Next)+ -> Link.Cargo", 99}}},
-      {"OnStack", {{"stack of \"Keeper\" (conservative)", 1}}},
-      {"InThreadStatic", {{"thread static of \"Keeper\"", 1}}},
-      {"ByHandle", {{"GC handle", 7}}},
-      {"Pinned", {{"pinned GC handle", 3}}},
-      {"BehindFinalizer", {{"finalizer queue -> Finalizable.Cargo", 5}}},
-      {"OfLiveKey", {{"static Roots.Key -> TableKey as ConditionalWeakTable key", 1}}},
-      {"OfDeadKey", {}},
-      {"OnlyWeak", {}}};
-  for (const auto& [type, paths] : planted) EXPECT_EQ(paths_of(why, type), paths) << type;
+  for (const auto& [type, paths] : planted_paths()) EXPECT_EQ(paths_of(why, type), paths) << type;
   EXPECT_EQ(why["no_path_objects"].count(), 0U);
   EXPECT_TRUE(row_where(why, "type", "OnStack")["conservative"].truth());
 
@@ -79,6 +82,49 @@ TEST(Why, NamesEachKindOfRoot) {
   ASSERT_EQ(std::remove("out.log"), 0) << "a dump needs no log";
   expect_every_root_named(dump);
   EXPECT_CONTAINS(read_file(dump), std::string("s\0e\0c\0r\0e\0t", 11));
+}
+
+TEST(Why, NamesEachKindOfRootUnderBoehm) {
+  std::map<std::string, Paths> planted = planted_paths();
+  planted["Pinned"] = {{"GC handle", 3}};
+  planted["OfLiveKey"] = planted["OfDeadKey"] = {
+      {"static Roots.Table -> ConditionalWeakTable<TableKey,Object>.data[*].value", 1}};
+  for (const auto& [options, mode] : {std::pair{"out.log", "USUAL=1"},
+                                      {"incremental.log", "GC_ENABLE_INCREMENTAL=1"},
+                                      {"sampled.log,sample=1m", "USUAL=1"}}) {
+    HeldObjects app(options, {mode}, "mono-boehm");
+    const std::string dump = app.snapshot();
+    // Boehm's shutdown takes seconds.
+    app.send_signal(SIGKILL);
+    const Value why = json_report({"why", dump, ""});
+    for (const auto& [type, paths] : planted) {
+      if (why["sampled"].truth() && type == "BehindFinalizer") continue;
+      EXPECT_EQ(paths_of(why, type), paths) << type << " in " << options;
+    }
+  }
+  const Value retained = json_report({"retained", "out.log"});
+  EXPECT_EQ(row_where(retained, "type", "Receipt")["retained_bytes"].count(),
+            200 * (kReceiptBytes + kLinesBytes));
+  uint64_t live_bytes = 0;
+  const Value types =
+      json_report({"types", "out.log", "--gc", std::to_string(retained["gc"].count())});
+  for (const Value& type : types["rows"].list()) live_bytes += type["live_bytes"].count();
+  EXPECT_EQ(retained["heap_bytes"].count(), live_bytes);
+  EXPECT_CONTAINS(text_report({"inspect", "out.log", "Owner"}), "secret");
+  EXPECT_EQ(
+      row_where(json_report({"waste", "out.log"}), "kind", "duplicate_strings")["wasted_bytes"]
+          .count(),
+      39U * 10024);
+}
+
+// Boehm takes any word of a struct array with references for one, and Mono's layouts do not.
+TEST(Why, ShowsWhatBoehmKeepsWithoutARoot) {
+  HeldObjects app("out.log", {}, "mono-boehm");
+  app.obey("disguise");
+  const Value why = json_report({"why", app.snapshot(), "Disguised"});
+  app.send_signal(SIGKILL);
+  EXPECT_EQ(paths_of(why, "Disguised"), (Paths{{"no path from a root", 10}}));
+  EXPECT_EQ(why["no_path_objects"].count(), 10U);
 }
 
 TEST(Why, NeedsNoContents) {

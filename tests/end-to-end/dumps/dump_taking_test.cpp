@@ -216,15 +216,18 @@ TEST(Snapshot, DoesNotTrustASocketNamedForAnotherProcess) {
   expect_refusal({"snapshot", std::to_string(unprofiled.pid())}, "is not being profiled");
 }
 
-TEST(Snapshot, SaysThatBoehmHasNoDumps) {
-  Child app(profiled("out.log,dump=exit", {program("DumpStress"), "busy", "0"}, "mono-boehm"),
-            module_environment());
-  app.await_output("busy");
-  expect_refusal({"snapshot", "out.log"}, "heap dumps need SGen");
-  const Outcome outcome = app.wait();
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_CONTAINS(outcome.err, "heap dumps need SGen");
-  expect_refusal({"retained", "out.log"}, "dumps need SGen");
+TEST(DumpEvery, TracesBoehmsHeapWhileThreadsAndDomainsComeAndGo) {
+  for (const auto& [mode, scenario] :
+       {std::pair{"GC_ENABLE_INCREMENTAL=1", "busy"}, {"USUAL=1", "unload"}}) {
+    const Outcome outcome = run(
+        profiled("out.log,dump-every=20ms,dump=exit",
+                 {program("DumpStress"), scenario, scenario == std::string("busy") ? "300" : "20"},
+                 "mono-boehm"),
+        module_environment() + Words{mode});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expect_sound_dumps(2);
+    for (const std::string& file : files_like("out.log*")) std::remove(file.c_str());
+  }
 }
 
 }  // namespace

@@ -24,8 +24,9 @@ TEST(Pauses, TheModuleNeverCallsMallocInOne) {
     EXPECT_EQ(mallocs_in_pauses("profiler-heap-buddy", ",dump=exit,trace=move+free", arguments),
               "0 mallocs in pauses\n");
   }
-  EXPECT_EQ(mallocs_in_pauses("profiler-heap-buddy", "", {program("Known")}, "mono-boehm"),
-            "0 mallocs in pauses\n");
+  EXPECT_EQ(
+      mallocs_in_pauses("profiler-heap-buddy", ",dump=exit", {program("Known")}, "mono-boehm"),
+      "0 mallocs in pauses\n");
 }
 
 TEST(Pauses, ALibraryThatDoesIsCaught) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "libheapbuddy/base/mapped_vector.h"
@@ -23,6 +24,19 @@ class AddressSet {
       return false;
     }
     return (word_of(address) & bit_of(address)) != 0;
+  }
+
+  // Calls `visit(address)` for each, in ascending order within a region.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto [region, bitmap] : index_) {
+      if (region == 0) continue;
+      uint64_t start = region << kRegionBits;
+      for (uint64_t word : bitmaps_[bitmap]) {
+        for (; word != 0; word &= word - 1) visit(start + uint64_t{8} * std::countr_zero(word));
+        start += uint64_t{8} * 64;
+      }
+    }
   }
 
   uint64_t size() const { return size_; }

@@ -1,4 +1,4 @@
-#include "profiler/mono/sgen/address_set.h"
+#include "profiler/support/address_set.h"
 
 #include <algorithm>
 
