@@ -11,6 +11,19 @@ class Other { public long A = 1, B = 2; }
 class Tree { public Tree Left, Right; }
 struct Deeper<T> { }
 
+unsafe struct Page { public fixed byte Bytes [5000]; }
+
+// Passes a call on to a third domain, as a web server or a test runner does.
+class Relay : MarshalByRefObject {
+	public static Relay InNewDomain ()
+	{
+		return (Relay) AppDomain.CreateDomain ("relay").CreateInstanceAndUnwrap (typeof (Relay).Assembly.FullName, "Relay");
+	}
+
+	public void PassOn (long objects) { InNewDomain ().Work (objects); }
+	public void Work (long objects) { Workloads.Nest<int> (20, objects); }
+}
+
 static class Workloads {
 	public static object Sink;
 	static List<object> kept;
@@ -22,7 +35,7 @@ static class Workloads {
 
 	// Each instantiation is a method of its own, so these calls are not folded as recursion.
 	[MethodImpl (MethodImplOptions.NoInlining)]
-	static int Nest<T> (int depth, long objects)
+	public static int Nest<T> (int depth, long objects)
 	{
 		if (depth > 1)
 			return Nest<Deeper<T>> (depth - 1, objects) + 1;
@@ -47,6 +60,40 @@ static class Workloads {
 			thread.Join ();
 		Console.WriteLine (watch.Elapsed.TotalSeconds.ToString (System.Globalization.CultureInfo.InvariantCulture));
 	}
+
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static unsafe int BeneathLargeFrame (long objects)
+	{
+		Page page;
+		page.Bytes [0] = 1;
+		return Nest<int> (20, objects) + page.Bytes [0];
+	}
+
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static int Fail<T> (int depth)
+	{
+		if (depth == 0)
+			throw new InvalidOperationException ();
+		return Fail<Deeper<T>> (depth - 1) + 1;
+	}
+
+	// Each exception passes five frames, a filter and a finally block, which both allocate.
+	static void Throws (long exceptions)
+	{
+		for (long i = 0; i < exceptions; i++) {
+			try {
+				try {
+					Fail<int> (5);
+				} finally {
+					First ();
+				}
+			} catch (InvalidOperationException) when (Second () != null) {
+			}
+		}
+	}
+
+	// One call for each object, and none returns before the last.
+	static Tree Descend (long depth) { return new Tree { Left = depth == 0 ? null : Descend (depth - 1) }; }
 
 	static Tree Grow (int depth)
 	{
@@ -158,6 +205,10 @@ static class Workloads {
 		switch (arguments [0]) {
 		case "loop": Loop (first, (int) second); break;
 		case "tree": for (long i = 0; i < second; i++) Sink = Grow ((int) first); break;
+		case "recursion": for (long i = 0; i < second; i++) Sink = Descend (first); break;
+		case "large-frame": BeneathLargeFrame (first); break;
+		case "domains": Relay.InNewDomain ().PassOn (first); break;
+		case "throws": Throws (first); break;
 		case "pool": Pool (first, second); break;
 		case "retain": Retain (first, second); break;
 		case "interned": Interned (first, second); break;

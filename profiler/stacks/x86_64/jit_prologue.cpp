@@ -8,8 +8,8 @@
 namespace heapbuddy::x86_64 {
 namespace {
 
-// From this size on, Mono reserves a frame a page at a time, in a loop that is not read here.
-constexpr uint32_t kProbedFrameBytes = 0x1000;
+// Mono reserves a large frame a page at a time, and touches each page.
+constexpr uint32_t kProbedBytes = 0x1000;
 
 bool consume(Bytes& code, std::initializer_list<uint8_t> instruction) {
   if (code.size() < instruction.size() ||
@@ -40,24 +40,48 @@ std::optional<uint32_t> consume_store(Bytes& code, uint8_t register_number) {
   return std::nullopt;
 }
 
+// sub rsp, 0x1000; test [rsp], rsp
+bool consume_probe(Bytes& code) {
+  return consume(code, {0x48, 0x81, 0xec, 0, 0x10, 0, 0, 0x48, 0x85, 0x24, 0x24});
+}
+
+// The frame's size in bytes. Up to ten pages are probed one by one, and more in a loop.
+std::optional<uint64_t> consume_reservation(Bytes& code) {
+  uint64_t pages = 0;
+  if (consume(code, {0xb8})) {  // mov eax, N
+    pages = consume_operand(code, 4).value_or(0);
+    // sub rax, 1; cmp rax, 0; jne to the probe
+    if (pages == 0 || !consume_probe(code) ||
+        !consume(code, {0x48, 0x83, 0xe8, 1, 0x48, 0x83, 0xf8, 0, 0x75, 0xeb})) {
+      return std::nullopt;
+    }
+  }
+  while (consume_probe(code)) ++pages;
+
+  // With the return address a frame is a multiple of 16 bytes, so there is always a rest.
+  std::optional<uint32_t> rest;  // sub rsp, N
+  if (consume(code, {0x48, 0x83, 0xec})) {
+    rest = consume_operand(code, 1);
+  } else if (consume(code, {0x48, 0x81, 0xec})) {
+    rest = consume_operand(code, 4);
+  }
+  if (!rest || *rest >= kProbedBytes || *rest % 8 != 0) return std::nullopt;
+  return pages * kProbedBytes + *rest;
+}
+
 }  // namespace
 
 std::optional<FrameLayout> layout_from_prologue(Bytes code) {
   // Every method whose stack pointer varies (stackalloc, finally, filters) has a frame pointer.
   if (consume(code, {0x55, 0x48, 0x8b, 0xec})) return kFramePointerLayout;
 
-  std::optional<uint32_t> reserved;  // sub rsp, N
-  if (consume(code, {0x48, 0x83, 0xec})) {
-    reserved = consume_operand(code, 1);
-  } else if (consume(code, {0x48, 0x81, 0xec})) {
-    reserved = consume_operand(code, 4);
-  }
-  if (!reserved || *reserved >= kProbedFrameBytes || *reserved % 8 != 0) return std::nullopt;
+  const std::optional<uint64_t> reserved = consume_reservation(code);
+  if (!reserved || *reserved > UINT32_MAX) return std::nullopt;
 
   constexpr uint8_t kRbx = 3;
   constexpr uint8_t kRsp = 4;
   constexpr uint8_t kRbp = 5;
-  FrameLayout layout{false, *reserved / 8 + 1};
+  FrameLayout layout{false, static_cast<uint32_t>(*reserved / 8 + 1)};
   // A wrapper that leaves managed code, or its domain, first notes rsp and rbp for Mono's own walk.
   if (consume_store(code, kRsp) && !consume_store(code, kRbp)) return std::nullopt;
   consume_store(code, kRbx);
