@@ -22,7 +22,7 @@ void AccountantTable::enlarge(TrackedObject& object, uint64_t size) {
   accountant_of(object.context).allocate(0, more, object.birth_epoch);
   usage_.allocated_bytes += more;
   usage_.live_bytes += more;
-  object.set_size(size);
+  object.bytes = size;
 }
 
 void AccountantTable::add_event(const ObjectEvent& event) {

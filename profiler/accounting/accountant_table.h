@@ -42,6 +42,20 @@ class AccountantTable {
     trace(kTraceDeaths, ObjectEventKind::kFreed, object);
   }
 
+  // These two are for objects of this epoch that stand for themselves, and trace nothing.
+  void allocate_new(ContextId context, uint64_t objects, uint64_t bytes) {
+    accountant_of(context).allocate(objects, bytes, epoch_);
+    usage_.allocated_objects += objects;
+    usage_.allocated_bytes += bytes;
+    usage_.live_objects += objects;
+    usage_.live_bytes += bytes;
+  }
+  void release_new(ContextId context, uint64_t objects, uint64_t bytes) {
+    accountant_of(context).release(objects, bytes, epoch_, epoch_);
+    usage_.live_objects -= objects;
+    usage_.live_bytes -= bytes;
+  }
+
   // For an object whose size became known late.
   void enlarge(TrackedObject& object, uint64_t size);
 
@@ -51,6 +65,7 @@ class AccountantTable {
       add_event({kind, event_time_us_, object.address, new_address, object.size(), object.context});
     }
   }
+  bool is_tracing() const { return traced_ != 0; }
   void set_event_time(uint64_t time_us) { event_time_us_ = time_us; }
 
   // Under sampling, the allocated totals count only the recorded objects, while the live totals are

@@ -16,20 +16,19 @@ Accounting::Accounting(const Settings& settings, const ContextTable& contexts,
 void Accounting::take_allocations() {
   threads_.for_each([&](ThreadState& thread) {
     accountants.set_event_time(thread.queued_time_us);
-    // Draining stops at the first chunk that is not full, or a thread that keeps allocating would
+    const auto take = [&](std::span<const NewObject> objects, uint64_t region) {
+      tracker.add(objects, region);
+    };
+    const auto take_long = [&](const TrackedObject& object) {
+      if (object.address != 0) return tracker.add(object);
+      accountants.set_event_time(thread.queued_time_us = object.size());
+    };
+    // Draining stops at the chunk that is being filled, or a thread that keeps allocating would
     // never let it end.
-    for (bool has_more = true; has_more;) {
-      const std::span<const TrackedObject> objects = thread.allocations.front();
-      for (const TrackedObject& object : objects) {
-        if (object.address != 0) [[likely]] {
-          tracker.add(object);
-        } else {
-          accountants.set_event_time(thread.queued_time_us = object.size());
-        }
-      }
-      has_more = !objects.empty() && thread.allocations.pop(objects.size());
+    while (thread.allocations.pop(take, take_long)) {
     }
   });
+  tracker.count();
   threads_.pool().note_drained();
 }
 
@@ -71,8 +70,8 @@ void Accounting::check(Health& health) const {
 
 void Accounting::release() {
   threads_.for_each([](ThreadState& thread) {
-    while (thread.allocations.pop(thread.allocations.front().size()) &&
-           !thread.allocations.front().empty()) {
+    const auto drop = [](const auto&... /*objects*/) {};
+    while (thread.allocations.pop(drop, drop)) {
     }
   });
   threads_.pool().trim(0);

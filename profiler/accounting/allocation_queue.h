@@ -8,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include <utility>
 #include "profiler/accounting/tracked_object.h"
 #include "profiler/support/semaphore.h"
 
@@ -15,12 +16,12 @@ namespace heapbuddy {
 
 struct AllocationChunk {
   static constexpr size_t kBytes = size_t{32} << 10;
-  static constexpr size_t kCapacity = (kBytes - 24) / sizeof(TrackedObject);
+  static constexpr size_t kCapacity = (kBytes - 24) / sizeof(NewObject);
 
   std::atomic<AllocationChunk*> next;
   std::atomic<size_t> published;
   bool is_trimmed;  // while it is spare: all but its first page has gone back to the kernel
-  std::array<TrackedObject, kCapacity> objects;
+  std::array<NewObject, kCapacity> entries;
 };
 static_assert(sizeof(AllocationChunk) <= AllocationChunk::kBytes);
 
@@ -46,7 +47,7 @@ class ChunkPool {
 
  private:
   // The backlog that wakes the consumer. A default nursery fills fewer chunks than this.
-  static constexpr size_t kBacklogChunks = 256;
+  static constexpr size_t kBacklogChunks = 128;
 
   AllocationChunk* map_chunks();
   AllocationChunk* pop();
@@ -62,43 +63,64 @@ class ChunkPool {
 };
 
 // One thread's allocations, on their way to the object tracker. The producer never waits and may be
-// suspended at any instruction; consumers take turns under the Accounting's lock. When allocations
-// are traced, an entry with no address is a time stamp for those after it, with the time as its
-// size.
+// suspended at any instruction; consumers take turns under the Accounting's lock.
+//
+// Most objects take one entry, and lie in the region of the latest long one. The others take three:
+// one without a size, then the address and the size. When allocations are traced, an object with no
+// address is a time stamp for those after it, with the time as its size.
 class AllocationQueue {
  public:
   explicit AllocationQueue(ChunkPool& pool) : pool_(pool), tail_(pool.take()), head_(tail_) {}
 
-  // The entry is written in place: building it apart and copying it stalls the processor.
-  void push(uint64_t address, uint64_t size, Weighting weighting, bool is_unsized,
-            ContextId context) {
-    size_t count = tail_->published.load(std::memory_order_relaxed);
-    if (count == AllocationChunk::kCapacity) [[unlikely]] {
-      extend();
-      count = 0;
+  // For an object that stands for itself and has its size.
+  [[gnu::always_inline]] void push(uint64_t address, uint64_t size, ContextId context) {
+    const size_t count = tail_->published.load(std::memory_order_relaxed);
+    if (address - tail_region_ >= NewObject::kRegionBytes ||
+        size > NewObject::kMaxWords * kWordBytes || count == AllocationChunk::kCapacity)
+        [[unlikely]] {
+      return push_long({address, size, context});
     }
-    TrackedObject& object = tail_->objects[count];
-    object.address = address;
-    object.weighting = weighting;
-    object.is_unsized = is_unsized;
-    object.set_size(size);
-    object.context = context;
-    object.birth_step = 0;  // with the whole word stored, it need not be loaded
+    tail_->entries[count] = NewObject(address, size, context);
     tail_->published.store(count + 1, std::memory_order_release);
   }
+  void push_long(const TrackedObject& object);
 
-  // The oldest objects not yet popped; empty only if there are none.
-  std::span<const TrackedObject> front();
-
-  // True if that finished a chunk.
-  bool pop(size_t count) { return (popped_ += count) == AllocationChunk::kCapacity; }
+  // Calls `take(objects, region)` and `take_long(object)` for the oldest entries of one chunk. True
+  // if the producer has gone on to another.
+  template <class Take, class TakeLong>
+  bool pop(Take take, TakeLong take_long) {
+    // `next` is set after the chunk's last entry is published, so it is read first.
+    AllocationChunk* const next = head_->next.load(std::memory_order_acquire);
+    const NewObject* entry = head_->entries.data() + popped_;
+    popped_ = head_->published.load(std::memory_order_acquire);
+    const NewObject* const end = head_->entries.data() + popped_;
+    while (entry != end) {
+      const NewObject* const first = entry;
+      while (entry != end && entry->size_in_words() != 0) ++entry;
+      if (entry != first) take(std::span(first, entry), head_region_);
+      if (entry == end) break;
+      const TrackedObject object = read_long(entry);
+      head_region_ = NewObject::region_of(object.address);
+      take_long(object);
+      entry += kLongEntries;
+    }
+    if (next == nullptr) return false;
+    pool_.give_back(std::exchange(head_, next));
+    popped_ = 0;
+    return true;
+  }
 
  private:
+  static constexpr size_t kLongEntries = 3;
+
+  static TrackedObject read_long(const NewObject* entries);
   void extend();
 
   ChunkPool& pool_;
   AllocationChunk* tail_;
+  uint64_t tail_region_ = 0;
   alignas(64) AllocationChunk* head_;
+  uint64_t head_region_ = 0;
   size_t popped_ = 0;
 };
 

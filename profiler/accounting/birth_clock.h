@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "libheapbuddy/base/quantities.h"
 #include "profiler/accounting/tracked_object.h"
 
 namespace heapbuddy {
@@ -12,13 +13,18 @@ namespace heapbuddy {
 class BirthClock {
  public:
   // The step of an object that is born now, and that stands for so many bytes.
-  uint32_t stamp(uint64_t bytes) {
+  uint16_t stamp(uint64_t bytes) {
     if (epoch_bytes_ >= next_step_bytes_) [[unlikely]] {
       advance();
     }
     epoch_bytes_ += bytes;
     return step_;
   }
+
+  // Objects get the latest stamp's step until they add up to this, and count() may stand in for
+  // stamping them.
+  uint64_t bytes_left_in_step() const { return excess(next_step_bytes_, epoch_bytes_); }
+  void count(uint64_t bytes) { epoch_bytes_ += bytes; }
 
   // Call it after each collection, with the run's total.
   void start_epoch(uint64_t allocated_bytes);

@@ -20,7 +20,7 @@ class PackedObjects {
     TrackedObject shape = object;
     shape.address = 0;
     const uint8_t slot = slot_of(shape);
-    if (std::memcmp(&writer_.shapes[slot], &shape, sizeof(shape)) != 0) {
+    if (writer_.shapes[slot] != shape) {
       writer_.shapes[slot] = shape;
       *end++ = kNewShape;
       end = static_cast<uint8_t*>(mempcpy(end, &shape, sizeof(shape)));
@@ -76,7 +76,7 @@ class PackedObjects {
   };
 
   static uint8_t slot_of(const TrackedObject& shape) {
-    return (shape.context * 31 + shape.size_low / 8) % kJump;
+    return (shape.context * 31 + shape.bytes / kWordBytes) % kJump;
   }
 
   ByteBuffer bytes_;

@@ -11,25 +11,53 @@ namespace heapbuddy {
 // tossed at the allocation rounds it, so that counters stay integers and estimates unbiased.
 enum class Weighting : uint8_t { kItself, kRoundedDown, kRoundedUp };
 
-// All that the module keeps for one object, from its allocation to its death.
-struct [[gnu::packed, gnu::aligned(4)]] TrackedObject {
-  uint64_t address : 48;
-  uint64_t size_high : 13;
-  Weighting weighting : 2;
+// All that the module knows of one object. Most are stored in less room: as a NewObject until their
+// first collection, and then among the OldObjects.
+struct TrackedObject {
+  uint64_t address = 0;
+  uint64_t bytes = 0;
+  ContextId context = 0;
+  Weighting weighting = Weighting::kItself;
   // Mono announces an interned string before it sets the length, so the size must be read again.
-  bool is_unsized : 1;
-  uint32_t size_low;
-  ContextId context : 22;
-  uint32_t birth_step : 10;  // when in its epoch it was born, by the BirthClock
-  uint32_t birth_epoch;
+  bool is_unsized = false;
+  uint16_t birth_step = 0;  // when in its epoch it was born, by the BirthClock
+  uint32_t birth_epoch = 0;
 
-  uint64_t size() const { return uint64_t{size_high} << 32 | size_low; }
-  void set_size(uint64_t bytes) {
-    size_high = bytes >> 32;
-    size_low = static_cast<uint32_t>(bytes);
-  }
+  uint64_t size() const { return bytes; }
+  bool operator==(const TrackedObject&) const = default;
 };
-static_assert(sizeof(TrackedObject) == 20);
-static_assert(kMaxContexts < 1 << 22);
+
+// Addresses and sizes of objects are multiples of this.
+constexpr uint64_t kWordBytes = 8;
+constexpr unsigned kContextBits = 22;
+static_assert(kMaxContexts < 1 << kContextBits);
+
+// A small object that stands for itself, in one word. Of its address it has only the place within a
+// region of 32 GB, and its owner knows the region.
+class NewObject {
+ public:
+  static constexpr uint64_t kRegionBytes = kWordBytes << 32;
+  static constexpr uint64_t kMaxWords = 1023;  // more than SGen puts in a nursery
+
+  static uint64_t region_of(uint64_t address) { return address - address % kRegionBytes; }
+
+  NewObject() = default;
+  explicit NewObject(uint64_t word) : word_(word) {}
+  NewObject(uint64_t address, uint64_t bytes, ContextId context)
+      : word_(address % kRegionBytes / kWordBytes | bytes / kWordBytes << 32 |
+              uint64_t{context} << (64 - kContextBits)) {}
+
+  uint64_t word() const { return word_; }
+  uint64_t address(uint64_t region) const { return region + (word_ & UINT32_MAX) * kWordBytes; }
+  uint64_t size_in_words() const { return word_ >> 32 & kMaxWords; }
+  ContextId context() const { return word_ >> (64 - kContextBits); }
+
+  TrackedObject tracked(uint64_t region) const {
+    return {address(region), size_in_words() * kWordBytes, context()};
+  }
+
+ private:
+  uint64_t word_;
+};
 
 }  // namespace heapbuddy

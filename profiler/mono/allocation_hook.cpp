@@ -73,9 +73,13 @@ template <bool kIsSampled, bool kIsTraced>
   }
 
   const ContextId context = stacks_->context_of(thread.stack, frame, type.id);
-  if (kIsTraced) thread.allocations.push(0, clock_.now_us(), Weighting::kItself, false, 0);
-  thread.allocations.push(reinterpret_cast<uintptr_t>(object), size, weighting, is_unsized,
-                          context);
+  const auto address = reinterpret_cast<uintptr_t>(object);
+  if (kIsTraced) thread.allocations.push_long({.bytes = clock_.now_us()});
+  if (kIsSampled || is_unsized) {
+    thread.allocations.push_long({address, size, context, weighting, is_unsized});
+  } else {
+    thread.allocations.push(address, size, context);
+  }
   // This keeps the object's address on the stack or in a register, which pins the object until it
   // is queued.
   asm volatile("" : : "r"(object) : "memory");

@@ -65,9 +65,12 @@ const char* SgenSurvivors::apply_walk(const WorldStopped& stopped, AddressSet& s
                                       WalkOccasion occasion, uint64_t max_untracked) {
   if (seen.failed()) return "there is no memory left to walk the heap";
   const auto was_seen = [&](const TrackedObject& object) { return seen.contains(object.address); };
-  if ((occasion != WalkOccasion::kDomainUnload &&
-       !std::ranges::all_of(tracker_.young(), was_seen)) ||
-      (occasion == WalkOccasion::kMinor && !std::ranges::all_of(tracker_.old(), was_seen))) {
+  bool are_seen =
+      occasion == WalkOccasion::kDomainUnload || std::ranges::all_of(tracker_.young(), was_seen);
+  if (occasion == WalkOccasion::kMinor) {
+    tracker_.old().for_each([&](const TrackedObject& object) { are_seen &= was_seen(object); });
+  }
+  if (!are_seen) {
     return "this Mono's object headers are not as expected: a survivor was not where they said";
   }
   const auto survival_of = [&](const TrackedObject& object) -> Survival {

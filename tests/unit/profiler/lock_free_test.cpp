@@ -45,27 +45,37 @@ TEST(LockFree, QueuesDeliverEverythingInOrderThroughASharedPool) {
   ChunkPool pool(consumer);
   std::array<AllocationQueue, kProducers> queues{AllocationQueue(pool), AllocationQueue(pool),
                                                  AllocationQueue(pool)};
+  // Some are too large for one entry, and some lie in another region than the one before.
+  const auto address_of = [](uint64_t queue, uint64_t number) {
+    return 8 * (1 + queue + number) + number / 1000 % 2 * NewObject::kRegionBytes;
+  };
+  const auto size_of = [](uint64_t number) { return 16 + number % 1100 * 8; };
   uint64_t misplaced = 0;
   run_together(kProducers + 1, [&](unsigned index) {
     if (index < kProducers) {
       for (uint32_t number = 0; number < kEach; ++number) {
-        queues[index].push(index, number, Weighting::kItself, false, 0);
+        queues[index].push(address_of(index, number), size_of(number), number);
       }
       return;
     }
     std::array<uint32_t, kProducers> next{};
     for (unsigned turn = 0; next != std::array{kEach, kEach, kEach};
          turn = (turn + 1) % kProducers) {
-      const auto objects = queues[turn].front();
-      for (const TrackedObject& object : objects) {
-        misplaced += object.size_low != next[turn]++ || object.address != turn ? 1 : 0;
-      }
-      queues[turn].pop(objects.size());
+      const auto check = [&](const TrackedObject& object) {
+        const uint32_t number = next[turn]++;
+        misplaced += object != TrackedObject{address_of(turn, number), size_of(number), number};
+      };
+      queues[turn].pop(
+          [&](std::span<const NewObject> objects, uint64_t region) {
+            for (const NewObject object : objects) check(object.tracked(region));
+          },
+          check);
       if (turn == 0) pool.trim(0);
     }
   });
   EXPECT_EQ(misplaced, 0U);
-  for (AllocationQueue& queue : queues) EXPECT_TRUE(queue.front().empty());
+  const auto refuse = [](const auto&... /*objects*/) { ADD_FAILURE() << "more was queued"; };
+  for (AllocationQueue& queue : queues) EXPECT_FALSE(queue.pop(refuse, refuse));
 }
 
 TEST(ChunkPool, UsesAllOfALargePageAndCountsItAsResident) {

@@ -33,7 +33,7 @@ class PausesWithoutARuntime : public testing::Test {
   }
 
   static void allocate(uint64_t address, uint64_t bytes) {
-    threads().states.current().allocations.push(address, bytes, Weighting::kItself, false, 0);
+    threads().states.current().allocations.push(address, bytes, 0);
   }
 
   void stop_world() {

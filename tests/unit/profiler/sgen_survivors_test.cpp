@@ -24,7 +24,7 @@ class Liveness : public testing::Test {
   }
 
   void allocate(size_t index, bool is_unsized = false) {
-    tracker_.add(TrackedObject{at(index), 0, Weighting::kItself, is_unsized, 24, 0, 0, 0});
+    tracker_.add(TrackedObject{.address = at(index), .bytes = 24, .is_unsized = is_unsized});
   }
 
   std::string walk(std::initializer_list<size_t> walked, WalkOccasion occasion) {
@@ -88,7 +88,7 @@ class Marks : public Liveness {
     block_.fill(0);
     block_[0] = 24;
     for (const size_t word : {kFirst, kSecond}) {
-      tracker_.add(TrackedObject{address_of(word), 0, Weighting::kItself, false, 24, 0, 0, 0});
+      tracker_.add(TrackedObject{address_of(word), 24});
     }
   }
 
