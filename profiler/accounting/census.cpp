@@ -11,8 +11,8 @@ constexpr uint64_t kMaxGapUs = 600'000'000;
 
 // The tracker's objects are nearly in order of birth, so each context has one entry open at a time.
 // Nothing is written if memory runs out.
-void write_census(const WorldStopped& stopped, const ObjectTracker& tracker,
-                  AccountantTable& accountants, uint64_t allocated_bytes) {
+[[gnu::flatten]] void write_census(const WorldStopped& stopped, const ObjectTracker& tracker,
+                                   AccountantTable& accountants, uint64_t allocated_bytes) {
   MappedVector<Survivors> open;
   EntryBatch<Survivors> entries;
   tracker.for_each_survivor(stopped, allocated_bytes,

@@ -42,7 +42,11 @@ void ObjectTracker::release() {
 }
 
 bool ObjectTracker::ask_if_young(uint64_t address) {
-  if (!heap_.is_in_nursery(address)) return false;
+  if (!heap_.is_in_nursery(address)) {
+    if (lowest_young_ > highest_young_) return false;
+    (address < lowest_young_ ? old_below_ : old_above_) = address;
+    return false;
+  }
   lowest_young_ = std::min(lowest_young_, address);
   highest_young_ = std::max(highest_young_, address);
   return true;

@@ -153,9 +153,11 @@ class ObjectTracker {
     }
   }
 
-  // The nursery is one range, so whatever lies between two young addresses is young.
+  // The nursery is one range, so whatever lies between two young addresses is young, and
+  // whatever lies beyond an old one is old.
   bool is_young(uint64_t address) {
-    return (address >= lowest_young_ && address <= highest_young_) || ask_if_young(address);
+    if (address >= lowest_young_ && address <= highest_young_) return true;
+    return address > old_below_ && address < old_above_ && ask_if_young(address);
   }
   bool ask_if_young(uint64_t address);
 
@@ -171,6 +173,8 @@ class ObjectTracker {
   OldObjects old_;
   uint64_t lowest_young_ = UINT64_MAX;
   uint64_t highest_young_ = 0;
+  uint64_t old_below_ = 0;
+  uint64_t old_above_ = UINT64_MAX;
   size_t young_peak_bytes_ = 0;
 };
 

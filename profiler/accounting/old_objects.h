@@ -33,20 +33,23 @@ class OldObjects {
 
   // Drops those for which `keep(object)` is false. It may change an object's address, and the size
   // of one that `is_unsized`. `prefetches` has the objects' memory fetched ahead of it.
+  // So has each drop, since the dead come in runs, and `keep` may have to read them.
   template <class Keep>
   void keep_if(bool prefetches, Keep keep) {
     Entry* kept = entries_.begin();
     const Entry* next = kept;
     const Entry* const end = entries_.end();
+    bool has_dropped = false;
     Cohort* kept_cohort = cohorts_.begin();
     for (Cohort cohort : cohorts_) {
       const Entry* const first_kept = kept;
       for (const Entry* const last = next + cohort.count; next != last; ++next) {
-        if (prefetches && end - next > kPrefetchDistance) {
+        if ((prefetches || has_dropped) && end - next > kPrefetchDistance) {
           __builtin_prefetch(reinterpret_cast<const void*>(next[kPrefetchDistance].address()));
         }
         TrackedObject object = next->tracked(cohort);
-        if (keep(object)) *kept++ = next->at(object.address);
+        has_dropped = !keep(object);
+        if (!has_dropped) *kept++ = next->at(object.address);
       }
       cohort.count = kept - first_kept;
       if (cohort.count != 0) *kept_cohort++ = cohort;

@@ -1,9 +1,20 @@
 #include "profiler/mono/allocation_hook.h"
 
 #include <algorithm>
+#include <bit>
+
+#include "profiler/support/address_range.h"
 
 namespace heapbuddy {
 namespace {
+
+constexpr uint64_t kEmptyStringBytes = aligned_size(kStringShape.fixed_bytes);
+
+// For a frame on the thread's own stack.
+void note_depth(ThreadState& thread, HookFrame frame) {
+  thread.stack_bytes.set(thread.stack.unwinder.stack_end() -
+                         reinterpret_cast<uintptr_t>(frame.pointer()));
+}
 
 void add_timing(ThreadState& thread, uint64_t start_ns) {
   // The second reading of the clock measures what a reading costs.
@@ -58,21 +69,33 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
 template <bool kIsSampled, bool kIsTraced>
 [[gnu::always_inline]] inline void AllocationHook::record(ThreadState& thread, MonoObject* object,
                                                           HookFrame frame) {
-  const TypeShape type = metadata_.type_of(object);
-  const uint64_t size = type.size_of(object);
-  const bool is_unsized = type.kind == TypeShape::Kind::kString &&
-                          mono.string_length(reinterpret_cast<MonoString*>(object)) == 0;
+  const auto is_unsized_string = [&](TypeShape type) {
+    return type.kind == TypeShape::Kind::kString &&
+           mono.string_length(reinterpret_cast<MonoString*>(object)) == 0;
+  };
   Weighting weighting = Weighting::kItself;
-  if (kIsSampled && !is_unsized) {
-    if (thread.sampler.passes_over(size)) [[likely]] {
-      thread.unsampled_objects.add();
-      thread.unsampled_bytes.add(size);
-      return;
+  if (kIsSampled) {
+    const TypeShape type = metadata_.type_of(object);
+    const uint64_t size = type.size_of(object);
+    if (size != kEmptyStringBytes || !is_unsized_string(type)) {
+      if (thread.sampler.passes_over(size)) [[likely]] {
+        thread.unsampled_objects.add();
+        thread.unsampled_bytes.add(size);
+        return;
+      }
+      weighting = thread.sampler.take(size);
     }
-    weighting = thread.sampler.take(size);
   }
 
-  const ContextId context = stacks_->context_of(thread.stack, frame, type.id);
+  const auto vtable = reinterpret_cast<uintptr_t>(object->vtable);
+  const AllocationSite* const known = StackTaker::recognize(thread.stack, frame, vtable);
+  if (known != nullptr) [[likely]] {
+    note_depth(thread, frame);
+  }
+  const auto [shape, context] = known != nullptr ? *known : find_site(thread, object, frame);
+  const auto type = std::bit_cast<TypeShape>(shape);
+  const uint64_t size = type.size_of(object);
+  const bool is_unsized = size == kEmptyStringBytes && is_unsized_string(type);
   const auto address = reinterpret_cast<uintptr_t>(object);
   if (kIsTraced) thread.allocations.push_long({.bytes = clock_.now_us()});
   if (kIsSampled || is_unsized) {
@@ -83,12 +106,19 @@ template <bool kIsSampled, bool kIsTraced>
   // This keeps the object's address on the stack or in a register, which pins the object until it
   // is queued.
   asm volatile("" : : "r"(object) : "memory");
+}
 
-  const auto depth = reinterpret_cast<uintptr_t>(frame.pointer());
+AllocationSite AllocationHook::find_site(ThreadState& thread, MonoObject* object, HookFrame frame) {
   const Unwinder& bounds = thread.stack.unwinder;
-  if (depth >= bounds.stack_lowest() && depth < bounds.stack_end()) {
-    thread.stack_bytes.set(bounds.stack_end() - depth);
+  if (AddressRange{bounds.stack_lowest(), bounds.stack_end()}.contains(
+          reinterpret_cast<uintptr_t>(frame.pointer()))) {
+    note_depth(thread, frame);
   }
+  const TypeShape type = metadata_.type_of(object);
+  const auto shape = std::bit_cast<uint64_t>(type);
+  return {shape,
+          stacks_->context_of(thread.stack, frame,
+                              {reinterpret_cast<uintptr_t>(object->vtable), type.id, shape})};
 }
 
 }  // namespace heapbuddy

@@ -30,6 +30,9 @@ class AllocationHook {
   template <bool kIsSampled, bool kIsTraced>
   void record(ThreadState& thread, MonoObject* object, HookFrame frame);
 
+  [[gnu::noinline]] AllocationSite find_site(ThreadState& thread, MonoObject* object,
+                                             HookFrame frame);
+
   static inline AllocationHook* installed_ = nullptr;
 
   const Settings& settings_;

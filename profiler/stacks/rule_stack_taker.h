@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "profiler/stacks/stack_taker.h"
 
 namespace heapbuddy {
@@ -17,14 +19,14 @@ class RuleStackTaker final : public RuntimeStackTaker {
   RuleStackTaker(ContextTable& contexts, UnwindRules& rules, RuntimeWalk walk, Options options);
 
  private:
-  ContextId take(ThreadStack& stack, HookFrame start, TypeId type,
-                 std::optional<ContextId> cached) override;
-  ContextId take_checked(ThreadStack& stack, HookFrame start, TypeId type,
+  ContextId take(ThreadStack& stack, HookFrame start, const ObjectType& type) override;
+  ContextId take_checked(ThreadStack& stack, HookFrame start, const ObjectType& type,
                          std::optional<ContextId> cached);
   void note_mismatch(ThreadStack& stack);
 
   UnwindRules& rules_;
   const Options options_;
+  std::atomic<bool> has_given_up_{false};
 };
 
 }  // namespace heapbuddy

@@ -3,47 +3,62 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <span>
-#include <utility>
 #include <vector>
 
+#include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/records.h"
+#include "profiler/stacks/known_stack.h"
 
 namespace heapbuddy {
 
-// A word of the stack that a walk depended on: a return address, or a saved frame or stack pointer.
-struct StackWord {
-  const uintptr_t* slot;
-  uintptr_t value;
+// The type of an allocated object.
+struct ObjectType {
+  uintptr_t key;  // stands for it until the UnwindRules' version changes
+  TypeId id;
+  uint64_t shape;  // whatever the caller wants back with a context
 };
 
-// Whole stacks that one thread has walked before. The stack pointer is the sum of all frame sizes,
-// so together with the allocated type it nearly identifies a stack, at no cost. A candidate counts
-// only if every word that its walk depended on is the same again: the walk would then repeat
-// itself.
+struct AllocationSite {
+  uint64_t type_shape;
+  ContextId context;
+};
+
+// The changes that one thread's walks have made to its KnownStack. An entry has the word at which
+// its walk joined the known stack, and the words inward of that. It counts if the known stack has
+// the same word with the same path, and the real stack holds both parts: the walk would then repeat
+// itself. So an entry's size follows what changed and not the depth, and stacks whose recursion
+// folds to one path share it.
 //
 // Between two allocations a real program pushes these entries out of the processor's cache. It also
 // repeats itself, so the entry that came next the last time is fetched meanwhile, and tried first.
 class StackCache {
  public:
-  // Null for a miss. Valid until the cache next changes.
-  [[gnu::always_inline]] const ContextId* find(const uintptr_t* frame_pointer, TypeId type) {
-    if (latest_ == kNowhere) return nullptr;
-    Entry& latest = entry_at(latest_);
-    if (!entry_at(latest.successor).matches(frame_pointer, type)) {
-      const Place place = search(frame_pointer, type);
-      if (place == kNowhere) return nullptr;
-      set_successor(latest, place);
+  using Word = uintptr_t;
+
+  // Null for a miss. A hit brings `known` up to date, and is valid until the cache next changes.
+  [[gnu::always_inline]] const AllocationSite* find(KnownStack& known, const Word* frame_pointer,
+                                                    uintptr_t type_key) {
+    Entry* entry = expected_;
+    if (entry == nullptr) return nullptr;
+    if (!entry->matches(known, frame_pointer, type_key) || !known.holds(&known[0], entry->join + 1))
+        [[unlikely]] {
+      entry = search(known, frame_pointer, type_key);
+      if (entry == nullptr) return nullptr;
     }
-    const Entry& found = entry_at(latest.successor);
-    latest_ = latest.successor;
-    if (found.successor != latest_) prefetch_successor(found);
-    return &found.context;
+    latest_ = entry;
+    expected_ = &entry_at(entry->successor);
+    prefetch(expected_);
+    known.restore(entry->join + 1, entry->words() + 1, entry->kept_count);
+    return &entry->site;
   }
 
-  // `words` are outermost first, and lie at or above the frame pointer.
-  void add(const uintptr_t* frame_pointer, TypeId type, std::span<const StackWord> words,
-           ContextId context);
+  // Where the change from `known` to the real stack is filed. `unchanged` is its count_unchanged().
+  static uint64_t hash_of(const KnownStack& known, size_t unchanged, const Word* frame_pointer);
+
+  // After a walk has updated `known`. The entry has its words from `join`, which must allow that,
+  // up to `end`, which may lie past its size.
+  void add(uint64_t hash, const KnownStack& known, size_t join, size_t end,
+           const Word* frame_pointer, const ObjectType& type, ContextId context);
   void clear();
 
   // Of all threads together.
@@ -52,87 +67,63 @@ class StackCache {
  private:
   using Place = uint32_t;  // in the arena
   static constexpr Place kNowhere = 0;
-  static constexpr unsigned kBucketBits = 12;
-  static constexpr size_t kGroup = 4;
   static constexpr size_t kCacheLineBytes = 64;
 
-  // Four stack words, compared without a branch. A last group with fewer repeats one.
-  struct WordGroup {
-    std::array<uint16_t, kGroup> offsets;  // in words from the frame pointer
-    std::array<uintptr_t, kGroup> values;
-
-    bool matches(const uintptr_t* frame_pointer) const {
-      return ((frame_pointer[offsets[0]] ^ values[0]) | (frame_pointer[offsets[1]] ^ values[1]) |
-              (frame_pointer[offsets[2]] ^ values[2]) | (frame_pointer[offsets[3]] ^ values[3])) ==
-             0;
-    }
-  };
-
-  // Followed in the arena by its groups.
+  // Followed in the arena by its words.
   struct Entry {
-    const uintptr_t* frame_pointer;
-    TypeId type;
-    Place next_in_bucket;
-    ContextId context;
-    uint16_t group_count;
-    uint16_t successor_bytes = 0;
-    Place successor = kNowhere;  // set for every entry that has been added
+    const Word* frame_pointer;
+    uintptr_t type_key;
+    AllocationSite site;
+    uint32_t join;  // the first word's place in the known stack
+    uint16_t word_count;
+    uint16_t kept_count;  // of those after the first
+    Place successor;
+    uint32_t hash;
 
-    static size_t bytes_for(size_t groups) { return sizeof(Entry) + groups * sizeof(WordGroup); }
-    WordGroup* groups() { return reinterpret_cast<WordGroup*>(this + 1); }
+    const StackWord* words() const { return reinterpret_cast<const StackWord*>(this + 1); }
 
-    // A group that differs is moved to the front, so that the next comparison with a similar stack
-    // fails at once.
-    [[gnu::always_inline]] bool matches(const uintptr_t* its_frame_pointer, TypeId its_type) {
-      WordGroup* const first = groups();
-      // Equal frame pointers keep every offset inside the thread's stack.
-      if (its_frame_pointer != frame_pointer || its_type != type) return false;
-      if (!first->matches(frame_pointer)) return false;
-      for (WordGroup* group = first + 1; group != first + group_count; ++group) {
-        if (!group->matches(frame_pointer)) [[unlikely]] {
-          std::swap(*first, *group);
-          return false;
-        }
-      }
-      return true;
+    // All but the words outward of the join. Equal frame pointers keep every read in a live frame.
+    [[gnu::always_inline]] bool matches(const KnownStack& known, const Word* its_frame_pointer,
+                                        uintptr_t its_type_key) const {
+      return its_frame_pointer == frame_pointer && its_type_key == type_key &&
+             join < known.size() && known[join] == *words() && known.holds(words(), word_count);
     }
   };
 
-  static size_t bucket_of(const uintptr_t* frame_pointer, TypeId type) {
-    const uint64_t key = uint64_t{reinterpret_cast<uintptr_t>(frame_pointer)} << 16 ^ type;
-    return key * 0x9e3779b97f4a7c15 >> (64 - kBucketBits);
+  struct alignas(16) Unit {
+    std::array<uint8_t, 16> bytes;
+  };
+  static size_t units_for(size_t words) {
+    return (sizeof(Entry) + words * sizeof(StackWord) + sizeof(Unit) - 1) / sizeof(Unit);
   }
+
+  // Entries whose hashes agree in their low bits, newest first. Each is a Place, beneath more bits
+  // of the hash.
+  struct alignas(32) Bucket {
+    std::array<uint32_t, 8> ways;
+  };
+
   Entry& entry_at(Place place) { return *reinterpret_cast<Entry*>(&arena_[place]); }
 
-  [[gnu::always_inline]] Place search(const uintptr_t* frame_pointer, TypeId type) {
-    Place place = buckets_[bucket_of(frame_pointer, type)];
-    while (place != kNowhere && !entry_at(place).matches(frame_pointer, type)) {
-      place = entry_at(place).next_in_bucket;
-    }
-    return place;
-  }
-
-  void set_successor(Entry& entry, Place place) {
-    entry.successor = place;
-    entry.successor_bytes = static_cast<uint16_t>(Entry::bytes_for(entry_at(place).group_count));
-  }
-
-  [[gnu::always_inline]] void prefetch_successor(const Entry& entry) {
-    const auto start = reinterpret_cast<uintptr_t>(&entry_at(entry.successor));
-    for (uintptr_t line = start - start % kCacheLineBytes; line < start + entry.successor_bytes;
-         line += kCacheLineBytes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(line));
+  // Most entries end within these lines.
+  [[gnu::always_inline]] static void prefetch(const Entry* entry) {
+    for (size_t line = 0; line < 4; ++line) {
+      __builtin_prefetch(reinterpret_cast<const char*>(entry) + line * kCacheLineBytes);
     }
   }
 
+  Entry* search(const KnownStack& known, const Word* frame_pointer, uintptr_t type_key);
+  void file(Place place);
   void make_room();
 
   static inline std::atomic<size_t> all_bytes_{0};
 
-  std::vector<uint64_t> arena_;
-  size_t used_ = kNowhere + 1;
-  Place latest_ = kNowhere;  // found or added; nowhere only while the cache is empty
-  std::array<Place, 1 << kBucketBits> buckets_{};
+  // Null only while the cache is empty.
+  Entry* latest_ = nullptr;
+  Entry* expected_ = nullptr;
+  MappedVector<Unit> arena_;
+  std::vector<Bucket> buckets_;  // their number sets the arena's limit
+  size_t peak_bytes_ = 0;
 };
 
 }  // namespace heapbuddy

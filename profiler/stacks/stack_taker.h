@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <vector>
 
@@ -13,6 +12,9 @@ namespace heapbuddy {
 // What the stack takers keep for one thread.
 struct ThreadStack {
   OwnedCount fast_unwinds;
+  // The frame rules lean on Mono's private code shapes, so even without unwind=verify the 1st, 2nd,
+  // 4th, 8th... stack is compared with Mono's walk.
+  uint64_t next_check = 0;
   bool is_being_taken = false;
   bool was_interrupted = false;  // by Thread.Abort or Thread.Interrupt
   Unwinder unwinder;
@@ -22,12 +24,7 @@ struct ThreadStack {
 
   ThreadStack(UnwindRules& rules, ContextTable& contexts) : unwinder(rules, contexts) {}
 
-  // The frame rules lean on Mono's private code shapes, so even without unwind=verify the 1st, 2nd,
-  // 4th, 8th... stack is compared with Mono's walk.
-  bool is_due_for_check() const {
-    const uint64_t count = fast_unwinds.get();
-    return (count & (count + 1)) == 0;
-  }
+  bool is_due_for_check() const { return fast_unwinds.get() >= next_check; }
 };
 
 // The calling thread's managed frames by the runtime's own walk, innermost first.
@@ -42,34 +39,30 @@ class StackTaker {
   // Whether its frames have a line where the assembly has symbols.
   virtual bool gives_lines() const { return true; }
 
-  // Most calls end at the thread's cache.
-  [[gnu::always_inline]] ContextId context_of(ThreadStack& stack, HookFrame start, TypeId type) {
-    const ContextId* const cached = stack.unwinder.recognize(start.pointer(), type);
-    if (cached != nullptr && !stack.is_due_for_check() &&
-        trusts_cache_.load(std::memory_order_relaxed)) [[likely]] {
-      stack.fast_unwinds.add();
-      return *cached;
+  // Null, unless the thread's cache can answer. Most allocations end here.
+  [[gnu::always_inline]] static const AllocationSite* recognize(ThreadStack& stack, HookFrame start,
+                                                                uintptr_t type_key) {
+    if (stack.is_being_taken || stack.is_due_for_check()) [[unlikely]] {
+      return nullptr;
     }
-    return take_once(stack, start, type, cached != nullptr ? std::optional(*cached) : std::nullopt);
+    const AllocationSite* const cached = stack.unwinder.recognize(start.pointer(), type_key);
+    if (cached != nullptr) stack.fast_unwinds.add();
+    return cached;
   }
 
- protected:
-  virtual ContextId take(ThreadStack& stack, HookFrame start, TypeId type,
-                         std::optional<ContextId> cached) = 0;
-
-  ContextTable& contexts_;
-  std::atomic<bool> trusts_cache_{false};
-
- private:
-  // Guards against re-entry: if naming a method allocates, that object gets no frames rather than
-  // the wrong ones.
-  [[gnu::noinline]] ContextId take_once(ThreadStack& stack, HookFrame start, TypeId type,
-                                        std::optional<ContextId> cached) {
-    if (std::exchange(stack.is_being_taken, true)) return contexts_.context_of(Frames(), type);
-    const ContextId context = take(stack, start, type, cached);
+  // For the others. Guards against re-entry: if naming a method allocates, that object gets no
+  // frames rather than the wrong ones.
+  ContextId context_of(ThreadStack& stack, HookFrame start, const ObjectType& type) {
+    if (std::exchange(stack.is_being_taken, true)) return contexts_.context_of(Frames(), type.id);
+    const ContextId context = take(stack, start, type);
     stack.is_being_taken = false;
     return context;
   }
+
+ protected:
+  virtual ContextId take(ThreadStack& stack, HookFrame start, const ObjectType& type) = 0;
+
+  ContextTable& contexts_;
 };
 
 // Takes every stack by the runtime's own walk. That works on any processor, and is far slower than
@@ -80,10 +73,9 @@ class RuntimeStackTaker : public StackTaker {
       : StackTaker(contexts), walk_(std::move(walk)) {}
 
  protected:
-  ContextId take(ThreadStack& stack, HookFrame /*start*/, TypeId type,
-                 std::optional<ContextId> /*cached*/) override {
+  ContextId take(ThreadStack& stack, HookFrame /*start*/, const ObjectType& type) override {
     stack.fallback_unwinds.add();
-    return contexts_.context_of(walk_(), type);
+    return contexts_.context_of(walk_(), type.id);
   }
 
   RuntimeWalk walk_;
@@ -96,10 +88,9 @@ class InterpreterStackTaker final : public StackTaker {
   bool gives_lines() const override { return false; }
 
  private:
-  ContextId take(ThreadStack& stack, HookFrame /*start*/, TypeId type,
-                 std::optional<ContextId> /*cached*/) override {
+  ContextId take(ThreadStack& stack, HookFrame /*start*/, const ObjectType& type) override {
     stack.fallback_unwinds.add();
-    return stack.interpreter_calls.context_of(contexts_, type);
+    return stack.interpreter_calls.context_of(contexts_, type.id);
   }
 };
 

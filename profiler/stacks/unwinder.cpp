@@ -1,95 +1,123 @@
 #include "profiler/stacks/unwinder.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace heapbuddy {
 
 void Unwinder::set_stack(uintptr_t lowest, uintptr_t end) {
-  lowest_ = reinterpret_cast<const Word*>(lowest);
   end_ = reinterpret_cast<const Word*>(end);
+  const uint64_t words = std::min<uint64_t>((end - lowest) / sizeof(Word), KnownStack::kMaxWords);
+  known_.set_lowest(end_ - words);
   forget();
 }
 
 void Unwinder::forget() {
-  known_count_ = 0;
+  known_.truncate(0);
   cache_.clear();
 }
 
 bool Unwinder::walk(HookFrame start) {
-  // The previous walk's words may rest on a guess that proved wrong.
-  if (!guesses_.empty()) known_count_ = 0;
   guesses_.clear();
-  if (start.pointer() < lowest_ || start.pointer() + 1 >= end_) return false;
-  if (const uint32_t version = rules_.version(); version != version_) {
-    version_ = version;
-    forget();
-  }
-  return step_outward(start);
+  if (start.pointer() < known_.lowest() || start.pointer() + 1 >= end_) return false;
+  const uint32_t version = rules_.version();
+  // A type that the caller looked up before the version changed may be out of date.
+  const bool is_current = std::exchange(version_, version) == version;
+  if (!is_current) forget();
+  const size_t unchanged = known_.count_unchanged(start.pointer());
+  hash_ = StackCache::hash_of(known_, unchanged, start.pointer());
+  if (!step_outward(start, unchanged)) return false;
+  if (!guesses_.empty()) known_.truncate(0);
+  if (!guesses_.empty() || !is_current) hash_.reset();
+  return true;
+}
+
+FrameRule Unwinder::rule_at(size_t index) const {
+  return known_[index].is_return_address() ? rules_.rule_for(code_address(known_[index].value))
+                                           : FrameRule::bare(CodeKind::kUnknown);
 }
 
 std::vector<FrameId> Unwinder::frames(size_t max) const {
   std::vector<FrameId> frames;
-  for (size_t index = known_count_; index-- > 0 && frames.size() < max;) {
-    const Outcome& outcome = known_outcomes_[index];
-    if (outcome.kind == CodeKind::kManaged) frames.push_back(outcome.frame);
+  frames.reserve(std::min(max, walked_count_));
+  for (size_t index = walked_count_; index-- > 0 && frames.size() < max;) {
+    const FrameRule rule = rule_at(index);
+    if (rule.kind == CodeKind::kManaged) frames.push_back(rule.frame);
   }
   return frames;
 }
 
 bool Unwinder::has_trampoline_after(size_t inner_frames) const {
   size_t frames = 0;
-  for (size_t index = known_count_; index-- > 0 && frames <= inner_frames;) {
-    const CodeKind kind = known_outcomes_[index].kind;
+  for (size_t index = walked_count_; index-- > 0 && frames <= inner_frames;) {
+    const CodeKind kind = rule_at(index).kind;
     if (kind == CodeKind::kTrampoline && frames == inner_frames) return true;
     if (kind == CodeKind::kManaged) ++frames;
   }
   return false;
 }
 
+// The step that fills the table of paths is answered once and not kept, so overflow proves nothing.
+bool Unwinder::has_path_of(Frames frames) const {
+  PathId expected = kEmptyStack;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    expected = contexts_.extend(expected, *frame);
+  }
+  return expected == path() || expected == kOverflowStack || path() == kOverflowStack;
+}
+
 ContextId Unwinder::context_of(TypeId type) const {
-  const auto context = contexts_.context_of(known_outcomes_[known_count_ - 1].path, type);
+  const std::optional<ContextId> context = contexts_.context_of(path(), type);
   return context ? *context
                  : contexts_.overflow_context(frames(ContextTable::kOverflowFrames), type);
 }
 
-ContextId Unwinder::cache_context(const Word* frame_pointer, TypeId type) {
-  const ContextId context = context_of(type);
-  if (!guesses_.empty()) return context;
-  size_t count = known_count_;
-  if (known_outcomes_[count - 1].depends_on_fp) {
-    known_words_[count++] = {frame_pointer, *frame_pointer};
-  }
-  cache_.add(frame_pointer, type, {known_words_.data(), count}, context);
+ContextId Unwinder::cache_context(const Word* frame_pointer, const ObjectType& type) {
+  const std::optional<ContextId> listed = contexts_.context_of(path(), type.id);
+  const ContextId context = listed ? *listed : context_of(type.id);
+  if (!hash_) return context;
+  // An overflow context follows from frames and not from a path, so its entry must hold them all.
+  const size_t join = listed ? join_ : std::min(join_, join_beyond(ContextTable::kOverflowFrames));
+  cache_.add(*hash_, known_, join, walked_count_, frame_pointer, type, context);
   return context;
 }
 
-bool Unwinder::step_outward(HookFrame start) {
+// The innermost word that allows a join and has so many frames inward of it, or else the outermost.
+size_t Unwinder::join_beyond(size_t frames) const {
+  size_t index = walked_count_ - 1;
+  for (; index > 0 && (frames > 0 || !known_[index].may_join()); --index) {
+    if (frames > 0 && rule_at(index).kind == CodeKind::kManaged) --frames;
+  }
+  return index;
+}
+
+bool Unwinder::step_outward(HookFrame start, size_t kept) {
   const Word* slot = start.pointer() + 1;
   const Word* sp = start.end();
   Word fp = *start.pointer();
   Code callee = {CodeKind::kNative, 0};
-  size_t kept = count_unchanged();
   for (size_t new_count = 0;; ++new_count) {
-    while (kept > 0 && known_words_[kept - 1].slot < slot) --kept;
-    if (kept > 0 && known_words_[kept - 1].slot == slot) {
-      const Outcome& known = known_outcomes_[kept - 1];
-      // On arm64 the slot does not tell the stack pointer, from which native frames are measured.
-      const bool may_join = known.kind != CodeKind::kUnknown &&
-                            (kCallsPushReturnAddress || known.kind != CodeKind::kNative);
-      if (may_join && (!known.depends_on_fp || known.fp == fp)) {
-        if (!admit_call({known.kind, code_address(*slot)}, callee)) return false;
-        remember(kept, new_count);
-        return true;
-      }
-    }
-
     if (new_count == new_frames_.size()) [[unlikely]] {
       new_frames_.resize(2 * new_count + 64);
     }
     NewFrame& frame = new_frames_[new_count];
     frame = {slot, nullptr, nullptr, fp, rules_.rule_for(code_address(*slot))};
+
+    while (kept > 0 && known_.slot_of(known_[kept - 1]) < slot) --kept;
+    if (kept > 0 && known_.slot_of(known_[kept - 1]) == slot) {
+      const StackWord& known = known_[kept - 1];
+      if (known.may_join() && (known.fp_distance == StackWord::kAnyFp ||
+                               reinterpret_cast<Word>(slot + known.fp_distance) == fp)) {
+        if (!admit_call({frame.rule.kind, code_address(*slot)}, callee)) return false;
+        remember(kept, new_count, start.pointer());
+        return true;
+      }
+    }
+
     if (frame.rule.kind != CodeKind::kManaged && frame.rule.kind != CodeKind::kNative &&
         frame.rule.kind != CodeKind::kWrapper) [[unlikely]] {
       if (frame.rule.kind == CodeKind::kOutermost) {
-        remember(0, new_count + 1);
+        remember(0, new_count + 1, start.pointer());
         return true;
       }
       if (!guess_trampoline(frame)) return false;
@@ -98,6 +126,7 @@ bool Unwinder::step_outward(HookFrame start) {
     if (!admit_call({rule.kind, code_address(*slot)}, callee)) return false;
 
     const Word* const base = rule.is_from_fp ? reinterpret_cast<const Word*>(fp) : sp;
+    if (reinterpret_cast<Word>(base) % sizeof(Word) != 0) return false;
     const Word* top = base + rule.words_to_top;
     if (rule.is_realigned) [[unlikely]] {
       if (base <= slot + rule.words_to_top || base >= end_) return false;
@@ -105,7 +134,7 @@ bool Unwinder::step_outward(HookFrame start) {
       frame.saved_fp_slot = base;
       top = reinterpret_cast<const Word*>(*frame.stored_top_slot);
       fp = *base;
-      if (top <= base + 1) return false;
+      if (top <= base + 1 || *frame.stored_top_slot % sizeof(Word) != 0) return false;
     }
     if (base <= slot || top <= base || top > end_) return false;
     if (rule.fp_words_below_top != 0) {
@@ -140,20 +169,6 @@ inline void Unwinder::doubt_call(Code caller, Code callee) {
   if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
 }
 
-// Slots below the stack pointer are read too. They are inside this thread's stack, and the walk
-// passes over them whatever they hold.
-size_t Unwinder::count_unchanged() const {
-  const StackWord* const words = known_words_.data();
-  const auto change_at = [&](size_t index) { return *words[index].slot ^ words[index].value; };
-  size_t count = 0;
-  while (count + 4 <= known_count_ && (change_at(count) | change_at(count + 1) |
-                                       change_at(count + 2) | change_at(count + 3)) == 0) {
-    count += 4;
-  }
-  while (count < known_count_ && change_at(count) == 0) ++count;
-  return count;
-}
-
 // Mono's compile and class-initialisation trampolines keep a frame pointer. On x86-64 it is a fixed
 // distance above the stack pointer, and others, such as the one that throws, have none, and must
 // not pass for these.
@@ -172,17 +187,14 @@ bool Unwinder::guess_trampoline(NewFrame& frame) {
   return frame.rule.kind == CodeKind::kTrampoline;
 }
 
-void Unwinder::remember(size_t kept, size_t new_count) {
+void Unwinder::remember(size_t kept, size_t new_count, const Word* frame_pointer) {
   // Each frame adds at most three words, and the fp that the walk started with adds one.
-  if (const size_t max = kept + 3 * new_count + 1; max > known_words_.size()) [[unlikely]] {
-    known_words_.resize(2 * max);
-    known_outcomes_.resize(known_words_.size());
-  }
-  PathId path = kept > 0 ? known_outcomes_[kept - 1].path : kEmptyStack;
-  bool depends_on_fp = kept > 0 && known_outcomes_[kept - 1].depends_on_fp;
+  known_.truncate(kept, 3 * new_count + 1);
+  join_ = kept > 0 ? kept - 1 : 0;
+  PathId path = kept > 0 ? known_[join_].path : kEmptyStack;
+  bool depends_on_fp = kept > 0 && known_[join_].fp_distance != StackWord::kAnyFp;
   const auto depend_on = [&](const Word* slot) {
-    known_words_[kept] = {slot, *slot};
-    known_outcomes_[kept++].kind = CodeKind::kUnknown;
+    known_.push_back(slot, StackWord::kNoReturnAddress, path);
   };
   while (new_count > 0) {
     const NewFrame& frame = new_frames_[--new_count];
@@ -193,11 +205,21 @@ void Unwinder::remember(size_t kept, size_t new_count) {
     if (frame.stored_top_slot != nullptr) depend_on(frame.stored_top_slot);
     depends_on_fp |= frame.rule.is_from_fp;
     if (frame.rule.kind == CodeKind::kManaged) path = contexts_.extend(path, frame.rule.frame);
-    known_words_[kept] = {frame.slot, *frame.slot};
-    known_outcomes_[kept++] = {frame.fp, path, static_cast<FrameId>(frame.rule.frame),
-                               frame.rule.kind, depends_on_fp};
+
+    // The walk has checked that an fp which matters is aligned, and lies above the slot.
+    uint32_t fp_distance = StackWord::kAnyFp;
+    if (depends_on_fp) fp_distance = reinterpret_cast<const Word*>(frame.fp) - frame.slot;
+    // On arm64 the slot does not tell the stack pointer, from which native frames are measured.
+    if (!kCallsPushReturnAddress && frame.rule.kind == CodeKind::kNative) {
+      fp_distance = StackWord::kNoJoin;
+    }
+    known_.push_back(frame.slot, fp_distance, path);
+    if (frame.rule.kind == CodeKind::kManaged) kept = known_.size();
   }
-  known_count_ = kept;
+  if (depends_on_fp) depend_on(frame_pointer);
+  walked_count_ = known_.size();
+  // The allocator's own frames hardly ever stay where they are, so they are not worth keeping.
+  known_.truncate(std::max(kept, join_ + 1));
 }
 
 }  // namespace heapbuddy

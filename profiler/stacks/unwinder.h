@@ -10,9 +10,8 @@
 
 namespace heapbuddy {
 
-// One thread's rule-based unwinder. It remembers the words of the stack that its previous walk
-// depended on. The outer part of a stack rarely changes between two allocations, and checking
-// those words is far cheaper than stepping through them, as no load waits for another.
+// One thread's rule-based unwinder. It steps only through the frames that its KnownStack lacks, and
+// its StackCache spares it most of that too.
 class Unwinder {
  public:
   using Word = uintptr_t;
@@ -28,23 +27,26 @@ class Unwinder {
 
   // No read leaves these bounds. A thread that runs on another stack gets no path.
   void set_stack(uintptr_t lowest, uintptr_t end);
-  uintptr_t stack_lowest() const { return reinterpret_cast<uintptr_t>(lowest_); }
+  uintptr_t stack_lowest() const { return reinterpret_cast<uintptr_t>(known_.lowest()); }
   uintptr_t stack_end() const { return reinterpret_cast<uintptr_t>(end_); }
 
-  // Null, unless this stack was walked before for this type. Most allocations end here.
-  [[gnu::always_inline]] const ContextId* recognize(const Word* frame_pointer, TypeId type) {
-    return rules_.version() == version_ ? cache_.find(frame_pointer, type) : nullptr;
+  // Null, unless a walk has made the same change for this type. Most allocations end here.
+  [[gnu::always_inline]] const AllocationSite* recognize(const Word* frame_pointer,
+                                                         uintptr_t type_key) {
+    return rules_.version() == version_ ? cache_.find(known_, frame_pointer, type_key) : nullptr;
   }
 
   // False, unless the walk reached the thread's outermost frame.
   bool walk(HookFrame start);
 
-  // These four are about the latest walk, which must have succeeded.
+  // These are about the latest walk, which must have succeeded.
   std::vector<FrameId> frames(size_t max = SIZE_MAX) const;  // innermost first
   bool has_trampoline_after(size_t inner_frames) const;
+  // False if the path that it put together from earlier walks is not that of those frames.
+  bool has_path_of(Frames frames) const;
   ContextId context_of(TypeId type) const;
   // The same, and lets recognize() find it, unless the walk made guesses.
-  ContextId cache_context(const Word* frame_pointer, TypeId type);
+  ContextId cache_context(const Word* frame_pointer, const ObjectType& type);
 
   // Those that the latest walk made, whether or not it succeeded.
   const std::vector<Guess>& guesses() const { return guesses_; }
@@ -53,15 +55,6 @@ class Unwinder {
   struct Code {
     CodeKind kind;
     Word return_address;
-  };
-
-  // What follows from the stack's words from the outermost up to one of them.
-  struct Outcome {
-    Word fp;
-    PathId path;
-    FrameId frame : 22;  // of managed code
-    CodeKind kind : 8;   // kUnknown for a word that is no return address
-    bool depends_on_fp : 1;
   };
 
   // A frame of this walk that the previous one did not have.
@@ -74,28 +67,29 @@ class Unwinder {
   };
 
   void forget();
-  bool step_outward(HookFrame start);
+  PathId path() const { return known_[walked_count_ - 1].path; }
+  // kUnknown for a word that is no return address.
+  FrameRule rule_at(size_t index) const;
+  size_t join_beyond(size_t frames) const;
+  bool step_outward(HookFrame start, size_t kept);
   bool admit_call(Code caller, Code callee);
   void doubt_call(Code caller, Code callee);
-  size_t count_unchanged() const;
   bool guess_trampoline(NewFrame& frame);
-  void remember(size_t kept, size_t new_count);
+  void remember(size_t kept, size_t new_count, const Word* frame_pointer);
 
   UnwindRules& rules_;
-  ContextTable& contexts_;
-  const Word* lowest_ = nullptr;
-  const Word* end_ = nullptr;
   uint32_t version_ = 0;
+  const Word* end_ = nullptr;
+  KnownStack known_;
+  StackCache cache_;
+  ContextTable& contexts_;
 
-  // Two parallel arrays, outermost frame first. The words have their own array so that checking
-  // them touches little memory.
-  std::vector<StackWord> known_words_;
-  std::vector<Outcome> known_outcomes_;
-  size_t known_count_ = 0;
-
+  // Of the latest walk.
+  size_t walked_count_ = 0;  // its words; those past known_.size() are still there to be read
+  size_t join_ = 0;
+  std::optional<uint64_t> hash_;      // nothing if it is not to be cached
   std::vector<NewFrame> new_frames_;  // innermost first
   std::vector<Guess> guesses_;
-  StackCache cache_;
 };
 
 }  // namespace heapbuddy

@@ -20,7 +20,7 @@ inline std::optional<bool> SgenSurvivors::read_mark(TrackedObject& object) {
   return is_marked;
 }
 
-void SgenSurvivors::read_marks(const WorldStopped& stopped, bool will_be_walked) {
+[[gnu::flatten]] void SgenSurvivors::read_marks(const WorldStopped& stopped, bool will_be_walked) {
   check_.begin_major(will_be_walked);
   tracker_.update_old(stopped, !check_.is_trusted(), [&](TrackedObject& object) -> Survival {
     const std::optional<bool> is_marked = read_mark(object);
@@ -36,7 +36,7 @@ void SgenSurvivors::read_marks(const WorldStopped& stopped, bool will_be_walked)
   });
 }
 
-uint64_t SgenSurvivors::read_headers(const WorldStopped& stopped) {
+[[gnu::flatten]] uint64_t SgenSurvivors::read_headers(const WorldStopped& stopped) {
   return tracker_.update_young(stopped, [](const TrackedObject& object) -> Survival {
     const SgenHeader header(object.address);
     if (header.has_moved()) return {Kind::kMoved, header.new_address()};

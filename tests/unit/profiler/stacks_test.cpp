@@ -5,7 +5,6 @@
 #include "profiler/stacks/arm64/jit_prologue.h"
 #include "profiler/stacks/raw_unwinder.h"
 #include "profiler/stacks/rule_stack_taker.h"
-#include "profiler/stacks/stack_cache.h"
 #include "profiler/stacks/unwinder.h"
 #include "profiler/stacks/x86_64/jit_prologue.h"
 
@@ -134,7 +133,7 @@ class Walks : public testing::Test {
   uintptr_t address_of(size_t index) { return reinterpret_cast<uintptr_t>(stack_.data() + index); }
   std::optional<std::vector<FrameId>> walk() {
     if (!unwinder_.walk(stack_.data())) return std::nullopt;
-    unwinder_.cache_context(stack_.data(), type_);
+    unwinder_.cache_context(stack_.data(), {0, type_, 0});
     return unwinder_.frames();
   }
   bool is_recognized() { return unwinder_.recognize(stack_.data(), 0) != nullptr; }
@@ -178,7 +177,10 @@ class SelfCheck : public Walks {
   SelfCheck() { thread_.unwinder.set_stack(address_of(0), address_of(stack_.size())); }
 
   bool takes(const std::vector<FrameId>& frames, TypeId type = 0) {
-    return taker_.context_of(thread_, stack_.data(), type) == contexts_.context_of(frames, type);
+    const AllocationSite* const known = StackTaker::recognize(thread_, stack_.data(), type);
+    return (known != nullptr ? known->context
+                             : taker_.context_of(thread_, stack_.data(), {type, type, 0})) ==
+           contexts_.context_of(frames, type);
   }
 
   std::vector<FrameId> runtimes_;
@@ -271,38 +273,110 @@ TEST_F(Walks, FollowTheStoredTopOfARealignedFrame) {
   }
 }
 
-// Few enough stacks to fit, which differ in any one word or in the type, in an order that now
-// repeats itself and now does not.
-TEST(StackCache, FindsExactlyTheStacksThatWereAdded) {
-  std::mt19937 random(1);
-  std::array<uintptr_t, 40> stack{};
-  StackCache cache;
-  std::vector<bool> is_added;
-  for (uint32_t step = 0; step < 20'000; ++step) {
-    if (step % 5000 == 0) {
-      cache.clear();
-      is_added.assign(36, false);
+// A program that calls and returns at random, on a made-up stack that keeps whatever returned calls
+// left on it. Its parameter is max-contexts.
+class RandomCalls : public testing::TestWithParam<uint32_t> {
+ protected:
+  static constexpr uintptr_t kFirstCall = 0x10000;
+  static constexpr uintptr_t kInStart = 0x20000;
+  static constexpr size_t kMethods = 4;
+  static constexpr size_t kCallsPerMethod = 2;
+  // One leaves fp alone, one uses it for a local, and two reserve a varying room beneath it.
+  static constexpr std::array<FrameLayout, kMethods> kLayouts = {
+      FrameLayout{false, 2, 0}, FrameLayout{false, 4, 3}, kFramePointerLayout, kFramePointerLayout};
+
+  struct Call {
+    size_t slot;  // of its return address
+    uintptr_t fp;
+    size_t method;
+    FrameId frame;
+  };
+
+  RandomCalls() {
+    for (size_t call = 0; call < kMethods * kCallsPerMethod; ++call) {
+      const MethodId method = contexts_.method_named(std::to_string(call / kCallsPerMethod), "");
+      frames_.push_back(contexts_.frame_at(method, "file", call + 1));
+      rules_.add(
+          kFirstCall + call,
+          FrameRule::of(CodeKind::kManaged, kLayouts[call / kCallsPerMethod], frames_.back()));
     }
-    const uint32_t choice = step / 100 % 2 == 0 ? step % 7 : random() % is_added.size();
-    const TypeId type = choice % 2;
-    const uintptr_t* const frame_pointer = &stack[choice / 2 % 2];
-    std::vector<StackWord> words;
-    for (size_t index = 9; index-- > 0;) {
-      uintptr_t& word = stack[2 + 4 * index];
-      word = index == choice / 4 ? 1 : 0;
-      words.push_back({&word, word});
-      stack[3 + 4 * index] = random();  // a local, which no walk depends on
-    }
-    const ContextId* const site = cache.find(frame_pointer, type);
-    ASSERT_EQ(site != nullptr, is_added[choice]) << step;
-    if (site != nullptr) {
-      ASSERT_EQ(*site, choice) << step;
-    } else {
-      cache.add(frame_pointer, type, words, choice);
-      is_added[choice] = true;
-    }
+    rules_.add(kInStart, FrameRule::bare(CodeKind::kOutermost));
+    rules_.add(kInWrapper, FrameRule::of(CodeKind::kWrapper, kLayouts[0]));
+    rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+    stack_.back() = kInStart;
+    unwinder_.set_stack(address_of(0), address_of(stack_.size()));
   }
+
+  uintptr_t address_of(size_t index) { return reinterpret_cast<uintptr_t>(stack_.data() + index); }
+
+  void go_on_in(Call& call) {
+    const size_t number = call.method * kCallsPerMethod + random_() % kCallsPerMethod;
+    stack_[call.slot] = kFirstCall + number;
+    call.frame = frames_[number];
+  }
+
+  void enter() {
+    const size_t top = calls_.empty() ? stack_.size() : calls_.back().slot + 1;
+    Call call = {0, calls_.empty() ? 0 : calls_.back().fp, random_() % kMethods, 0};
+    const FrameLayout& layout = kLayouts[call.method];
+    call.slot = top - layout.words_to_top - 1 - (layout.is_from_fp ? random_() % 2 * 2 : 0);
+    if (layout.fp_words_below_top != 0) {
+      stack_[top - layout.fp_words_below_top] = call.fp;
+      call.fp = layout.is_from_fp ? address_of(top - 2) : random_();
+    }
+    go_on_in(calls_.emplace_back(call));
+  }
+
+  // Returns the hook's frame pointer.
+  const uintptr_t* call_hook() {
+    const size_t slot = calls_.back().slot - 2;
+    stack_[slot] = kInWrapper;
+    stack_[slot - 1] = calls_.back().fp;
+    return &stack_[slot - 1];
+  }
+
+  static constexpr uintptr_t kInWrapper = 0x30000;
+  std::mt19937 random_{1};
+  ContextTable contexts_{64, GetParam()};
+  UnwindRules rules_{
+      [](uintptr_t /*return_address*/) { return FrameRule::bare(CodeKind::kUnusable); }};
+  Unwinder unwinder_{rules_, contexts_};
+  std::array<uintptr_t, 400> stack_{};
+  std::vector<FrameId> frames_;
+  std::vector<Call> calls_;
+};
+
+TEST_P(RandomCalls, GetTheContextOfTheirTrueFramesWhetherWalkedOrRecognized) {
+  const std::array types = {contexts_.type_named("A"), contexts_.type_named("B")};
+  size_t recognized = 0;
+  for (size_t step = 0; step < 60'000; ++step) {
+    // Now and then the calls go deeper than an overflow context's frames.
+    const size_t base = step / 5000 % 2 * 40;
+    if (step % 5000 == 0) calls_.clear();
+    calls_.resize(std::min(calls_.size(), base + random_() % 5));
+    if (calls_.size() > base) go_on_in(calls_.back());
+    while (calls_.size() <= base || (calls_.size() < base + 4 && random_() % 2 == 0)) enter();
+
+    const uintptr_t* const frame_pointer = call_hook();
+    const TypeId type = types[random_() % 2];
+    const AllocationSite* const known = unwinder_.recognize(frame_pointer, type);
+    ContextId context = 0;
+    if (known != nullptr) {
+      ++recognized;
+      ASSERT_EQ(known->type_shape, 100 + type);
+      context = known->context;
+    } else {
+      ASSERT_TRUE(unwinder_.walk(frame_pointer)) << step;
+      context = unwinder_.cache_context(frame_pointer, {type, type, 100U + type});
+    }
+    std::vector<FrameId> frames;
+    for (auto call = calls_.rbegin(); call != calls_.rend(); ++call) frames.push_back(call->frame);
+    ASSERT_EQ(context, contexts_.context_of(frames, type)) << step;
+  }
+  EXPECT_GT(recognized, 20'000U);
 }
+
+INSTANTIATE_TEST_SUITE_P(Caps, RandomCalls, testing::Values(1'000'000, 30));
 
 }  // namespace
 }  // namespace heapbuddy::test
