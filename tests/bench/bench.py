@@ -2,15 +2,18 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from measure import MB, MODES, Cost, in_turns, report, run, run_mono
+from http_load import serve
+from measure import MB, MODES, Cost, alternate, in_turns, report, run, run_mono, spread_of
 
 TOOLS = "/usr/lib/mono/4.5"
 REAL_PROGRAMS = {
@@ -18,6 +21,9 @@ REAL_PROGRAMS = {
     + [f"{TOOLS}/{name}.dll" for name in ("mscorlib", "System", "System.Xml", "System.Core")],
     "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.Core.dll"],
     "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
+    # These two have deep and varied stacks.
+    "mdoc": [f"{TOOLS}/mdoc.exe", "update", "-o", "docs", f"{TOOLS}/System.Xml.Linq.dll"],
+    "cccheck": [f"{TOOLS}/cccheck.exe", "--assembly", f"{TOOLS}/System.Xml.Linq.dll"],
 }
 VISUALVM_JAR = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
 LARGE_HEAP = 10_000_000
@@ -37,10 +43,17 @@ def generate_classes(count: int) -> None:
         "using System.Collections.Generic; using System.Linq;\n" + "".join(classes))
 
 
+def run_afresh(mode: str, program: Sequence[str]) -> Cost:
+    """mdoc would do less for finding its last output."""
+    shutil.rmtree("docs", ignore_errors=True)
+    return run_mono(mode, program)
+
+
 class Bench:
     def __init__(self, build: Path, rounds: int, peer_rounds: int) -> None:
         self.build = build
         self.rounds = rounds
+        self.few_rounds = (rounds - 1) // 2 or 1  # where the results are far from their targets
         self.peer_rounds = peer_rounds
         self.verdicts: list[str] = []
 
@@ -53,25 +66,27 @@ class Bench:
         target = f"<= {most:g}" if most is not None else f">= {least:g}"
         self.verdicts.append(f"{measure:<60}{value:9.2f}  {target:<8} {'ok' if met else 'MISSED'}")
 
-    def compare(self, title: str, program: Sequence[str], more_rounds: int = 1) -> dict[str, Cost]:
-        modes = ("none", "floor", "exact", "sampled", "log")
-        costs = in_turns({mode: partial(run_mono, mode, program) for mode in modes},
-                         self.rounds * more_rounds, {"log": self.peer_rounds})
+    def compare(self, title: str, program: Sequence[str], rounds: int,
+                modes: Sequence[str] = ("floor", "exact", "sampled")) -> dict[str, Cost]:
+        costs = in_turns({mode: partial(run_afresh, mode, program) for mode in ("none", *modes)},
+                         rounds)
         base = costs["none"]
-        print(f"\n{title:<22}  time s      x   RSS MB      x  pauses ms      x     log MB")
+        print(f"\n{title:<22}  time s      x    +/-   RSS MB      x  pauses ms      x     log MB")
         for mode, cost in costs.items():
-            print(f"  {mode:<20}{cost.seconds:8.3f}{cost.slowdown:7.2f}"
+            print(f"  {mode:<20}{cost.seconds:8.3f}{cost.slowdown:7.2f}{cost.spread:7.2f}"
                   f"{cost.rss_bytes / MB:9.1f}{cost.rss_bytes / base.rss_bytes:7.2f}"
                   f"{cost.pause_seconds * 1000:11.1f}{cost.pause_seconds / base.pause_seconds:7.2f}"
                   f"{cost.log_bytes / MB:11.3f}", flush=True)
         return costs
 
-    def judge_unwinding(self, name: str, program: Sequence[str]) -> None:
+    def judge_fallbacks(self, name: str) -> None:
         """After compare(), whose last log it reads."""
         unwind = report("summary", "exact.log")["unwind"]
         self.judge(f"{name}: % of stacks without fallback",
                    100 * unwind["fast"] / (unwind["fast"] + unwind["fallback"]), least=99.5)
-        run_mono("verify", program)
+
+    def judge_mismatches(self, name: str, program: Sequence[str]) -> None:
+        run_afresh("verify", program)
         self.judge(f"{name}: mismatches under unwind=verify",
                    report("summary", "verify.log")["unwind"]["mismatches"], most=0)
 
@@ -79,57 +94,96 @@ class Bench:
         generate_classes(3000)
         slowdowns = []
         for name, program in REAL_PROGRAMS.items():
-            # These targets are closer to the results than the noise of a few rounds.
-            costs = self.compare(name, program, more_rounds=3)
+            costs = self.compare(name, program, self.rounds, ("floor", "exact", "sampled", "run"))
             slowdowns.append(costs["exact"].slowdown)
-            self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.4)
-            self.judge(f"{name}: sampled / unprofiled", costs["sampled"].slowdown, most=1.05)
-            self.judge(f"{name}: log profiler's file / ours",
-                       costs["log"].log_bytes / costs["exact"].log_bytes, least=30)
-            self.judge_unwinding(name, program)
-        self.judge("real programs: geometric mean of exact / unprofiled",
-                   statistics.geometric_mean(slowdowns), most=1.25)
-
-    def native(self) -> None:
-        generate_classes(3000)
-        print()
-        for name, program in REAL_PROGRAMS.items():
-            costs = in_turns({mode: partial(run_mono, mode, program)
-                              for mode in ("exact", "native")}, 3 * self.rounds)
-            print(f"{name}: {costs['exact'].seconds:.2f} s, with native=on "
-                  f"{costs['native'].seconds:.2f} s", flush=True)
-            self.judge(f"{name}: native=on / exact", costs["native"].slowdown, most=1.1)
-            memory = report("memory", "native.log")
+            self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.2)
+            self.judge(f"{name}: sampled, above the floor",
+                       costs["sampled"].slowdown - costs["floor"].slowdown, most=0.03)
+            self.judge(f"{name}: heap-buddy run / unprofiled", costs["run"].slowdown, most=1.25)
+            self.judge(f"{name}: pauses, exact / unprofiled",
+                       costs["exact"].pause_seconds / costs["none"].pause_seconds, most=1.25)
+            memory = report("memory", "run.log")
             self.judge(f"{name}: % of RSS unexplained",
                        100 * memory["unexplained_bytes"] / memory["rss_bytes"], most=10)
+            self.judge_fallbacks(name)
+        self.judge("real programs: geometric mean of exact / unprofiled",
+                   statistics.geometric_mean(slowdowns), most=1.12)
 
-    def reader(self) -> None:
-        for mode in ("exact", "log"):
-            run_mono(mode, REAL_PROGRAMS["mono-api-info"])
+    def verify(self) -> None:
+        """The tests do this for the other real programs, on smaller inputs."""
+        for name in ("mdoc", "cccheck"):
+            self.judge_mismatches(name, REAL_PROGRAMS[name])
+        self.judge_mismatches("thread pool", self.workload("pool", 1000, 16))
+
+    def server(self) -> None:
+        program = self.build / "tests/programs/HttpServer.exe"
+        results = alternate({mode: partial(serve, mode, program)
+                             for mode in ("none", "exact", "sampled")}, self.rounds)
+        print(f"\n{'HTTP server':<22}requests/s      x    +/-   p99 ms      x    +/-")
+        for mode, runs in results.items():
+            pairs = list(zip(runs, results["none"]))
+            rates = [run.requests_per_second / base.requests_per_second for run, base in pairs]
+            delays = [run.p99_seconds / base.p99_seconds for run, base in pairs]
+            print(f"  {mode:<20}{statistics.median(run.requests_per_second for run in runs):10.0f}"
+                  f"{statistics.median(rates):7.2f}{spread_of(rates):7.2f}"
+                  f"{statistics.median(run.p99_seconds for run in runs) * 1000:9.2f}"
+                  f"{statistics.median(delays):7.2f}{spread_of(delays):7.2f}", flush=True)
+            if mode == "exact":
+                self.judge("HTTP server: throughput / unprofiled", statistics.median(rates),
+                           least=0.9)
+                self.judge("HTTP server: p99 latency / unprofiled", statistics.median(delays),
+                           most=1.25)
+        self.judge_fallbacks("HTTP server")
+
+    def log_profiler(self) -> None:
+        def against_peer(name: str, program: Sequence[str]) -> dict[str, Cost]:
+            costs = in_turns({mode: partial(run_mono, mode, program)
+                              for mode in ("none", "exact", "log")},
+                             self.few_rounds, {"log": self.peer_rounds})
+            print(f"{name}: the log profiler takes {costs['log'].slowdown:.1f} times as long as "
+                  f"none, and writes {costs['log'].log_bytes / MB:.0f} MB", flush=True)
+            self.judge(f"{name}: log profiler's file / ours",
+                       costs["log"].log_bytes / costs["exact"].log_bytes, least=30)
+            return costs
+
+        print()
+        loop = against_peer("loop", self.workload("loop", CHURN, 1))
+        self.judge("loop: log profiler / exact", loop["log"].seconds / loop["exact"].seconds,
+                   least=75)
+        against_peer("mono-api-info", REAL_PROGRAMS["mono-api-info"])
         costs = in_turns({
             "backtraces": partial(run, ["heap-buddy", "backtraces", "exact.log"]),
             "backtraces --all": partial(run, ["heap-buddy", "backtraces", "exact.log", "--all"]),
             "mprof-report": partial(run, ["mprof-report", "--traces", "--reports=alloc",
                                           "peer.mlpd"]),
-        }, self.rounds)
-        print("\n" + ", ".join(f"{name} {cost.seconds:.3f} s" for name, cost in costs.items()))
+        }, self.few_rounds)
+        print(", ".join(f"{name} {cost.seconds:.3f} s" for name, cost in costs.items()))
         self.judge("mono-api-info: mprof-report / backtraces",
                    costs["mprof-report"].seconds / costs["backtraces"].seconds, least=3)
 
     def loop(self) -> None:
-        one = self.compare("loop, one thread", self.workload("loop", CHURN, 1))
-        two = self.compare("loop, two threads", self.workload("loop", CHURN, 2))
-        self.compare("tree builder", self.workload("tree", 16, 10))
-        pool = self.workload("pool", 10_000, 16)
-        self.compare("thread pool", pool)
-        self.judge_unwinding("thread pool", pool)
-        self.judge("loop: log profiler / exact", one["log"].seconds / one["exact"].seconds,
-                   least=75)
+        one = self.compare("loop, one thread", self.workload("loop", CHURN, 1), self.rounds)
+        two = self.compare("loop, two threads", self.workload("loop", CHURN, 2), self.rounds)
+        tree = self.compare("tree builder", self.workload("tree", 16, 10), self.rounds)
+        self.judge("loop, one thread: exact / unprofiled", one["exact"].slowdown, most=3.5)
+        self.judge("loop, two threads: exact / unprofiled", two["exact"].slowdown, most=3.5)
+        self.judge("tree builder: exact / unprofiled", tree["exact"].slowdown, most=2)
         start_up = in_turns({"idle": partial(run_mono, "exact", self.workload("loop", 0, 1))},
                             self.rounds)["idle"].cpu_seconds
         self.judge("loop: CPU time per allocation, two threads / one",
                    (two["exact"].cpu_seconds - start_up) / 2
                    / (one["exact"].cpu_seconds - start_up), most=1.3)
+
+    def stacks(self) -> None:
+        for name, program in {
+            "thread pool": self.workload("pool", 10_000, 16),
+            "large frame": self.workload("large-frame", CHURN, 0),
+            "three domains": self.workload("domains", CHURN, 0),
+            "throws": self.workload("throws", 20_000, 0),
+            "deep recursion": self.workload("recursion", 2000, 100),
+        }.items():
+            self.compare(name, program, self.few_rounds)
+            self.judge_fallbacks(name)
 
     def added_to_minor_pause(self, old_objects: int) -> float:
         run_mono("exact", self.workload("retain", old_objects, 4 * CHURN))
@@ -139,12 +193,13 @@ class Bench:
                                        if row["gc"] > built and row["kind"] == "minor"))
 
     def heap(self) -> None:
-        costs = self.compare("10 million live", self.workload("retain", LARGE_HEAP, CHURN))
+        costs = self.compare("10 million live", self.workload("retain", LARGE_HEAP, CHURN),
+                             self.few_rounds)
         self.judge("10 million live: added bytes per object, beyond 32 MB",
                    (costs["exact"].rss_bytes - costs["none"].rss_bytes - 32 * MB) / LARGE_HEAP,
-                   most=24)
+                   most=10)
         pairs = [(self.added_to_minor_pause(LARGE_HEAP), self.added_to_minor_pause(100_000))
-                 for _ in range(3)]
+                 for _ in range(self.few_rounds)]
         large, small = (statistics.median(side) for side in zip(*pairs))
         print(f"added to a minor pause: {large:.2f} ms with 10 million old objects, "
               f"{small:.2f} ms with 100,000")
@@ -165,11 +220,12 @@ class Bench:
 
             named = dict(zip(("small", "large"), sizes))
             parts = {"module": in_turns(
-                {size: partial(record, size, workload) for size, workload in named.items()}, 5)}
+                {size: partial(record, size, workload) for size, workload in named.items()},
+                self.few_rounds)}
             for command in ("backtraces", "leaks", "graph", "tree", "gcstats"):
                 parts[command] = in_turns(
                     {size: partial(run, ["heap-buddy", command, f"{size}.log"]) for size in named},
-                    5)
+                    self.few_rounds)
             for resource, field in (("time", "seconds"), ("memory", "rss_bytes")):
                 growth = {part: getattr(costs["large"], field) / getattr(costs["small"], field)
                           for part, costs in parts.items()}
@@ -183,7 +239,7 @@ class Bench:
             return float(subprocess.run(["mono", *MODES[mode][0], *program], check=True,
                                         capture_output=True).stdout)
 
-        pairs = [(pause_ms("exact"), pause_ms("none")) for _ in range(self.rounds)]
+        pairs = [(pause_ms("exact"), pause_ms("none")) for _ in range(self.few_rounds)]
         ours, plain = (statistics.median(side) for side in zip(*pairs))
         print(f"\nminor pause with a million interned strings: {ours:.2f} ms, "
               f"unprofiled {plain:.2f} ms")
@@ -197,7 +253,7 @@ class Bench:
                         "top {} --once --by site"):
             costs = in_turns({size: partial(run, ["heap-buddy",
                                                   *command.format(f"{size}.log").split()])
-                              for size in ("small", "large")}, self.rounds)
+                              for size in ("small", "large")}, self.few_rounds)
             small, large = costs.values()
             name = command.format("LOG")
             print(f"{name}, 490,000 sites: {large.seconds:.2f} s, {large.rss_bytes / MB:.0f} MB")
@@ -208,23 +264,15 @@ class Bench:
         run_mono("dump", self.workload("retain", LARGE_HEAP, CHURN))
         costs = in_turns({command: partial(run, ["heap-buddy", *command.split(), "dump.log"])
                           for command in ("retained", "leaks", "leaks --json", "waste")},
-                         self.rounds)
+                         self.few_rounds)
         print("\n" + ", ".join(f"{name} {cost.seconds:.2f} s" for name, cost in costs.items()))
         for command in ("leaks", "leaks --json", "waste"):
             self.judge(f"10 million objects: {command} / retained", costs[command].slowdown, most=2)
 
-    def large_log(self) -> None:
-        size = run_mono("exact", self.workload("contexts", 5, 1600)).log_bytes
-        self.judge("large log: GB", size / MB / 1024, least=1)
-        for command in ("backtraces", "leaks", "graph", "tree"):
-            cost = run(["heap-buddy", command, "exact.log"])
-            print(f"{command} on {size / MB:.0f} MB: {cost.seconds:.1f} s", flush=True)
-            self.judge(f"large log: MB to run {command}", cost.rss_bytes / MB, most=500)
-
     def dumps(self) -> None:
         program = self.workload("retain", LARGE_HEAP, 0)
         pauses = in_turns({mode: partial(run_mono, mode, program) for mode in ("heapshot", "dump")},
-                          3)
+                          self.few_rounds)
         ours, peer = (pauses[mode].longest_pause_seconds for mode in ("dump", "heapshot"))
         print(f"\nlongest pause: {ours:.2f} s with a dump, {peer:.2f} s with a heapshot")
         self.judge("dump of 10 million: our pause / heapshot's", ours / peer, most=1)
@@ -238,7 +286,7 @@ class Bench:
             return run(["java", "-cp", VISUALVM_JAR, str(reader), "d.hprof"])
 
         readers = in_turns({"ours": partial(run, ["heap-buddy", "retained", "dump.log"]),
-                            "peer": visualvm}, 3, {"peer": self.peer_rounds})
+                            "peer": visualvm}, self.few_rounds, {"peer": self.peer_rounds})
         print(f"retained sizes: {readers['ours'].seconds:.1f} s, "
               f"VisualVM's library {readers['peer'].seconds:.1f} s")
         self.judge("retained: VisualVM's time / ours",
@@ -247,17 +295,18 @@ class Bench:
 
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
-    "real": Bench.real, "native": Bench.native, "loop": Bench.loop, "heap": Bench.heap,
-    "roots": Bench.roots,
-    "reader": Bench.reader, "scaling": Bench.scaling, "sites": Bench.sites,
-    "leaks": Bench.leaks, "large-log": Bench.large_log, "dumps": Bench.dumps,
+    "real": Bench.real, "verify": Bench.verify, "server": Bench.server, "loop": Bench.loop,
+    "stacks": Bench.stacks, "heap": Bench.heap, "roots": Bench.roots,
+    "log-profiler": Bench.log_profiler, "scaling": Bench.scaling, "sites": Bench.sites,
+    "leaks": Bench.leaks, "dumps": Bench.dumps,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rounds", type=int, default=7, help="runs of each mode (default 7)")
+    parser.add_argument("--rounds", type=int, default=7,
+                        help="runs of each mode (default 7); half as many where that is enough")
     parser.add_argument("--peer-rounds", type=int, default=1,
                         help="runs of the log profiler and VisualVM (default 1)")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
@@ -272,7 +321,9 @@ def main() -> int:
     for name in options.sections or SECTIONS:
         with tempfile.TemporaryDirectory(prefix="heap-buddy-bench-") as folder:
             os.chdir(folder)
+            start = time.monotonic()
             SECTIONS[name](bench)
+            print(f"({name} took {time.monotonic() - start:.0f} s)", flush=True)
             os.chdir(build)
     print("\n" + "\n".join(bench.verdicts))
     return 1 if any(verdict.endswith("MISSED") for verdict in bench.verdicts) else 0

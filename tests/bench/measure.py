@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 MB = 1 << 20
+Result = TypeVar("Result")
 
 # Each mode's arguments to Mono, and the log that it writes in the current folder.
 MODES: dict[str, tuple[list[str], str]] = {
@@ -20,7 +21,7 @@ MODES: dict[str, tuple[list[str], str]] = {
     "exact": (["--profile=probe", "--profile=heap-buddy:exact.log"], "exact.log"),
     "sampled": (["--profile=probe", "--profile=heap-buddy:sampled.log,sample=512k"], "sampled.log"),
     "log": (["--profile=probe", "--profile=log:alloc,maxframes=32,output=peer.mlpd"], "peer.mlpd"),
-    "native": (["--profile=probe", "--profile=heap-buddy:native.log,native=on"], "native.log"),
+    "run": (["--profile=probe"], "run.log"),
     "verify": (["--profile=heap-buddy:verify.log,unwind=verify"], "verify.log"),
     "dump": (["--profile=probe", "--profile=heap-buddy:dump.log,dump=exit"], "dump.log"),
     "heapshot": (["--profile=probe", "--profile=log:heapshot,output=shot.mlpd"], "shot.mlpd"),
@@ -37,6 +38,7 @@ class Cost:
     log_bytes: float = 0
     # Against the first trial of the same round, which ran in much the same mood of the machine.
     slowdown: float = 1
+    spread: float = 0  # of the slowdown
 
 
 def run(command: Sequence[str]) -> Cost:
@@ -57,31 +59,53 @@ def run(command: Sequence[str]) -> Cost:
     return cost
 
 
-def run_mono(mode: str, program: Sequence[str]) -> Cost:
+def mono_command(mode: str, program: Sequence[str]) -> list[str]:
+    """Also removes what the mode's last run left."""
     arguments, log = MODES[mode]
     for earlier in Path().glob(log + "*") if log else []:
         earlier.unlink()
-    cost = run(["mono", *arguments, *program])
+    launcher = ["heap-buddy", "run", "--dump=off", "-o", log, "--"] if mode == "run" else []
+    return [*launcher, "mono", *arguments, *program]
+
+
+def run_mono(mode: str, program: Sequence[str]) -> Cost:
+    cost = run(mono_command(mode, program))
+    log = MODES[mode][1]
     cost.log_bytes = os.path.getsize(log) if log else 0
     return cost
 
 
-def in_turns(trials: Mapping[str, Callable[[], Cost]], rounds: int,
-             fewer_rounds: Mapping[str, int] | None = None) -> dict[str, Cost]:
-    """The median cost of each trial. They alternate, so a machine's moods fall on all alike."""
-    costs: dict[str, list[Cost]] = {name: [] for name in trials}
+def alternate(trials: Mapping[str, Callable[[], Result]], rounds: int,
+              fewer_rounds: Mapping[str, int] | None = None) -> dict[str, list[Result]]:
+    """The results of each trial. They alternate, so a machine's moods fall on all alike."""
+    results: dict[str, list[Result]] = {name: [] for name in trials}
     for number in range(rounds):
         for name in list(trials)[::1 if number % 2 == 0 else -1]:
             if number < (fewer_rounds or {}).get(name, rounds):
-                costs[name].append(trials[name]())
-    for runs in costs.values():
+                results[name].append(trials[name]())
+    return results
+
+
+def spread_of(values: Sequence[float]) -> float:
+    """Half the distance between the quartiles."""
+    if len(values) < 2:
+        return 0
+    low, _, high = statistics.quantiles(values, method="inclusive")
+    return (high - low) / 2
+
+
+def in_turns(trials: Mapping[str, Callable[[], Cost]], rounds: int,
+             fewer_rounds: Mapping[str, int] | None = None) -> dict[str, Cost]:
+    """The median cost of each trial."""
+    costs = alternate(trials, rounds, fewer_rounds)
+    medians = {}
+    for name, runs in costs.items():
         for cost, first in zip(runs, next(iter(costs.values()))):
             cost.slowdown = cost.seconds / first.seconds
-    return {
-        name: Cost(*(statistics.median(getattr(cost, field.name) for cost in runs)
-                     for field in fields(Cost)))
-        for name, runs in costs.items()
-    }
+        medians[name] = Cost(*(statistics.median(getattr(cost, field.name) for cost in runs)
+                               for field in fields(Cost)))
+        medians[name].spread = spread_of([cost.slowdown for cost in runs])
+    return medians
 
 
 def report(*arguments: str) -> Any:
