@@ -17,7 +17,8 @@
   X(profiler_set_domain_loading_callback) X(profiler_set_domain_unloaded_callback) \
   X(profiler_set_domain_unloading_callback) X(profiler_set_exception_throw_callback) \
   X(profiler_set_gc_allocation_callback) X(profiler_set_gc_event_callback) \
-  X(profiler_set_gc_resize_callback) X(profiler_set_jit_done_callback) \
+  X(profiler_set_gc_resize_callback) X(profiler_set_jit_code_buffer_callback) \
+  X(profiler_set_jit_done_callback) \
   X(profiler_set_runtime_initialized_callback) X(profiler_set_runtime_shutdown_begin_callback) \
   X(profiler_set_runtime_shutdown_end_callback) X(profiler_set_thread_started_callback) \
   X(runtime_is_shutting_down) X(stack_walk_async_safe) X(string_length) X(thread_attach) \

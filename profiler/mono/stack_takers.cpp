@@ -1,5 +1,10 @@
 #include "profiler/mono/stack_takers.h"
 
+#include <ucontext.h>
+
+#include <map>
+#include <mutex>
+
 #include "profiler/mono/api.h"
 #include "profiler/stacks/arm64/jit_prologue.h"
 #include "profiler/stacks/rule_stack_taker.h"
@@ -22,6 +27,57 @@ FrameRule read_rule(uintptr_t return_address, const std::optional<ManagedCode>& 
 }
 
 const StackTakerParts* parts = nullptr;
+
+// The rules for Mono's trampolines that throw, by return address. Mono makes a few, and never frees
+// them.
+struct ThrowRules {
+  std::mutex lock;
+  std::map<uintptr_t, FrameRule> by_address;
+};
+ThrowRules& throw_rules() {
+  static auto* const rules = new ThrowRules;
+  return *rules;
+}
+
+void on_code_buffer(MonoProfiler* /*profiler*/, const mono_byte* code, uint64_t size,
+                    MonoProfilerCodeBufferType type, const void* /*data*/) {
+  if (type != MONO_PROFILER_CODE_BUFFER_EXCEPTION_HANDLING || !kCallsPushReturnAddress) return;
+  parts->health.if_recording([&] {
+    const std::optional<FrameLayout> layout = x86_64::layout_of_throw({code, size});
+    if (!layout) return;
+    const std::lock_guard locked(throw_rules().lock);
+    throw_rules().by_address.emplace(reinterpret_cast<uintptr_t>(code + size - 1),
+                                     FrameRule::of(CodeKind::kThrow, layout));
+  });
+}
+
+std::optional<FrameRule> throw_rule_at(uintptr_t return_address) {
+  const std::lock_guard locked(throw_rules().lock);
+  const auto found = throw_rules().by_address.find(return_address);
+  return found != throw_rules().by_address.end() ? std::optional(found->second) : std::nullopt;
+}
+
+// Only its own domain knows a method's code, and only Mono's walk knows the domains that a call has
+// come through. None of them can be unloaded while it has a frame on this stack.
+std::optional<ManagedCode> code_in_calling_domain(Metadata& metadata, uintptr_t return_address) {
+  struct Search {
+    uintptr_t return_address;
+    MonoDomain* domain;
+  } search = {return_address, nullptr};
+  ucontext_t here;
+  getcontext(&here);
+  mono.stack_walk_async_safe(
+      [](MonoMethod* /*method*/, MonoDomain* domain, void* code, int offset,
+         void* data) -> mono_bool {
+        Search& search = *static_cast<Search*>(data);
+        // The offset is that of the call's last byte, or of the byte after it.
+        if (search.return_address - (reinterpret_cast<uintptr_t>(code) + offset) > 1) return false;
+        search.domain = domain;
+        return true;
+      },
+      &here, &search);
+  return search.domain != nullptr ? metadata.code_at(return_address, search.domain) : std::nullopt;
+}
 
 bool is_interpreting() { return mono.use_interpreter != nullptr && *mono.use_interpreter; }
 
@@ -69,6 +125,7 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
   if (!kProcessor || unwinding == Unwinding::kRuntime) {
     return std::make_unique<RuntimeStackTaker>(parts->contexts, walk);
   }
+  mono.profiler_set_jit_code_buffer_callback(mono.profiler_create(nullptr), on_code_buffer);
   return std::make_unique<RuleStackTaker>(
       parts->contexts, parts->rules, walk,
       RuleStackTaker::Options{unwinding == Unwinding::kVerify,
@@ -78,7 +135,11 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
 
 UnwindRules::RuleReader frame_rule_reader(Metadata& metadata) {
   return [&metadata](uintptr_t return_address) {
-    return read_rule(return_address, metadata.code_at(return_address));
+    const FrameRule rule = read_rule(return_address, metadata.code_at(return_address));
+    if (rule.kind != CodeKind::kUnknown) return rule;
+    if (const std::optional<FrameRule> throws = throw_rule_at(return_address)) return *throws;
+    const std::optional<ManagedCode> code = code_in_calling_domain(metadata, return_address);
+    return code ? read_rule(return_address, code) : rule;
   };
 }
 

@@ -36,6 +36,7 @@ enum class CodeKind : uint8_t {
   kWrapper,    // managed, but the runtime's own, and hidden
   kManaged,
   kTrampoline,  // no unwind information; the layout was guessed, and Mono's walk agreed
+  kThrow,       // the trampoline by which managed code throws
 };
 
 // All that is known about one return address, in the one word that a SharedMap holds.

@@ -14,7 +14,7 @@ struct [[gnu::packed, gnu::aligned(4)]] StackWord {
   // The values of `fp_distance` that are no distance.
   static constexpr uint32_t kAnyFp = 0;
   static constexpr uint32_t kNoJoin = UINT32_MAX - 1;  // the outcome depends on more than fp
-  static constexpr uint32_t kNoReturnAddress = UINT32_MAX;
+  static constexpr uint32_t kNoFrame = UINT32_MAX;     // a saved pointer, or a hidden frame
 
   uintptr_t value;
   uint32_t index;  // of its slot, in words from the lowest address of the stack
@@ -23,7 +23,7 @@ struct [[gnu::packed, gnu::aligned(4)]] StackWord {
   uint32_t fp_distance;
 
   bool may_join() const { return fp_distance < kNoJoin; }
-  bool is_return_address() const { return fp_distance != kNoReturnAddress; }
+  bool is_frame() const { return fp_distance != kNoFrame; }
 
   bool operator==(const StackWord& other) const {
     return std::memcmp(this, &other, sizeof(other)) == 0;

@@ -33,8 +33,8 @@ bool Unwinder::walk(HookFrame start) {
 }
 
 FrameRule Unwinder::rule_at(size_t index) const {
-  return known_[index].is_return_address() ? rules_.rule_for(code_address(known_[index].value))
-                                           : FrameRule::bare(CodeKind::kUnknown);
+  return known_[index].is_frame() ? rules_.rule_for(code_address(known_[index].value))
+                                  : FrameRule::bare(CodeKind::kUnknown);
 }
 
 std::vector<FrameId> Unwinder::frames(size_t max) const {
@@ -96,6 +96,7 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
   const Word* sp = start.end();
   Word fp = *start.pointer();
   Code callee = {CodeKind::kNative, 0};
+  std::optional<Code> open_throw;
   for (size_t new_count = 0;; ++new_count) {
     if (new_count == new_frames_.size()) [[unlikely]] {
       new_frames_.resize(2 * new_count + 64);
@@ -103,8 +104,12 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
     NewFrame& frame = new_frames_[new_count];
     frame = {slot, nullptr, nullptr, fp, rules_.rule_for(code_address(*slot))};
 
+    if (open_throw && !hide_thrower(frame, callee, open_throw)) [[unlikely]] {
+      return false;
+    }
+
     while (kept > 0 && known_.slot_of(known_[kept - 1]) < slot) --kept;
-    if (kept > 0 && known_.slot_of(known_[kept - 1]) == slot) {
+    if (!open_throw && kept > 0 && known_.slot_of(known_[kept - 1]) == slot) {
       const StackWord& known = known_[kept - 1];
       if (known.may_join() && (known.fp_distance == StackWord::kAnyFp ||
                                reinterpret_cast<Word>(slot + known.fp_distance) == fp)) {
@@ -120,7 +125,11 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
         remember(0, new_count + 1, start.pointer());
         return true;
       }
-      if (!guess_trampoline(frame)) return false;
+      if (frame.rule.kind == CodeKind::kThrow) {
+        open_throw = {CodeKind::kThrow, *slot};
+      } else if (!guess_trampoline(frame)) {
+        return false;
+      }
     }
     const FrameRule rule = frame.rule;
     if (!admit_call({rule.kind, code_address(*slot)}, callee)) return false;
@@ -164,6 +173,21 @@ inline bool Unwinder::admit_call(Code caller, Code callee) {
   return caller.kind != CodeKind::kManaged;
 }
 
+// Mono's walk cannot pass the trampoline that throws. It resumes where managed code last called
+// into the runtime or native code, and the frames in between are left out here too. Each such pair
+// is a guess until Mono's walk has confirmed it. False for a wrapper that throws, as that may
+// itself be the place.
+bool Unwinder::hide_thrower(NewFrame& frame, Code callee, std::optional<Code>& open_throw) {
+  const CodeKind kind = frame.rule.kind;
+  if (callee.kind == CodeKind::kThrow && kind != CodeKind::kManaged) return false;
+  frame.is_hidden = kind == CodeKind::kManaged || kind == CodeKind::kNative ||
+                    (kind == CodeKind::kWrapper && callee.kind != CodeKind::kNative);
+  if (!frame.is_hidden) {
+    doubt_call({kind, code_address(*frame.slot)}, *std::exchange(open_throw, std::nullopt));
+  }
+  return true;
+}
+
 inline void Unwinder::doubt_call(Code caller, Code callee) {
   const uintptr_t call = UnwindRules::key_of_call(caller.return_address, callee.return_address);
   if (!rules_.has(call)) guesses_.push_back({call, FrameRule::bare(CodeKind::kWrapper)});
@@ -194,7 +218,7 @@ void Unwinder::remember(size_t kept, size_t new_count, const Word* frame_pointer
   PathId path = kept > 0 ? known_[join_].path : kEmptyStack;
   bool depends_on_fp = kept > 0 && known_[join_].fp_distance != StackWord::kAnyFp;
   const auto depend_on = [&](const Word* slot) {
-    known_.push_back(slot, StackWord::kNoReturnAddress, path);
+    known_.push_back(slot, StackWord::kNoFrame, path);
   };
   while (new_count > 0) {
     const NewFrame& frame = new_frames_[--new_count];
@@ -204,6 +228,11 @@ void Unwinder::remember(size_t kept, size_t new_count, const Word* frame_pointer
     }
     if (frame.stored_top_slot != nullptr) depend_on(frame.stored_top_slot);
     depends_on_fp |= frame.rule.is_from_fp;
+    // No later walk may join at a hidden frame, whose path lacks it.
+    if (frame.is_hidden) {
+      depend_on(frame.slot);
+      continue;
+    }
     if (frame.rule.kind == CodeKind::kManaged) path = contexts_.extend(path, frame.rule.frame);
 
     // The walk has checked that an fp which matters is aligned, and lies above the slot.

@@ -64,15 +64,17 @@ class Unwinder {
     const Word* stored_top_slot;
     Word fp;
     FrameRule rule;
+    bool is_hidden = false;  // from Mono's walk, by a throw
   };
 
   void forget();
   PathId path() const { return known_[walked_count_ - 1].path; }
-  // kUnknown for a word that is no return address.
+  // kUnknown for a word that stands for no frame.
   FrameRule rule_at(size_t index) const;
   size_t join_beyond(size_t frames) const;
   bool step_outward(HookFrame start, size_t kept);
   bool admit_call(Code caller, Code callee);
+  bool hide_thrower(NewFrame& frame, Code callee, std::optional<Code>& open_throw);
   void doubt_call(Code caller, Code callee);
   bool guess_trampoline(NewFrame& frame);
   void remember(size_t kept, size_t new_count, const Word* frame_pointer);

@@ -7,6 +7,8 @@ using System.Runtime.InteropServices;
 
 class InStackalloc { }
 class InLargeFrame { }
+class InHugeFrame { }
+class AfterThrow { }
 class InFinally { }
 class InFilter { }
 class InStaticConstructor { }
@@ -59,6 +61,34 @@ static unsafe class Stacks {
 		} catch (IndexOutOfRangeException) {
 		}
 	}
+
+	struct ManyPages { public fixed byte Bytes [70000]; }
+
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static int WithHugeFrame ()
+	{
+		ManyPages locals;
+		locals.Bytes [0] = 1;
+		Sink = new InHugeFrame ();
+		return locals.Bytes [0];
+	}
+
+	// Mono makes the exception's trace while it throws. Its walk then lacks the frames back to the
+	// call by reflection, or all of them.
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	public static void Throws (int depth)
+	{
+		if (depth == 0)
+			throw new TimeoutException ("too deep");
+		try {
+			Throws (depth - 1);
+		} catch (TimeoutException) {
+			Sink = new AfterThrow ();
+		}
+	}
+
+	[MethodImpl (MethodImplOptions.NoInlining)]
+	static void ThrowsByReflection () { typeof (Stacks).GetMethod ("Throws").Invoke (null, new object [] { 2 }); }
 
 	[MethodImpl (MethodImplOptions.NoInlining)]
 	static void FinallyHelper () { Sink = new InFinally (); }
@@ -150,8 +180,17 @@ static unsafe class Stacks {
 		}
 	}
 
-	static void Main ()
+	static void Main (string [] args)
 	{
+		if (args.Length > 0) {
+			for (int round = 0; round < 1000; round++) {
+				WithLargeFrame ();
+				WithHugeFrame ();
+				Throws (1 + round % 3);
+				ThrowsByReflection ();
+			}
+			return;
+		}
 		for (int round = 0; round < 100; round++) {
 			WithStackalloc (16 + round * 40);
 			WithLargeFrame ();

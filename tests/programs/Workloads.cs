@@ -73,7 +73,7 @@ static class Workloads {
 	static int Fail<T> (int depth)
 	{
 		if (depth == 0)
-			throw new InvalidOperationException ();
+			throw new InvalidOperationException ("too deep");
 		return Fail<Deeper<T>> (depth - 1) + 1;
 	}
 

@@ -92,4 +92,11 @@ std::optional<FrameLayout> layout_from_prologue(Bytes code) {
   return layout;
 }
 
+std::optional<FrameLayout> layout_of_throw(Bytes code) {
+  Bytes end = code.last(std::min<size_t>(code.size(), 4));
+  if (!consume(end, {0x41, 0xff, 0xd3, 0xcc})) return std::nullopt;  // call r11; int3
+  const std::optional<FrameLayout> layout = layout_from_prologue(code);
+  return layout && !layout->is_from_fp ? layout : std::nullopt;
+}
+
 }  // namespace heapbuddy::x86_64

@@ -7,6 +7,12 @@
 namespace heapbuddy::test {
 namespace {
 
+#ifdef __x86_64__
+constexpr bool kHasRulesForThrows = true;
+#else
+constexpr bool kHasRulesForThrows = false;
+#endif
+
 using Paths = std::map<std::string, uint64_t>;
 
 // Objects by their methods' short names, innermost first.
@@ -49,6 +55,20 @@ TEST(Backtraces, AgreeWithMonosWalkBeneathAwkwardFrames) {
   expect_fast_and_right({"-O=-aot", program("Stacks")}, 0.8);
 }
 
+TEST(Backtraces, AreFastBeneathLargeFramesAndInAThrow) {
+  expect_fast_and_right({program("Stacks"), "fast"}, kHasRulesForThrows ? 0.995 : 0.3);
+  const Value fast = json_report({"backtraces", "out.log"});
+  EXPECT_EQ(paths_of(fast, "InLargeFrame"), (Paths{{"WithLargeFrame Main", 1000}}));
+  EXPECT_EQ(paths_of(fast, "InHugeFrame"), (Paths{{"WithHugeFrame Main", 1000}}));
+
+  record("out.log,unwind=runtime", {program("Stacks"), "fast"});
+  const Value runtime = json_report({"backtraces", "out.log"});
+  for (const char* type : {"AfterThrow", "System.TimeoutException", "System.IntPtr[]"}) {
+    EXPECT_EQ(paths_of(fast, type), paths_of(runtime, type)) << type;
+    EXPECT_GE(paths_of(fast, type).size(), 2U) << type;
+  }
+}
+
 TEST(Backtraces, AreFastOnTheThreadPool) {
   expect_fast_and_right({program("Server"), "pool"}, 0.995);
   const Value types = json_report({"types", "out.log"});
@@ -72,7 +92,7 @@ TEST(Backtraces, StayFastInCodeThatIsFirstSeenPastTheCap) {
 }
 
 TEST(Backtraces, PassThroughADomainThatCallsBack) {
-  expect_fast_and_right({program("Server"), "callback"}, 0);
+  expect_fast_and_right({program("Server"), "callback"}, 0.995);
   const Paths paths = paths_of(json_report({"backtraces", "out.log"}), "BackInRoot[]");
   ASSERT_EQ(paths.size(), 1U);
   EXPECT_EQ(paths.begin()->second, 1000U);

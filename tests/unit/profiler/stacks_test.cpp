@@ -113,6 +113,7 @@ class Walks : public testing::Test {
     kInFirst,
     kInSecond,
     kInTrampoline,
+    kInThrow,
     kInStart
   };
 
@@ -126,6 +127,7 @@ class Walks : public testing::Test {
     rules_.add(kInFirst, FrameRule::of(CodeKind::kManaged, two_words, first_));
     rules_.add(kInSecond, FrameRule::of(CodeKind::kManaged, two_words, second_));
     rules_.add(kInTrampoline, FrameRule::of(CodeKind::kTrampoline, FrameLayout{false, 2, 2}));
+    rules_.add(kInThrow, FrameRule::of(CodeKind::kThrow, two_words));
     rules_.add(kInStart, FrameRule::bare(CodeKind::kOutermost));
     unwinder_.set_stack(address_of(0), address_of(stack_.size()));
   }
@@ -168,6 +170,27 @@ TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
   stack_[3] = kInFirst;
   EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
 }
+
+#ifdef __x86_64__
+TEST_F(Walks, LeaveOutAThrowersFramesAsMonoDoesButOnlyWhileItThrows) {
+  stack_ = {0, kInThrow, 0, kInSecond, 0, kInNative, 0, kInWrapper, 0, kInFirst, 0, kInStart};
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_FALSE(is_recognized());
+  confirm_guesses();
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_EQ(walk(), std::vector{first_});
+  EXPECT_TRUE(is_recognized());
+
+  rules_.add(UnwindRules::key_of_call(kInWrapper, 0), FrameRule::bare(CodeKind::kWrapper));
+  stack_[1] = kInWrapper;
+  EXPECT_FALSE(is_recognized());
+  EXPECT_EQ(walk(), (std::vector{second_, first_}));
+  stack_[1] = kInThrow;
+  EXPECT_EQ(walk(), std::vector{first_});
+  stack_[3] = kInWrapper;
+  EXPECT_EQ(walk(), std::nullopt);
+}
+#endif
 
 // The same stack, taken by the rules and checked against a runtime that says `runtimes_`.
 class SelfCheck : public Walks {
