@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from fixed_space import measure_fixed_space
 from http_load import serve
 from measure import MB, MODES, Cost, alternate, in_turns, report, run, run_mono, spread_of
 
@@ -299,6 +300,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "stacks": Bench.stacks, "heap": Bench.heap, "roots": Bench.roots,
     "log-profiler": Bench.log_profiler, "scaling": Bench.scaling, "sites": Bench.sites,
     "leaks": Bench.leaks, "dumps": Bench.dumps,
+    "fixed-space": lambda bench: measure_fixed_space(bench.build, bench.judge),
 }
 
 

@@ -65,11 +65,11 @@ def outcome_of(answer: Any, expected: list[list[str]], names_holders: bool) -> s
 
 def record(log: Path, mode: Mode, program: list[str]) -> None:
     command = ["heap-buddy", "run", "-o", str(log), *mode.options, "--", *mode.runtime, *program]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
         if mode.is_killed:
             time.sleep(KILLED_AFTER_SECONDS)
             child.kill()
-        said = child.communicate()[1].decode()
+        said = child.communicate()[0].decode()
     if child.returncode not in (0, -signal.SIGKILL if mode.is_killed else 0):
         raise RuntimeError(f"{' '.join(command)} failed ({child.returncode}):\n{said}")
 
