@@ -43,8 +43,8 @@ enum class CodeKind : uint8_t {
 struct FrameRule {
   // Most of a frame lies on one side of its return address, and that side gets the bits.
   static constexpr unsigned kToTopBits = kCallsPushReturnAddress ? 18 : 13;
-  static constexpr unsigned kBelowTopBits = kCallsPushReturnAddress ? 18 : 6;
-  static constexpr unsigned kAboveTopBits = 37 - kToTopBits - kBelowTopBits;
+  static constexpr unsigned kBelowTopBits = kCallsPushReturnAddress ? 17 : 6;
+  static constexpr unsigned kAboveTopBits = 36 - kToTopBits - kBelowTopBits;
 
   CodeKind kind : 3;
   bool is_from_fp : 1;
@@ -52,10 +52,11 @@ struct FrameRule {
   uint64_t words_to_top : kToTopBits;
   uint64_t fp_words_below_top : kBelowTopBits;
   uint64_t words_above_top : kAboveTopBits;
-  uint64_t frame : 22;  // of managed code
+  uint64_t frame : 22;    // of managed code
+  bool follows_call : 1;  // the same: the instruction before it is known to be a call
 
   static constexpr FrameRule bare(CodeKind kind) {
-    return FrameRule{kind, false, false, 0, 0, 0, 0};
+    return FrameRule{kind, false, false, 0, 0, 0, 0, false};
   }
 
   static FrameRule of(CodeKind kind, const std::optional<FrameLayout>& layout, uint32_t frame = 0) {
@@ -71,7 +72,8 @@ struct FrameRule {
                      layout->words_to_top,
                      layout->fp_words_below_top,
                      layout->words_above_top,
-                     frame};
+                     frame,
+                     false};
   }
 
   const uintptr_t* caller_sp(const uintptr_t* top) const {

@@ -13,6 +13,7 @@ struct Processor {
   // The layout of a method that Mono compiled, JIT or AOT, read from its first instructions: Mono
   // exports no unwind information. Nothing for any other shape of code, as LLVM's mostly is.
   std::optional<FrameLayout> (*layout_from_prologue)(Bytes code);
+  bool (*ends_with_call)(Bytes code) = nullptr;
 };
 
 // The rule for a return address in `managed`, or without that in native code. It is kUnknown for

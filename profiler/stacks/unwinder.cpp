@@ -104,7 +104,9 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
     NewFrame& frame = new_frames_[new_count];
     frame = {slot, nullptr, nullptr, fp, rules_.rule_for(code_address(*slot))};
 
-    if (open_throw && !hide_thrower(frame, callee, open_throw)) [[unlikely]] {
+    if (callee.kind == CodeKind::kNative && frame.rule.kind == CodeKind::kManaged) [[unlikely]] {
+      if (!hide_direct_caller(frame, callee, open_throw)) return false;
+    } else if (open_throw && !hide_thrower(frame, callee, open_throw)) [[unlikely]] {
       return false;
     }
 
@@ -158,8 +160,8 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
 }
 
 // For a fault or a Thread.Abort, Mono's signal handler makes up a call from the interrupted code
-// into native code, with no frame of the expected size above it. Managed code makes no such call
-// itself. Wrappers do, so each of theirs is a guess until Mono's walk has confirmed it.
+// into native code, with no frame of the expected size above it. So each call from a wrapper into
+// native code is a guess until Mono's walk has confirmed it.
 //
 // On arm64 the same goes for each call of a trampoline. They all look alike there, and Mono's walk
 // passes through the one that throws only if a wrapper called it.
@@ -168,9 +170,21 @@ inline bool Unwinder::admit_call(Code caller, Code callee) {
     doubt_call(caller, callee);
     return caller.kind != CodeKind::kNative;  // whose stack pointer is not known
   }
-  if (callee.kind != CodeKind::kNative) return true;
-  if (caller.kind == CodeKind::kWrapper) doubt_call(caller, callee);
-  return caller.kind != CodeKind::kManaged;
+  if (callee.kind == CodeKind::kNative && caller.kind == CodeKind::kWrapper) {
+    doubt_call(caller, callee);
+  }
+  return true;
+}
+
+// To make one of the framework's exceptions, managed code calls the runtime with no wrapper, and
+// Mono's walk loses the same frames as in a throw. A call that a signal handler made up seldom
+// returns to just after a call instruction, and if it does, Mono's walk will not confirm it.
+bool Unwinder::hide_direct_caller(NewFrame& frame, Code callee, std::optional<Code>& open_throw) {
+  if (!frame.rule.follows_call || open_throw) return false;
+  doubt_call({frame.rule.kind, code_address(*frame.slot)}, callee);
+  open_throw = {CodeKind::kThrow, callee.return_address};
+  frame.is_hidden = true;
+  return true;
 }
 
 // Mono's walk cannot pass the trampoline that throws. It resumes where managed code last called

@@ -74,6 +74,7 @@ class Unwinder {
   size_t join_beyond(size_t frames) const;
   bool step_outward(HookFrame start, size_t kept);
   bool admit_call(Code caller, Code callee);
+  bool hide_direct_caller(NewFrame& frame, Code callee, std::optional<Code>& open_throw);
   bool hide_thrower(NewFrame& frame, Code callee, std::optional<Code>& open_throw);
   void doubt_call(Code caller, Code callee);
   bool guess_trampoline(NewFrame& frame);

@@ -92,6 +92,12 @@ std::optional<FrameLayout> layout_from_prologue(Bytes code) {
   return layout;
 }
 
+bool ends_with_call(Bytes code) {
+  if (code.size() < 5) return false;
+  Bytes end = code.last(3);
+  return code.last(5)[0] == 0xe8 || consume(end, {0x41, 0xff, 0xd3});  // call N, or call r11
+}
+
 std::optional<FrameLayout> layout_of_throw(Bytes code) {
   Bytes end = code.last(std::min<size_t>(code.size(), 4));
   if (!consume(end, {0x41, 0xff, 0xd3, 0xcc})) return std::nullopt;  // call r11; int3

@@ -168,7 +168,7 @@ TEST_F(Walks, DoubtEachCallFromAWrapperIntoNativeCodeUntilItIsConfirmed) {
   walk();
   EXPECT_EQ(unwinder_.guesses().size(), 1U);
   stack_[3] = kInFirst;
-  EXPECT_EQ(walk(), std::nullopt) << "managed code calls nothing native itself";
+  EXPECT_EQ(walk(), std::nullopt) << "no call instruction is known there";
 }
 
 #ifdef __x86_64__
