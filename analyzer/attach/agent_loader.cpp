@@ -124,23 +124,22 @@ void load_agent(const TargetProcess& target, const TargetIdentity& identity, boo
   request.thread = examine_for_attach(target, module_path, trusts_handlers);
   // A socket that still listens is one whose client was killed, and the process is waiting.
   if (has_attach_socket(target, identity.own_pid)) request.thread = 0;
-  request.folder = "mono-" + user_name_of(target, identity);
-  request.assembly_path = fmt::format("/tmp/{}/{}", request.folder, kAgentFile);
+  const std::string user_folder = "mono-" + user_name_of(target, identity);
+  request.assembly_path = fmt::format("/tmp/{}/{}", user_folder, kAgentFile);
   const bool shares_module = module_path.size() <= kMaxAttachStringBytes &&
                              is_same_as_ours(target, "root" + module_path, module_path);
-  const std::string module_copy =
-      fmt::format("{}/heap-buddy-{}.so", request.folder, identity.own_pid);
+  const std::string module_copy = fmt::format("{}/heap-buddy-{}.so", user_folder, identity.own_pid);
   constexpr size_t kMaxFolderBytes = 64;
-  if (request.folder.size() > kMaxFolderBytes)
+  if (user_folder.size() > kMaxFolderBytes)
     target.refuse("has a user whose name is too long for Mono's socket");
 
   const File outcome = run_detached([&] {
     enter_tmp_as_user(target, identity);
-    make_private_folder(target, request.folder);
+    make_private_folder(target, user_folder);
     // The assembly stays, since the program may read the file of each that is loaded.
-    copy_to(agent, request.folder + "/" + kAgentFile);
+    copy_to(agent, user_folder + "/" + kAgentFile);
     const bool needs_copy = !shares_module || access(module_path.c_str(), R_OK) != 0;
-    if (needs_copy && forbids_code(request.folder)) {
+    if (needs_copy && forbids_code(user_folder)) {
       target.refuse(fmt::format(
           "cannot read {}, nor run a copy in its /tmp, which is mounted noexec", module_path));
     }
@@ -151,7 +150,8 @@ void load_agent(const TargetProcess& target, const TargetIdentity& identity, boo
     if (!failure.empty()) target.refuse("could not start the agent: " + failure);
   });
   deadline.await(target, outcome,
-                 "Mono attaches on its finalizer thread, so a finalizer may be stuck. A process "
+                 "Mono attaches on its finalizer thread, so a finalizer may be stuck; or a "
+                 "security policy keeps it from its /tmp. A process "
                  "named mono-attach goes on waiting for it; do not kill that");
   if (const std::string reply = receive_packet(outcome); reply.starts_with(kFailedReply)) {
     throw Error(reply.substr(kFailedReply.size()));

@@ -10,6 +10,8 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+#include <functional>
 #include <optional>
 #include <set>
 #include <thread>
@@ -86,7 +88,7 @@ class CodeFile {
 
 // The first mapping of each file that `is_wanted`.
 std::vector<Mapping> files_among(const std::vector<Mapping>& mappings,
-                                 bool (*is_wanted)(const Mapping&)) {
+                                 const std::function<bool(const Mapping&)>& is_wanted) {
   std::set<std::string> seen;
   std::vector<Mapping> files;
   for (const Mapping& one : mappings) {
@@ -117,14 +119,29 @@ std::optional<pid_t> find_finalizer_thread(const TargetProcess& target) {
   return std::nullopt;
 }
 
-bool is_attach_disabled(const TargetProcess& target) {
-  constexpr std::string_view kOption = "--attach=disable";
-  return target.read("cmdline").find(kOption) != std::string::npos ||
+bool has_option(const TargetProcess& target, std::string_view option) {
+  return target.read("cmdline").find(option) != std::string::npos ||
          std::ranges::any_of(split(target.read("environ"), "\0"sv),
                              [&](const std::string& variable) {
                                return variable.starts_with("MONO_ENV_OPTIONS=") &&
-                                      variable.find(kOption) != std::string::npos;
+                                      variable.find(option) != std::string::npos;
                              });
+}
+
+// Native code that came with the program, rather than with Mono or the system.
+bool is_own_code(const Mapping& one, const std::string& executable) {
+  const std::string name = one.name();
+  if (one.permissions[2] != 'x') return false;
+  if (one.path == executable) return name != "mono" && name != "mono-sgen";
+  return !name.starts_with("libmono") && !name.starts_with("libMono") &&
+         !name.ends_with(".dll.so") && !one.path.starts_with("/lib") &&
+         !one.path.starts_with("/usr/lib");
+}
+
+std::string executable_of(const TargetProcess& target) {
+  std::error_code error;
+  const std::string path = std::filesystem::read_symlink(target.path_of("exe"), error);
+  return path.substr(0, path.rfind(" (deleted)"));
 }
 
 // Whether a UnixSignal has taken SIGQUIT over; nothing if the memory cannot be read. Mono.Posix
@@ -173,8 +190,11 @@ void require_monos_handler(const TargetProcess& target, const std::vector<Mappin
                     "it has none for SIGQUIT, add --force",
                     name));
   };
-  if (const CodeFile host(target.open("exe")); !is_runtime(host) && host.names_a_signal_function())
-    doubt("its executable");
+  const std::string executable = executable_of(target);
+  for (const Mapping& code :
+       files_among(mappings, [&](const Mapping& one) { return is_own_code(one, executable); })) {
+    if (CodeFile(target, code).names_a_signal_function()) doubt(code.name());
+  }
   const auto is_own_assembly = [](const Mapping& one) {
     return (one.path.ends_with(".exe") || one.path.ends_with(".dll")) &&
            !is_framework_assembly(one.name());
@@ -232,7 +252,10 @@ pid_t examine_for_attach(const TargetProcess& target, const std::string& module_
       CodeFile(File(open(module_path.c_str(), O_RDONLY | O_CLOEXEC))).machine()) {
     target.refuse("is for another processor than " + module_path);
   }
-  if (is_attach_disabled(target)) target.refuse("was started with --attach=disable");
+  if (has_option(target, "--attach=disable")) target.refuse("was started with --attach=disable");
+  if (has_option(target, "--full-aot")) {
+    target.refuse("was started with --full-aot, so it cannot compile the agent");
+  }
   if (!finalizer) target.refuse("has no finalizer thread: its Mono is starting or ending");
   if (!has_sigquit_in(target, *finalizer, "SigCgt") ||
       has_sigquit_in(target, *finalizer, "SigBlk")) {

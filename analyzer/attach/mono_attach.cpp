@@ -13,6 +13,7 @@
 #include <csignal>
 #include <filesystem>
 #include <thread>
+#include <vector>
 
 #include "analyzer/attach/examination.h"
 #include "libheapbuddy/format/control_protocol.h"
@@ -36,16 +37,43 @@ std::string message_for(const AttachRequest& request) {
   return std::string(text_of(header)) + body;
 }
 
+struct AttachSocket {
+  std::string path;
+  std::string inode;
+};
+
+// Those with this pid's name in the process's network namespace, whoever has them.
+std::vector<AttachSocket> attach_sockets(const TargetProcess& target, pid_t own_pid) {
+  constexpr size_t kInodeColumn = 6;
+  const std::string ending = fmt::format("/.mono-{}", own_pid);
+  std::vector<AttachSocket> sockets;
+  for (const std::string& line : split(target.read("net/unix"), "\n")) {
+    if (line.ends_with(ending)) {
+      sockets.push_back({line.substr(line.find('/')), split(line, " ").at(kInodeColumn)});
+    }
+  }
+  return sockets;
+}
+
 // Nothing unless the process itself listens there: an earlier one may have left the name behind.
-File connect_to_mono(const TargetProcess& target, const AttachRequest& request) {
+File connect_at(const TargetProcess& target, std::string_view path) {
   sockaddr_un address{AF_UNIX, {}};
-  fmt::format("{}/.mono-{}", request.folder, request.own_pid)
-      .copy(address.sun_path, sizeof(address.sun_path) - 1);
+  path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   File connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (connect(connection.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0)
     return {};
   const std::optional<ucred> peer = peer_of(connection);
   return peer && peer->pid == target.pid() ? std::move(connection) : File();
+}
+
+// The folder is named for the user as the process knows it, which may not be as we do.
+File connect_to_mono(const TargetProcess& target, const AttachRequest& request) {
+  constexpr std::string_view kTmp = "/tmp/";
+  for (const AttachSocket& socket : attach_sockets(target, request.own_pid)) {
+    if (!socket.path.starts_with(kTmp)) continue;
+    if (File connection = connect_at(target, socket.path.substr(kTmp.size()))) return connection;
+  }
+  return {};
 }
 
 // Mono listens once its finalizer thread is free, which may be much later. The trigger goes as soon
@@ -76,10 +104,8 @@ File signal_and_connect(const TargetProcess& target, const AttachRequest& reques
 }  // namespace
 
 bool has_attach_socket(const TargetProcess& target, pid_t own_pid) {
-  constexpr size_t kInodeColumn = 6;
-  for (const std::string& line : split(target.read("net/unix"), "\n")) {
-    if (!line.ends_with(fmt::format("/.mono-{}", own_pid))) continue;
-    const std::string socket = fmt::format("socket:[{}]", split(line, " ").at(kInodeColumn));
+  for (const AttachSocket& one : attach_sockets(target, own_pid)) {
+    const std::string socket = fmt::format("socket:[{}]", one.inode);
     for (const std::string& descriptor : target.list("fd")) {
       std::error_code error;
       if (std::filesystem::read_symlink(target.path_of(descriptor), error) == socket) return true;

@@ -13,7 +13,6 @@ constexpr size_t kMaxAttachStringBytes = 127;
 
 struct AttachRequest {
   pid_t own_pid = 0;
-  std::string folder;  // Mono's, within /tmp
   std::string assembly_path;
   std::string argument;
   pid_t thread = 0;  // to signal; 0 if Mono has been signalled before

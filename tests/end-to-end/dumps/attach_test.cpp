@@ -202,10 +202,32 @@ TEST(Attach, AHandlerThatMayBeForSigquitTakesForce) {
   EXPECT_EQ(app.attach({"--force"}), "app.heap");
   app.finish();
 
+  write_file("quit.c", "#include <signal.h>\nvoid take(void) { signal(SIGQUIT, SIG_DFL); }");
+  ASSERT_EQ(run({"gcc", "-shared", "-fPIC", "quit.c", "-o", "libquit.so"}).status, 0);
+  Target({"mono"}, {"LD_PRELOAD=./libquit.so"})
+      .expect_refused_untouched("libquit.so sets signal handlers");
+
   Target daemon;
   daemon.obey("SIGTERM");
   EXPECT_EQ(daemon.attach(), "app.2.heap");
   daemon.finish();
+}
+
+TEST(Attach, FindsMonosSocketUnderAnotherNameForItsUser) {
+  const std::string name = "heap-buddy-test-" + std::to_string(getpid());
+  write_file("name.c",
+             "#include <pwd.h>\n"
+             "int getpwuid_r(uid_t id, struct passwd* entry, char* text, size_t size, struct "
+             "passwd** found) {"
+             "  *entry = (struct passwd){\"" +
+                 name +
+                 "\", \"\", id, 0, \"\", \"/\", \"\"};"
+                 "  *found = entry; return 0; }");
+  ASSERT_EQ(run({"gcc", "-shared", "-fPIC", "name.c", "-o", "libname.so"}).status, 0);
+  Target app({"mono"}, {"LD_PRELOAD=./libname.so"});
+  EXPECT_EQ(app.attach({"--timeout=20s"}), "app.heap");
+  app.finish();
+  EXPECT_GT(std::filesystem::remove_all("/tmp/mono-" + name), 0U);
 }
 
 TEST(Attach, ARecordedProcessGivesItsUsualDump) {
