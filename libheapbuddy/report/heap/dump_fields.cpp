@@ -25,8 +25,7 @@ Report start_heap_report(const HeapGraph& graph) {
   if (graph.process.sample_bytes != 0) {
     report.notes.push_back(fmt::format(
         "The run took one sample per {} allocated. The dump has every object{}, but only the "
-        "sampled "
-        "ones have an allocation site and an age.",
+        "sampled ones have an allocation site and an age.",
         format_bytes(graph.process.sample_bytes),
         collector_traits(graph.process).has_heap_walk ? "" : " that the program can reach"));
   }

@@ -117,13 +117,11 @@ TEST(PrivateHost, ForcesCollectionsAndDumpsWithoutWhatUnityLacks) {
                     Words{collector == "boehm" ? "CLEAN_UP=no" : "CLEAN_UP=yes"});
     child.await_output("ready");
     EXPECT_TRUE(eventually([] { return live("Marker") < 1010 && live("Marker") > 0; }));
-    EXPECT_EQ(heap_buddy({"snapshot", "out.log"}).status, collector == "sgen" ? 0 : 2);
+    EXPECT_EQ(heap_buddy({"snapshot", "out.log"}).status, 0);
     const Outcome outcome = child.wait();
     expect_recorded(outcome);
     EXPECT_EQ(count_of("this Mono lacks", outcome.err), 2U) << outcome.err;
-    if (collector == "sgen") {
-      EXPECT_CONTAINS(text_report({"why", "Marker", "out.log"}), "Hosted.kept");
-    }
+    EXPECT_CONTAINS(text_report({"why", "Marker", "out.log"}), "Hosted.kept");
     EXPECT_CONTAINS(heap_buddy({"leaks", "out.log"}).out, "gc_handle_created");
   }
 }

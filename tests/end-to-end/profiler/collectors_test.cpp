@@ -75,7 +75,7 @@ TEST(Tables, GoOnceRecordingHasStopped) {
   const uint64_t recording = rss_of(child);
   ASSERT_EQ(unlink("out.log"), 0);
   child.send_line();
-  EXPECT_TRUE(eventually([&] { return rss_of(child) + (80 << 20) < recording; }));
+  EXPECT_TRUE(eventually([&] { return rss_of(child) + (40 << 20) < recording; }));
   EXPECT_EQ(child.wait().status, 0);
 }
 

@@ -121,10 +121,10 @@ TEST(Recording, AHostThatLoadsTheModuleTooLateIsToldSo) {
   EXPECT_CONTAINS(outcome.err, "before mono_jit_init");
 }
 
-TEST(Recording, TheModuleExportsTwoSymbolsAndDoesNotLinkMono) {
+TEST(Recording, TheModuleExportsThreeSymbolsAndDoesNotLinkMono) {
   const std::string module = build_path("libmono-profiler-heap-buddy.so");
   EXPECT_EQ(run({"nm", "-D", "--defined-only", "-j", module}).out,
-            "heap_buddy_mark\nmono_profiler_init_heap-buddy\n");
+            "heap_buddy_attach\nheap_buddy_mark\nmono_profiler_init_heap-buddy\n");
   const std::string needs = run({"readelf", "-d", module}).out;
   EXPECT_CONTAINS(needs, "libc.so");
   EXPECT_LACKS(needs, "libmono");
