@@ -36,23 +36,20 @@ GrowthSigns::GrowthSigns(const Candidate& candidate, const ContextSeries& series
       series_(series),
       axis_(axis),
       levels_(member_levels.first(series.chosen + 1)),
-      buffer_levels_(buffer_levels.first(series.chosen + 1)) {
+      buffer_levels_(buffer_levels.first(series.chosen + 1)),
+      sample_bytes_(sample_bytes) {
   const auto& bands = candidate.members.bands;
-  members_ = axis.arrivals([&](size_t band) { return real(bands[band].objects); });
-  evidence_ = sample_bytes == 0 ? members_ : axis.arrivals([&](size_t band) {
-    // An object that is larger than the interval is one sample, whatever its size.
-    return std::min(real(bands[band].objects), real(bands[band].bytes) / real(sample_bytes));
-  });
-  member_count_ = real(candidate.members.sum().objects);
+  members_ = axis.arrivals([&](size_t band) { return count_of(bands[band]); });
+  member_count_ = count_of(candidate.members.sum());
   const bool are_large = real(excess(candidate.contents.sum().bytes, candidate.buffer.bytes)) >=
                          member_count_ * kLargeMemberBytes;
   min_count_ = are_large || sample_bytes != 0 ? kMinLargeMembers : kMinMembers;
-  final_level_ = real(levels_.back().live.objects);
+  final_level_ = live_at(levels_.size() - 1);
   has_own_contexts_ = member_count_ >= 0.7 * final_level_;
 }
 
 Finding GrowthSigns::judge() const {
-  const ArrivalPattern pattern = find_pattern(evidence_, min_count_);
+  const ArrivalPattern pattern = find_pattern(members_, min_count_);
   if (pattern.kind == Kind::kSteady && has_proven_gain(pattern)) {
     return finding(Trend::kGrowing, Sign::kMembers, pattern.first, pattern.end);
   }
@@ -61,7 +58,10 @@ Finding GrowthSigns::judge() const {
   }
   const bool has_turnover = pattern.kind != Kind::kTooFew && pattern.end + 2 >= kCells &&
                             allocated_before(1) > 1.2 * member_count_;
-  if (gains_across_majors()) return finding(Trend::kGrowing, Sign::kBacklog, 0, kCells);
+  if (gains_across_majors()) {
+    return finding(may_rise_by_chance() ? Trend::kUnclear : Trend::kGrowing, Sign::kBacklog, 0,
+                   kCells);
+  }
   if (has_growing_buffer(pattern_without_buffer())) {
     return finding(Trend::kGrowing, has_turnover ? Sign::kBacklog : Sign::kBuffer, 0, kCells);
   }
@@ -92,8 +92,8 @@ std::optional<Finding> GrowthSigns::late_surge(const ArrivalPattern& pattern) co
   bool is_rising = true;
   for (size_t index = start; index-- > 1;) {
     if (series_.readings[index].kind != Reading::Kind::kMajor) continue;
-    const double level = real(levels_[index].live.objects);
-    const double later = real(levels_[start].live.objects);
+    const double level = live_at(index);
+    const double later = live_at(start);
     is_rising &= level < later || level == final_level_;
     if (!is_rising) earlier_peak = std::max(earlier_peak, level);
     if (!is_rising || level > 0.9 * later) continue;
@@ -101,7 +101,7 @@ std::optional<Finding> GrowthSigns::late_surge(const ArrivalPattern& pattern) co
     ++rises;
   }
   if (is_rising || axis_.at_reading(start) < 0.5 ||
-      final_level_ < 3 * std::max(earlier_peak, real(levels_[start].live.objects))) {
+      final_level_ < 3 * std::max(earlier_peak, live_at(start))) {
     return std::nullopt;
   }
   Finding found{rises >= kMinRises ? Trend::kGrowing : Trend::kUnclear, Sign::kSurge};
@@ -117,7 +117,7 @@ bool GrowthSigns::may_hide_leak(const ArrivalPattern& pattern, bool has_turnover
     constexpr size_t kEndOfOld = kCells * 7 / 10;
     const double old = born_before(position_of_cell(kEndOfOld));
     if (old < 0.2 * member_count_) return false;
-    if (find_pattern(evidence_, min_count_, kEndOfOld).kind == Kind::kSteady &&
+    if (find_pattern(members_, min_count_, kEndOfOld).kind == Kind::kSteady &&
         born_before(0.4) > 0.3 * old) {
       return !is_level_at_a_major(0.2, 0.6, 0.4 * old);
     }
@@ -128,7 +128,7 @@ bool GrowthSigns::may_hide_leak(const ArrivalPattern& pattern, bool has_turnover
 
 ArrivalPattern GrowthSigns::pattern_without_buffer() const {
   const size_t band = candidate_.buffer.age_band;
-  Arrivals others = evidence_;
+  Arrivals others = members_;
   spread(others, -1, axis_.at_band(band), axis_.at_band(band + 1));
   for (double& count : others) count = std::max(count, 0.0);
   return find_pattern(others, min_count_);
@@ -144,7 +144,7 @@ bool GrowthSigns::has_proven_gain(const ArrivalPattern& pattern) const {
   bool is_proven = false;
   for (size_t index = 1; index < levels_.size() && axis_.at_reading(index) <= last; ++index) {
     const double position = axis_.at_reading(index);
-    const double rise = final_level_ - real(levels_[index].live.objects);
+    const double rise = final_level_ - live_at(index);
     if (position >= std::lerp(first, last, 0.15)) {
       is_proven |= rise >= 0.7 * (member_count_ - born_before(position)) && rise >= 0.15 * gain;
     } else if (series_.readings[index].kind != Reading::Kind::kProgress && rise < 0.5 * gain) {
@@ -160,7 +160,7 @@ bool GrowthSigns::has_proven_gain(const ArrivalPattern& pattern) const {
 // left out by ending earlier.
 std::optional<ArrivalPattern> GrowthSigns::lasting_members() const {
   for (const size_t end : {kCells, kCells * 17 / 20, kCells * 7 / 10, kCells * 11 / 20}) {
-    const ArrivalPattern pattern = find_pattern(evidence_, 2 * min_count_, end);
+    const ArrivalPattern pattern = find_pattern(members_, 2 * min_count_, end);
     if (pattern.kind != Kind::kSteady) continue;
     const double first = position_of_cell(pattern.first);
     const double last = position_of_cell(pattern.end);
@@ -199,7 +199,7 @@ bool GrowthSigns::is_level_at_a_major(double from, double to, double expected_ga
       continue;
     }
     has_major = true;
-    highest = std::max(highest, real(levels_[index].live.objects));
+    highest = std::max(highest, live_at(index));
   }
   return has_major && has_own_contexts_ && final_level_ - highest < expected_gain / 4;
 }
@@ -215,7 +215,7 @@ std::optional<ArrivalPattern> GrowthSigns::gains_across_majors() const {
   double longest_step = 0;
   for (size_t index = levels_.size() - 1; index-- > 0;) {
     if (index != 0 && series_.readings[index].kind != Reading::Kind::kMajor) continue;
-    const double level = real(levels_[index].live.objects);
+    const double level = live_at(index);
     const double position = axis_.at_reading(index);
     largest_fall = std::max(largest_fall, level - floor);
     longest_step = std::max(longest_step, later_position - position);
@@ -224,12 +224,28 @@ std::optional<ArrivalPattern> GrowthSigns::gains_across_majors() const {
   }
   const ArrivalPattern pattern = find_pattern(gains, 2 * kMinMembers);
   const double late_gain = std::accumulate(gains.begin() + kCells / 2, gains.end(), 0.0);
-  const double samples = std::accumulate(evidence_.begin(), evidence_.end(), 0.0);
-  const double noise = std::max(largest_fall, 2 * final_level_ / std::sqrt(std::max(samples, 1.0)));
+  const double noise =
+      std::max(largest_fall, 2 * final_level_ / std::sqrt(std::max(member_count_, 1.0)));
   const bool is_growing = pattern.kind == Kind::kSteady &&
                           pattern.end - pattern.first >= kCells / 2 && longest_step <= 0.3 &&
                           late_gain >= std::max(2 * noise, final_level_ / 4);
   return is_growing ? std::optional(pattern) : std::nullopt;
+}
+
+// If all members are replaced between two majors, as in a batch that fills and is flushed, each
+// major finds a level that is independent of the last. A few such levels may well be in rising
+// order.
+bool GrowthSigns::may_rise_by_chance() const {
+  constexpr size_t kEnoughMajors = 10;
+  size_t majors = 0;
+  double previous = 0;
+  for (size_t index = 1; index + 1 < levels_.size(); ++index) {
+    if (series_.readings[index].kind != Reading::Kind::kMajor || axis_.at_reading(index) > 0.97)
+      continue;
+    ++majors;
+    previous = axis_.at_reading(index);
+  }
+  return majors < kEnoughMajors && born_before(previous) < 0.1 * member_count_;
 }
 
 // Follows the size of the buffers that its contexts made. They must have been outgrown again and
@@ -273,8 +289,16 @@ bool GrowthSigns::has_growing_buffer(const ArrivalPattern& members) const {
 
 // Whether an array with room for all the members has not been outgrown since early in the run.
 bool GrowthSigns::has_early_buffer() const {
-  return real(candidate_.buffer.bytes) >= 4 * member_count_ &&
+  return real(candidate_.buffer.bytes) >= 4 * real(candidate_.members.sum().objects) &&
          axis_.at_band(candidate_.buffer.age_band + 1) < kEarliestLastDoubling;
+}
+
+// In a sampled run the unit is a sample. One small sample stands for hundreds of objects, so counts
+// of objects would be mostly noise. An object larger than the interval is one sample.
+double GrowthSigns::count_of(const Amount& amount) const {
+  return sample_bytes_ == 0
+             ? real(amount.objects)
+             : std::min(real(amount.objects), real(amount.bytes) / real(sample_bytes_));
 }
 
 double GrowthSigns::born_before(double position) const {
@@ -290,10 +314,10 @@ double GrowthSigns::allocated_before(double position) const {
     const double from = axis_.at_reading(index - 1);
     const double to = axis_.at_reading(index);
     if (to <= position) continue;
-    return std::lerp(real(levels_[index - 1].allocated.objects),
-                     real(levels_[index].allocated.objects), (position - from) / (to - from));
+    return std::lerp(count_of(levels_[index - 1].allocated), count_of(levels_[index].allocated),
+                     (position - from) / (to - from));
   }
-  return real(levels_.back().allocated.objects);
+  return count_of(levels_.back().allocated);
 }
 
 Finding GrowthSigns::finding(Trend trend, Sign sign, size_t first_cell, size_t end_cell) const {

@@ -32,9 +32,12 @@ class GrowthSigns {
   std::optional<ArrivalPattern> lasting_members() const;
   bool is_level_at_a_major(double from, double to, double expected_gain) const;
   std::optional<ArrivalPattern> gains_across_majors() const;
+  bool may_rise_by_chance() const;
   bool has_growing_buffer(const ArrivalPattern& members) const;
   bool has_early_buffer() const;
 
+  double count_of(const Amount& amount) const;
+  double live_at(size_t reading) const { return count_of(levels_[reading].live); }
   double born_before(double position) const;
   double allocated_before(double position) const;
   Finding finding(Finding::Trend trend, Finding::Sign sign, size_t first_cell,
@@ -45,8 +48,8 @@ class GrowthSigns {
   const RunAxis& axis_;
   std::span<const Level> levels_;
   std::span<const Level> buffer_levels_;
+  uint64_t sample_bytes_;
   Arrivals members_;
-  Arrivals evidence_;  // the same, but in a sampled run the samples
   double member_count_;
   double min_count_;
   double final_level_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <optional>
@@ -176,6 +177,9 @@ class ResourceJudge {
             ? describe_memory(group, std::max(series.sets[index].peak_bytes, group.site_peak_bytes),
                               cause)
             : describe_counted(group, cause);
+    if (group.resource == Resource::kDynamicMethod && may_await_majors(group, series, index)) {
+      return std::nullopt;
+    }
     return is_notable ? std::optional(std::move(cause)) : std::nullopt;
   }
 
@@ -220,6 +224,22 @@ class ResourceJudge {
     return std::ranges::any_of(profile_.collections, [&](const Collection& one) {
       return one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us;
     });
+  }
+
+  // That takes up to two majors, so dead ones pile up as majors get rarer. They are no more than
+  // were made since.
+  bool may_await_majors(const Group& group, const ResourceSeries& series, size_t index) const {
+    const uint64_t end_us = series.start_us + series.end_us;
+    std::array<uint64_t, 2> majors_us{};
+    for (const Collection& one : profile_.collections) {
+      if (one.kind == CollectionKind::kMajor && one.time_us < end_us)
+        majors_us = {majors_us[1], one.time_us};
+    }
+    const auto& acquired = series.sets[index].acquired_bytes;
+    const size_t step =
+        excess(majors_us[0], series.start_us) * acquired.size() / (series.end_us + 1);
+    return group.counters.released > group.counters.live() &&
+           group.counters.live_bytes() <= acquired.back() - acquired[step];
   }
 
   // Before the first major collection, no finalizer may have had the chance to run.
