@@ -82,7 +82,7 @@ def attempt(build: Path, number: int) -> bool:
     with tempfile.TemporaryDirectory(prefix="heap-buddy-soak-") as folder, subprocess.Popen(
             [mono, str(build / "tests/programs/Unprofiled.exe"), "busy"], env=os.environ | runtime,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-            text=True) as target:
+            text=True, cwd=build) as target:
         try:
             exercise(target, folder, number)
         except (Failure, subprocess.SubprocessError) as failure:

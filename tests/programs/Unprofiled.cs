@@ -84,33 +84,39 @@ static class Unprofiled {
   }
 
   static volatile bool isEnding;
+  static readonly List<Thread> endingFirst = new List<Thread>();
+
+  // Mono itself may hang if it exits during an unload, and abort if a thread is being started.
+  static void UntilEnding(int pauseMs, Action step) {
+    var thread = new Thread(() => {
+      for (; !isEnding; Thread.Sleep(pauseMs)) step();
+    });
+    endingFirst.Add(thread);
+    thread.Start();
+  }
+
+  static void BeginEnding() {
+    isEnding = true;
+    foreach (var thread in endingFirst) thread.Join();
+  }
 
   static void Main(string[] arguments) {
     Work();
-    Thread unloader = null;
     if (arguments.Length > 0) {
       Forever(() => {
         for (int i = 0; i < 300; i++) kept = new byte[1000];
       });
-      Forever(() => OnThread(() => kept = new Session()));
-      unloader = new Thread(() => {
-        for (; !isEnding; Thread.Sleep(30)) AppDomain.Unload(LoadPlugin());
-      });
-      unloader.Start();
+      UntilEnding(1, () => OnThread(() => kept = new Session()));
+      UntilEnding(30, () => AppDomain.Unload(LoadPlugin()));
     }
     Console.WriteLine("ready");
     int count = 0;
     for (string line; (line = Console.ReadLine()) != null;) {
-      // Mono itself may hang if it exits during an unload.
-      if (line == "exit") {
-        isEnding = true;
-        unloader?.Join();
-      }
+      if (line == "exit") BeginEnding();
       Obey(line);
       Console.WriteLine("done " + ++count + ".");
     }
-    isEnding = true;
-    unloader?.Join();
+    BeginEnding();
     GC.Collect();
     GC.KeepAlive(kept);
     Console.WriteLine("finished");
