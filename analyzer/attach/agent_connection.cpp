@@ -35,16 +35,18 @@ File try_to_connect(const TargetProcess& target, const TargetIdentity& identity,
   const uid_t own_user = geteuid();
   while (true) {
     File connection = open_control_socket();
-    if (!connection || seteuid(identity.user) != 0)
+    if (!connection || seteuid(identity.user) != 0) {
       throw SystemError("cannot open a socket as the process's user", errno);
+    }
     const int error =
         connect(connection.descriptor(), address.get(), address.size()) == 0 ? 0 : errno;
     if (seteuid(own_user) != 0) throw SystemError("cannot change the user back", errno);
     if (error == 0) {
       const std::optional<ucred> peer = peer_of(connection);
-      if (!peer || peer->pid != target.pid())
+      if (!peer || peer->pid != target.pid()) {
         target.refuse(
             "cannot be reached: another process has taken the name of its control socket");
+      }
       return connection;
     }
     if (error != EAGAIN) return {};

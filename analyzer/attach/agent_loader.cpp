@@ -62,8 +62,9 @@ File run_detached(const std::function<void()>& work) {
   prctl(PR_SET_NAME, "mono-attach");
   // Whoever reads our output would wait for this process too.
   const File nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     dup2(nothing.descriptor(), stream);
+  }
   try {
     work();
     send_packet(theirs, kDoneReply, "");
@@ -76,8 +77,9 @@ File run_detached(const std::function<void()>& work) {
 // What is made in the process's /tmp belongs to its user, and follows links with that user's
 // rights.
 void enter_tmp_as_user(const TargetProcess& target, const TargetIdentity& identity) {
-  if (fchdir(target.open("root/tmp", O_DIRECTORY).descriptor()) != 0)
+  if (fchdir(target.open("root/tmp", O_DIRECTORY).descriptor()) != 0) {
     target.refuse("has no /tmp, which Mono's attach mechanism needs");
+  }
   umask(0077);
   if (geteuid() != identity.user &&
       (setgroups(0, nullptr) != 0 || setgid(identity.group) != 0 || setuid(identity.user) != 0)) {
@@ -109,13 +111,15 @@ bool forbids_code(const std::string& folder) {
 void load_agent(const TargetProcess& target, const TargetIdentity& identity, bool trusts_handlers,
                 const Deadline& deadline) {
   const std::optional<std::string> folder = find_module_folder();
-  if (!folder)
+  if (!folder) {
     throw Error(
         fmt::format("cannot find {}; 'heap-buddy doctor' says where it should be", kModuleFile));
+  }
   const std::string module_path = *folder + "/" + kModuleFile;
   const std::string agent_path = *folder + "/" + kAgentFile;
-  if (access(agent_path.c_str(), F_OK) != 0)
+  if (access(agent_path.c_str(), F_OK) != 0) {
     throw Error(agent_path + " is missing; heap-buddy must be built with mcs to attach");
+  }
   const File module = open_own_file(module_path);
   const File agent = open_own_file(agent_path);
 
@@ -130,8 +134,9 @@ void load_agent(const TargetProcess& target, const TargetIdentity& identity, boo
                              is_same_as_ours(target, "root" + module_path, module_path);
   const std::string module_copy = fmt::format("{}/heap-buddy-{}.so", user_folder, identity.own_pid);
   constexpr size_t kMaxFolderBytes = 64;
-  if (user_folder.size() > kMaxFolderBytes)
+  if (user_folder.size() > kMaxFolderBytes) {
     target.refuse("has a user whose name is too long for Mono's socket");
+  }
 
   const File outcome = run_detached([&] {
     enter_tmp_as_user(target, identity);

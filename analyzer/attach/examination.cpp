@@ -67,8 +67,9 @@ class CodeFile {
     std::string block(kBlockBytes + text.size(), '\0');
     for (off_t offset = 0; offset < status.st_size; offset += kBlockBytes) {
       const ssize_t count = pread(file_.descriptor(), block.data(), block.size(), offset);
-      if (count > 0 && memmem(block.data(), count, text.data(), text.size()) != nullptr)
+      if (count > 0 && memmem(block.data(), count, text.data(), text.size()) != nullptr) {
         return true;
+      }
     }
     return false;
   }
@@ -113,8 +114,9 @@ std::optional<CodeFile> find_runtime(const TargetProcess& target,
 
 std::optional<pid_t> find_finalizer_thread(const TargetProcess& target) {
   for (const std::string& thread : target.list("task")) {
-    if (target.read(thread + "/comm") == "Finalizer\n")
+    if (target.read(thread + "/comm") == "Finalizer\n") {
       return std::stoi(thread.substr(thread.find('/') + 1));
+    }
   }
   return std::nullopt;
 }
@@ -242,12 +244,14 @@ pid_t examine_for_attach(const TargetProcess& target, const std::string& module_
         "uses the Boehm collector, whose heap can be dumped only in a recorded run; start it with "
         "'heap-buddy run'");
   }
-  if (!runtime->has("/tmp/.mono_attach_pid"))
+  if (!runtime->has("/tmp/.mono_attach_pid")) {
     target.refuse("has a Mono that was built without attach");
+  }
   // Until this assertion came, strings had no closing zero. Either kind aborts on the other's
   // message.
-  if (!runtime->has(R"(memcmp (cmd, "attach", 7))"))
+  if (!runtime->has(R"(memcmp (cmd, "attach", 7))")) {
     target.refuse("has a Mono whose attach protocol is not that of 6.8 to 6.12");
+  }
   if (runtime->machine() !=
       CodeFile(File(open(module_path.c_str(), O_RDONLY | O_CLOEXEC))).machine()) {
     target.refuse("is for another processor than " + module_path);

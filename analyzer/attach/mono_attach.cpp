@@ -60,8 +60,10 @@ File connect_at(const TargetProcess& target, std::string_view path) {
   sockaddr_un address{AF_UNIX, {}};
   path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   File connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (connect(connection.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0)
+  if (connect(connection.descriptor(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) !=
+      0) {
     return {};
+  }
   const std::optional<ucred> peer = peer_of(connection);
   return peer && peer->pid == target.pid() ? std::move(connection) : File();
 }

@@ -36,8 +36,9 @@ bool names_dumps(const Invocation& invocation) {
     return false;
   }
   for (const char* option : {"dump", "gc", "from", "to"}) {
-    if (invocation.has(option))
+    if (invocation.has(option)) {
       throw Error(fmt::format("--{} is for a log, not heap dumps", option));
+    }
   }
   return true;
 }

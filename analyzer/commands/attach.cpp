@@ -42,23 +42,26 @@ std::string numbered(const std::string& path, uint64_t number) {
 uint64_t max_content_bytes(const Invocation& invocation) {
   Settings settings;
   for (const SettingKey& key : setting_keys()) {
-    if (key.name == std::string_view("contents"))
+    if (key.name == std::string_view("contents")) {
       key.apply(settings, "--contents", invocation.value("contents").value_or("on"));
+    }
   }
   return settings.dump_content_bytes;
 }
 
 int run(const Invocation& invocation) {
-  if (invocation.operands().empty())
+  if (invocation.operands().empty()) {
     throw Error("name a process, as in 'heap-buddy attach 4242 -o app.heap'");
+  }
   const TargetProcess target(
       static_cast<pid_t>(parse_count("PID", invocation.operands()[0], 1, INT32_MAX)));
   const Deadline deadline(invocation);
   const std::string request = std::to_string(max_content_bytes(invocation));
   const std::string path = wanted_path(invocation, target.pid());
   uint64_t number = 1;
-  for (std::error_code error; fs::exists(fs::symlink_status(numbered(path, number), error));)
+  for (std::error_code error; fs::exists(fs::symlink_status(numbered(path, number), error));) {
     ++number;
+  }
   Output dump(numbered(path, number), {}, [](const std::string&) {});
 
   const File connection = connect_to_agent(target, invocation.has("force"), deadline);

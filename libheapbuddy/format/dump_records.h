@@ -53,8 +53,9 @@ struct DumpStart {
   static DumpStart here(const char* trigger, uint64_t max_content_bytes) {
     DumpStart start{trigger, max_content_bytes != 0, std::endian::native == std::endian::big,
                     sizeof(void*)};
-    if (start.has_contents && max_content_bytes != UINT64_MAX)
+    if (start.has_contents && max_content_bytes != UINT64_MAX) {
       start.max_content_bytes = max_content_bytes;
+    }
     return start;
   }
 

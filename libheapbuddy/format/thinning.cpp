@@ -234,8 +234,9 @@ class Thinner final : public RecordSink {
     std::optional<RecordWriter> record;
     size_t count = 0;
     changes_.drain([&](ContextId context, const Accountant& sum) {
-      if (count++ % kChangesPerRecord == 0)
+      if (count++ % kChangesPerRecord == 0) {
         record.emplace(log_.history, Changes::kTag).add(changes);
+      }
       record->add(ContextChange{context, sum.at(changes.epoch)});
     });
   }

@@ -22,8 +22,9 @@ CollectionCursor::CollectionCursor(const Profile& profile) : profile_(profile) {
 }
 
 const CollectionEntry* CollectionCursor::next() {
-  if (!log_)
+  if (!log_) {
     return taken_ < profile_.collections.size() ? &profile_.collections[taken_++] : nullptr;
+  }
   if (taken_ == profile_.totals.listed) return nullptr;
   if (taken_++ > 0) ahead_.pop_front();
   while (ahead_.size() < kLookAhead && log_->read_next(*this)) continue;

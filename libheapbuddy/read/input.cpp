@@ -26,8 +26,9 @@ InputFile::InputFile(std::string path)
     : path_(std::move(path)),
       file_(std::make_shared<File>(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK))) {
   struct stat status {};
-  if (!*file_ || fstat(descriptor(), &status) != 0)
+  if (!*file_ || fstat(descriptor(), &status) != 0) {
     throw SystemError("cannot read " + path_, errno);
+  }
   if (S_ISDIR(status.st_mode)) throw SystemError("cannot read " + path_, EISDIR);
   // Some reports read their input twice.
   if (!S_ISREG(status.st_mode)) throw Error(path_ + ": not a regular file; save it to one first");

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-
 #include <utility>
+
 #include "profiler/accounting/tracked_object.h"
 #include "profiler/support/semaphore.h"
 

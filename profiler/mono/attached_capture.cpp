@@ -69,8 +69,9 @@ void AttachedCapture::on_event(MonoProfilerGCEvent event, uint32_t generation, b
     mono.profiler_set_gc_roots_callback(
         events_, [](MonoProfiler*, uint64_t count, const mono_byte* const* slots,
                     MonoObject* const* objects) {
-          if (AttachedCapture* capture = own())
+          if (AttachedCapture* capture = own()) {
             capture->on_roots({}, {slots, count}, {objects, count});
+          }
         });
   }
   if (event != MONO_GC_EVENT_END || !std::exchange(is_in_major_, false)) return;

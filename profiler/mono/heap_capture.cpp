@@ -81,8 +81,9 @@ void HeapCapture::on_object(const WorldStopped& /*stopped*/, MonoObject* object,
     touched_pages_.for_each_part(
         contents, [&](uint64_t offset, Bytes part) { writer_.add_contents(offset, part); });
   }
-  if (type == ephemeron_array_ && references.empty())
+  if (type == ephemeron_array_ && references.empty()) {
     add_ephemerons(reinterpret_cast<MonoArray*>(object));
+  }
 }
 
 // SGen's walk reports no references for a ConditionalWeakTable's array, while to Boehm they are

@@ -61,8 +61,9 @@ std::vector<MonoVTable*> loaded_vtables(const MemoryProbe& memory) {
   MappedVector<MonoDomain*> domains;
   mono.domain_foreach(
       [](MonoDomain* domain, void* all) {
-        if (!mono.domain_is_unloading(domain))
+        if (!mono.domain_is_unloading(domain)) {
           static_cast<MappedVector<MonoDomain*>*>(all)->push_back(domain);
+        }
       },
       &domains);
   if (domains.failed()) throw std::bad_alloc();

@@ -82,8 +82,9 @@ std::optional<DumpMoment> MonoHeapSource::write_heap(DumpWriter& writer, const c
                                                      const WithRuntime& with_runtime) {
   RecordedCapture capture(writer, parts_.collector, roots_, parts_.clock,
                           parts_.settings.dump_content_bytes);
-  if (!unloads_.hold_off([&] { return with_runtime([&] { capture.collect(trigger); }); }))
+  if (!unloads_.hold_off([&] { return with_runtime([&] { capture.collect(trigger); }); })) {
     return std::nullopt;
+  }
   capture.write_descriptions();
   for (const ThreadStaticField& field : thread_statics_.fields()) writer.add(field);
   return DumpMoment{capture.collection(), capture.time_us()};

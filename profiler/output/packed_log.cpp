@@ -61,8 +61,9 @@ PackedLog::PackedLog(HeldFile file, uint64_t max_bytes)
       density_(kMaxDensity),
       max_appended_bytes_(kMaxHistoryBytes / 2) {
   if (max_bytes == 0) return;
-  if (!file_.file().is_regular())
+  if (!file_.file().is_regular()) {
     throw Error("max-size needs a regular file, which " + path_ + " is not");
+  }
   const std::string trial = real_path() + kReplacementSuffix;
   create_replacement_file(trial, file_.file());
   unlink(trial.c_str());

@@ -48,8 +48,9 @@ ByteBuffer TaggedLog::read_records() const {
   const ssize_t arrived = pread(file_.descriptor(), records.data(), count, kHeaderBytes);
   if (arrived < 0) throw SystemError("cannot read " + path(), errno);
   records.commit(arrived);
-  if (checksum(records.view()) != checksum_)
+  if (checksum(records.view()) != checksum_) {
     throw Error(path() + " was changed by another program");
+  }
   return records;
 }
 

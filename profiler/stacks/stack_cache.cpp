@@ -38,8 +38,9 @@ uint64_t StackCache::hash_of(const KnownStack& known, size_t unchanged, const Wo
   }
   if (unchanged < known.size() && known.slot_of(known[unchanged]) > frame_pointer) {
     const Word changed = *known.slot_of(known[unchanged]);
-    if (changed - known[unchanged].value + kMethodBytes < 2 * kMethodBytes)
+    if (changed - known[unchanged].value + kMethodBytes < 2 * kMethodBytes) {
       hash = mix(hash, changed);
+    }
   }
   return hash;
 }

@@ -67,8 +67,9 @@ std::vector<DumpDifference> compare_by_holder(const HeapGraph& before, const Hea
   }
   std::vector<DumpDifference> rows;
   for (const auto& [key, change] : changes) {
-    if (change.objects != 0 || change.bytes != 0)
+    if (change.objects != 0 || change.bytes != 0) {
       rows.push_back({key.first, kNoSite, change, {}, {}, key.second});
+    }
   }
   return rows;
 }

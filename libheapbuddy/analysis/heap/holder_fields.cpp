@@ -46,8 +46,9 @@ HolderFields::HolderFields(const HeapGraph& graph, const OwnCode& own_code)
 std::string HolderFields::key_of(Id id) const {
   const Holder& holder = holders_[id];
   const auto which = static_cast<uint32_t>(holder.label);
-  if (holder.parent != kNone)
+  if (holder.parent != kNone) {
     return graph_.classes[owner_of(id)].name + " " + std::to_string(which);
+  }
   if (holder.root_kind == RootKind::kStatic) return graph_.root_places[which].text;
   const std::string kind = std::to_string(static_cast<int>(holder.root_kind));
   return holder.root_kind == RootKind::kFinalizerQueue ? kind

@@ -82,9 +82,10 @@ DumpDiagnosis diagnose_dumps(const std::vector<std::string>& paths,
   result.profile.symbols = graph.symbols;
   result.diagnosis.gc = graph.end.collection;
   result.diagnosis.dump = graph.header.number;
-  if (fields)
+  if (fields) {
     judge(describe_structures(result.profile, graph, *fields, growth.growing_structures()),
           options.match, result);
+  }
   return result;
 }
 

@@ -240,8 +240,9 @@ bool GrowthSigns::may_rise_by_chance() const {
   size_t majors = 0;
   double previous = 0;
   for (size_t index = 1; index + 1 < levels_.size(); ++index) {
-    if (series_.readings[index].kind != Reading::Kind::kMajor || axis_.at_reading(index) > 0.97)
+    if (series_.readings[index].kind != Reading::Kind::kMajor || axis_.at_reading(index) > 0.97) {
       continue;
+    }
     ++majors;
     previous = axis_.at_reading(index);
   }

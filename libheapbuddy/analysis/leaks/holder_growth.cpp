@@ -144,8 +144,9 @@ Trend HolderGrowth::trend_of(Key key, Finding::Sign sign, const Structure::Growt
   const Tally& last = tallies_.back();
   const RootKind root = places_[key].root_kind;
   const bool is_buffer = sign == Finding::Sign::kBuffer;
-  if ((is_buffer || root >= RootKind::kRuntime) && growth.bytes < kMinDoubtfulBytes)
+  if ((is_buffer || root >= RootKind::kRuntime) && growth.bytes < kMinDoubtfulBytes) {
     return Trend::kNone;
+  }
 
   const Tally& previous = tallies_[tallies_.size() - 2];
   const double expected_bytes = static_cast<double>(growth.bytes) *

@@ -232,8 +232,9 @@ class ResourceJudge {
     const uint64_t end_us = series.start_us + series.end_us;
     std::array<uint64_t, 2> majors_us{};
     for (const Collection& one : profile_.collections) {
-      if (one.kind == CollectionKind::kMajor && one.time_us < end_us)
+      if (one.kind == CollectionKind::kMajor && one.time_us < end_us) {
         majors_us = {majors_us[1], one.time_us};
+      }
     }
     const auto& acquired = series.sets[index].acquired_bytes;
     const size_t step =

@@ -130,8 +130,9 @@ PauseDiagnosis diagnose_pauses(const Profile& profile, uint64_t duration_us) {
   const auto end = profile.collections.end();
   if (profile.totals.all_collections() > profile.collections.size() && first != end) {
     for (first = end - 1;
-         first != profile.collections.begin() && (first - 1)->number + 1 == first->number;)
+         first != profile.collections.begin() && (first - 1)->number + 1 == first->number;) {
       --first;
+    }
     // The time that led up to the first of them is not known, so it only marks the start.
     duration_us = excess(profile.time_us, first->time_us + first->pause_ns / 1000);
     diagnosis.latest_judged = end - ++first;

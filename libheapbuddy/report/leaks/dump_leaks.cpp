@@ -64,8 +64,9 @@ Report dump_leaks_report(const DumpDiagnosis& result, const Charging& charging, 
                          {"first_time_ms", milliseconds_of_us(result.first.time_us)},
                          {"first_heap_bytes", result.first_bytes}});
   Value::List rows;
-  for (const Cause& cause : diagnosis.causes)
+  for (const Cause& cause : diagnosis.causes) {
     rows.push_back(cause_value(result.profile, cause, charging));
+  }
   report.table = make_table({{"type", ""},
                              {"objects", ""},
                              {"live_bytes", ""},

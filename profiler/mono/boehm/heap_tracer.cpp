@@ -93,8 +93,9 @@ void HeapTracer::on_reclaimed(const WorldStopped& stopped, const ObjectTracker& 
                             });
   const bool has_queue = mono.gc_pending_finalizers() != 0;
   unrooted_.for_each([&](uintptr_t object) {
-    if (has_queue && layout_of(object).has_finalizer)
+    if (has_queue && layout_of(object).has_finalizer) {
       show_root(stopped, kFinalizerQueueSlot, object);
+    }
   });
   unrooted_.for_each([&](uintptr_t object) { show_object(stopped, object); });
   observer_.on_walk_finished(stopped, tracker, usage);

@@ -32,8 +32,9 @@ std::vector<double> values_of(const std::string& metrics, const std::string& ser
   std::vector<double> values;
   std::istringstream lines(metrics);
   for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("heap_buddy_" + series))
+    if (line.starts_with("heap_buddy_" + series)) {
       values.push_back(std::stod(line.substr(line.rfind(' '))));
+    }
   }
   return values;
 }

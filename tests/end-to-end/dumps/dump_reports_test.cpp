@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <csignal>
 #include "libheapbuddy/analysis/heap/holders.h"
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/model/dump_files.h"

@@ -28,8 +28,9 @@ Finding judge(const Candidate& candidate, const std::vector<Amount>& live, Amoun
 
 Finding::Trend trend_of_short_lived(size_t majors) {
   std::vector<Amount> live;
-  for (uint64_t major = 1; major <= majors; ++major)
+  for (uint64_t major = 1; major <= majors; ++major) {
     live.push_back({100 * major, 100 * major * kSize});
+  }
   Candidate candidate;
   candidate.members.bands.back() = candidate.contents.bands.back() = live.back();
   return judge(candidate, live, {1'000'000, 1'000'000 * kSize}).trend;

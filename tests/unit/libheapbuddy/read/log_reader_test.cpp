@@ -238,8 +238,9 @@ TEST(ReaderProperties, ALongRunKeepsFewProgressRecordsButItsEndsAndItsPeak) {
   EXPECT_EQ(kept.front().time_us, 0U);
   EXPECT_EQ(kept.back().time_us, kRecords - 1);
   EXPECT_EQ(std::ranges::count(kept, kPeak, &Progress::time_us), 1);
-  for (size_t i = 1; i < kept.size(); ++i)
+  for (size_t i = 1; i < kept.size(); ++i) {
     ASSERT_LE(kept[i].time_us - kept[i - 1].time_us, kRecords / 1000);
+  }
 }
 
 TEST(ReaderProperties, UnknownTagsAndAddedFieldsAreSkipped) {
