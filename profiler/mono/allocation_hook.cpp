@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "profiler/mono/api_loader.h"
 #include "profiler/support/address_range.h"
 
 namespace heapbuddy {
@@ -34,7 +35,7 @@ AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, 
 void AllocationHook::start(StackTaker& stacks) {
   installed_ = this;
   stacks_ = &stacks;
-  mono.profiler_set_gc_allocation_callback(mono.profiler_create(nullptr), callback());
+  mono.profiler_set_gc_allocation_callback(shared_handle(), callback());
 }
 
 // Each mode has its own instance of the hook, and pays nothing for the others.

@@ -97,4 +97,9 @@ const char* load_mono_api(const void* caller) {
 
 const RuntimeSupport& runtime_support() { return *support; }
 
+MonoProfilerHandle shared_handle() {
+  static MonoProfilerHandle handle = mono.profiler_create(nullptr);
+  return handle;
+}
+
 }  // namespace heapbuddy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "libheapbuddy/format/runtime_support.h"
+#include "profiler/mono/api.h"
 
 namespace heapbuddy {
 
@@ -13,5 +14,10 @@ const RuntimeSupport& runtime_support();
 inline bool has_feature(Feature feature) {
   return runtime_support().why_without(feature) == nullptr;
 }
+
+// Mono follows a list of all handles for each allocation, so the module's parts share this one. A
+// handle has one callback for each event, and a part that needs another's event must create its
+// own.
+MonoProfilerHandle shared_handle();
 
 }  // namespace heapbuddy

@@ -28,6 +28,13 @@ void AttachedRuntime::start(ControlThread& control) {
     runtime.control_->on_shutdown();
   });
   unloads_.start([](MonoDomain*) {});
+  // The end comes first, or an unload could begin and never be seen to end.
+  mono.profiler_set_domain_unloaded_callback(events_, [](MonoProfiler* self, MonoDomain* domain) {
+    reinterpret_cast<AttachedRuntime*>(self)->unloads_.end_unload(domain);
+  });
+  mono.profiler_set_domain_unloading_callback(events_, [](MonoProfiler* self, MonoDomain* domain) {
+    reinterpret_cast<AttachedRuntime*>(self)->unloads_.begin_unload(domain);
+  });
 }
 
 // The shutdown may have been announced before start().

@@ -18,7 +18,7 @@ void MonoHeapSource::start(Dumper& dumper) {
   if (dumper.why_no_dumps() != nullptr) return;
   running_ = this;
   dumper_ = &dumper;
-  MonoProfilerHandle handle = mono.profiler_create(nullptr);
+  MonoProfilerHandle handle = shared_handle();
   follow_roots(handle);
   unloads_.start([this](MonoDomain* domain) {
     outside_pauses([&] {

@@ -30,6 +30,7 @@ class MonoHeapSource final : public HeapSource {
   void start(Dumper& dumper);
   // Takes the dump of dump=exit, on a thread that Mono knows, and waits for any other.
   void shut_down_dumper();
+  UnloadLock& unloads() { return unloads_; }
 
   const char* why_no_dumps() const override {
     return runtime_support().why_without(Feature::kDumps);

@@ -62,15 +62,17 @@ void forget_pointers() {
   });
 }
 
-void on_domain_unloading(MonoProfiler* /*profiler*/, MonoDomain* /*domain*/) {
+void on_domain_unloading(MonoProfiler* /*profiler*/, MonoDomain* domain) {
   parts->collector.on_domain_unloading();
   forget_pointers();
+  parts->heap_source.unloads().begin_unload(domain);
 }
 
 void on_domain_unloaded(MonoProfiler* /*profiler*/, MonoDomain* domain) {
   forget_pointers();
   if (domain == mono.get_root_domain()) return;
   parts->health.if_recording([] { parts->collector.on_domain_unloaded(); });
+  parts->heap_source.unloads().end_unload(domain);
 }
 
 // Mono makes a last major collection of its own after this, with the statics still alive. Forcing
@@ -117,7 +119,7 @@ void enable_allocation_events() {
 
 void subscribe_to_runtime(const RuntimeHookParts& given) {
   parts = new RuntimeHookParts(given);
-  MonoProfilerHandle handle = mono.profiler_create(nullptr);
+  MonoProfilerHandle handle = shared_handle();
   mono.profiler_set_jit_done_callback(handle, on_compiled);
   mono.profiler_set_method_free_callback(handle, forget_method);
   mono.profiler_set_domain_loading_callback(handle, on_domain_loading);

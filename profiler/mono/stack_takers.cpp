@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "profiler/mono/api.h"
+#include "profiler/mono/api_loader.h"
 #include "profiler/stacks/arm64/jit_prologue.h"
 #include "profiler/stacks/rule_stack_taker.h"
 #include "profiler/stacks/x86_64/jit_prologue.h"
@@ -95,7 +96,7 @@ void on_leave(MonoProfiler* /*profiler*/, MonoMethod* method, Detail* /*detail*/
 }
 
 void follow_interpreter() {
-  MonoProfilerHandle handle = mono.profiler_create(nullptr);
+  MonoProfilerHandle handle = shared_handle();
   mono.profiler_set_call_instrumentation_filter_callback(handle, [](MonoProfiler*, MonoMethod*) {
     return static_cast<MonoProfilerCallInstrumentationFlags>(
         MONO_PROFILER_CALL_INSTRUMENTATION_ENTER | MONO_PROFILER_CALL_INSTRUMENTATION_LEAVE |
@@ -125,7 +126,7 @@ std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTa
   if (!kProcessor || unwinding == Unwinding::kRuntime) {
     return std::make_unique<RuntimeStackTaker>(parts->contexts, walk);
   }
-  mono.profiler_set_jit_code_buffer_callback(mono.profiler_create(nullptr), on_code_buffer);
+  mono.profiler_set_jit_code_buffer_callback(shared_handle(), on_code_buffer);
   return std::make_unique<RuleStackTaker>(
       parts->contexts, parts->rules, walk,
       RuleStackTaker::Options{unwinding == Unwinding::kVerify,

@@ -20,23 +20,15 @@ constinit thread_local int own_unloads = 0;
 void UnloadLock::start(std::function<void(MonoDomain*)> on_unloaded) {
   pid_ = getpid();
   on_unloaded_ = std::move(on_unloaded);
-  MonoProfilerHandle handle = mono.profiler_create(reinterpret_cast<MonoProfiler*>(this));
-  mono.profiler_set_domain_unloaded_callback(handle, [](MonoProfiler* self, MonoDomain* domain) {
-    auto& unloads = *reinterpret_cast<UnloadLock*>(self);
-    if (!unloads.ignores(domain)) unloads.end_unload(domain);
-  });
-  mono.profiler_set_domain_unloading_callback(handle, [](MonoProfiler* self, MonoDomain* domain) {
-    auto& unloads = *reinterpret_cast<UnloadLock*>(self);
-    if (!unloads.ignores(domain)) unloads.begin_unload();
-  });
 }
 
 // The root domain goes last, when dumps are over and threads can no longer change state.
 bool UnloadLock::ignores(MonoDomain* domain) const {
-  return is_forked_from(pid_) || domain == mono.get_root_domain();
+  return !on_unloaded_ || is_forked_from(pid_) || domain == mono.get_root_domain();
 }
 
-void UnloadLock::begin_unload() {
+void UnloadLock::begin_unload(MonoDomain* domain) {
+  if (ignores(domain)) return;
   const GcSafeRegion may_block;
   std::unique_lock locked(lock_);
   ++waiting_unloads_;
@@ -48,7 +40,7 @@ void UnloadLock::begin_unload() {
 }
 
 void UnloadLock::end_unload(MonoDomain* domain) {
-  if (own_unloads == 0) return;
+  if (ignores(domain) || own_unloads == 0) return;
   on_unloaded_(domain);
   const std::lock_guard locked(lock_);
   --own_unloads;

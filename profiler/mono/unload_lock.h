@@ -16,8 +16,12 @@ class UnloadLock {
   static constexpr std::chrono::seconds kTimeout{5};
   static constexpr const char* kTimeoutCause = "an AppDomain is still being unloaded";
 
-  // Subscribes to Mono's events. `on_unloaded` runs before any later dump.
+  // `on_unloaded` runs before any later dump.
   void start(std::function<void(MonoDomain*)> on_unloaded);
+
+  // For Mono's two events. They do nothing before start().
+  void begin_unload(MonoDomain* domain);
+  void end_unload(MonoDomain* domain);
 
   // Returns what `work` does. Throws an Error if an unload in progress does not end in time: at
   // exit its thread may be suspended.
@@ -25,8 +29,6 @@ class UnloadLock {
 
  private:
   bool ignores(MonoDomain* domain) const;
-  void begin_unload();
-  void end_unload(MonoDomain* domain);
 
   uint64_t pid_ = 0;
   std::function<void(MonoDomain*)> on_unloaded_;

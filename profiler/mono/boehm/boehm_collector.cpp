@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "profiler/mono/api.h"
+#include "profiler/mono/api_loader.h"
 #include "profiler/mono/boehm/suspension.h"
 
 namespace heapbuddy {
@@ -45,7 +46,7 @@ void BoehmCollector::collect_for_dump(const char* reason, HeapObserver& observer
 
 void BoehmCollector::subscribe() {
   running_ = this;
-  MonoProfilerHandle handle = mono.profiler_create(nullptr);
+  MonoProfilerHandle handle = shared_handle();
   mono.profiler_set_gc_event_callback(handle, [](MonoProfiler*, MonoProfilerGCEvent event, uint32_t,
                                                  mono_bool) { running_->on_event(event); });
   mono.profiler_set_gc_resize_callback(handle, [](MonoProfiler*, uintptr_t bytes) {

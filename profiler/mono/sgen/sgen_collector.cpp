@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
+#include "profiler/mono/api_loader.h"
 #include "profiler/mono/sgen/heap_walk.h"
 #include "profiler/support/own_process.h"
 
@@ -46,12 +47,13 @@ void SgenCollector::subscribe() {
   running_ = this;
   survivors_.emplace(parts_->accounting.tracker);
   reasons_.emplace(parts_->runtime_log, [this](const Reason& reason) { post_reason(reason); });
-  handle_ = mono.profiler_create(nullptr);
   mono.profiler_set_gc_event_callback(
-      handle_, [](MonoProfiler*, MonoProfilerGCEvent event, uint32_t generation,
-                  mono_bool is_serial) { running_->on_event(event, generation, is_serial != 0); });
+      shared_handle(),
+      [](MonoProfiler*, MonoProfilerGCEvent event, uint32_t generation, mono_bool is_serial) {
+        running_->on_event(event, generation, is_serial != 0);
+      });
   mono.profiler_set_gc_resize_callback(
-      handle_, [](MonoProfiler*, uintptr_t bytes) { running_->on_resize(bytes); });
+      shared_handle(), [](MonoProfiler*, uintptr_t bytes) { running_->on_resize(bytes); });
   listen_to(false);
 }
 
@@ -66,8 +68,10 @@ void SgenCollector::listen_to(bool moves) {
                                                         uint64_t count) {
     running_->on_moves({pairs, count});
   };
-  mono.profiler_set_gc_roots_callback(handle_, is_recording && !moves ? roots_callback : nullptr);
-  mono.profiler_set_gc_moves_callback(handle_, is_recording && moves ? moves_callback : nullptr);
+  mono.profiler_set_gc_roots_callback(shared_handle(),
+                                      is_recording && !moves ? roots_callback : nullptr);
+  mono.profiler_set_gc_moves_callback(shared_handle(),
+                                      is_recording && moves ? moves_callback : nullptr);
 }
 
 void SgenCollector::on_event(MonoProfilerGCEvent event, uint32_t generation, bool is_serial) {

@@ -64,7 +64,6 @@ class SgenCollector final : public Collector {
   std::atomic<uint64_t> bookkeeping_bytes_{kCardTableBytes};
   std::atomic<uint64_t> resized_bytes_{0};
 
-  MonoProfilerHandle handle_ = nullptr;
   std::optional<SgenSurvivors> survivors_;
   std::optional<SgenReasons> reasons_;
   PhaseCounters phases_;
