@@ -29,6 +29,7 @@ bool BlockTable::add(uint64_t key, Block block) {
           !one.keys[slot].compare_exchange_strong(empty, kClaimed)) {
         continue;
       }
+      filter_[place_in_filter(key)].fetch_add(1, std::memory_order_relaxed);
       one.blocks[slot].store(std::bit_cast<uint64_t>(block), std::memory_order_release);
       one.keys[slot].store(key, std::memory_order_release);
       return true;
@@ -52,7 +53,9 @@ std::optional<Block> BlockTable::remove(uint64_t key) {
       if (one.keys[slot].load(std::memory_order_acquire) != key) continue;
       const uint64_t block = one.blocks[slot].load(std::memory_order_acquire);
       uint64_t expected = key;
-      if (one.keys[slot].compare_exchange_strong(expected, 0)) return std::bit_cast<Block>(block);
+      if (!one.keys[slot].compare_exchange_strong(expected, 0)) continue;
+      filter_[place_in_filter(key)].fetch_sub(1, std::memory_order_relaxed);
+      return std::bit_cast<Block>(block);
     }
     index = one.children[hash >> 62].load(std::memory_order_acquire);
     if (index == 0) return std::nullopt;

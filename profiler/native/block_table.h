@@ -33,6 +33,10 @@ class BlockTable {
   // `key` is neither 0 nor all ones, and is not in the table. False if there is no memory.
   bool add(uint64_t key, Block block);
   std::optional<Block> remove(uint64_t key);
+  // False only if remove() would find nothing, and far quicker.
+  bool may_hold(uint64_t key) const {
+    return filter_[place_in_filter(key)].load(std::memory_order_relaxed) != 0;
+  }
 
   size_t node_count() const {
     return std::min<size_t>(node_count_.load(std::memory_order_relaxed), kMaxNodes);
@@ -60,6 +64,7 @@ class BlockTable {
   static constexpr unsigned kRootBits = 9;
   static constexpr size_t kNodesPerChunk = 4096;
   static constexpr size_t kMaxNodes = kNodesPerChunk * 2048;
+  static constexpr size_t kFilterSize = 1 << 16;
   static constexpr uint64_t kClaimed = UINT64_MAX;
 
   // A search reads only the first cache line.
@@ -72,11 +77,15 @@ class BlockTable {
   Node& node(uint32_t index) const {
     return chunks_[index / kNodesPerChunk].load(std::memory_order_acquire)[index % kNodesPerChunk];
   }
+  // malloc soon hands out the same addresses again, so neighbours share a cache line here.
+  static size_t place_in_filter(uint64_t key) { return (key >> 4 ^ key >> 20) % kFilterSize; }
   bool map_chunk(size_t chunk);
   uint32_t new_node();
 
   std::array<std::atomic<Node*>, kMaxNodes / kNodesPerChunk> chunks_{};
   std::atomic<uint64_t> node_count_{1 << kRootBits};
+  // A counting filter. Most of Mono's blocks are not recorded, and it spares them the search.
+  std::array<std::atomic<uint32_t>, kFilterSize> filter_{};
 };
 
 }  // namespace heapbuddy

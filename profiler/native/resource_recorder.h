@@ -51,7 +51,7 @@ class ResourceRecorder {
 
   // A realloc that may fail takes its block out first, and then releases it or puts it back.
   std::optional<Block> take(uint64_t key) {
-    return is_recording() && key != 0 ? blocks->remove(key) : std::nullopt;
+    return may_hold(key) ? blocks->remove(key) : std::nullopt;
   }
   void put_back(uint64_t key, Block block);
   void release(Block block) {
@@ -59,7 +59,8 @@ class ResourceRecorder {
                           finalizer_type());
   }
   void remove(uint64_t key) {
-    if (const std::optional<Block> block = take(key)) release(*block);
+    if (!may_hold(key)) return;
+    if (const std::optional<Block> block = blocks->remove(key)) release(*block);
   }
 
   // About the calling thread. Without its stack's bounds, a stack is only the hook's caller.
@@ -69,6 +70,7 @@ class ResourceRecorder {
   static TypeId finalizer_type();
 
  private:
+  bool may_hold(uint64_t key) const { return is_recording() && key != 0 && blocks->may_hold(key); }
   template <class Work>
   void unless_nested(const Work& work);
   bool is_for_runtime(HookFrame frame);

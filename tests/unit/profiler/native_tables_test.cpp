@@ -30,6 +30,7 @@ TEST(BlockTable, LosesNoBlockWhileThreadsAddRemoveAndScan) {
     std::map<uint64_t, uint64_t>& own = expected[thread];
     for (uint64_t step = 0; step < 40'000; ++step) {
       const uint64_t key = 16 * (1 + thread + kThreads * (random() % 10'000));
+      ASSERT_TRUE(table.may_hold(key) || !own.contains(key));
       const std::optional<Block> removed = table.remove(key);
       ASSERT_EQ(removed.has_value(), own.contains(key));
       if (removed) {
@@ -46,6 +47,8 @@ TEST(BlockTable, LosesNoBlockWhileThreadsAddRemoveAndScan) {
   table.for_each([&](uint64_t key, Block block) { found[key] = block.bytes; });
   for (int thread = 1; thread < kThreads; ++thread) expected[0].merge(expected[thread]);
   EXPECT_EQ(found, expected[0]);
+  for (const auto& [key, bytes] : found) table.remove(key);
+  for (const auto& [key, bytes] : found) ASSERT_FALSE(table.may_hold(key));
 }
 
 TEST(MappingQueue, KeepsEachThreadsOrderAndOwnsUpToOverflow) {
