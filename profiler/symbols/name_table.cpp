@@ -56,13 +56,17 @@ FrameId NameTable::frame_at(MethodId method, const std::string& file, uint32_t l
     }
     frame = {method, known->second, line};
   }
-  const std::string key(reinterpret_cast<const char*>(&frame), sizeof(frame));
-  if (const auto known = frames_.find(key); known != frames_.end()) return known->second;
+  const uint64_t place = pair_key(frame.file, frame.line);
+  uint64_t line_id = lines_.find(place);
+  if (const uint64_t known = frames_.find(pair_key(method, line_id))) return known - 1;
   if (!lists_code_ || frames_.size() >= kMaxFrames) return kUnlistedFrame;
-  framework_frames_[frames_.size()] = framework_methods_[method];
+  if (line_id == 0) lines_.set(place, line_id = lines_.size() + 1);
+  const FrameId id = frames_.size();
+  framework_frames_[id] = framework_methods_[method];
   frame_methods_.push_back(method);
   new_frames_.add(frame);
-  return frames_.emplace(key, frames_.size()).first->second;
+  frames_.set(pair_key(method, line_id), uint64_t{id} + 1);
+  return id;
 }
 
 bool NameTable::has_room_for_name(size_t bytes, size_t count, size_t max) {
@@ -85,7 +89,8 @@ void NameTable::move_definitions_to(ByteBuffer& records) {
 
 size_t NameTable::memory_bytes() const {
   constexpr size_t kBytesPerName = 80;  // a hash node, its bucket and malloc's overhead
-  return name_bytes_ + (types_.size() + methods_.size() + frames_.size()) * kBytesPerName;
+  return name_bytes_ + (types_.size() + methods_.size()) * kBytesPerName + lines_.memory_bytes() +
+         frames_.memory_bytes();
 }
 
 }  // namespace heapbuddy

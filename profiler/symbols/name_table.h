@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/format/record_writer.h"
 #include "libheapbuddy/format/records.h"
+#include "profiler/support/shared_map.h"
 
 namespace heapbuddy {
 
@@ -46,7 +47,8 @@ class NameTable {
   std::unordered_map<std::string, TypeId> types_;
   std::unordered_map<std::string, MethodId> methods_;
   std::unordered_map<std::string, FileId> files_;
-  std::unordered_map<std::string, FrameId> frames_;
+  SharedMap lines_;   // a number from 1 up, by file and line
+  SharedMap frames_;  // an id plus one, by method and that number
   std::vector<MethodId> frame_methods_;
   std::vector<const std::string*> method_keys_;
   std::vector<bool> framework_methods_;
