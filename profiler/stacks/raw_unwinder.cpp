@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
 #include <span>
 
 namespace heapbuddy {
@@ -20,8 +21,7 @@ constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr uintptr_t kMaxTrampolineWords = 256;
 constexpr std::chrono::milliseconds kLockTimeout{50};
 
-// Never an address of code.
-uint64_t unit_key(uintptr_t address) { return address / kUnitBytes | uint64_t{1} << 63; }
+uintptr_t unit_of(uintptr_t address) { return address - address % kUnitBytes; }
 
 bool is_mapped(uintptr_t start, uintptr_t end) {
   start -= start % getpagesize();
@@ -37,18 +37,20 @@ ManagedCode code_between(uintptr_t start, uintptr_t end) {
 void RawUnwinder::add_method(AddressRange code) {
   const std::lock_guard locked(lock_);
   bool has_old_rules = false;
-  for (uintptr_t unit = code.start; unit < code.end; unit += kUnitBytes) {
-    has_old_rules |= rules_.find(unit_key(unit)) != 0;
-    if (unit != code.start && methods_.find(unit_key(unit)) != 0) methods_.set(unit_key(unit), 0);
+  const uintptr_t first = unit_of(code.start);
+  for (uintptr_t unit = first; unit < code.end; unit += kUnitBytes) {
+    has_old_rules |= ruled_units_.contains(unit);
+    if (unit != first && method_starts_.contains(unit)) method_ends_.set(unit, 0);
   }
-  methods_.set(unit_key(code.start), code.end);
+  method_starts_.insert(first);
+  if (method_starts_.failed()) throw std::bad_alloc();
+  method_ends_.set(first, code.end);
   const auto images = std::span(images_).first(image_count_);
   if (!has_old_rules ||
       std::ranges::any_of(images, [&](AddressRange image) { return image.contains(code.start); })) {
     return;
   }
-  rules_.clear();
-  ++version_;
+  clear_rules();
 }
 
 void RawUnwinder::set_precompiled_images(std::span<const AddressRange> images) {
@@ -59,7 +61,12 @@ void RawUnwinder::set_precompiled_images(std::span<const AddressRange> images) {
 
 void RawUnwinder::forget_rules() {
   const std::lock_guard locked(lock_);
+  clear_rules();
+}
+
+void RawUnwinder::clear_rules() {
   rules_.clear();
+  ruled_units_ = {};
   ++version_;
 }
 
@@ -111,14 +118,15 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
   const std::unique_lock locked(lock_, kLockTimeout);
   if (!locked) return FrameRule::bare(CodeKind::kUnusable);
   const FrameRule rule = read(return_address);
-  rules_.set(return_address, rule.word());
-  rules_.set(unit_key(return_address - 1), 1);
+  ruled_units_.insert(unit_of(return_address - 1));
+  if (ruled_units_.failed()) throw std::bad_alloc();
+  rules_with(return_address).set(return_address, rule.word());
   return rule;
 }
 
 // Code is read only where the stack of a running thread returns to it. After a wrong guess the
 // address may be a stale one, whose code Mono has freed, so a method's pages are first checked.
-FrameRule RawUnwinder::read(uintptr_t return_address) const {
+FrameRule RawUnwinder::read(uintptr_t return_address) {
   const auto managed = [&](uintptr_t start) {
     const FrameRule rule = read_rule_(return_address, code_between(start, return_address));
     return rule.kind == CodeKind::kManaged ? rule : FrameRule::bare(CodeKind::kManaged);
@@ -132,11 +140,11 @@ FrameRule RawUnwinder::read(uintptr_t return_address) const {
       return rule;
     }
   }
-  const uintptr_t last = (return_address - 1) / kUnitBytes * kUnitBytes;
+  const uintptr_t last = unit_of(return_address - 1);
   const uintptr_t lowest =
       image != images.end() ? image->start : last - std::min(last, kMaxMethodBytes);
   for (uintptr_t unit = last; unit > lowest; unit -= kUnitBytes) {
-    const uintptr_t end = methods_.find(unit_key(unit));
+    const uintptr_t end = method_starts_.contains(unit) ? method_ends_.find(unit) : 0;
     if (end >= return_address && is_mapped(unit, return_address)) return managed(unit);
     if (end != 0) break;
   }

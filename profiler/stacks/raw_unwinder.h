@@ -10,6 +10,7 @@
 #include "libheapbuddy/format/limits.h"
 #include "profiler/stacks/frame_rule.h"
 #include "profiler/support/address_range.h"
+#include "profiler/support/address_set.h"
 #include "profiler/support/shared_map.h"
 
 namespace heapbuddy {
@@ -36,7 +37,8 @@ class RawUnwinder {
   using RuleReader = FrameRule (*)(uintptr_t return_address,
                                    const std::optional<ManagedCode>& managed);
 
-  explicit RawUnwinder(RuleReader read_rule) : read_rule_(read_rule) {}
+  explicit RawUnwinder(RuleReader read_rule, AddressRange runtime_code = {})
+      : read_rule_(read_rule), runtime_code_(runtime_code) {}
 
   // These three are not for a hook or a pause.
   void add_method(AddressRange code);
@@ -79,22 +81,32 @@ class RawUnwinder {
     Word fp;
   };
 
+  SharedMap& rules_with(uintptr_t return_address) {
+    return runtime_code_.contains(return_address) ? runtime_rules_ : rules_;
+  }
   FrameRule rule_for(uintptr_t return_address) {
-    const uint64_t word = rules_.find(return_address);
+    const uint64_t word = rules_with(return_address).find(return_address);
     return word != 0 ? FrameRule::from_word(word) : learn(return_address);
   }
 
   static bool step(Position& at, FrameRule rule, const Word* end);
   FrameRule learn(uintptr_t return_address);
-  FrameRule read(uintptr_t return_address) const;
+  FrameRule read(uintptr_t return_address);
+  void clear_rules();
 
   const RuleReader read_rule_;
-  SharedMap rules_;    // by return address; also marks each unit of code that has one
-  SharedMap methods_;  // the end of a method, by its first unit
+  const AddressRange runtime_code_;
+  // By return address. Nearly every malloc of Mono's needs a few for Mono's own code, and a table
+  // of only those is small enough to stay in the processor's cache.
+  SharedMap runtime_rules_;
+  SharedMap rules_;
+  AddressSet ruled_units_;    // the units of code that have one of `rules_`
+  SharedMap method_ends_;     // by first unit
+  AddressSet method_starts_;  // has all keys of that, and is far quicker to scan
   std::array<AddressRange, 256> images_;
   size_t image_count_ = 0;
   std::atomic<uint32_t> version_{0};
-  std::timed_mutex lock_;  // for all but reading `rules_`
+  std::timed_mutex lock_;  // for all but reading the rules
 };
 
 }  // namespace heapbuddy

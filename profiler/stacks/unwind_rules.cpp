@@ -1,5 +1,8 @@
 #include "profiler/stacks/unwind_rules.h"
 
+#include <algorithm>
+#include <new>
+
 namespace heapbuddy {
 
 FrameRule UnwindRules::learn(uintptr_t return_address) {
@@ -12,23 +15,28 @@ FrameRule UnwindRules::learn(uintptr_t return_address) {
 
 void UnwindRules::add(uintptr_t key, FrameRule rule) {
   const std::lock_guard locked(lock_);
-  addresses_.insert(key);
+  if (key < kCallBit) ruled_words_.insert(key);
+  if (ruled_words_.failed()) throw std::bad_alloc();
   rules_.set(key, rule.word());
 }
 
 void UnwindRules::forget_range(uintptr_t start, uintptr_t end) {
   const std::lock_guard locked(lock_);
-  const auto first = addresses_.upper_bound(start);
-  auto last = first;
-  for (; last != addresses_.end() && *last <= end; ++last) rules_.set(*last, 0);
-  if (first == last) return;
-  addresses_.erase(first, last);
-  ++version_;
+  bool has_forgotten = false;
+  for (uintptr_t word = start - start % 8; word <= end; word += 8) {
+    if (!ruled_words_.contains(word)) continue;
+    for (uintptr_t key = std::max(word, start + 1); key <= std::min(word + 7, end); ++key) {
+      if (!has(key)) continue;
+      rules_.set(key, 0);
+      has_forgotten = true;
+    }
+  }
+  if (has_forgotten) ++version_;
 }
 
 void UnwindRules::forget_all() {
   const std::lock_guard locked(lock_);
-  addresses_.clear();
+  ruled_words_ = {};
   rules_.clear();
   ++version_;
 }

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <functional>
 #include <mutex>
-#include <set>
 
 #include "profiler/stacks/frame_rule.h"
+#include "profiler/support/address_set.h"
 #include "profiler/support/shared_map.h"
 
 namespace heapbuddy {
@@ -32,7 +32,7 @@ class UnwindRules {
   // The key of a call: a hash of both return addresses, with the top bit set so that it is never an
   // address of code.
   static uintptr_t key_of_call(uintptr_t in_caller, uintptr_t in_callee) {
-    return (in_caller * 0x9e3779b97f4a7c15 ^ in_callee) | ~(UINTPTR_MAX >> 1);
+    return (in_caller * 0x9e3779b97f4a7c15 ^ in_callee) | kCallBit;
   }
 
   // Freed code's addresses are used again. Mono frees a dynamic method's code before it says so,
@@ -46,13 +46,15 @@ class UnwindRules {
   size_t memory_bytes() const { return rules_.memory_bytes(); }
 
  private:
+  static constexpr uintptr_t kCallBit = ~(UINTPTR_MAX >> 1);
+
   FrameRule learn(uintptr_t return_address);
 
   SharedMap rules_;
   std::atomic<uint32_t> version_{0};
   RuleReader read_rule_;
   alignas(64) std::mutex lock_;
-  std::set<uintptr_t> addresses_;
+  AddressSet ruled_words_;  // the words of code in which a return address has had a rule
 };
 
 }  // namespace heapbuddy

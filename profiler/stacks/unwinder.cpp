@@ -102,7 +102,12 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
       new_frames_.resize(2 * new_count + 64);
     }
     NewFrame& frame = new_frames_[new_count];
-    frame = {slot, nullptr, nullptr, fp, rules_.rule_for(code_address(*slot))};
+    // GCC would copy a whole NewFrame through the stack, and stall on reading it back.
+    frame.slot = slot;
+    frame.saved_fp_slot = frame.stored_top_slot = nullptr;
+    frame.fp = fp;
+    frame.rule = rules_.rule_for(code_address(*slot));
+    frame.is_hidden = false;
 
     if (callee.kind == CodeKind::kNative && frame.rule.kind == CodeKind::kManaged) [[unlikely]] {
       if (!hide_direct_caller(frame, callee, open_throw)) return false;

@@ -15,6 +15,7 @@ bool AddressSet::select(uint64_t region, bool create) {
   if (bitmaps_.size() * 2 >= index_.size() && !grow_index()) return false;
   IndexEntry& entry = entry_for(index_, region);
   if (entry.region == 0) {
+    absent_region_ = create ? UINT64_MAX : region;
     if (!create || !bitmaps_.extend_to(bitmaps_.size() + 1)) return false;
     entry = {region, bitmaps_.size() - 1};
   }

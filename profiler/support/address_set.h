@@ -8,9 +8,9 @@
 
 namespace heapbuddy {
 
-// The addresses that a heap walk saw: a bit for every 8 bytes, in the 64 kB regions that hold any.
-// Both the walk and the tracker's tables mostly stay in one region for long, so the latest is
-// remembered. Safe in a pause.
+// A set of addresses, such as those that a heap walk saw: a bit for every 8 bytes, in the 64 kB
+// regions that hold any. Its users mostly stay in one region for long, so the latest is remembered.
+// Safe in a pause.
 class AddressSet {
  public:
   void insert(uint64_t address) {
@@ -20,7 +20,8 @@ class AddressSet {
   }
 
   bool contains(uint64_t address) {
-    if (address >> kRegionBits != latest_region_ && !select(address >> kRegionBits, false)) {
+    const uint64_t region = address >> kRegionBits;
+    if (region != latest_region_ && (region == absent_region_ || !select(region, false))) {
       return false;
     }
     return (word_of(address) & bit_of(address)) != 0;
@@ -61,6 +62,7 @@ class AddressSet {
   MappedVector<IndexEntry> index_;
   MappedVector<Bitmap> bitmaps_;
   uint64_t latest_region_ = UINT64_MAX;
+  uint64_t absent_region_ = UINT64_MAX;  // the latest that was looked for in vain
   Bitmap* latest_ = nullptr;
   uint64_t size_ = 0;
 };

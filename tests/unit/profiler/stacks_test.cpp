@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <set>
 
 #include "profiler/stacks/arm64/jit_prologue.h"
 #include "profiler/stacks/raw_unwinder.h"
@@ -101,6 +102,30 @@ TEST_F(NativeFrames, AreWalkedByTheUnwindTablesToTheThreadsStart) {
             CodeKind::kUnknown);
 }
 #endif
+
+// A return address belongs to the code before it, so a range owns its end and not its start.
+TEST(UnwindRules, ForgetExactlyTheReturnAddressesOfNewCode) {
+  UnwindRules rules([](uintptr_t) { return FrameRule::bare(CodeKind::kUnknown); });
+  std::mt19937 random(1);
+  // These lie around a multiple of 64 kB, where the bitmap of ruled words changes its region.
+  constexpr uintptr_t kLowest = 0x7f00'0000'ff00;
+  constexpr uintptr_t kCount = 0x200;
+  std::set<uintptr_t> expected;
+  for (int step = 0; step < 2000; ++step) {
+    rules.add(*expected.insert(kLowest + random() % kCount).first,
+              FrameRule::bare(CodeKind::kWrapper));
+    const uintptr_t start = kLowest + random() % kCount;
+    const uintptr_t end = start + random() % 20;
+    const uint32_t version = rules.version();
+    rules.forget_range(start, end);
+    const size_t forgotten =
+        std::erase_if(expected, [&](uintptr_t one) { return one > start && one <= end; });
+    ASSERT_EQ(rules.version() != version, forgotten != 0);
+    for (uintptr_t one = kLowest; one < kLowest + kCount; ++one) {
+      ASSERT_EQ(rules.has(one), expected.contains(one));
+    }
+  }
+}
 
 // A made-up stack, whose frame pointer is its first word.
 class Walks : public testing::Test {
