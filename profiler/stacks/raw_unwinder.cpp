@@ -65,6 +65,7 @@ void RawUnwinder::forget_rules() {
 }
 
 void RawUnwinder::clear_rules() {
+  runtime_rules_.clear();
   rules_.clear();
   ruled_units_ = {};
   ++version_;

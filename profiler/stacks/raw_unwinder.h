@@ -100,7 +100,7 @@ class RawUnwinder {
   // of only those is small enough to stay in the processor's cache.
   SharedMap runtime_rules_;
   SharedMap rules_;
-  AddressSet ruled_units_;    // the units of code that have one of `rules_`
+  AddressSet ruled_units_;    // the units of code that have a rule
   SharedMap method_ends_;     // by first unit
   AddressSet method_starts_;  // has all keys of that, and is far quicker to scan
   std::array<AddressRange, 256> images_;

@@ -12,7 +12,8 @@ AddressSet::IndexEntry& AddressSet::entry_for(MappedVector<IndexEntry>& index, u
 }
 
 bool AddressSet::select(uint64_t region, bool create) {
-  if (bitmaps_.size() * 2 >= index_.size() && !grow_index()) return false;
+  if (create && bitmaps_.size() * 2 >= index_.size() && !grow_index()) return false;
+  if (index_.empty()) return false;
   IndexEntry& entry = entry_for(index_, region);
   if (entry.region == 0) {
     absent_region_ = create ? UINT64_MAX : region;
