@@ -109,7 +109,9 @@ void follow_interpreter() {
   mono.profiler_set_method_exception_leave_callback(handle, on_leave);
 }
 
+// Once recording has stopped the tables are freed, and a walk still under way cannot match.
 void warn_of_mismatch() {
+  if (!parts->health.is_recording()) return;
   parts->log_queue.warn(
       "a fast backtrace differed from Mono's; using Mono's slower walk from here on");
 }
