@@ -12,10 +12,18 @@ uint64_t hash_of(uint64_t key) {
   return (key ^ key >> 32) * 0x9e3779b97f4a7c15;
 }
 
+// Null if there is no memory.
+void* map_zeros(size_t bytes) {
+  void* const memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory != MAP_FAILED ? memory : nullptr;
+}
+
 }  // namespace
 
-BlockTable::BlockTable() {
-  if (!map_chunk(0)) throw std::bad_alloc();
+BlockTable::BlockTable()
+    : filter_(static_cast<std::atomic<uint32_t>*>(map_zeros(kFilterSize * sizeof(*filter_)))) {
+  if (filter_ == nullptr || !map_chunk(0)) throw std::bad_alloc();
 }
 
 bool BlockTable::add(uint64_t key, Block block) {
@@ -65,9 +73,8 @@ std::optional<Block> BlockTable::remove(uint64_t key) {
 bool BlockTable::map_chunk(size_t chunk) {
   if (chunks_[chunk].load(std::memory_order_acquire) != nullptr) return true;
   constexpr size_t kBytes = kNodesPerChunk * sizeof(Node);
-  void* const memory =
-      mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return false;
+  void* const memory = map_zeros(kBytes);
+  if (memory == nullptr) return false;
   Node* none = nullptr;
   if (!chunks_[chunk].compare_exchange_strong(none, static_cast<Node*>(memory))) {
     munmap(memory, kBytes);

@@ -85,7 +85,7 @@ class BlockTable {
   std::array<std::atomic<Node*>, kMaxNodes / kNodesPerChunk> chunks_{};
   std::atomic<uint64_t> node_count_{1 << kRootBits};
   // A counting filter. Most of Mono's blocks are not recorded, and it spares them the search.
-  std::array<std::atomic<uint32_t>, kFilterSize> filter_{};
+  std::atomic<uint32_t>* filter_;
 };
 
 }  // namespace heapbuddy
