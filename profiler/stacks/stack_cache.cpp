@@ -47,6 +47,14 @@ uint64_t StackCache::hash_of(const KnownStack& known, size_t unchanged, const Wo
 
 StackCache::Entry* StackCache::search(const KnownStack& known, const Word* frame_pointer,
                                       uintptr_t type_key) {
+  if (const Place earlier = latest_->earlier_successor; earlier != kNowhere) {
+    Entry& entry = entry_at(earlier);
+    prefetch(&entry);
+    if (entry.applies(known, frame_pointer, type_key)) {
+      latest_->precede(earlier);
+      return &entry;
+    }
+  }
   const size_t unchanged = known.count_unchanged(frame_pointer);
   const uint32_t hash = with_type(hash_of(known, unchanged, frame_pointer), type_key);
   for (const uint32_t way : buckets_[hash & (buckets_.size() - 1)].ways) {
@@ -54,7 +62,7 @@ StackCache::Entry* StackCache::search(const KnownStack& known, const Word* frame
     Entry& entry = entry_at(way & kPlaceMask);
     prefetch(&entry);
     if (entry.join < unchanged && entry.matches(known, frame_pointer, type_key)) {
-      latest_->successor = way & kPlaceMask;
+      latest_->precede(way & kPlaceMask);
       return &entry;
     }
   }
@@ -72,7 +80,7 @@ void StackCache::add(uint64_t hash, const KnownStack& known, size_t join, size_t
   }
 
   const auto place = static_cast<Place>(arena_.size());
-  if (latest_ != nullptr) latest_->successor = place;
+  if (latest_ != nullptr) latest_->precede(place);
   Unit* const memory = arena_.prepare(needed);
   if (memory == nullptr) throw std::bad_alloc();
   latest_ = expected_ = new (memory) Entry{frame_pointer,

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "libheapbuddy/base/mapped_vector.h"
@@ -30,7 +31,7 @@ struct AllocationSite {
 // folds to one path share it.
 //
 // Between two allocations a real program pushes these entries out of the processor's cache. It also
-// repeats itself, so the entry that came next the last time is fetched meanwhile, and tried first.
+// repeats itself, so the two entries that last came next are fetched meanwhile, and tried first.
 class StackCache {
  public:
   using Word = uintptr_t;
@@ -40,14 +41,14 @@ class StackCache {
                                                     uintptr_t type_key) {
     Entry* entry = expected_;
     if (entry == nullptr) return nullptr;
-    if (!entry->matches(known, frame_pointer, type_key) || !known.holds(&known[0], entry->join + 1))
-        [[unlikely]] {
+    if (!entry->applies(known, frame_pointer, type_key)) [[unlikely]] {
       entry = search(known, frame_pointer, type_key);
       if (entry == nullptr) return nullptr;
     }
     latest_ = entry;
     expected_ = &entry_at(entry->successor);
     prefetch(expected_);
+    prefetch(&entry_at(entry->earlier_successor), 2);
     known.restore(entry->join + 1, entry->words() + 1, entry->kept_count);
     return &entry->site;
   }
@@ -79,6 +80,7 @@ class StackCache {
     uint16_t kept_count;  // of those after the first
     Place successor;
     uint32_t hash;
+    Place earlier_successor = kNowhere;
 
     const StackWord* words() const { return reinterpret_cast<const StackWord*>(this + 1); }
 
@@ -88,6 +90,12 @@ class StackCache {
       return its_frame_pointer == frame_pointer && its_type_key == type_key &&
              join < known.size() && known[join] == *words() && known.holds(words(), word_count);
     }
+    [[gnu::always_inline]] bool applies(const KnownStack& known, const Word* its_frame_pointer,
+                                        uintptr_t its_type_key) const {
+      return matches(known, its_frame_pointer, its_type_key) && known.holds(&known[0], join + 1);
+    }
+
+    void precede(Place next) { earlier_successor = std::exchange(successor, next); }
   };
 
   struct alignas(16) Unit {
@@ -105,9 +113,9 @@ class StackCache {
 
   Entry& entry_at(Place place) { return *reinterpret_cast<Entry*>(&arena_[place]); }
 
-  // Most entries end within these lines.
-  [[gnu::always_inline]] static void prefetch(const Entry* entry) {
-    for (size_t line = 0; line < 4; ++line) {
+  // Most entries end within four lines.
+  [[gnu::always_inline]] static void prefetch(const Entry* entry, size_t lines = 4) {
+    for (size_t line = 0; line < lines; ++line) {
       __builtin_prefetch(reinterpret_cast<const char*>(entry) + line * kCacheLineBytes);
     }
   }
