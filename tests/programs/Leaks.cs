@@ -13,7 +13,7 @@ class Link { public Link Previous; }
 static class Leaks {
     const int Rounds = 100;
     static readonly List<Ticket> left = new List<Ticket>(), right = new List<Ticket>();
-    static readonly Queue<Ticket> recent = new Queue<Ticket>();
+    static readonly Queue<Ticket> recent = new Queue<Ticket>(), open = new Queue<Ticket>();
     static readonly List<object> kept = new List<object>();
     [ThreadStatic] static Stack<Ticket> perThread;
     static event Action Changed;
@@ -85,6 +85,17 @@ static class Leaks {
             Work(round => { if (round % 20 == 0) GC.Collect(); }, 400);
             Work(_ => { Keep(1000); GC.Collect(); }, 8);
             Pause("full");
+            break;
+        case "joins-late":
+        case "passes-through":
+            Work(_ => {
+                for (int i = 0; i < 20; i++) {
+                    open.Enqueue(Issue());
+                    if (open.Count <= 700) continue;
+                    Ticket closed = open.Dequeue();
+                    if (arguments[0] == "joins-late" || left.Count < 500) left.Add(closed);
+                }
+            }, arguments[0] == "joins-late" ? Rounds : 2 * Rounds);
             break;
         case "local":
             var mine = new List<Ticket>();

@@ -56,6 +56,12 @@ Finding GrowthSigns::judge() const {
   if (const auto lasting = lasting_members()) {
     return finding(Trend::kGrowing, Sign::kMembers, lasting->first, lasting->end);
   }
+  if (has_members_on_their_way(pattern)) {
+    // Births cannot tell this from a full structure whose overflow leaks, so the larger is named.
+    const bool holds_most = member_count_ >= final_level_ / 2;
+    return finding(holds_most ? Trend::kGrowing : Trend::kUnclear, Sign::kMembers, pattern.first,
+                   kCells);
+  }
   const bool has_turnover = pattern.kind != Kind::kTooFew && pattern.end + 2 >= kCells &&
                             allocated_before(1) > 1.2 * member_count_;
   if (gains_across_majors()) {
@@ -187,6 +193,34 @@ std::optional<ArrivalPattern> GrowthSigns::lasting_members() const {
     }
   }
   return std::nullopt;
+}
+
+// Whether its newest members are missing only because objects are kept elsewhere before they join,
+// as open sessions are before they reach a list of closed ones. The live count of its contexts has
+// then gone on rising since the last birth, and there are no older objects elsewhere.
+bool GrowthSigns::has_members_on_their_way(const ArrivalPattern& pattern) const {
+  if (pattern.kind != Kind::kStopped && pattern.kind != Kind::kLatelyStopped) return false;
+  const double first = position_of_cell(pattern.first);
+  const double last = position_of_cell(pattern.end);
+  const double made_since =
+      allocated_before(1) - allocated_before(position_of_cell(pattern.end - 1));
+  if (pattern.end + 2 >= kCells || member_count_ < 0.1 * final_level_ ||
+      final_level_ - member_count_ > 1.2 * made_since) {
+    return false;
+  }
+  // Garbage only raises a level, so the lowest later reading bounds each one.
+  Arrivals gains{};
+  double floor = final_level_;
+  for (size_t index = levels_.size() - 1; index-- > 0;) {
+    spread(gains, std::max(floor - live_at(index), 0.0), axis_.at_reading(index),
+           axis_.at_reading(index + 1));
+    floor = std::min(floor, live_at(index));
+  }
+  const double gain_elsewhere = std::accumulate(gains.begin() + pattern.end, gains.end(), 0.0) -
+                                (member_count_ - born_before(last));
+  const double rate = (born_before(last) - born_before(first)) / (last - first);
+  return gain_elsewhere >= std::max(min_count_, 0.4 * rate * (1 - last)) &&
+         find_pattern(gains, min_count_).kind == Kind::kSteady;
 }
 
 // Whether a major collection between two positions found nearly as much live as there is now.

@@ -30,6 +30,7 @@ class GrowthSigns {
   ArrivalPattern pattern_without_buffer() const;
   bool has_proven_gain(const ArrivalPattern& pattern) const;
   std::optional<ArrivalPattern> lasting_members() const;
+  bool has_members_on_their_way(const ArrivalPattern& pattern) const;
   bool is_level_at_a_major(double from, double to, double expected_gain) const;
   std::optional<ArrivalPattern> gains_across_majors() const;
   bool may_rise_by_chance() const;

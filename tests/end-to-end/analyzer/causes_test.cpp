@@ -134,6 +134,18 @@ TEST(Causes, GrowthThatBeginsLateIsFound) {
   EXPECT_NEAR(cause["growth_bytes"].number(), 8000 * kTicketBytes, 1500 * kTicketBytes);
 }
 
+TEST(Causes, MembersThatJoinLongAfterTheirBirthAreGrowth) {
+  const Value answer = answer_for("joins-late");
+  ASSERT_EQ(answer["causes"].list().size(), 1);
+  const Value cause = cause_held_by(answer, "Leaks.left[*]");
+  EXPECT_EQ(cause["objects"].count(), 2000 - 700);
+  EXPECT_EQ(cause["shape"].text(), "collection");
+}
+
+TEST(Causes, AFullListIsNotBlamedForItsSitesLaterObjects) {
+  EXPECT_EQ(answer_for("passes-through", {"--collect-every=100ms"})["verdict"].text(), "none");
+}
+
 TEST(Causes, ALeakInALocalOfMainIsFound) {
   const Value answer = answer_for("local");
   ASSERT_EQ(answer["causes"].list().size(), 1);
