@@ -55,7 +55,8 @@ Child::Child(const Words& command, const Words& environment)
     dup2(errors_, STDERR_FILENO);
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
-    signal(SIGINT, SIG_DFL);
+    // A shell's background job inherits the first as ignored, and nohup's command the second.
+    for (const int number : {SIGINT, SIGHUP}) signal(number, SIG_DFL);
     unsetenv("COLUMNS");
     for (const std::string& setting : environment) putenv(const_cast<char*>(setting.c_str()));
     execvp(arguments[0], arguments.data());
