@@ -97,6 +97,17 @@ static class Leaks {
                 }
             }, arguments[0] == "joins-late" ? Rounds : 2 * Rounds);
             break;
+        case "generations":
+            Work(round => {
+                if (round % 10 == 5) GC.Collect();
+                if (round % 35 == 0) {
+                    left.Clear();
+                    left.AddRange(right);
+                    right.Clear();
+                }
+                for (int i = 0; i < 20; i++) right.Add(Issue());
+            });
+            break;
         case "local":
             var mine = new List<Ticket>();
             Work(round => {

@@ -208,6 +208,8 @@ bool GrowthSigns::has_members_on_their_way(const ArrivalPattern& pattern) const 
       final_level_ - member_count_ > 1.2 * made_since) {
     return false;
   }
+  // The older half of a cache with two generations looks alike, but its forerunners have died.
+  if (allocated_before(first) - born_before(first) > 0.1 * allocated_before(last)) return false;
   // Garbage only raises a level, so the lowest later reading bounds each one.
   Arrivals gains{};
   double floor = final_level_;

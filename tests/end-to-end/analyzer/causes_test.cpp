@@ -146,6 +146,10 @@ TEST(Causes, AFullListIsNotBlamedForItsSitesLaterObjects) {
   EXPECT_EQ(answer_for("passes-through", {"--collect-every=100ms"})["verdict"].text(), "none");
 }
 
+TEST(Causes, ACachesOlderGenerationIsNoLeak) {
+  EXPECT_TRUE(answer_for("generations")["causes"].list().empty());
+}
+
 TEST(Causes, ALeakInALocalOfMainIsFound) {
   const Value answer = answer_for("local");
   ASSERT_EQ(answer["causes"].list().size(), 1);
