@@ -55,7 +55,8 @@ precompile_corlib() {
   local corlib=$root/usr/lib/mono/4.5/mscorlib.dll
   [[ -f $corlib.so ]] && return
   say 'Precompiling mscorlib'
-  "$folder/bin/mono" --aot=tool-prefix=aarch64-linux-gnu- "$corlib" >/dev/null
+  # Mono compiles only the copy that it has loaded, and by that same path.
+  MONO_PATH=${corlib%/*} "$folder/bin/mono" --aot=tool-prefix=aarch64-linux-gnu- "$corlib" >/dev/null
 }
 
 # end_to_end FILTER...: a filter that selects nothing is an error.
