@@ -26,8 +26,9 @@ for target in "${targets[@]}"; do
 done
 command -v clang++-19 >/dev/null || fail "clang++-19 is missing (Debian: clang-19, libclang-rt-19-dev)"
 
-flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all
-  '-fsanitize=fuzzer-no-link,address,undefined')
+# Clang warns at each std::stable_sort, as libstdc++ 12 calls a function that it has deprecated.
+flags=(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -Wno-deprecated-declarations
+  -fno-sanitize-recover=all '-fsanitize=fuzzer-no-link,address,undefined')
 
 build() {
   mkdir -p "$out/findings"
