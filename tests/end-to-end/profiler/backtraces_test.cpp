@@ -7,11 +7,10 @@
 namespace heapbuddy::test {
 namespace {
 
-#ifdef __x86_64__
-constexpr bool kHasRulesForThrows = true;
-#else
-constexpr bool kHasRulesForThrows = false;
-#endif
+// Only x86-64 has them. Mono is asked, since under emulation its processor is not this program's.
+bool has_rules_for_throws() {
+  return run({"mono", "--version"}).out.find("amd64") != std::string::npos;
+}
 
 using Paths = std::map<std::string, uint64_t>;
 
@@ -56,7 +55,7 @@ TEST(Backtraces, AgreeWithMonosWalkBeneathAwkwardFrames) {
 }
 
 TEST(Backtraces, AreFastBeneathLargeFramesAndInAThrow) {
-  expect_fast_and_right({program("Stacks"), "fast"}, kHasRulesForThrows ? 0.995 : 0.3);
+  expect_fast_and_right({program("Stacks"), "fast"}, has_rules_for_throws() ? 0.995 : 0.3);
   const Value fast = json_report({"backtraces", "out.log"});
   EXPECT_EQ(paths_of(fast, "InLargeFrame"), (Paths{{"WithLargeFrame Main", 1000}}));
   EXPECT_EQ(paths_of(fast, "InHugeFrame"), (Paths{{"WithHugeFrame Main", 1000}}));
