@@ -24,8 +24,9 @@ void on_event(MonoProfiler* /*profiler*/, MonoProfilerGCEvent event, uint32_t /*
   if (exits) has_paused.release();
   while (exits) pause();
   void* volatile blocks[] = {std::malloc(1), std::calloc(1, 1)};
-  blocks[0] = std::realloc(blocks[0], 2);
+  // This free must not come last: as a tail call it would seem to be Mono's.
   std::free(blocks[1]);
+  blocks[0] = std::realloc(blocks[0], 2);
 }
 
 }  // namespace
