@@ -210,14 +210,7 @@ bool GrowthSigns::has_members_on_their_way(const ArrivalPattern& pattern) const 
   }
   // The older half of a cache with two generations looks alike, but its forerunners have died.
   if (allocated_before(first) - born_before(first) > 0.1 * allocated_before(last)) return false;
-  // Garbage only raises a level, so the lowest later reading bounds each one.
-  Arrivals gains{};
-  double floor = final_level_;
-  for (size_t index = levels_.size() - 1; index-- > 0;) {
-    spread(gains, std::max(floor - live_at(index), 0.0), axis_.at_reading(index),
-           axis_.at_reading(index + 1));
-    floor = std::min(floor, live_at(index));
-  }
+  const Arrivals gains = rise_over(Readings::kAll).gains;
   const double gain_elsewhere = std::accumulate(gains.begin() + pattern.end, gains.end(), 0.0) -
                                 (member_count_ - born_before(last));
   const double rate = (born_before(last) - born_before(first)) / (last - first);
@@ -240,24 +233,33 @@ bool GrowthSigns::is_level_at_a_major(double from, double to, double expected_ga
   return has_major && has_own_contexts_ && final_level_ - highest < expected_gain / 4;
 }
 
+// How the contexts' live count rose to its final level. Garbage only raises a level, so each is
+// bounded by the lowest later one.
+GrowthSigns::Rise GrowthSigns::rise_over(Readings readings) const {
+  Rise rise;
+  double floor = final_level_;
+  double later_position = 1;
+  for (size_t index = levels_.size() - 1; index-- > 0;) {
+    if (readings == Readings::kMajors && index != 0 &&
+        series_.readings[index].kind != Reading::Kind::kMajor) {
+      continue;
+    }
+    const double level = live_at(index);
+    const double position = axis_.at_reading(index);
+    rise.largest_fall = std::max(rise.largest_fall, level - floor);
+    rise.longest_step = std::max(rise.longest_step, later_position - position);
+    spread(rise.gains, std::max(floor - level, 0.0), position,
+           std::exchange(later_position, position));
+    floor = std::min(floor, level);
+  }
+  return rise;
+}
+
 // Finds a structure that grows although its members are replaced, such as a queue whose consumer
 // falls behind. The gain must be well above the largest fall.
 std::optional<ArrivalPattern> GrowthSigns::gains_across_majors() const {
   if (!has_own_contexts_) return std::nullopt;
-  Arrivals gains{};
-  double floor = final_level_;
-  double later_position = 1;
-  double largest_fall = 0;
-  double longest_step = 0;
-  for (size_t index = levels_.size() - 1; index-- > 0;) {
-    if (index != 0 && series_.readings[index].kind != Reading::Kind::kMajor) continue;
-    const double level = live_at(index);
-    const double position = axis_.at_reading(index);
-    largest_fall = std::max(largest_fall, level - floor);
-    longest_step = std::max(longest_step, later_position - position);
-    spread(gains, std::max(floor - level, 0.0), position, std::exchange(later_position, position));
-    floor = std::min(floor, level);
-  }
+  const auto [gains, largest_fall, longest_step] = rise_over(Readings::kMajors);
   const ArrivalPattern pattern = find_pattern(gains, 2 * kMinMembers);
   const double late_gain = std::accumulate(gains.begin() + kCells / 2, gains.end(), 0.0);
   const double noise =

@@ -25,6 +25,13 @@ class GrowthSigns {
   Finding judge() const;
 
  private:
+  enum class Readings { kAll, kMajors };
+  struct Rise {
+    Arrivals gains{};
+    double largest_fall = 0;
+    double longest_step = 0;  // between two readings, as a share of the run
+  };
+
   std::optional<Finding> late_surge(const ArrivalPattern& pattern) const;
   bool may_hide_leak(const ArrivalPattern& pattern, bool has_turnover) const;
   ArrivalPattern pattern_without_buffer() const;
@@ -32,6 +39,7 @@ class GrowthSigns {
   std::optional<ArrivalPattern> lasting_members() const;
   bool has_members_on_their_way(const ArrivalPattern& pattern) const;
   bool is_level_at_a_major(double from, double to, double expected_gain) const;
+  Rise rise_over(Readings readings) const;
   std::optional<ArrivalPattern> gains_across_majors() const;
   bool may_rise_by_chance() const;
   bool has_growing_buffer(const ArrivalPattern& members) const;
