@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstring>
-#include <memory>
-#include <mutex>
 #include <new>
 #include <span>
+#include <thread>
 
 namespace heapbuddy {
 namespace {
@@ -28,9 +28,45 @@ constexpr uint32_t kCallSlot = UINT32_MAX;
 constexpr std::array<uint32_t, 0> kPointers = {};
 #endif
 
-// The loader's lock is held during a visit, and a child made by fork would inherit it held. So a
-// fork waits for this one.
-std::mutex visit_lock;
+// Keeps visits and forks apart: a visit holds the loader's lock on its list of objects, and a child
+// would inherit that lock held. Visits never wait for each other here, because a visitor may
+// already hold the loader's lock, inside the program's own dl_iterate_phdr(). For the same reason
+// every wait gives up in the end.
+class Visit {
+ public:
+  Visit() {
+    [[maybe_unused]] static const int fork_handlers = pthread_atfork(
+        [] {
+          ++forks_;
+          wait_until([] { return visits_ == 0; });
+        },
+        [] { --forks_; }, [] { forks_ = visits_ = 0; });
+    const bool has_entered = wait_until([] {
+      ++visits_;
+      if (forks_ == 0) return true;
+      --visits_;
+      return false;
+    });
+    if (!has_entered) ++visits_;
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() { --visits_; }
+
+ private:
+  static bool wait_until(bool (*is_over)()) {
+    using namespace std::chrono_literals;
+    const auto deadline = std::chrono::steady_clock::now() + 500ms;
+    while (!is_over()) {
+      if (std::chrono::steady_clock::now() > deadline) return false;
+      std::this_thread::sleep_for(100us);
+    }
+    return true;
+  }
+
+  static inline std::atomic<int> visits_{0};
+  static inline std::atomic<int> forks_{0};
+};
 
 // Variables beyond this are not searched.
 constexpr uintptr_t kMaxVariableBytes = 4 << 20;
@@ -114,8 +150,6 @@ void LoadedObject::replace_copies(void* original, void* function) const {
 }
 
 void for_each_object(const std::function<bool(const LoadedObject&, LoadCounts)>& visit) {
-  [[maybe_unused]] static const int fork_handlers = pthread_atfork(
-      [] { visit_lock.lock(); }, [] { visit_lock.unlock(); }, [] { visit_lock.unlock(); });
   // No exception may cross the dynamic linker.
   const auto call = [](dl_phdr_info* info, size_t /*bytes*/, void* data) noexcept {
     try {
@@ -127,7 +161,7 @@ void for_each_object(const std::function<bool(const LoadedObject&, LoadCounts)>&
       return -1;
     }
   };
-  const std::lock_guard locked(visit_lock);
+  const Visit visiting;
   if (dl_iterate_phdr(call, const_cast<void*>(static_cast<const void*>(&visit))) < 0) {
     throw std::bad_alloc();
   }

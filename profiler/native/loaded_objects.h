@@ -55,8 +55,9 @@ struct LoadCounts {
   bool operator==(const LoadCounts&) const = default;
 };
 
-// Visits the objects in the order of loading, until `visit` returns false. Meanwhile none is
-// unloaded, and no other thread of ours is here. `visit` must not call the dynamic linker.
+// Visits the objects in the order of loading, until `visit` returns false. Meanwhile the loader's
+// lock keeps them loaded and other threads out. `visit` must not call the dynamic linker, nor take
+// a lock whose holder might.
 void for_each_object(const std::function<bool(const LoadedObject&, LoadCounts)>& visit);
 
 std::optional<LoadedObject> object_containing(const void* code);

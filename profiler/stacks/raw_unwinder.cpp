@@ -116,9 +116,12 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
   if (return_address < kLowestCode || return_address >> 56 != 0) {
     return FrameRule::bare(CodeKind::kUnusable);
   }
+  // Before glibc 2.35, finding unwind tables takes the loader's lock. A thread may come here or to
+  // add_method() with that lock held, so ours is taken afterwards.
+  const FrameRule native = read_rule_(return_address, std::nullopt);
   const std::unique_lock locked(lock_, kLockTimeout);
   if (!locked) return FrameRule::bare(CodeKind::kUnusable);
-  const FrameRule rule = read(return_address);
+  const FrameRule rule = read(return_address, native);
   ruled_units_.insert(unit_of(return_address - 1));
   if (ruled_units_.failed()) throw std::bad_alloc();
   rules_with(return_address).set(return_address, rule.word());
@@ -127,7 +130,7 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
 
 // Code is read only where the stack of a running thread returns to it. After a wrong guess the
 // address may be a stale one, whose code Mono has freed, so a method's pages are first checked.
-FrameRule RawUnwinder::read(uintptr_t return_address) {
+FrameRule RawUnwinder::read(uintptr_t return_address, FrameRule native) {
   const auto managed = [&](uintptr_t start) {
     const FrameRule rule = read_rule_(return_address, code_between(start, return_address));
     return rule.kind == CodeKind::kManaged ? rule : FrameRule::bare(CodeKind::kManaged);
@@ -135,12 +138,7 @@ FrameRule RawUnwinder::read(uintptr_t return_address) {
   const auto images = std::span(images_).first(image_count_);
   const auto image =
       std::ranges::find_if(images, [&](AddressRange one) { return one.contains(return_address); });
-  if (image == images.end()) {
-    if (const FrameRule rule = read_rule_(return_address, std::nullopt);
-        rule.kind != CodeKind::kUnknown) {
-      return rule;
-    }
-  }
+  if (image == images.end() && native.kind != CodeKind::kUnknown) return native;
   const uintptr_t last = unit_of(return_address - 1);
   const uintptr_t lowest =
       image != images.end() ? image->start : last - std::min(last, kMaxMethodBytes);

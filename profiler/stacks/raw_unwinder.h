@@ -91,7 +91,7 @@ class RawUnwinder {
 
   static bool step(Position& at, FrameRule rule, const Word* end);
   FrameRule learn(uintptr_t return_address);
-  FrameRule read(uintptr_t return_address);
+  FrameRule read(uintptr_t return_address, FrameRule native);
   void clear_rules();
 
   const RuleReader read_rule_;
