@@ -44,18 +44,13 @@ asm(R"(.pushsection .text
        ldr x16, [x16, :lo12:heap_buddy_original_dlsym]
        br x16
        .popsection)");
+#else
+// No import is hooked on other processors.
+void heap_buddy_dlsym() {}
 #endif
 
 namespace heapbuddy {
 namespace {
-
-// Without that jump, only Mono's is replaced, as it never passes RTLD_NEXT.
-void* dlsym_replacement([[maybe_unused]] bool is_for_runtime) {
-#if defined(__x86_64__) || defined(__aarch64__)
-  if (!is_for_runtime) return reinterpret_cast<void*>(heap_buddy_dlsym);
-#endif
-  return is_for_runtime ? reinterpret_cast<void*>(Interposer::on_dlsym) : nullptr;
-}
 
 bool is_in(AddressRange code, const void* function) {
   return code.contains(reinterpret_cast<uintptr_t>(function));
@@ -150,7 +145,7 @@ void Interposer::hook(const LoadedObject& object) {
     void* replacement = nullptr;
     if (import.name == "dlsym" && is_library &&
         (import.is_unbound || *import.slot == heap_buddy_original_dlsym)) {
-      replacement = dlsym_replacement(start == runtime.code.start);
+      replacement = reinterpret_cast<void*>(heap_buddy_dlsym);
     }
     for (const Hook& hook : hooks_) {
       if (import.name != hook.name || !is_wanted(hook, object) ||
