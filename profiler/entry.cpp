@@ -24,14 +24,14 @@ void print_keys() {
 }
 
 Settings read_settings(std::string_view description) {
-  const size_t colon = description.find(':');
-  Settings settings =
-      parse_settings(colon == std::string_view::npos ? "" : description.substr(colon + 1));
-  if (const char* gclog = std::getenv("HEAP_BUDDY_GCLOG");
-      gclog != nullptr && settings.gclog.empty()) {
-    settings.gclog = gclog;
+  constexpr const char* kGcLogVariable = "HEAP_BUDDY_GCLOG";
+  Settings defaults;
+  if (const char* gclog = std::getenv(kGcLogVariable); gclog != nullptr && *gclog != '\0') {
+    defaults.gclog = parse_gclog(kGcLogVariable, gclog);
   }
-  return settings;
+  const size_t colon = description.find(':');
+  return parse_settings(colon == std::string_view::npos ? "" : description.substr(colon + 1),
+                        defaults);
 }
 
 // Godot passes on MONO_ENV_OPTIONS as it is. This does what `mono` would have done: it drops the

@@ -18,6 +18,7 @@
 #include "analyzer/hosts/watcher.h"
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/launcher_protocol.h"
 #include "libheapbuddy/format/settings.h"
 
@@ -40,7 +41,7 @@ Options options() {
 
 // A script or a game may change its folder before it starts Mono.
 std::string log_path(const Invocation& invocation, bool is_mono) {
-  std::string path = invocation.value("output").value_or(kDefaultLog);
+  std::string path(trimmed(invocation.value("output").value_or(kDefaultLog)));
   if (path.empty()) throw Error("-o: the path is empty");
   if (!is_mono && !path.starts_with('/')) {
     std::string folder;
@@ -50,7 +51,8 @@ std::string log_path(const Invocation& invocation, bool is_mono) {
     path = folder + "/" + path;
   }
   // The module would take "help" or "run=1.log" for a key.
-  if (!path.starts_with('/') && (path == "help" || path.find_first_of("=,") != std::string::npos)) {
+  if (!path.starts_with('/') &&
+      (ascii_lower(path) == "help" || path.find_first_of("=,") != std::string::npos)) {
     path = "./" + path;
   }
   return path;
@@ -65,7 +67,8 @@ std::string profile_description(const Invocation& invocation, const std::string&
     }
   }
   const Settings settings = parse_settings(text);
-  if (settings.path != path) throw Error("-o: a path cannot hold a comma followed by a key");
+  if (settings.path != path)
+    throw Error("-o: a path cannot end in a comma, or hold one followed by a key");
   for (const auto& [key, value] : kDefaults) {
     if (!invocation.has(key) && settings.format != 6) text += fmt::format(",{}={}", key, value);
   }
@@ -97,7 +100,7 @@ void set_variables(const std::string& description) {
 }
 
 bool wants_preload(const Invocation& invocation, const Host& host) {
-  const std::string choice = invocation.value("preload").value_or("auto");
+  const std::string choice = ascii_lower(trimmed(invocation.value("preload").value_or("auto")));
   if (choice == "auto") return host.is_preloaded_by_default();
   if (choice != "on" && choice != "off") {
     throw Error("--preload: '" + choice + "' is not auto, on or off");

@@ -38,5 +38,6 @@ constexpr double share_of(uint64_t part, uint64_t whole) {
 constexpr uint64_t excess(uint64_t one, uint64_t other) { return one > other ? one - other : 0; }
 
 std::string ascii_lower(std::string_view text);
+std::string_view trimmed(std::string_view text);  // without the white space around it
 
 }  // namespace heapbuddy

@@ -33,7 +33,7 @@ std::vector<Text> split(Text text, char separator) {
 // The position of `value` among `choices`, which are separated by bars.
 size_t choose(Text name, Text value, Text choices) {
   const std::vector<Text> words = split(choices, '|');
-  const auto found = std::find(words.begin(), words.end(), ascii_lower(value));
+  const auto found = std::find(words.begin(), words.end(), ascii_lower(trimmed(value)));
   if (found == words.end()) refuse(name, value, "is not one of " + std::string(choices));
   return found - words.begin();
 }
@@ -91,11 +91,8 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) {
        to.format = kPackedVersion - choose(name, value, "8|7|6");
      }},
-    {"gclog", "stderr|stdout|FILE", "a line per collection, as it happens",
-     [](Settings& to, Text name, Text value) {
-       if (value.empty()) refuse(name, value, "is not stderr, stdout or a file");
-       to.gclog = value;
-     }},
+    {"gclog", "stderr|stdout|FILE|off", "a line per collection, as it happens",
+     [](Settings& to, Text name, Text value) { to.gclog = parse_gclog(name, value); }},
     {"trace", "alloc+move+free", "log each object's events; any subset",
      [](Settings& to, Text name, Text value) { to.traced = traced_events(name, value); }},
     {"collect-every", "TIME", "force a major collection this often",
@@ -104,10 +101,15 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) { to.auto_collect = is_on(name, value); }},
     {"dump", "exit|peak|exit+peak|off", "dump the heap when the program exits, or near its largest",
      [](Settings& to, Text name, Text value) {
-       const size_t choice = choose(name, ascii_lower(value) == "peak+exit" ? "exit+peak" : value,
-                                    "exit|peak|exit+peak|off");
-       to.dump_at_exit = choice == 0 || choice == 2;
-       to.dump_at_peak = choice == 1 || choice == 2;
+       to.dump_at_exit = to.dump_at_peak = false;
+       if (ascii_lower(value) == "off") return;
+       for (const Text moment : split(value, '+')) {
+         const std::string word = ascii_lower(trimmed(moment));
+         if (word != "exit" && word != "peak") {
+           refuse(name, value, "is not one of exit|peak|exit+peak|off");
+         }
+         (word == "exit" ? to.dump_at_exit : to.dump_at_peak) = true;
+       }
      }},
     {"dump-every", "TIME", "dump the heap this often",
      [](Settings& to, Text name, Text value) { to.dump_every = period(name, value); }},
@@ -127,40 +129,70 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) { to.quiet = is_on(name, value); }},
 });
 
+// Null if there is none.
+const SettingKey* find_key(Text name) {
+  const auto* const key = std::ranges::find(kKeys, ascii_lower(trimmed(name)), &SettingKey::name);
+  return key != kKeys.end() ? key : nullptr;
+}
+
+Text first_part(Text text) { return trimmed(text.substr(0, text.find(','))); }
+
+bool is_help(Text text) { return ascii_lower(first_part(text)) == "help"; }
+
 bool starts_with_key(Text text) {
-  const size_t end =
-      text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
-  return text.substr(0, text.find(',')) == "help" ||
-         (end != 0 && end != Text::npos && text[end] == '=');
+  const size_t equals = text.find('=');
+  const Text name = trimmed(text.substr(0, equals));
+  return is_help(text) ||
+         (equals != Text::npos && !name.empty() &&
+          ascii_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") == Text::npos);
 }
 
 // A comma separates only where a key follows, so paths and values may hold commas.
 size_t end_of_item(Text text) {
-  size_t comma = text.find(',');
-  while (comma != Text::npos && !starts_with_key(text.substr(comma + 1))) {
-    comma = text.find(',', comma + 1);
+  for (size_t comma = text.find(','); comma != Text::npos; comma = text.find(',', comma + 1)) {
+    const Text rest = text.substr(comma + 1);
+    if (trimmed(rest).empty() || starts_with_key(rest) || find_key(first_part(rest)) != nullptr) {
+      return comma;
+    }
   }
-  return std::min(comma, text.size());
+  return text.size();
+}
+
+// A file's name may hold anything, so a key after the wrong separator would become part of it.
+void refuse_misplaced_key(Text item) {
+  for (size_t start = 0; (start = item.find_first_of(" ;:", start)) != Text::npos;) {
+    const Text rest = item.substr(++start);
+    if (const size_t equals = rest.find('='); equals != Text::npos) {
+      if (const SettingKey* key = find_key(rest.substr(0, equals))) {
+        throw Error("'" + std::string(item) + "': put a comma before " + key->name + "=");
+      }
+    }
+  }
 }
 
 Text take_item(Text& text) {
-  const Text item = text.substr(0, end_of_item(text));
-  text.remove_prefix(std::min(item.size() + 1, text.size()));
+  const size_t end = end_of_item(text);
+  const Text item = trimmed(text.substr(0, end));
+  text.remove_prefix(std::min(end + 1, text.size()));
+  refuse_misplaced_key(item);
   return item;
 }
 
 void apply_item(Settings& settings, Text item) {
-  if (item == "help") {
+  if (is_help(item)) {
     settings.help = true;
     return;
   }
-  const Text name = item.substr(0, item.find('='));
-  const auto key = std::find_if(kKeys.begin(), kKeys.end(),
-                                [&](const SettingKey& known) { return name == known.name; });
-  if (key == kKeys.end()) {
+  const size_t equals = item.find('=');
+  const Text name = trimmed(item.substr(0, equals));
+  const SettingKey* const key = find_key(name);
+  if (key == nullptr) {
     throw Error("unknown key '" + std::string(name) + "'; --profile=heap-buddy:help lists them");
   }
-  key->apply(settings, name, item.substr(name.size() + 1));
+  if (equals == Text::npos) {
+    throw Error(std::string(key->name) + " needs a value: " + key->name + "=" + key->value);
+  }
+  key->apply(settings, key->name, trimmed(item.substr(equals + 1)));
 }
 
 void refuse_what_version6_cannot_hold(const Settings& settings) {
@@ -180,13 +212,23 @@ void refuse_what_version6_cannot_hold(const Settings& settings) {
 
 std::span<const SettingKey> setting_keys() { return kKeys; }
 
-Settings parse_settings(Text text) {
-  Settings settings;
+std::string parse_gclog(Text name, Text value) {
+  const std::string word = ascii_lower(trimmed(value));
+  if (word == "off") return "";
+  if (word == "stderr" || word == "stdout") return word;
+  const std::vector<Text> switches = split("|on|yes|no|true|false|none|0|1|2|-", '|');
+  if (std::ranges::count(switches, word) != 0) {
+    refuse(name, value, "is not stderr, stdout, off or a file; for a file, start with ./");
+  }
+  return std::string(trimmed(value));
+}
+
+Settings parse_settings(Text text, Settings settings) {
   if (!starts_with_key(text)) {
     if (const Text path = take_item(text); !path.empty()) settings.path = path;
   }
   settings.keys = text;
-  while (!text.empty()) apply_item(settings, take_item(text));
+  while (!trimmed(text).empty()) apply_item(settings, take_item(text));
   if (settings.format == 6) refuse_what_version6_cannot_hold(settings);
   if (settings.max_log_bytes != 0 && settings.format != kPackedVersion) {
     throw Error("max-size needs format=8, as no other can be thinned");

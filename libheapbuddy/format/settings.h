@@ -52,8 +52,12 @@ struct SettingKey {
 
 std::span<const SettingKey> setting_keys();
 
-// Takes "PATH,key=value,...", where each part is optional. Throws an Error.
-Settings parse_settings(std::string_view text);
+// Applies "PATH,key=value,...", where each part is optional, to `settings`. The case of keys and
+// words, and the spaces around any part, do not matter. Throws an Error.
+Settings parse_settings(std::string_view text, Settings settings = {});
+
+// "stderr", "stdout", a path, or nothing for off. Throws an Error that starts with `name`.
+std::string parse_gclog(std::string_view name, std::string_view value);
 
 // Replaces %p with the pid, %t with the start time in UTC, and %% with %.
 std::string expand_path(std::string_view pattern, const Process& process);

@@ -143,6 +143,13 @@ TEST(Recording, CollectEveryForcesMajorsInAnIdleProgram) {
   }
 }
 
+TEST(GcLog, TakesItsWordsInAnyCaseAndOffOverridesTheEnvironment) {
+  const Words environment = {"HEAP_BUDDY_GCLOG=StdOut"};
+  EXPECT_CONTAINS(record("a.log", kShortProgram, environment).out, "GC 0 ");
+  EXPECT_EQ(record("b.log, gclog=OFF", kShortProgram, environment).out, "");
+  EXPECT_EQ(run({"ls"}).out, "a.log\nb.log\n");
+}
+
 TEST(GcLog, GivesShortLinesATableOrJson) {
   const Words lines = lines_of(record("out.log,gclog=stdout", {program("Ages")}).out);
   ASSERT_EQ(lines.size(), 6U);

@@ -27,6 +27,26 @@ TEST(Settings, CommasBeforeTheFirstKeyBelongToThePath) {
   EXPECT_EQ(expand_path("%p-%t-%%p-%x%", process), "42-20231114-221320-%p-%x%");
 }
 
+TEST(Settings, CaseAndStraySpacesDoNotMatter) {
+  const Settings settings =
+      parse_settings(" v.log , Native = ON, dump=Peak + exit ,trace=alloc + FREE, gclog= STDERR ,");
+  EXPECT_EQ(settings.path, "v.log");
+  EXPECT_TRUE(settings.native);
+  EXPECT_TRUE(settings.dump_at_exit && settings.dump_at_peak);
+  EXPECT_EQ(settings.traced, kTraceAllocations | kTraceDeaths);
+  EXPECT_EQ(settings.gclog, "stderr");
+  EXPECT_EQ(parse_settings("gclog=Off", settings).gclog, "");
+  EXPECT_EQ(parse_settings("gclog=./Off").gclog, "./Off");
+  EXPECT_EQ(parse_settings("My Logs/a, b.log").path, "My Logs/a, b.log");
+}
+
+TEST(Settings, AKeyOrASwitchNeverBecomesAFileName) {
+  for (const char* text : {"v.log,native", "v.log native=on", "v.log;depth=3", "gclog=on",
+                           "gclog=None", "gclog=", "gclog=gc.txt quiet=on"}) {
+    EXPECT_THROW(parse_settings(text), Error) << text;
+  }
+}
+
 TEST(Settings, BadValuesAreRefused) {
   for (const char* text :
        {"depth=", "depth=9999", "sample=0", "unwind=slow", "format=5", "trace=", "trace=alloc+x",
