@@ -3,7 +3,7 @@
 AM_CPPFLAGS = $(MONO_CFLAGS) $(GLIB_CFLAGS) $(FMT_CFLAGS) $(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 AM_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hidden \
   -ffunction-sections -fdata-sections
-EXTRA_DIST = LICENSE README.md dev .ci/run .clang-format .clang-tidy examples/Shop.cs \
+EXTRA_DIST = LICENSE NEWS README.md dev .ci/run .clang-format .clang-tidy examples/Shop.cs \
   examples/BudgetTests.cs examples/alerts.yml examples/shop.service examples/shop-metrics.service \
   build-aux/check_layers.py build-aux/lint-web.sh build-aux/precompiled.h build-aux/package.sh \
   build-aux/packages.sh debian/changelog debian/control debian/copyright debian/docs \

@@ -87,9 +87,9 @@ constexpr auto kKeys = std::to_array<SettingKey>({
                 "is too small for any run's names; give at least 32k, and 64M for a server");
        }
      }},
-    {"format", "8|7|6", "7 is not compressed; 6 writes the classic log and PATH.types",
+    {"format", "8|6", "6 writes the classic log and PATH.types",
      [](Settings& to, Text name, Text value) {
-       to.format = kPackedVersion - choose(name, value, "8|7|6");
+       to.format = choose(name, value, "8|6") == 0 ? kPackedVersion : 6;
      }},
     {"gclog", "stderr|stdout|FILE|off", "a line per collection, as it happens",
      [](Settings& to, Text name, Text value) { to.gclog = parse_gclog(name, value); }},

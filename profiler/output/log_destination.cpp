@@ -5,7 +5,6 @@
 #include "libheapbuddy/format/record_sink.h"
 #include "libheapbuddy/format/version6_writer.h"
 #include "profiler/output/packed_log.h"
-#include "profiler/output/tagged_log.h"
 #include "profiler/output/write_checks.h"
 #include "profiler/support/messages.h"
 
@@ -47,14 +46,11 @@ class Version6Log final : public LogDestination {
 
 std::unique_ptr<LogDestination> open_destination(const std::string& path,
                                                  const Settings& settings) {
-  HeldFile file = create_log_file(path, settings.format < kPlainVersion);
+  const bool is_classic = settings.format != kPackedVersion;
+  HeldFile file = create_log_file(path, is_classic);
   reserve_against_children(file.path());
-  switch (settings.format) {
-    case kPackedVersion:
-      return std::make_unique<PackedLog>(std::move(file), settings.max_log_bytes);
-    case kPlainVersion: return std::make_unique<TaggedLog>(std::move(file), kPlainVersion);
-    default: return std::make_unique<Version6Log>(std::move(file));
-  }
+  if (is_classic) return std::make_unique<Version6Log>(std::move(file));
+  return std::make_unique<PackedLog>(std::move(file), settings.max_log_bytes);
 }
 
 }  // namespace heapbuddy

@@ -9,7 +9,7 @@
 
 namespace heapbuddy {
 
-// Takes records to the disk: as they are, packed, or in the classic format. For the writer thread.
+// Takes records to the disk: packed, or in the classic format. For the writer thread.
 class LogDestination {
  public:
   virtual ~LogDestination() = default;

@@ -57,7 +57,7 @@ Error too_small(uint64_t max_bytes, uint64_t needed_bytes) {
 PackedLog::PackedLog(HeldFile file, uint64_t max_bytes)
     : path_(file.path()),
       max_bytes_(max_bytes),
-      file_(std::move(file), kPackedVersion),
+      file_(std::move(file)),
       density_(kMaxDensity),
       max_appended_bytes_(kMaxHistoryBytes / 2) {
   if (max_bytes == 0) return;
@@ -137,8 +137,7 @@ void PackedLog::replace_file(Bytes packed, Header header) {
   const std::string path = real_path();
   const std::string partial_path = path + kReplacementSuffix;
   spare_->release_if_needed();
-  replacement_.emplace(HeldFile(create_replacement_file(partial_path, file_.file()), path_),
-                       kPackedVersion);
+  replacement_.emplace(HeldFile(create_replacement_file(partial_path, file_.file()), path_));
   try {
     replacement_->write(packed, header);
     // Otherwise a power failure could leave the new name with no contents.

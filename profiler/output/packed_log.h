@@ -6,6 +6,7 @@
 #include <string>
 
 #include "libheapbuddy/format/packing.h"
+#include "profiler/output/log_destination.h"
 #include "profiler/output/tagged_log.h"
 
 namespace heapbuddy {

@@ -13,7 +13,7 @@
 namespace heapbuddy {
 
 void TaggedLog::write(Bytes records, Header header) {
-  header.version = version_;
+  header.version = kPackedVersion;
   require_writable(file_, size_, records.size());
   if (size_ == 0) begin(header, records);
   append(records);

@@ -4,19 +4,21 @@
 #include <string>
 #include <utility>
 
-#include "profiler/output/log_destination.h"
+#include "libheapbuddy/format/header.h"
+#include "profiler/support/held_file.h"
 
 namespace heapbuddy {
 
-// A file of version 7 or 8: a header, and framed records, which are appended as they are.
-class TaggedLog final : public LogDestination {
+// The file beneath a PackedLog: a header, and framed records, which are appended as they are.
+class TaggedLog {
  public:
-  TaggedLog(HeldFile file, uint32_t version) : file_(std::move(file)), version_(version) {}
+  explicit TaggedLog(HeldFile file) : file_(std::move(file)) {}
 
-  void write(Bytes records, Header header) override;
-  void write_after_failure(Bytes last_records) override;
-  void close() override { file_.close(); }
-  const std::string& path() const override { return file_.path(); }
+  // These do what LogDestination's functions of the same names promise.
+  void write(Bytes records, Header header);
+  void write_after_failure(Bytes last_records);
+  void close() { file_.close(); }
+  const std::string& path() const { return file_.path(); }
 
   const HeldFile& file() const { return file_; }
   uint64_t size() const { return size_; }
@@ -30,7 +32,6 @@ class TaggedLog final : public LogDestination {
   void append(Bytes bytes);
 
   HeldFile file_;
-  uint32_t version_;
   uint64_t size_ = 0;
   uint32_t checksum_ = 0;  // of all records
   ByteBuffer start_;       // the first header, and the Process record

@@ -59,12 +59,11 @@ def read(command: str, log: str) -> list[str]:
 
 
 def measure_log_size(build: Path, judge: Judge) -> None:
-    for version in (7, 8):
-        with serve(build, f"{version}.log,format={version},native=on,auto-collect=on") as server:
-            server.order(32_000, per_second=800)
-    plain, packed = (os.path.getsize(f"{version}.log") for version in (7, 8))
-    print(f"\n32,000 requests at 800 a second: {packed:,} bytes, and {plain:,} with format=7")
-    judge("HTTP server: log with format=7 / the usual one", plain / packed, least=5)
+    requests = 32_000
+    with serve(build, "busy.log,native=on,auto-collect=on") as server:
+        server.order(requests, per_second=800)
+    judge("HTTP server: bytes of log for each request", os.path.getsize("busy.log") / requests,
+          most=6)
 
 
 def measure_capped_reading(build: Path, judge: Judge) -> None:

@@ -49,7 +49,7 @@ TEST(Settings, AKeyOrASwitchNeverBecomesAFileName) {
 
 TEST(Settings, BadValuesAreRefused) {
   for (const char* text :
-       {"depth=", "depth=9999", "sample=0", "unwind=slow", "format=5", "trace=", "trace=alloc+x",
+       {"depth=", "depth=9999", "sample=0", "unwind=slow", "format=7", "trace=", "trace=alloc+x",
         "collect-every=5", "dump-every=0s", "quiet=maybe", "format=6,sample=1k", "colour=on"}) {
     EXPECT_THROW(parse_settings(text), Error) << text;
   }
