@@ -6,7 +6,6 @@
 #include "libheapbuddy/format/settings.h"
 #include "profiler/control/control_thread.h"
 #include "profiler/control/triggers.h"
-#include "profiler/dumps/dump_file.h"
 #include "profiler/mono/allocation_hook.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/mono_heap_source.h"
@@ -52,12 +51,10 @@ struct Session {
   RuntimeLog runtime_log{health};
   ControlThread control{health, *collector};
   GcLog gc_log{settings, process};  // before the writer, so that a bad one leaves the previous log
-  const std::optional<Process> replaced_run = finished_run_at(settings.path);
   LogWriter writer{settings, process, clock, health, writer_wakes, log_queue, contexts, accounting};
   MonoHeapSource heap_source{{settings, process, clock, health, *collector}};
   Dumper dumper{{settings, process, clock, health, contexts, log_queue, heap_source},
-                writer.path(),
-                replaced_run};
+                writer.path()};
   Triggers triggers{settings, process, clock, accounting.published, dumper, writer, control};
   std::optional<ResourceHooks> resources;
 };

@@ -1,28 +1,20 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
 
 #include "libheapbuddy/base/file.h"
-#include "libheapbuddy/format/dump_header.h"
-#include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
 
-std::optional<DumpHeader> dump_at(const std::string& path);
-
-// The run whose log is at `path`, if that is a finished one.
-std::optional<Process> finished_run_at(const std::string& path);
-
 // LOG.N.heap, which appears whole or not at all. Of what has that name already:
-//  - a dump of `replaced_run` is replaced, as its log was;
-//  - any other dump may be evidence of a crash, and is renamed;
+//  - a dump, whose log the user must have moved, is renamed;
 //  - anything else stays, and the next number is taken.
 class DumpFile {
  public:
   // Both throw an Error.
   DumpFile(const std::string& log_path, uint64_t min_number);
-  void publish(const std::optional<Process>& replaced_run);
+  void publish();
 
   DumpFile(const DumpFile&) = delete;
   DumpFile& operator=(const DumpFile&) = delete;

@@ -1,33 +1,35 @@
 #include "profiler/dumps/dump_retention.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <functional>
 #include <span>
-#include <string_view>
-#include <tuple>
 #include <utility>
 
-#include <vector>
-#include "profiler/dumps/dump_file.h"
-#include "profiler/output/log_file.h"
+#include "profiler/output/earlier_runs.h"
+#include "profiler/output/paths.h"
 
 namespace heapbuddy {
 namespace {
 
 // What the module puts after a log's name to name a dump.
 constexpr const char* kDumpSuffixes =
-    "?(.crashed-+([0-9])|.terminated-+([0-9])).+([0-9])?(.earlier-+([0-9])).heap?(.partial)";
+    "?(.@(finished|terminated|crashed)-+([0-9])).+([0-9])?(.earlier-+([0-9])).heap?(.partial)";
 
 std::string name_of_file(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+// LOG, from LOG.N.heap.
+std::string log_of_dump(const std::string& path) {
+  return path.substr(0, path.rfind('.', path.rfind('.') - 1));
+}
+
 }  // namespace
 
-DumpRetention::DumpRetention(const Settings& settings, const Process& process, std::string log_path)
-    : settings_(settings), process_(process), log_path_(std::move(log_path)) {}
+DumpRetention::DumpRetention(const Settings& settings, const Process& process,
+                             const RunClock& clock, std::string log_path)
+    : settings_(settings), process_(process), clock_(clock), log_path_(std::move(log_path)) {}
 
 std::optional<uint64_t> DumpRetention::add(uint64_t number, const std::string& path, bool is_peak) {
   if (is_peak) {
@@ -52,24 +54,40 @@ std::optional<uint64_t> DumpRetention::add(uint64_t number, const std::string& p
 
 void DumpRetention::trim_earlier_runs(uint64_t room) const {
   const std::string folder = log_path_.substr(0, log_path_.rfind('/') + 1);
-  std::vector<std::tuple<time_t, long, uint64_t, std::string>> dumps;
+  std::vector<EarlierDump> dumps;
   for (const std::string& name : names_in(folder)) {
     if (!name.ends_with(".heap") && !name.ends_with(".heap.partial")) continue;
     const std::string path = folder + name;
     const std::optional<DumpHeader> header = dump_at(path);
-    struct stat status {};
-    if (!header || !is_of_ended_run(folder, name, *header) || stat(path.c_str(), &status) != 0) {
-      continue;
-    }
+    if (!header || !is_of_ended_run(folder, name, *header)) continue;
     if (name.ends_with(".partial")) {
       unlink(path.c_str());
     } else {
-      dumps.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, header->number, path);
+      dumps.push_back({*header, path});
     }
   }
-  std::ranges::sort(dumps, std::greater());
-  for (const auto& dump : std::span(dumps).subspan(std::min<uint64_t>(room, dumps.size()))) {
-    unlink(std::get<std::string>(dump).c_str());
+  spare_long_runs(dumps);
+  std::ranges::sort(dumps, std::greater(), [](const EarlierDump& dump) {
+    return std::pair(dump.header.start_unix_us, dump.header.number);
+  });
+  for (const EarlierDump& dump : std::span(dumps).subspan(std::min<uint64_t>(room, dumps.size()))) {
+    unlink(dump.path.c_str());
+  }
+}
+
+void DumpRetention::spare_long_runs(std::vector<EarlierDump>& dumps) const {
+  std::vector<RecordedRun> runs;
+  for (const auto& [header, path] : dumps) {
+    const std::optional<RecordedRun> run = run_at(log_of_dump(path));
+    if (run && header.is_of(run->process) &&
+        std::ranges::count(runs, run->log, &RecordedRun::log) == 0) {
+      runs.push_back(*run);
+    }
+  }
+  sort_by_start(runs);
+  runs.push_back({log_path_, process_, clock_.now_us()});
+  for (const RecordedRun* run : long_runs(runs)) {
+    std::erase_if(dumps, [&](const EarlierDump& dump) { return dump.header.is_of(run->process); });
   }
 }
 

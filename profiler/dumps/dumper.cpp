@@ -9,6 +9,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "profiler/dumps/dump_file.h"
 #include "profiler/output/log_file.h"
+#include "profiler/output/paths.h"
 
 namespace heapbuddy {
 namespace {
@@ -29,13 +30,12 @@ const char* find_why_no_dumps(const HeapSource& heap, const std::string& log_pat
 
 }  // namespace
 
-Dumper::Dumper(const Parts& parts, const std::string& log_path, std::optional<Process> replaced_run)
+Dumper::Dumper(const Parts& parts, const std::string& log_path)
     : parts_(parts),
-      replaced_run_(std::move(replaced_run)),
       log_name_(log_path),
       log_path_(absolute_path(log_path)),
       why_no_dumps_(find_why_no_dumps(parts.heap, log_path_)),
-      retention_(parts.settings, parts.process, log_path_) {
+      retention_(parts.settings, parts.process, parts.clock, log_path_) {
   const Settings& settings = parts.settings;
   const bool are_wanted = settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
                           settings.dump_at_peak || (settings.dump_at_exit && !settings.quiet);
@@ -105,7 +105,7 @@ std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runt
     const char* const advice = error == ENOSPC ? " and leave room for the program" : "";
     throw SystemError("cannot write " + file.path() + advice, error);
   }
-  file.publish(replaced_run_);
+  file.publish();
   next_number_ = file.number() + 1;
   const std::optional<uint64_t> removed =
       retention_.add(file.number(), file.path(), trigger == std::string_view(kPeakDumpReason));

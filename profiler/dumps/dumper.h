@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "libheapbuddy/format/settings.h"
@@ -28,8 +27,7 @@ class Dumper {
     HeapSource& heap;
   };
 
-  // `replaced_run` is the finished run whose log was at `log_path` before this one's.
-  Dumper(const Parts& parts, const std::string& log_path, std::optional<Process> replaced_run);
+  Dumper(const Parts& parts, const std::string& log_path);
 
   // Null if dumps can be taken.
   const char* why_no_dumps() const { return why_no_dumps_; }
@@ -47,7 +45,6 @@ class Dumper {
   std::string write_dump(const char* trigger, const WithRuntime& with_runtime);
 
   const Parts parts_;
-  const std::optional<Process> replaced_run_;
   const std::string log_name_;  // as the user gave it
   const std::string log_path_;
   const char* const why_no_dumps_;

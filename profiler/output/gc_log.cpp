@@ -9,6 +9,7 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/format/header.h"
 #include "profiler/output/log_file.h"
+#include "profiler/output/paths.h"
 #include "profiler/support/background_thread.h"
 #include "profiler/support/messages.h"
 

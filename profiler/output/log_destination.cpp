@@ -46,10 +46,9 @@ class Version6Log final : public LogDestination {
 
 std::unique_ptr<LogDestination> open_destination(const std::string& path,
                                                  const Settings& settings) {
-  const bool is_classic = settings.format != kPackedVersion;
-  HeldFile file = create_log_file(path, is_classic);
+  HeldFile file = create_log_file(path, settings);
   reserve_against_children(file.path());
-  if (is_classic) return std::make_unique<Version6Log>(std::move(file));
+  if (settings.format != kPackedVersion) return std::make_unique<Version6Log>(std::move(file));
   return std::make_unique<PackedLog>(std::move(file), settings.max_log_bytes);
 }
 

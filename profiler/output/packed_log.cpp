@@ -3,11 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
-#include <cstdlib>
 #include <new>
 #include <utility>
 
@@ -15,6 +12,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/record_writer.h"
 #include "libheapbuddy/format/thinning.h"
+#include "profiler/output/paths.h"
 #include "profiler/support/clock.h"
 
 namespace heapbuddy {
@@ -161,12 +159,9 @@ void PackedLog::replace_file(Bytes packed, Header header) {
 // The path may be a link, or relative to a folder that the program has left, and the log may have
 // been moved.
 std::string PackedLog::real_path() const {
-  const std::string link = "/proc/self/fd/" + std::to_string(file_.file().descriptor());
-  std::array<char, PATH_MAX> path{};
-  if (realpath(link.c_str(), path.data()) == nullptr) {
-    throw SystemError("cannot find " + path_ + " to thin it", errno);
-  }
-  return path.data();
+  std::string path = resolved_path("/proc/self/fd/" + std::to_string(file_.file().descriptor()));
+  if (path.empty()) throw SystemError("cannot find " + path_ + " to thin it", errno);
+  return path;
 }
 
 void PackedLog::close() {

@@ -70,12 +70,11 @@ TEST(DumpFiles, OfAnotherRunAreNeverTaken) {
   record("out.log", short_program());
   expect_refusal({"retained", "out.log"}, "no heap dump; record with dump=exit");
 
-  // Its log is long gone, so nothing says that this dump may be replaced.
-  const std::string orphan = read_file("out.log.1.heap");
+  // The log at the path is not this dump's, so the two are not set aside together.
+  const std::string orphan = read_file("out.log.finished-1.1.heap");
+  write_file("out.log.1.heap", orphan);
   EXPECT_CONTAINS(record("out.log,dump=exit", short_program()).err, "kept the heap dump");
   EXPECT_TRUE(read_file("out.log.1.earlier-1.heap") == orphan);
-  record("out.log,dump=exit", short_program());
-  EXPECT_EQ(files_like("*.heap"), (Words{"out.log.1.earlier-1.heap", "out.log.1.heap"}));
 
   write_file("out.log.1.heap", orphan);
   expect_refusal({"retained", "out.log"}, "out.log.1.heap belongs to another run");

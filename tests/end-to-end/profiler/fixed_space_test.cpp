@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "libheapbuddy/format/header.h"
 #include "tests/support/product.h"
 
 namespace heapbuddy::test {
@@ -122,6 +123,17 @@ TEST(FixedSpace, ACopyThatAKillLeftIsRemovedAndAnotherFileIsNot) {
   EXPECT_EQ(read_file("out.log.partial"), "notes");
 }
 
+// Which earlier runs stay depends on how long they lasted, which a test must not leave to chance.
+void set_duration(const std::string& log, std::chrono::microseconds duration) {
+  std::string contents = read_file(log);
+  HeaderBytes bytes;
+  std::copy_n(contents.begin(), bytes.size(), bytes.begin());
+  Header header = *decode_header(bytes);
+  header.time_us = duration.count();
+  std::ranges::copy(encode_header(header), contents.begin());
+  write_file(log, contents);
+}
+
 // A program that waits for its dumps.
 class DumpedRun {
  public:
@@ -157,6 +169,7 @@ TEST(KeepDumps, RestartsDoNotAddUp) {
     DumpedRun killed("out.log,keep-dumps=2");
     killed.dump(2);
     killed.kill();
+    set_duration("out.log", 0s);
     if (restart == 0) std::filesystem::copy_file("out.log.1.heap", "out.log.saved.heap");
   }
   EXPECT_EQ(files_with(".heap"),
@@ -168,12 +181,63 @@ TEST(KeepDumps, APatternCountsEndedRunsAndSparesRunningOnes) {
   DumpedRun ended("%p.log");
   ended.dump(2);
   ended.kill();
+  set_duration(ended.pid() + ".log", 0s);
   const DumpedRun sibling("%p.log");
   sibling.dump(1);
   const DumpedRun latest("%p.log,keep-dumps=1");
   latest.dump(2);
   EXPECT_EQ(files_with(".heap"), (Names{sibling.pid() + ".log.1.heap", latest.pid() + ".log.1.heap",
                                         latest.pid() + ".log.2.heap"}));
+}
+
+void finish_run(const std::string& options, std::chrono::microseconds duration) {
+  record("out.log" + options, {program("Faults"), "Leaf"});
+  set_duration("out.log", duration);
+}
+
+TEST(Restarts, ShortRunsDisplaceNeitherALongRunNorItsDumps) {
+  const std::string options = ",dump=exit,keep-dumps=1";
+  for (const std::chrono::hours duration : {2400h, 720h, 24h}) finish_run(options, duration);
+  const std::string log = read_file("out.log");
+  const std::string dump = read_file("out.log.1.heap");
+  for (const std::chrono::milliseconds duration : {50'000ms, 20ms, 9ms, 4ms, 4ms, 4ms}) {
+    finish_run(options, duration);
+  }
+  EXPECT_TRUE(read_file("out.log.finished-3") == log);
+  EXPECT_TRUE(read_file("out.log.finished-3.1.heap") == dump);
+  EXPECT_EQ(files_with("out.log"),
+            (Names{"out.log", "out.log.1.heap", "out.log.finished-1", "out.log.finished-1.1.heap",
+                   "out.log.finished-3", "out.log.finished-3.1.heap", "out.log.finished-8",
+                   "out.log.finished-8.1.heap"}));
+}
+
+TEST(Restarts, RerunsLeaveTheLongestAndTheLatestAndWhatIsNotOurs) {
+  write_file("out.log.crashed-1", "notes");
+  for (const std::chrono::seconds duration : {10s, 12s, 11s, 9s, 10s}) {
+    finish_run(",dump=exit", duration);
+    if (duration == 12s) write_file("out.log.finished-1.7.heap", "notes");
+  }
+  EXPECT_EQ(files_with("out.log"),
+            (Names{"out.log", "out.log.1.heap", "out.log.crashed-1", "out.log.finished-1.7.heap",
+                   "out.log.finished-2", "out.log.finished-2.1.heap", "out.log.finished-4",
+                   "out.log.finished-4.1.heap"}));
+}
+
+TEST(Restarts, KillsLeaveFourEarlierLogs) {
+  for (int start = 1; start <= 8; ++start) {
+    DumpedRun("out.log,max-size=1M").kill();
+    set_duration("out.log", start == 2 ? 1h : 1min);
+  }
+  EXPECT_EQ(files_with("out.log"), (Names{"out.log", "out.log.crashed-2", "out.log.crashed-5",
+                                          "out.log.crashed-6", "out.log.crashed-7"}));
+}
+
+TEST(Restarts, ALinkStaysAndAClassicLogTakesItsTypesAlong) {
+  std::filesystem::create_symlink("real.log", "out.log");
+  for (int start = 0; start < 2; ++start) record("out.log,format=6", {program("Faults"), "Leaf"});
+  EXPECT_TRUE(std::filesystem::is_symlink("out.log"));
+  EXPECT_EQ(files_with(".log"), (Names{"out.log", "out.log.types", "real.log",
+                                       "real.log.finished-1", "real.log.finished-1.types"}));
 }
 
 }  // namespace

@@ -74,11 +74,12 @@ TEST(Recording, BadOptionsAndPathsStopBeforeTheProgramStarts) {
   EXPECT_CONTAINS(record("help", kShortProgram).out, "collect-every=TIME");
 }
 
-TEST(Recording, AFinishedLogIsReplacedAHeldOneAvoidedAndAnUnfinishedOneKept) {
+TEST(Recording, AHeldLogIsAvoidedAndAnEarlierOneKept) {
   record("out.log", kShortProgram);
   Child holder(profiled("out.log", kWaitingProgram), module_environment());
   holder.await_output("ready");
   EXPECT_EQ(pid_in("out.log"), static_cast<uint64_t>(holder.pid()));
+  EXPECT_TRUE(json_report({"summary", "out.log.finished-1"})["complete"].truth());
 
   Child newcomer(profiled("out.log", kShortProgram), module_environment());
   newcomer.wait();
@@ -87,11 +88,9 @@ TEST(Recording, AFinishedLogIsReplacedAHeldOneAvoidedAndAnUnfinishedOneKept) {
 
   holder.send_signal(SIGKILL);
   holder.wait();
-  write_file("out.log.1.heap", "its dump");
   const std::string evidence = read_file("out.log");
   EXPECT_CONTAINS(record("out.log", kShortProgram).err, "out.log.crashed-1");
   EXPECT_EQ(read_file("out.log.crashed-1"), evidence);
-  EXPECT_EQ(read_file("out.log.crashed-1.1.heap"), "its dump");
   EXPECT_TRUE(json_report({"summary", "out.log"})["complete"].truth());
 }
 
