@@ -82,7 +82,11 @@ std::optional<ManagedCode> code_in_calling_domain(Metadata& metadata, uintptr_t 
 
 bool is_interpreting() { return mono.use_interpreter != nullptr && *mono.use_interpreter; }
 
+// The wrapper through which native code calls managed code is entered before it attaches the thread
+// to Mono, and left after it has detached it. Such a thread has no domain and must not call Mono.
+// Wrappers have no frames, so nothing is lost.
 void on_enter(MonoProfiler* /*profiler*/, MonoMethod* method, MonoProfilerCallContext* /*call*/) {
+  if (mono.domain_get() == nullptr) return;
   parts->health.if_recording([&] {
     parts->threads.current().stack.interpreter_calls.enter(
         parts->contexts, method, parts->metadata.frame_without_line(method));
