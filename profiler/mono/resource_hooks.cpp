@@ -75,9 +75,6 @@ void ResourceHooks::if_recording(const Work& work) {
 }
 
 void ResourceHooks::start() {
-  if (const char* obstacle = interposer_.obstacle()) {
-    return parts_.log_queue.warn(std::string("native memory is not recorded: ") + obstacle);
-  }
   running_ = this;
   if (has_feature(Feature::kFinalizers)) {
     parts_.metadata.report_finalizers([this](const FinalizableType& type) { monitor_.post(type); });

@@ -1,6 +1,5 @@
 #include "profiler/native/hooks.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <optional>
 
 #include "libheapbuddy/base/error.h"
+#include "profiler/native/loaded_objects.h"
 
 namespace heapbuddy {
 namespace {
@@ -184,7 +184,7 @@ int on_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void*
 
 template <auto kReplacement>
 Hook hook_for(const char* name, Hook::Group group) {
-  void* const found = dlsym(RTLD_DEFAULT, name);
+  void* const found = global_function(name);
   original<kReplacement> = reinterpret_cast<decltype(kReplacement)>(found);
   return {name, group, found, reinterpret_cast<void*>(kReplacement)};
 }
@@ -207,18 +207,18 @@ std::vector<Hook> prepare_hooks(ResourceRecorder& given, AddressRange given_code
           hook_for<on_posix_memalign>("posix_memalign", kMalloc),
           hook_for<on_realloc>("realloc", kMalloc),
           hook_for<on_free<0>>("free", kMalloc),
-          hook_for<on_allocate<3>>("_Znwm", kOperatorNew),
-          hook_for<on_allocate<4>>("_Znam", kOperatorNew),
-          hook_for<on_allocate<5, void*>>("_ZnwmRKSt9nothrow_t", kOperatorNew),
-          hook_for<on_allocate<6, void*>>("_ZnamRKSt9nothrow_t", kOperatorNew),
-          hook_for<on_free<5, void*>>("_ZdlPvRKSt9nothrow_t", kOperatorNew),
-          hook_for<on_free<6, void*>>("_ZdaPvRKSt9nothrow_t", kOperatorNew),
-          hook_for<on_free<7, int>>("dallocx", kOperatorNew),
-          hook_for<on_free<8, size_t, int>>("sdallocx", kOperatorNew),
-          hook_for<on_free<1>>("_ZdlPv", kOperatorNew),
-          hook_for<on_free<2>>("_ZdaPv", kOperatorNew),
-          hook_for<on_free<3, size_t>>("_ZdlPvm", kOperatorNew),
-          hook_for<on_free<4, size_t>>("_ZdaPvm", kOperatorNew),
+          hook_for<on_allocate<3>>("_Znwm", kExtension),
+          hook_for<on_allocate<4>>("_Znam", kExtension),
+          hook_for<on_allocate<5, void*>>("_ZnwmRKSt9nothrow_t", kExtension),
+          hook_for<on_allocate<6, void*>>("_ZnamRKSt9nothrow_t", kExtension),
+          hook_for<on_free<5, void*>>("_ZdlPvRKSt9nothrow_t", kExtension),
+          hook_for<on_free<6, void*>>("_ZdaPvRKSt9nothrow_t", kExtension),
+          hook_for<on_free<7, int>>("dallocx", kExtension),
+          hook_for<on_free<8, size_t, int>>("sdallocx", kExtension),
+          hook_for<on_free<1>>("_ZdlPv", kExtension),
+          hook_for<on_free<2>>("_ZdaPv", kExtension),
+          hook_for<on_free<3, size_t>>("_ZdlPvm", kExtension),
+          hook_for<on_free<4, size_t>>("_ZdaPvm", kExtension),
           hook_for<on_mmap<0>>("mmap", kMapping),
           hook_for<on_mmap<1>>("mmap64", kMapping),
           hook_for<on_munmap>("munmap", kMapping),

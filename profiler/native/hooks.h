@@ -9,13 +9,16 @@ namespace heapbuddy {
 
 // A function of libc's, or of an allocator that replaces it, with the one that stands in for it.
 struct Hook {
-  // kOperatorNew is hooked only where the allocator itself defines it.
-  enum class Group { kMalloc, kOperatorNew, kMapping, kThread };
+  // kExtension is hooked only where the allocator itself defines it. Other definitions, such as
+  // the C++ library's operator new, call malloc and are recorded there.
+  enum class Group { kMalloc, kExtension, kMapping, kThread };
 
   const char* name;
   Group group;
   void* original;  // null if the process has none
   void* replacement;
+
+  bool is_of_allocator() const { return group <= Group::kExtension; }
 };
 
 // Looks the originals up. From then on the replacements may be called, and report to `recorder`.

@@ -69,33 +69,14 @@ AddressRange code_around(const void* function) {
 
 Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   installed_ = this;
-  heap_buddy_original_dlsym = dlsym(RTLD_DEFAULT, "dlsym");
-  const std::optional<LoadedObject> module =
-      object_containing(reinterpret_cast<void*>(code_around));
-  allocator_code_ = code_around(dlsym(RTLD_DEFAULT, "malloc"));
+  heap_buddy_original_dlsym = global_function("dlsym");
+  allocator_code_ = code_around(global_function("malloc"));
   hooks_ = prepare_hooks(recorder, allocator_code_);
-  // The C++ library's operator new calls malloc, and is recorded there. An allocator's does not.
   std::erase_if(hooks_, [&](const Hook& hook) {
     return hook.original == nullptr ||
-           (hook.group == Hook::Group::kOperatorNew && !is_in(allocator_code_, hook.original));
+           (hook.group == Hook::Group::kExtension && !is_in(allocator_code_, hook.original));
   });
-  dlerror();
-  // An executable at a fixed address that takes a function's address gives it a stub of its own.
-  // Hooking that stub's import would make the hook call itself.
-  for_each_object([&](const LoadedObject& executable, LoadCounts /*counts*/) {
-    executable.for_each_import([&](const LoadedObject::Import& import) {
-      const auto hook = std::ranges::find(hooks_, import.name, &Hook::name);
-      if (hook == hooks_.end() || import.is_defined_here ||
-          !is_in(executable.code(), hook->original)) {
-        return;
-      }
-      obstacle_ =
-          "the executable is not position-independent, and takes the address of an allocation "
-          "function";
-    });
-    return false;
-  });
-  if (obstacle_ == nullptr && module) hook(*module);
+  if (const auto module = object_containing(reinterpret_cast<void*>(code_around))) hook(*module);
 }
 
 void Interposer::hook_new_objects() {
@@ -109,10 +90,12 @@ void Interposer::hook_new_objects() {
 bool Interposer::try_hooking_new_objects() {
   LoadCounts settled;
   bool is_done = false;
-  for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
+  std::vector<LoadedObject> objects;
+  for_each_object([&](const LoadedObject& object, LoadCounts counts) {
     settled = counts;
     is_done = counts == hooked_counts_;
-    return false;
+    if (!is_done) objects.push_back(object);
+    return !is_done;
   });
   if (is_done) return true;
   wait_for_loader();
@@ -123,7 +106,10 @@ bool Interposer::try_hooking_new_objects() {
     if (counts != settled) return false;
     // After an unload, another object may be at the same address.
     has_unloaded |= std::exchange(hooked_counts_, counts).unloads != counts.unloads;
-    if (!std::exchange(is_done, true) && has_unloaded) hooked_bases_.clear();
+    if (!std::exchange(is_done, true)) {
+      objects_.swap(objects);
+      if (has_unloaded) hooked_bases_.clear();
+    }
     if (is_precompiled_assembly(object)) images.push_back(object.code());
     if (hooked_bases_.insert(object.base()).second) hook(object);
     return true;
@@ -144,15 +130,15 @@ void Interposer::hook(const LoadedObject& object) {
   object.for_each_import([&](const LoadedObject::Import& import) {
     void* replacement = nullptr;
     if (import.name == "dlsym" && is_library &&
-        (import.is_unbound || *import.slot == heap_buddy_original_dlsym)) {
+        leads_to(heap_buddy_original_dlsym, import, object)) {
       replacement = reinterpret_cast<void*>(heap_buddy_dlsym);
     }
     for (const Hook& hook : hooks_) {
       if (import.name != hook.name || !is_wanted(hook, object) ||
-          (keeps_allocator && hook.group <= Hook::Group::kOperatorNew)) {
+          (keeps_allocator && hook.is_of_allocator())) {
         continue;
       }
-      if (import.is_unbound || *import.slot == hook.original) replacement = hook.replacement;
+      if (leads_to(hook.original, import, object)) replacement = hook.replacement;
     }
     imports_free |= import.name == "free" && replacement != nullptr;
     if (replacement != nullptr && *import.slot != replacement &&
@@ -169,16 +155,35 @@ void Interposer::hook(const LoadedObject& object) {
   }
 }
 
-// As when it was loaded with RTLD_DEEPBIND. Its unbound imports must then find that allocator too.
+// Whether a call through the import is certain to reach `function`, which the global scope gives
+// for its name. An unbound import may find another if its object looks elsewhere first, or if it
+// asks for a version that is not libc's.
+bool Interposer::leads_to(const void* function, const LoadedObject::Import& import,
+                          const LoadedObject& object) const {
+  if (!import.is_unbound) return *import.slot == function;
+  const bool is_usual = import.version.empty() || import.version.starts_with("GLIBC") ||
+                        import.version.starts_with("CXXABI");
+  return (is_usual && lookup_order_.is_global_first(object)) ||
+         std::ranges::all_of(objects_, [&](const LoadedObject& other) {
+           const void* const defined = other.exported(import.name);
+           return defined == nullptr || defined == function;
+         });
+}
+
+// As when it was loaded with RTLD_DEEPBIND. A pointer to the executable's stub for a function leads
+// to the hook through the executable's import.
 bool Interposer::has_own_allocator(const LoadedObject& object) const {
-  bool is_bound_elsewhere = false;
+  bool may_be_elsewhere = false;
   object.for_each_import([&](const LoadedObject::Import& import) {
     const auto hook = std::ranges::find(hooks_, import.name, &Hook::name);
-    is_bound_elsewhere |= hook != hooks_.end() && hook->group == Hook::Group::kMalloc &&
-                          !import.is_unbound && *import.slot != hook->original &&
-                          *import.slot != hook->replacement;
+    if (may_be_elsewhere || hook == hooks_.end() || !hook->is_of_allocator() ||
+        *import.slot == hook->replacement || leads_to(hook->original, import, object)) {
+      return;
+    }
+    may_be_elsewhere =
+        import.is_unbound || objects_.empty() || !is_in(objects_.front().code(), *import.slot);
   });
-  return is_bound_elsewhere;
+  return may_be_elsewhere;
 }
 
 // libc calls malloc for strdup and the like. Another allocator calls it only to serve a request

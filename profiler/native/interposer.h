@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <set>
 #include <utility>
 #include <vector>
 
 #include "profiler/native/hooks.h"
 #include "profiler/native/loaded_objects.h"
+#include "profiler/native/lookup_order.h"
 
 namespace heapbuddy {
 
@@ -20,9 +20,6 @@ class Interposer {
  public:
   // Hooks the module's own mappings, so that they are counted apart. Throws an Error.
   explicit Interposer(ResourceRecorder& recorder);
-
-  // Null, or why the process cannot be hooked.
-  const char* obstacle() const { return obstacle_; }
 
   // Hooks what has been loaded since the last call. It takes the dynamic linker's locks, so it is
   // not for a hook or a pause.
@@ -37,6 +34,8 @@ class Interposer {
  private:
   bool try_hooking_new_objects();
   void hook(const LoadedObject& object);
+  bool leads_to(const void* function, const LoadedObject::Import& import,
+                const LoadedObject& object) const;
   bool has_own_allocator(const LoadedObject& object) const;
   bool is_wanted(const Hook& hook, const LoadedObject& object) const;
 
@@ -45,10 +44,11 @@ class Interposer {
   ResourceRecorder& recorder_;
   AddressRange allocator_code_;
   std::vector<Hook> hooks_;
-  const char* obstacle_ = nullptr;
+  const LookupOrder lookup_order_;
   std::atomic<bool> has_failed_{false};
 
   // These are used only within for_each_object().
+  std::vector<LoadedObject> objects_;  // all that are loaded
   LoadCounts hooked_counts_;
   std::set<uintptr_t> hooked_bases_;
 };

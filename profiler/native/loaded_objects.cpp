@@ -71,6 +71,13 @@ class Visit {
 // Variables beyond this are not searched.
 constexpr uintptr_t kMaxVariableBytes = 4 << 20;
 
+// Follows a link of the version tables, in which 0 ends a list.
+template <class Entry>
+const Entry* after(const void* entry, size_t bytes) {
+  return bytes != 0 ? reinterpret_cast<const Entry*>(static_cast<const char*>(entry) + bytes)
+                    : nullptr;
+}
+
 }  // namespace
 
 LoadedObject::LoadedObject(const dl_phdr_info& info)
@@ -88,23 +95,79 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
   }
 }
 
-void LoadedObject::for_each_import(const std::function<void(const Import&)>& visit) const {
-  std::array<uintptr_t, DT_JMPREL + 1> entries{};
+uintptr_t LoadedObject::value_of(int64_t tag) const {
   for (const auto* entry = dynamic_; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL) entries[entry->d_tag] = entry->d_un.d_val;
+    if (entry->d_tag == tag) return entry->d_un.d_val;
   }
-  // glibc turns these offsets into addresses, unless the table is read-only.
-  const auto address_of = [&](int tag) {
-    return entries[tag] < base_ ? base_ + entries[tag] : entries[tag];
-  };
-  const auto* const symbols = reinterpret_cast<const Elf64_Sym*>(address_of(DT_SYMTAB));
-  const auto* const names = reinterpret_cast<const char*>(address_of(DT_STRTAB));
-  for (const auto& [table, size] :
+  return 0;
+}
+
+// glibc turns some of these offsets into addresses, unless the section is read-only.
+template <class Entry>
+const Entry* LoadedObject::table(int64_t tag) const {
+  const uintptr_t value = value_of(tag);
+  return reinterpret_cast<const Entry*>(value != 0 && value < base_ ? base_ + value : value);
+}
+
+// Only the hash tables tell. In GNU's, the last symbol ends the chain of the highest bucket.
+size_t LoadedObject::symbol_count() const {
+  if (const auto* const classic = table<uint32_t>(DT_HASH)) return classic[1];
+  const auto* const gnu = table<uint32_t>(DT_GNU_HASH);
+  if (gnu == nullptr || gnu[0] == 0) return 0;
+  const uint32_t first_hashed = gnu[1];
+  const std::span buckets(gnu + 4 + gnu[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t)), gnu[0]);
+  size_t last = std::ranges::max(buckets);
+  if (last < first_hashed) return first_hashed;
+  const uint32_t* const chains = buckets.data() + buckets.size();
+  while (chains[last - first_hashed] % 2 == 0) ++last;
+  return last + 1;
+}
+
+// Empty unless the symbol is undefined here, and was linked against a version.
+std::string_view LoadedObject::version_of(size_t symbol) const {
+  const auto* const versions = table<ElfW(Half)>(DT_VERSYM);
+  const auto* file = table<ElfW(Verneed)>(DT_VERNEED);
+  for (; versions != nullptr && file != nullptr; file = after<ElfW(Verneed)>(file, file->vn_next)) {
+    for (const auto* one = after<ElfW(Vernaux)>(file, file->vn_aux); one != nullptr;
+         one = after<ElfW(Vernaux)>(one, one->vna_next)) {
+      if (one->vna_other == versions[symbol]) return table<char>(DT_STRTAB) + one->vna_name;
+    }
+  }
+  return {};
+}
+
+void LoadedObject::for_each_export(
+    const std::function<void(std::string_view, uintptr_t)>& visit) const {
+  constexpr ElfW(Half) kOldVersion = 0x8000;
+  const auto* const names = table<char>(DT_STRTAB);
+  const auto* const versions = table<ElfW(Half)>(DT_VERSYM);
+  const std::span symbols(table<ElfW(Sym)>(DT_SYMTAB), symbol_count());
+  for (size_t index = 0; index < symbols.size(); ++index) {
+    const ElfW(Sym)& symbol = symbols[index];
+    const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
+        (versions == nullptr || (versions[index] & kOldVersion) == 0)) {
+      visit(names + symbol.st_name, base_ + symbol.st_value);
+    }
+  }
+}
+
+void* LoadedObject::exported(std::string_view name) const {
+  uintptr_t found = 0;
+  for_each_export([&](std::string_view other, uintptr_t start) {
+    if (other == name) found = start;
+  });
+  return reinterpret_cast<void*>(found);
+}
+
+void LoadedObject::for_each_import(const std::function<void(const Import&)>& visit) const {
+  const auto* const symbols = table<Elf64_Sym>(DT_SYMTAB);
+  const auto* const names = table<char>(DT_STRTAB);
+  for (const auto& [start, size] :
        {std::pair(DT_RELA, DT_RELASZ), std::pair(DT_JMPREL, DT_PLTRELSZ)}) {
-    if (entries[table] == 0 || kPointers.empty()) continue;
+    if (value_of(start) == 0 || kPointers.empty()) continue;
     for (const Elf64_Rela& relocation :
-         std::span(reinterpret_cast<const Elf64_Rela*>(address_of(table)),
-                   entries[size] / sizeof(Elf64_Rela))) {
+         std::span(table<Elf64_Rela>(start), value_of(size) / sizeof(Elf64_Rela))) {
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
       const uintptr_t slot = base_ + relocation.r_offset;
       if ((type != kCallSlot && std::ranges::count(kPointers, type) == 0) ||
@@ -118,7 +181,8 @@ void LoadedObject::for_each_import(const std::function<void(const Import&)>& vis
       const bool is_defined_here = symbol.st_shndx != SHN_UNDEF;
       const bool is_unbound = type == kCallSlot && code_.contains(value) &&
                               !(is_defined_here && value == base_ + symbol.st_value);
-      visit({names + symbol.st_name, reinterpret_cast<void**>(slot), is_unbound, is_defined_here});
+      visit({names + symbol.st_name, reinterpret_cast<void**>(slot), is_unbound,
+             is_unbound ? version_of(ELF64_R_SYM(relocation.r_info)) : ""});
     }
   }
 }
@@ -181,6 +245,20 @@ LoadCounts load_counts() {
   for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
     found = counts;
     return false;
+  });
+  return found;
+}
+
+void* global_function(const char* name) {
+  void* found = dlsym(RTLD_DEFAULT, name);
+  dlerror();
+  bool is_stub = false;
+  for_each_object([&](const LoadedObject& object, LoadCounts /*counts*/) {
+    is_stub |= object.path().empty() && object.code().contains(reinterpret_cast<uintptr_t>(found));
+    if (!is_stub) return false;
+    void* const defined = object.exported(name);
+    if (defined != nullptr) found = defined;
+    return defined == nullptr;
   });
   return found;
 }
