@@ -3,7 +3,6 @@
 #include "profiler/mono/api_loader.h"
 #include "profiler/mono/gc_regions.h"
 #include "profiler/support/own_process.h"
-#include "profiler/support/termination.h"
 
 namespace heapbuddy {
 namespace {
@@ -46,10 +45,6 @@ void forget_method(MonoProfiler* /*profiler*/, MonoMethod* method) {
 
 void on_compiled(MonoProfiler* profiler, MonoMethod* method, MonoJitInfo* code) {
   if (!has_feature(Feature::kDynamicMethods)) forget_method(profiler, method);
-  // A P/Invoke's library is loaded when its wrapper is compiled, before the first call.
-  if ((mono.method_get_flags(method, nullptr) & MONO_METHOD_ATTR_PINVOKE_IMPL) != 0) {
-    yield_termination_to_libraries();
-  }
   const auto start = reinterpret_cast<uintptr_t>(mono.jit_info_get_code_start(code));
   parts->health.if_recording(
       [&] { parts->rules.forget_range(start, start + mono.jit_info_get_code_size(code)); });

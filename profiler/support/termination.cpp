@@ -1,112 +1,102 @@
 #include "profiler/support/termination.h"
 
-#include <link.h>
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <cstring>
-#include <span>
-#include <string_view>
+#include <utility>
+
+#include "profiler/support/libc_exports.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr std::array kSignals = {SIGTERM, SIGINT, SIGHUP};
 
+// The C library's functions that have the signature of signal(), and do not go through the exported
+// sigaction().
+constexpr std::array kSetterNames = {"signal",      "bsd_signal",    "ssignal",
+                                     "sysv_signal", "__sysv_signal", "sigset"};
+
+int (*original_sigaction)(int, const struct sigaction*, struct sigaction*) = nullptr;
+std::array<sighandler_t (*)(int, sighandler_t), kSetterNames.size()> original_setters{};
+
 std::atomic<void (*)(int)> before_termination{nullptr};
 
-sighandler_t handler_of(int signal) {
-  struct sigaction current {};
-  sigaction(signal, nullptr, &current);
-  return current.sa_handler;
-}
-
 void on_signal(int signal) {
-  // A handler that the program installed may call the one that it replaced, expecting to go on.
-  if (handler_of(signal) != on_signal) return;
-  if (const auto callback = before_termination.load()) callback(signal);
-  std::signal(signal, SIG_DFL);
-  raise(signal);  // delivered as this handler returns
+  struct sigaction action {};
+  original_sigaction(signal, nullptr, &action);
+  // A handler that got past the replacements below may call the one that it displaced, and expects
+  // to go on. The default is what SA_RESETHAND leaves.
+  if (action.sa_handler != on_signal && action.sa_handler != SIG_DFL) return;
+  before_termination.load()(signal);
+  action.sa_handler = SIG_DFL;
+  original_sigaction(signal, &action, nullptr);
+  raise(signal);  // delivered as this handler returns, at the latest
 }
 
-// The names in its dynamic symbol table, each between two zeros.
-std::string_view symbol_names_of(const dl_phdr_info& library) {
-  uintptr_t start = 0;
-  size_t size = 0;
-  for (const ElfW(Phdr) & segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
-    if (segment.p_type != PT_DYNAMIC) continue;
-    for (const auto* entry =
-             reinterpret_cast<const ElfW(Dyn)*>(library.dlpi_addr + segment.p_vaddr);
-         entry->d_tag != DT_NULL; ++entry) {
-      if (entry->d_tag == DT_STRTAB) start = entry->d_un.d_ptr;
-      if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
-    }
+// The replacements below keep no state, as the program may call them in a signal handler or after
+// vfork().
+sighandler_t to_install(int signal, sighandler_t wanted) {
+  const bool is_watched =
+      before_termination != nullptr && std::ranges::count(kSignals, signal) != 0;
+  return is_watched && wanted == SIG_DFL ? on_signal : wanted;
+}
+
+sighandler_t to_report(sighandler_t installed) {
+  return installed == on_signal ? SIG_DFL : installed;
+}
+
+int replace_sigaction(int signal, const struct sigaction* wanted, struct sigaction* previous) {
+  struct sigaction action {};
+  if (wanted != nullptr) {
+    action = *wanted;
+    action.sa_handler = to_install(signal, action.sa_handler);
   }
-  // The loader has added the base, unless the section is read-only.
-  if (start < library.dlpi_addr) start += library.dlpi_addr;
-  return {reinterpret_cast<const char*>(start), size};
+  const int result = original_sigaction(signal, wanted != nullptr ? &action : nullptr, previous);
+  if (result == 0 && previous != nullptr) previous->sa_handler = to_report(previous->sa_handler);
+  return result;
 }
 
-// Counts the loaded libraries that import sigaction or signal. Mono's own are left out: they
-// install a handler only when the program asks, and regardless of the current one.
-size_t count_libraries_that_set_handlers() {
-  size_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* counted) {
-        using namespace std::string_view_literals;
-        const std::string_view names = symbol_names_of(*library);
-        if (strcasestr(library->dlpi_name, "/libmono") == nullptr &&
-            (names.find("sigaction\0"sv) != names.npos ||
-             names.find("\0signal\0"sv) != names.npos)) {
-          ++*static_cast<size_t*>(counted);
-        }
-        return 0;
-      },
-      &count);
-  return count;
+template <size_t kIndex>
+sighandler_t replace_setter(int signal, sighandler_t wanted) {
+  return to_report(original_setters[kIndex](signal, to_install(signal, wanted)));
 }
 
-uint64_t count_library_loads() {
-  uint64_t loads = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t /*size*/, void* counted) {
-        *static_cast<uint64_t*>(counted) = library->dlpi_adds;
-        return 1;
-      },
-      &loads);
-  return loads;
+// False unless the program will get the replacement. A preloaded library, such as a sanitizer, may
+// come before the C library.
+template <class Function>
+bool replace(void* libc, const char* name, Function* replacement, Function*& original) {
+  if (original == nullptr) original = reinterpret_cast<Function*>(dlsym(libc, name));
+  void* const address = reinterpret_cast<void*>(replacement);
+  return original != nullptr && redirect_libc_export(name, address) &&
+         dlsym(RTLD_DEFAULT, name) == address;
 }
 
-size_t setters_at_start = 0;
-std::atomic<uint64_t> examined_loads{0};
+template <size_t... kIndices>
+bool hide_handler(std::index_sequence<kIndices...> /*setters*/) {
+  void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  return libc != nullptr && replace(libc, "sigaction", replace_sigaction, original_sigaction) &&
+         replace(libc, "__sigaction", replace_sigaction, original_sigaction) &&
+         (replace(libc, kSetterNames[kIndices], replace_setter<kIndices>,
+                  original_setters[kIndices]) &&
+          ...);
+}
 
 }  // namespace
 
 void watch_for_termination(void (*callback)(int signal)) {
   // The kernel drops these signals for a container's first process, unless it has a handler.
-  if (getpid() == 1) return;
-  setters_at_start = count_libraries_that_set_handlers();
+  if (getpid() == 1 || !hide_handler(std::make_index_sequence<kSetterNames.size()>())) return;
   before_termination = callback;
-  struct sigaction action {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
   for (const int signal : kSignals) {
-    if (handler_of(signal) == SIG_DFL) sigaction(signal, &action, nullptr);
-  }
-}
-
-void yield_termination_to_libraries() {
-  const uint64_t loads = count_library_loads();
-  if (before_termination == nullptr || loads == examined_loads) return;
-  if (count_libraries_that_set_handlers() <= setters_at_start) {
-    examined_loads = loads;
-    return;
-  }
-  before_termination = nullptr;
-  for (const int signal : kSignals) {
-    if (handler_of(signal) == on_signal) std::signal(signal, SIG_DFL);
+    struct sigaction action {};
+    original_sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_DFL) replace_sigaction(signal, &action, nullptr);
   }
 }
 

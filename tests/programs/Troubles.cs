@@ -233,6 +233,23 @@ static class Troubles {
 		Pause ();
 	}
 
+	[DllImport ("libc")] static extern int sigaction (int signal, long [] wanted, long [] previous);
+	[DllImport ("libc", EntryPoint = "signal")] static extern long SetHandler (int signal, long handler);
+	[DllImport ("libncursesw.so.6")] static extern IntPtr curses_version ();
+
+	// Loads libraries that can set handlers, and prints what SIGTERM's is as it ignores the signal
+	// for a moment.
+	static void LooksAtSignal ()
+	{
+		File.Exists ("x");
+		new Random ().Next ();
+		curses_version ();
+		var action = new long [32];
+		sigaction (15, null, action);
+		Console.WriteLine ("{0} {1} {2}", action [0], SetHandler (15, 1), SetHandler (15, 0));
+		Pause ();
+	}
+
 	static void Main (string [] arguments)
 	{
 		var scenario = typeof (Troubles).GetMethod (arguments [0], BindingFlags.Static | BindingFlags.NonPublic);

@@ -94,6 +94,22 @@ TEST(Recording, AHeldLogIsAvoidedAndAnEarlierOneKept) {
   EXPECT_TRUE(json_report({"summary", "out.log"})["complete"].truth());
 }
 
+TEST(Recording, SigtermIsLoggedWhateverIsLoadedAndTheProgramSeesTheDefault) {
+  for (const std::string keys : {"native=off", "native=on"}) {
+    Child child(profiled("out.log," + keys, {program("Troubles"), "LooksAtSignal"}),
+                module_environment());
+    child.await_output("ready");
+    child.send_signal(SIGTERM);
+    ASSERT_TRUE(eventually([] {
+      return json_report({"summary", "out.log"})["state"].text() != "running";
+    }));
+    const Outcome outcome = child.wait();
+    EXPECT_EQ(outcome.out, "0 0 1\nready\n") << keys;
+    EXPECT_EQ(outcome.status, 128 + SIGTERM) << keys;
+    EXPECT_EQ(json_report({"summary", "out.log"})["state"].text(), "terminated") << keys;
+  }
+}
+
 TEST(Recording, ClosedStandardStreamsDoNotBecomeTheLog) {
   const Outcome outcome =
       run(Words{"sh", "-c", "exec \"$@\" <&- >&- 2>&-", "sh"} +
