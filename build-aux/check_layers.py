@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-BASE = ["libheapbuddy/base", "libheapbuddy/format"]
+BASE = ["libheapbuddy/base", "libheapbuddy/format", "libheapbuddy/census"]
 LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
     "read", "model", "analysis/run", "analysis/heap", "analysis/leaks", "analysis/budgets",
     "report", "report/run", "report/heap", "report/leaks", "report/budgets", "export")]

@@ -251,7 +251,7 @@ struct RootRange {
 
 struct DumpEnd {
   static constexpr DumpTag kTag = DumpTag::kEnd;
-  uint64_t collection = 0;  // the major that the dump shows the outcome of
+  uint64_t collection = 0;  // in whose pause the heap stood still
   uint64_t time_us = 0;
   uint64_t objects = 0;
   uint64_t offset = 0;  // of this record, which shows that no other has gone missing

@@ -68,8 +68,8 @@ class Encoder {
   }
   void put(BoundedEnum auto value) { put(static_cast<uint64_t>(value)); }
   void put(const std::optional<uint64_t>& value) { put(value ? *value + 1 : 0); }
-  void put(const std::string& text) {
-    const Bytes kept = bytes_of(std::string_view(text).substr(0, kMaxStringBytes));
+  void put(std::string_view text) {
+    const Bytes kept = bytes_of(text.substr(0, kMaxStringBytes));
     put(kept.size());
     buffer_.append(kept);
   }
@@ -129,6 +129,8 @@ class Decoder {
     if (!at_end()) get(static_cast<std::optional<uint64_t>&>(value));
   }
   void get(std::string& text) { text = text_of(take(varint_up_to(kMaxStringBytes))); }
+  // It points into the bytes.
+  void get(std::string_view& text) { text = text_of(take(varint_up_to(kMaxStringBytes))); }
   void get(std::vector<uint64_t>& numbers) {
     numbers.resize(varint_up_to(kMaxListLength));
     for (uint64_t& number : numbers) number = varint();

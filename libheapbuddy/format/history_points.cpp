@@ -84,10 +84,10 @@ HistoryPoint HistoryPoint::of(const Progress& progress) {
   return {progress.time_us, progress.usage.allocated_bytes, 0, progress.usage.rss_bytes};
 }
 
-std::vector<size_t> needed_censuses(Points points) {
+std::vector<size_t> needed_survivor_tables(Points points) {
   std::vector<size_t> censuses;
   for (size_t index = points.size(); index-- > 0;) {
-    if (!points[index].has_census) continue;
+    if (!points[index].has_survivors) continue;
     if (censuses.size() < 3) {
       censuses.push_back(index);
     } else if (points[index].live_bytes > points[censuses.back()].live_bytes) {
@@ -120,7 +120,7 @@ std::vector<bool> choose_points(Points points, size_t density) {
   keep_highest(points, std::max(density / 8, kMinLongest), std::mem_fn(&HistoryPoint::stop_ns),
                kept);
   keep_latest_majors(points, std::clamp<size_t>(density / 8, 3, 16), kept);
-  for (const size_t index : needed_censuses(points)) kept[index] = true;
+  for (const size_t index : needed_survivor_tables(points)) kept[index] = true;
   return kept;
 }
 

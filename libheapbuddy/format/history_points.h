@@ -20,16 +20,16 @@ struct HistoryPoint {
   uint64_t rss_bytes = 0;
   uint64_t stop_ns = 0;  // of a collection that the profiler did not force
   Rank rank = Rank::kReading;
-  bool has_census = false;
+  bool has_survivors = false;
   bool is_needed = false;
 
   static HistoryPoint of(const Collection& collection);
   static HistoryPoint of(const Progress& progress);
 };
 
-// The censuses that `leaks` reads, by index: the last two, and before them the one with the most
-// live bytes. The latest is first.
-std::vector<size_t> needed_censuses(std::span<const HistoryPoint> points);
+// The survivor tables that `leaks` reads, by index: the last two, and before them the one with the
+// most live bytes. The latest is first.
+std::vector<size_t> needed_survivor_tables(std::span<const HistoryPoint> points);
 
 // Whether to keep each point: two to three times `density` of them, and those that are needed. They
 // are spread over time and over work, and lie closer near the end. The first, the latest

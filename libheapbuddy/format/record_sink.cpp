@@ -34,6 +34,7 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
     case Tag::kResize: return sink.on_resize(fields.read<Resize>());
     case Tag::kProgress: return sink.on_progress(fields.read<Progress>());
     case Tag::kDump: return sink.on_dump(fields.read<Dump>());
+    case Tag::kCensus: return sink.on_census(fields.read<CensusHead>(), body);
     case Tag::kNotice: return sink.on_notice(fields.read<Notice>());
     case Tag::kUnload: return sink.on_unload(fields.read<Unload>());
     case Tag::kMissingLines: return sink.on_missing_lines(fields.read<MissingLines>());

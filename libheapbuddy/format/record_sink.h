@@ -1,6 +1,7 @@
 #pragma once
 
 #include "libheapbuddy/base/mapped_vector.h"
+#include "libheapbuddy/format/census_records.h"
 #include "libheapbuddy/format/records.h"
 #include "libheapbuddy/format/resource_records.h"
 #include "libheapbuddy/format/thinned_records.h"
@@ -30,6 +31,8 @@ class RecordSink {
   virtual void on_progress(const Progress& /*progress*/) {}
   virtual void on_object_event(const ObjectEvent& /*event*/) {}
   virtual void on_dump(const Dump& /*dump*/) {}
+  // `body` is the whole record's, for a Census to decode when it is wanted.
+  virtual void on_census(const CensusHead& /*head*/, Bytes /*body*/) {}
   virtual void on_notice(const Notice& /*notice*/) {}
   virtual void on_unload(const Unload& /*unload*/) {}
   virtual void on_missing_lines(const MissingLines& /*missing*/) {}

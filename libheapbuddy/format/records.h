@@ -69,6 +69,7 @@ enum class Tag : uint8_t {
   kGap = 0x1c,
   kOmitted = 0x1d,
   kSuperseded = 0x1e,  // empty; ends a file whose path now has a thinned copy of it
+  kCensus = 0x1f,      // census_records.h
   kEnd = 0xff,
 };
 
@@ -173,7 +174,7 @@ struct TypeTableRow {
 };
 
 // Objects of one context and age band that the next Collection, a major, leaves. Some majors have a
-// census: such entries for all their survivors. Those of the same context and band add up.
+// survivor table: such entries for all their survivors. Those of the same context and band add up.
 struct Survivors {
   static constexpr Tag kTag = Tag::kSurvivors;
   ContextId context = 0;
@@ -344,12 +345,13 @@ constexpr const char* kExitDumpReason = "exit";
 // A dump with this trigger replaces the one before it.
 constexpr const char* kPeakDumpReason = "peak";
 constexpr const char* kMarkReason = "mark";
+constexpr const char* kCensusReason = "census";
 
 // Whether the profiler forced the collection.
 constexpr bool is_forced_reason(std::string_view reason) {
-  constexpr std::array<std::string_view, 8> kReasons = {
-      kExitDumpReason, kPeakDumpReason, kMarkReason,     "snapshot",
-      "dump-every",    "dump-above",    "collect-every", "auto-collect"};
+  constexpr std::array<std::string_view, 9> kReasons = {
+      kExitDumpReason, kPeakDumpReason, kMarkReason,    "snapshot",   "dump-every",
+      "dump-above",    "collect-every", "auto-collect", kCensusReason};
   return std::ranges::find(kReasons, reason) != kReasons.end();
 }
 
@@ -410,7 +412,7 @@ struct Progress {
 struct Dump {
   static constexpr Tag kTag = Tag::kDump;
   uint64_t number = 0;
-  uint64_t collection = 0;  // the major that it shows the outcome of
+  uint64_t collection = 0;  // in whose pause the heap stood still
   uint64_t time_us = 0;
   uint64_t file_bytes = 0;
   uint64_t duration_us = 0;

@@ -69,6 +69,8 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) { to.sample_bytes = positive_size(name, value); }},
     {"native", "on|off", "also record native memory, GC handles, threads and loaded code",
      [](Settings& to, Text name, Text value) { to.native = is_on(name, value); }},
+    {"holders", "on|off", "log what holds the heap, now and then (default on)",
+     [](Settings& to, Text name, Text value) { to.holders = is_on(name, value); }},
     {"max-contexts", "N", "cap on (type, backtrace) pairs (default 500000)",
      [](Settings& to, Text name, Text value) {
        to.max_contexts = parse_count(name, value, 1, kMaxContextCap);
@@ -230,6 +232,7 @@ Settings parse_settings(Text text, Settings settings) {
   settings.keys = text;
   while (!trimmed(text).empty()) apply_item(settings, take_item(text));
   if (settings.format == 6) refuse_what_version6_cannot_hold(settings);
+  settings.holders = settings.holders && settings.format != 6;
   if (settings.max_log_bytes != 0 && settings.format != kPackedVersion) {
     throw Error("max-size needs format=8, as no other can be thinned");
   }

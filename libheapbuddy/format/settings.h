@@ -30,6 +30,7 @@ struct Settings {
   uint32_t traced = 0;  // bits of Process::traced
   std::chrono::nanoseconds collect_every{};
   bool native = false;
+  bool holders = true;
   bool auto_collect = false;
   bool dump_at_exit = false;
   bool dump_at_peak = false;

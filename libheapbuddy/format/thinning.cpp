@@ -84,6 +84,13 @@ class Thinner final : public RecordSink {
     if (plan_.dumps.at(dumps_++)) write(dump);
   }
 
+  void on_census(const CensusHead& /*head*/, Bytes body) override {
+    if (!plan_.censuses.at(censuses_++)) return;
+    RecordWriter(log_.history, CensusHead::kTag).add_encoded(body);
+    ++log_.censuses;
+    log_.census_bytes += body.size();
+  }
+
   void on_changes(const Changes& changes) override {
     changes_epoch_ = changes.epoch;
     epoch_ = changes.epoch + (changes.collected ? 1 : 0);
@@ -100,7 +107,8 @@ class Thinner final : public RecordSink {
   }
 
   void on_survivors(const Survivors& survivors) override {
-    if (points_ == plan_.censuses.size() || plan_.censuses[points_]) survivors_.add(survivors);
+    if (points_ == plan_.survivor_tables.size() || plan_.survivor_tables[points_])
+      survivors_.add(survivors);
   }
 
   void on_collection(const Collection& collection) override {
@@ -272,7 +280,9 @@ class Thinner final : public RecordSink {
   Batches<TypeDefinition, MethodDefinition, FileDefinition, FrameDefinition, StackDefinition,
           ContextDefinition, ResourceSite, SiteStack, FinalizableType>
       definitions_;
-  size_t points_ = 0, readings_ = 0, marks_ = 0, unloads_ = 0, dumps_ = 0, notices_ = 0;  // passed
+  // How many of each kind have been passed.
+  size_t censuses_ = 0, points_ = 0, readings_ = 0, marks_ = 0, unloads_ = 0, dumps_ = 0,
+         notices_ = 0;
 
   // The run as of the latest record of the source.
   uint64_t epoch_ = 0;
@@ -299,8 +309,8 @@ class Thinner final : public RecordSink {
 
 }  // namespace
 
-ThinnedLog thin_log(const RecordSource& source, size_t density) {
-  Thinner thinner(plan_thinning(source, density));
+ThinnedLog thin_log(const RecordSource& source, size_t density, size_t censuses) {
+  Thinner thinner(plan_thinning(source, density, censuses));
   source(thinner);
   return thinner.take();
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "libheapbuddy/format/census_spread.h"
 #include "libheapbuddy/format/history_points.h"
 #include "libheapbuddy/format/limits.h"
 
@@ -19,10 +20,11 @@ class Planner final : public RecordSink {
  public:
   explicit Planner(size_t density) : density_(density) {}
 
-  ThinningPlan take() {
+  ThinningPlan take(size_t censuses) {
     if (points_.failed() || readings_.failed() || collections_.failed()) throw std::bad_alloc();
     choose_marks();
     choose_dumps();
+    plan_.censuses = choose_censuses(censuses_, censuses);
     for (size_t index = 0; index < unloads_.size(); ++index) {
       plan_.unloads.push_back(index + density_ / 4 >= unloads_.size());
       if (!plan_.unloads.back()) continue;
@@ -33,8 +35,9 @@ class Planner final : public RecordSink {
     need(latest_forced_);
     plan_.points = choose_points(points_.view(), density_);
     keep_collection_before_each_point();
-    plan_.censuses.resize(points_.size());
-    for (const size_t index : needed_censuses(points_.view())) plan_.censuses[index] = true;
+    plan_.survivor_tables.resize(points_.size());
+    for (const size_t index : needed_survivor_tables(points_.view()))
+      plan_.survivor_tables[index] = true;
 
     for (const std::optional<size_t> index : {latest_parts_, latest_finalizing_}) {
       if (index) readings_[*index].is_needed = true;
@@ -54,13 +57,13 @@ class Planner final : public RecordSink {
     size_t last = 0;
   };
 
-  void on_survivors(const Survivors& /*survivors*/) override { has_census_ = true; }
+  void on_survivors(const Survivors& /*survivors*/) override { has_survivors_ = true; }
 
   void on_collection(const Collection& collection) override {
     collections_.push_back({collection.number, points_.size()});
     latest_collection_ = collection.number;
     HistoryPoint point = HistoryPoint::of(collection);
-    point.has_census = std::exchange(has_census_, false);
+    point.has_survivors = std::exchange(has_survivors_, false);
     add(point);
   }
 
@@ -97,6 +100,8 @@ class Planner final : public RecordSink {
     readings_[*latest_parts_].rank = Rank::kReading;
     readings_[*latest_parts_].rss_bytes = parts.rss_bytes;
   }
+
+  void on_census(const CensusHead& head, Bytes /*body*/) override { censuses_.push_back(head); }
 
   void on_mark(const Mark& mark) override {
     const size_t index = mark_collections_.size();
@@ -176,9 +181,10 @@ class Planner final : public RecordSink {
   MappedVector<HistoryPoint> points_;
   MappedVector<HistoryPoint> readings_;
   MappedVector<Listed> collections_;
-  bool has_census_ = false;
+  bool has_survivors_ = false;
   std::optional<uint64_t> latest_collection_, latest_forced_;
   std::optional<size_t> latest_progress_, latest_parts_, latest_finalizing_;
+  std::vector<CensusHead> censuses_;
   std::map<std::string, NamedMark> marks_;
   std::vector<std::optional<uint64_t>> mark_collections_;  // the latest before each
   std::vector<std::array<std::optional<uint64_t>, 2>>
@@ -188,10 +194,10 @@ class Planner final : public RecordSink {
 
 }  // namespace
 
-ThinningPlan plan_thinning(const RecordSource& source, size_t density) {
+ThinningPlan plan_thinning(const RecordSource& source, size_t density, size_t censuses) {
   Planner planner(density);
   source(planner);
-  return planner.take();
+  return planner.take(censuses);
 }
 
 }  // namespace heapbuddy

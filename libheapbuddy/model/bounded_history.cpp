@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "libheapbuddy/format/census_spread.h"
 #include "libheapbuddy/format/history_points.h"
 
 namespace heapbuddy {
@@ -40,7 +41,7 @@ void bound_collections(Profile& profile) {
   if (collections.size() < kMaxRecords) return;
   std::vector<HistoryPoint> points = points_of(collections);
   for (size_t index = 0; index < points.size(); ++index) {
-    points[index].has_census = collections[index].has_census;
+    points[index].has_survivors = collections[index].has_survivors;
     if (is_forced_reason(collections[index].reason)) points[index].stop_ns = 0;
   }
   for (size_t index = 0; index < profile.dumps.size(); ++index) {
@@ -55,6 +56,24 @@ void bound_collections(Profile& profile) {
 void bound_progress(Profile& profile) {
   if (profile.progress.size() < kMaxRecords) return;
   keep_chosen(points_of(profile.progress), profile.progress);
+}
+
+void bound_censuses(Profile& profile) {
+  constexpr size_t kMaxCensuses = 256;
+  constexpr size_t kMaxBytes = size_t{64} << 20;
+  std::vector<CensusHead> heads;
+  size_t bytes = 0;
+  for (const PackedCensus& census : profile.censuses) {
+    heads.push_back(census.head());
+    bytes += census.body().size();
+  }
+  if (heads.size() < kMaxCensuses && bytes < kMaxBytes) return;
+  const std::vector<bool> is_kept = choose_censuses(heads, heads.size() / 2);
+  std::vector<PackedCensus> kept;
+  for (size_t index = 0; index < heads.size(); ++index) {
+    if (is_kept[index]) kept.push_back(profile.censuses[index]);
+  }
+  profile.censuses = std::move(kept);
 }
 
 void bound_resizes(Profile& profile) {

@@ -27,24 +27,6 @@ void push(MappedVector<T>& vector, const T& value) {
   if (vector.failed()) throw std::bad_alloc();
 }
 
-std::string text_of_place(const RootRange& range) {
-  const bool named = !range.name.empty();
-  switch (range.kind) {
-    case RootKind::kStatic: return "static";
-    case RootKind::kThreadStatic:
-      return named ? fmt::format("thread static of \"{}\"", range.name) : "thread static";
-    case RootKind::kHandle: return "GC handle";
-    case RootKind::kPinnedHandle: return "pinned GC handle";
-    case RootKind::kStack:
-      return (named ? fmt::format("stack of \"{}\"", range.name) : "thread stack") +
-             " (conservative)";
-    case RootKind::kFinalizerQueue: return "finalizer queue";
-    case RootKind::kEphemeron: return "ephemeron";
-    case RootKind::kRuntime: break;
-  }
-  return named ? fmt::format("runtime ({})", range.name) : "runtime";
-}
-
 class GraphLoader final : public DumpSink {
  public:
   explicit GraphLoader(HeapGraph& graph) : graph_(graph) {}
@@ -245,7 +227,7 @@ class GraphLoader final : public DumpSink {
       if (object == kNoObject) continue;
       const uint32_t place = place_of(slot.slot);
       if (graph_.root_places[place].kind == RootKind::kEphemeron && has_key[object]) continue;
-      graph_.roots.push_back({object, place});
+      graph_.roots.push_back({object, place, static_cast<uint32_t>(graph_.roots.size())});
     }
     // By name within a kind, so that paths do not depend on where the runtime put its tables.
     std::stable_sort(graph_.roots.begin(), graph_.roots.end(), [this](Root one, Root other) {
@@ -269,13 +251,18 @@ class GraphLoader final : public DumpSink {
     const auto [entry, is_new] = places_.try_emplace({range, field}, graph_.root_places.size());
     if (!is_new) return entry->second;
 
-    RootPlace place{range->kind, text_of_place(*range), 0, {}};
+    RootPlace place{range->kind,
+                    text_of_root(range->kind, range->name),
+                    0,
+                    range->kind == RootKind::kRuntime ? range->name : "",
+                    {}};
     if (range->class_id) {
       place.class_id = static_cast<ClassId>(*range->class_id);
       const HeapClass& owner = graph_.classes[place.class_id];
       place.text += " " + owner.name;
       if (field != nullptr) {
-        place.text += "." + source_name(*field);
+        place.name = source_name(*field);
+        place.text += "." + place.name;
         place.static_index = field - owner.statics.data();
       }
     }
@@ -322,14 +309,21 @@ const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, 
   return nullptr;
 }
 
-std::string source_name(const FieldDefinition& field) {
-  constexpr std::string_view kSuffix = ">k__BackingField";
-  std::string name = field.name;
-  for (size_t end = 0; (end = name.find(kSuffix)) != std::string::npos;) {
-    name.erase(end, kSuffix.size());
-    if (const size_t start = name.rfind('<', end); start != std::string::npos) name.erase(start, 1);
+std::string text_of_root(RootKind kind, const std::string& name) {
+  const bool named = !name.empty();
+  switch (kind) {
+    case RootKind::kStatic: return "static";
+    case RootKind::kThreadStatic:
+      return named ? fmt::format("thread static of \"{}\"", name) : "thread static";
+    case RootKind::kHandle: return "GC handle";
+    case RootKind::kPinnedHandle: return "pinned GC handle";
+    case RootKind::kStack:
+      return (named ? fmt::format("stack of \"{}\"", name) : "thread stack") + " (conservative)";
+    case RootKind::kFinalizerQueue: return "finalizer queue";
+    case RootKind::kEphemeron: return "ephemeron";
+    case RootKind::kRuntime: break;
   }
-  return name;
+  return named ? fmt::format("runtime ({})", name) : "runtime";
 }
 
 std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "libheapbuddy/base/progress.h"
+#include "libheapbuddy/census/heap_type.h"
 #include "libheapbuddy/format/dump_header.h"
 #include "libheapbuddy/format/dump_records.h"
 #include "libheapbuddy/model/symbols.h"
@@ -52,12 +53,14 @@ struct RootPlace {
   RootKind kind = RootKind::kRuntime;
   std::string text;  // "static Bus.Tick"
   ClassId class_id = 0;
+  std::string name;                    // of the static field, or of the runtime's table
   std::optional<size_t> static_index;  // in that class, if the place is a static field
 };
 
 struct Root {
   ObjectId object;
   uint32_t place;
+  uint32_t position = 0;  // in the dump
 };
 
 // A dump in memory, without its contents: 20 bytes an object and 8 a reference. All ids are valid.
@@ -113,8 +116,8 @@ HeapGraph load_graph(const std::string& dump_path, const ProgressCallback& repor
 // The one of `fields`, which are ordered by offset, that is a reference at `offset`; or null.
 const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, uint64_t offset);
 
-// As the source spells it: an auto-property's field takes the property's name.
-std::string source_name(const FieldDefinition& field);
+// "GC handle", or for a stack with the `name` of its thread: "stack of "Worker" (conservative)".
+std::string text_of_root(RootKind kind, const std::string& name);
 
 // The source_name() of the reference at that offset, in the class or an ancestor.
 std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset);

@@ -1,5 +1,7 @@
 #include "libheapbuddy/model/profile.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/format/limits.h"
 
 #include <algorithm>
 
@@ -38,6 +40,18 @@ const CollectionEntry* Profile::peak_collection() const {
                                        return one.after.live_bytes < other.after.live_bytes;
                                      });
   return peak == collections.end() ? nullptr : &*peak;
+}
+
+Census Profile::unpack(const PackedCensus& packed) const {
+  try {
+    Census census(packed);
+    for (const CensusOrigin& origin : census.origins) {
+      if (origin.context) require_defined("context", *origin.context, symbols.context_count());
+    }
+    return census;
+  } catch (const FormatError& error) {
+    throw Error(path + ": a holder census is damaged: " + error.what());
+  }
 }
 
 bool Profile::peaks_at_end() const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "libheapbuddy/census/census.h"
 #include "libheapbuddy/format/records.h"
 #include "libheapbuddy/model/resources.h"
 #include "libheapbuddy/model/symbols.h"
@@ -15,7 +16,7 @@ namespace heapbuddy {
 
 struct CollectionEntry : Collection {
   std::string reason;  // empty if the runtime gave none
-  bool has_census = false;
+  bool has_survivors = false;
 };
 
 struct OmittedEntry : OmittedCollections {
@@ -93,6 +94,7 @@ struct Profile {
   std::deque<OmittedEntry> omitted;
   std::optional<uint64_t> thinned_until_us;  // the end of the latest Gap
   std::vector<Dump> dumps;                   // but for those that the module has deleted
+  std::vector<PackedCensus> censuses;        // of a long run, those that choose_censuses() keeps
   std::vector<Notice> notices;
   std::deque<Unload> unloads;
   std::deque<Mark> marks;
@@ -129,6 +131,8 @@ struct Profile {
   const CollectionEntry* find_collection(uint64_t number) const;
   const CollectionEntry* peak_collection() const;
 
+  // One of `censuses`, with its contexts checked. Throws an Error if it is damaged.
+  Census unpack(const PackedCensus& packed) const;
   uint64_t first_collection() const { return window ? window->first_collection : 0; }
 
   // Those of which a slow disk has left nothing.

@@ -109,7 +109,7 @@ void ProfileReader::on_survivors(const Survivors& survivors) {
   if (!is_managed()) return;
   require_defined("context", survivors.context, profile_.symbols.context_count());
   require_defined("age band", survivors.age_band, kAgeBands);
-  has_census_ = true;
+  has_survivors_ = true;
   if (observer_ != nullptr) observer_->on_survivors(profile_, survivors);
 }
 
@@ -118,7 +118,7 @@ void ProfileReader::on_collection(const Collection& collection) {
     throw FormatError("collections are out of order");
   }
   bound_collections(profile_);
-  profile_.collections.push_back({collection, {}, std::exchange(has_census_, false)});
+  profile_.collections.push_back({collection, {}, std::exchange(has_survivors_, false)});
   profile_.totals.add(collection, 1);
   ++profile_.totals.listed;
   if (collection.deferred) ++profile_.totals.deferred;
@@ -167,6 +167,16 @@ void ProfileReader::on_dump(const Dump& dump) {
   if (dumps.size() == kMaxDumps) dumps.erase(dumps.begin() + 1, dumps.begin() + kMaxDumps / 2);
   dumps.push_back(dump);
   advance_time(dump.time_us);
+}
+
+void ProfileReader::on_census(const CensusHead& head, Bytes body) {
+  if (!is_managed()) return;
+  if (!profile_.censuses.empty() && head.time_us < profile_.censuses.back().head().time_us) {
+    throw FormatError("holder censuses are out of order");
+  }
+  bound_censuses(profile_);
+  profile_.censuses.emplace_back(body);
+  advance_time(head.time_us);
 }
 
 void ProfileReader::on_notice(const Notice& notice) {

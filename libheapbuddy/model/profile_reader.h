@@ -72,6 +72,7 @@ class ProfileReader : private RecordSink {
   void on_progress(const Progress& progress) override;
   void on_object_event(const ObjectEvent& event) override;
   void on_dump(const Dump& dump) override;
+  void on_census(const CensusHead& head, Bytes body) override;
   void on_notice(const Notice& notice) override;
   void on_unload(const Unload& unload) override;
   void on_missing_lines(const MissingLines& missing) override;
@@ -100,7 +101,7 @@ class ProfileReader : private RecordSink {
   Profile profile_;
   uint64_t changes_epoch_ = 0;
   ChangeTotal change_total_;
-  bool has_census_ = false;
+  bool has_survivors_ = false;
   Gap gap_;
   std::optional<Ending> ending_;
   NativeView native_view_;

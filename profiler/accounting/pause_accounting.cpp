@@ -47,8 +47,8 @@ void PauseAccounting::end_collection(const WorldStopped& stopped, Collection rep
     record.after = accounting_.usage();
     accounting_.tracker.start_epoch(record.after.allocated_bytes);
     if (record.kind != CollectionKind::kMajor || record.deferred) return;
-    census_.take_if_due(stopped, accounting_.tracker, accounting_.accountants,
-                        record.after.allocated_bytes, clock_.now_us(), own_reason);
+    survivor_tables_.take_if_due(stopped, accounting_.tracker, accounting_.accountants,
+                                 record.after.allocated_bytes, clock_.now_us(), own_reason);
   });
   record.freed_objects = before_.live_objects - record.after.live_objects;
   // Bytes added to a late-sized string during this pause count as allocated, and must not reduce

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "profiler/accounting/accounting.h"
-#include "profiler/accounting/census.h"
+#include "profiler/accounting/survivor_tables.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/health.h"
 #include "profiler/support/semaphore.h"
@@ -71,7 +71,7 @@ class PauseAccounting {
   Accounting& accounting_;
   Semaphore& writer_;
   uint64_t previous_heap_bytes_ = 0;
-  CensusTaker census_;
+  SurvivorTables survivor_tables_;
 
   // Of the collection in progress.
   std::optional<uint64_t> allocated_before_marking_;

@@ -23,6 +23,7 @@ constexpr const char* kReplacementSuffix = ".partial";
 // For choose_points(). With fewer points, `leaks` could not tell steady growth from steps.
 constexpr size_t kMinDensity = 32;
 constexpr size_t kMaxDensity = 256;
+constexpr size_t kMaxCensuses = 64;
 
 // However large max-size is, the history stays this short before packing, so that it is quick to
 // read. Thinning leaves half of it at most.
@@ -57,6 +58,7 @@ PackedLog::PackedLog(HeldFile file, uint64_t max_bytes)
       max_bytes_(max_bytes),
       file_(std::move(file)),
       density_(kMaxDensity),
+      censuses_(kMaxCensuses),
       max_appended_bytes_(kMaxHistoryBytes / 2) {
   if (max_bytes == 0) return;
   if (!file_.file().is_regular()) {
@@ -100,8 +102,9 @@ void PackedLog::thin(Header header) {
           deliver_packed_records(written.view(), sink);
           deliver_records(held_.view(), sink);
         },
-        density_);
+        density_, censuses_);
   }();
+  const auto fits = [&] { return kHeaderBytes + packed_.size() <= max_file_bytes() / 10 * 9; };
   while (true) {
     packer_ = std::make_unique<RecordPacker>();
     packed_.clear();
@@ -112,18 +115,29 @@ void PackedLog::thin(Header header) {
         std::max(share_of(packed_.size() - names_bytes,
                           std::max<uint64_t>(excess(max_file_bytes(), names_bytes) / 2, 1)),
                  share_of(thinned.history.size(), kMaxHistoryBytes / 2));
-    if (fullness < 0.4) density_ = std::min(2 * density_, kMaxDensity);
-    if (fullness <= 1 || density_ == kMinDensity) break;
-    density_ /= 2;
+    if (fullness < 0.4) {
+      density_ = std::min(2 * density_, kMaxDensity);
+      censuses_ = std::min(2 * censuses_ + 1, kMaxCensuses);
+    }
+    if (fullness <= 1) break;
+    // The latest census goes only if the log could not hold it at all.
+    const size_t min_censuses = density_ > kMinDensity || fits() ? 1 : 0;
+    if (thinned.censuses > min_censuses &&
+        (density_ == kMinDensity || thinned.census_bytes > thinned.history.size() / 3 * 2)) {
+      censuses_ = thinned.censuses * 2 / 3;
+    } else if (density_ > kMinDensity) {
+      density_ /= 2;
+    } else {
+      break;
+    }
     thinned = thin_log(
         [&](RecordSink& sink) {
           deliver_records(thinned.definitions.view(), sink);
           deliver_records(thinned.history.view(), sink);
         },
-        density_);
+        density_, censuses_);
   }
-  const uint64_t size = kHeaderBytes + packed_.size();
-  if (size > max_file_bytes() / 10 * 9) throw too_small(max_bytes_, size);
+  if (!fits()) throw too_small(max_bytes_, kHeaderBytes + packed_.size());
   replace_file(packed_.view(), header);
   appended_bytes_ = 0;
   // The cost of thinning follows what stays, so it is spread over at least as much that is new.

@@ -41,6 +41,7 @@ class PackedLog final : public LogDestination {
   std::optional<SpareDescriptor> spare_;
   ByteBuffer held_;  // records that the file has no room for
   size_t density_;
+  size_t censuses_;              // the most that thinning keeps
   uint64_t appended_bytes_ = 0;  // since the last thinning, before packing
   uint64_t max_appended_bytes_;
   uint64_t next_thinning_ns_ = 0;

@@ -5,20 +5,10 @@
 #include <vector>
 
 #include "libheapbuddy/format/age_bands.h"
+#include "libheapbuddy/format/census_records.h"
 #include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
-
-struct Amount {
-  uint64_t objects = 0;
-  uint64_t bytes = 0;
-
-  Amount& operator+=(const Amount& other) {
-    objects += other.objects;
-    bytes += other.bytes;
-    return *this;
-  }
-};
 
 // Surviving objects by their age band.
 struct Births {
@@ -37,7 +27,7 @@ struct Births {
 };
 
 // When the survivors of one major collection were born.
-struct Census {
+struct SurvivorTable {
   uint64_t gc = 0;
   std::vector<Survivors> entries;
 };

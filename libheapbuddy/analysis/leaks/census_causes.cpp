@@ -45,7 +45,7 @@ std::vector<SiteGroup> pools_of(const Symbols& symbols, const std::vector<SiteGr
 
 class CensusJudge {
  public:
-  CensusJudge(const Profile& profile, const Census& census, const Charging& charging)
+  CensusJudge(const Profile& profile, const SurvivorTable& census, const Charging& charging)
       : profile_(profile),
         census_(census),
         charging_(charging),
@@ -203,7 +203,7 @@ class CensusJudge {
   }
 
   const Profile& profile_;
-  const Census& census_;
+  const SurvivorTable& census_;
   const Charging& charging_;
   const SiteGrouper grouper_;
   // Parallel lists: the groups, then the pools.
@@ -215,7 +215,7 @@ class CensusJudge {
 
 }  // namespace
 
-std::vector<Cause> find_census_causes(const Profile& profile, const Census& census,
+std::vector<Cause> find_census_causes(const Profile& profile, const SurvivorTable& census,
                                       const Charging& charging,
                                       const std::function<bool(ContextId)>& is_wanted) {
   return CensusJudge(profile, census, charging).find(is_wanted);

@@ -19,7 +19,7 @@ uint64_t part_of(uint64_t total, double share) {
   return share >= 1 ? total : static_cast<uint64_t>(static_cast<double>(total) * share);
 }
 
-void add_gain(Census& census, ContextId context, Amount gain, double from, double to) {
+void add_gain(SurvivorTable& census, ContextId context, Amount gain, double from, double to) {
   Amount placed;
   for (uint8_t band = 0; band < kAgeBands && placed.bytes < gain.bytes; ++band) {
     const double end = kAgeBandEdges[band + 1];
@@ -36,7 +36,7 @@ void add_gain(Census& census, ContextId context, Amount gain, double from, doubl
 
 }  // namespace
 
-Census census_from_levels(const LiveHistory& history, size_t count) {
+SurvivorTable census_from_levels(const LiveHistory& history, size_t count) {
   const std::span checkpoints = std::span(history.checkpoints()).first(count);
   std::vector<Amount> levels;
   for (const auto& checkpoint : checkpoints) {
@@ -47,7 +47,7 @@ Census census_from_levels(const LiveHistory& history, size_t count) {
   }
   // Going back in time, `floors` has the lowest level of each context from there on.
   std::vector<Amount> floors = levels;
-  Census census{checkpoints.back().gc, {}};
+  SurvivorTable census{checkpoints.back().gc, {}};
   const auto share_at = [&](size_t index) {
     return share_of(checkpoints[index].allocated_bytes, checkpoints.back().allocated_bytes);
   };

@@ -10,7 +10,7 @@ namespace heapbuddy {
 
 // Takes what each context gained between the first `count` checkpoints, and never gave back, as
 // born there.
-Census census_from_levels(const LiveHistory& history, size_t count);
+SurvivorTable census_from_levels(const LiveHistory& history, size_t count);
 
 // Spreads the objects of each birth epoch evenly over that epoch. False if an epoch is too large a
 // part of the run for that to tell anything.

@@ -69,7 +69,7 @@ class Diagnoser {
         is_explained_(profile.symbols.context_count()) {}
 
   Diagnosis run() {
-    const std::vector<const Census*> censuses = list_censuses();
+    const std::vector<const SurvivorTable*> censuses = list_censuses();
     std::optional<DumpCauses> dumped = examine_dump(options_.dump, true);
     if (censuses.empty() || (dumped && !is_stale(*result_.gc, censuses.front()->gc))) {
       if (dumped) accept(std::move(dumped->structures), true);
@@ -102,8 +102,8 @@ class Diagnoser {
   }
 
   // The latest first. An older log has none, but enough majors give the same.
-  std::vector<const Census*> list_censuses() {
-    if (std::vector<const Census*> censuses = history_.censuses(); !censuses.empty()) {
+  std::vector<const SurvivorTable*> list_censuses() {
+    if (std::vector<const SurvivorTable*> censuses = history_.censuses(); !censuses.empty()) {
       return censuses;
     }
     const size_t count = comparable_checkpoints(profile_, history_).size();
@@ -114,7 +114,7 @@ class Diagnoser {
     return {&derived_.front(), &derived_.back()};
   }
 
-  std::vector<Cause> examine(const Census& census,
+  std::vector<Cause> examine(const SurvivorTable& census,
                              const std::function<bool(ContextId)>& is_wanted) const {
     return find_census_causes(profile_, census, options_.charging, [&](ContextId context) {
       return !is_explained_[context] && is_wanted(context);
@@ -246,7 +246,7 @@ class Diagnoser {
 
   // What is live at the end. Mono's shutdown frees what the threads held, so a census at exit
   // counts instead.
-  void note_final_bytes(const std::vector<const Census*>& censuses) {
+  void note_final_bytes(const std::vector<const SurvivorTable*>& censuses) {
     final_bytes_.resize(profile_.symbols.context_count());
     if (!censuses.empty() && is_after_main(collection(censuses.front()->gc))) {
       for (const Survivors& entry : censuses.front()->entries) {
@@ -273,7 +273,7 @@ class Diagnoser {
 
   // A program that cleans up before it exits, or whose Main has returned, has lost its leak by the
   // last collection.
-  void examine_before_clean_up(const std::vector<const Census*>& censuses) {
+  void examine_before_clean_up(const std::vector<const SurvivorTable*>& censuses) {
     const auto accept_freed = [&](std::vector<Cause> found) {
       std::erase_if(found, [&](const Cause& cause) {
         return cause.finding.trend != Trend::kGrowing || !cause.finding.is_freed_at_end ||
@@ -302,7 +302,7 @@ class Diagnoser {
   const Profile& profile_;
   const LiveHistory& history_;
   const DiagnosisOptions& options_;
-  std::deque<Census> derived_;
+  std::deque<SurvivorTable> derived_;
   std::vector<bool> is_explained_;     // by context
   std::vector<uint64_t> final_bytes_;  // the same
   Diagnosis result_;

@@ -106,20 +106,20 @@ void LiveHistory::on_survivors(const Profile& /*profile*/, const Survivors& surv
   survivors_.push_back(survivors);
 }
 
-// A Profile keeps the collections of these three: needed_censuses().
+// A Profile keeps the collections of these three: needed_survivor_tables().
 void LiveHistory::keep_census(const Profile& profile, uint64_t gc) {
-  const auto live_bytes = [&](const Census& census) {
+  const auto live_bytes = [&](const SurvivorTable& census) {
     return profile.find_collection(census.gc)->after.live_bytes;
   };
   if (previous_census_ &&
       (!largest_census_ || live_bytes(*previous_census_) >= live_bytes(*largest_census_))) {
     largest_census_ = std::move(previous_census_);
   }
-  previous_census_ = std::exchange(last_census_, Census{gc, std::exchange(survivors_, {})});
+  previous_census_ = std::exchange(last_census_, SurvivorTable{gc, std::exchange(survivors_, {})});
 }
 
-std::vector<const Census*> LiveHistory::censuses() const {
-  std::vector<const Census*> kept;
+std::vector<const SurvivorTable*> LiveHistory::censuses() const {
+  std::vector<const SurvivorTable*> kept;
   for (const auto* census : {&last_census_, &previous_census_, &largest_census_}) {
     if (*census) kept.push_back(&**census);
   }

@@ -46,14 +46,14 @@ class LiveHistory : public ProfileObserver {
 
   const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
   // The latest first: the last two censuses, and before them the one with the most live bytes.
-  std::vector<const Census*> censuses() const;
+  std::vector<const SurvivorTable*> censuses() const;
 
  private:
   void drop_a_checkpoint();
   void keep_census(const Profile& profile, uint64_t gc);
 
   std::vector<Survivors> survivors_;  // of the next collection
-  std::optional<Census> last_census_, previous_census_, largest_census_;
+  std::optional<SurvivorTable> last_census_, previous_census_, largest_census_;
   std::vector<Checkpoint> checkpoints_;
   std::vector<Live> latest_;  // by context, at the last checkpoint
   std::vector<bool> has_changed_;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "libheapbuddy/census/census.h"
+
 namespace heapbuddy {
 namespace {
 
@@ -14,6 +16,8 @@ struct FieldCollector {
   void operator()(const char* name, const T& value) {
     if constexpr (std::is_enum_v<T>) {
       fields.push_back({name, static_cast<uint64_t>(value)});
+    } else if constexpr (std::is_same_v<T, std::string_view>) {
+      fields.push_back({name, std::string(value)});
     } else {
       fields.push_back({name, value});
     }
@@ -59,6 +63,14 @@ class Lister final : public RecordSink {
   void on_progress(const Progress& progress) override { list("progress", progress); }
   void on_object_event(const ObjectEvent& event) override { list("object", event); }
   void on_dump(const Dump& dump) override { list("dump", dump); }
+  void on_census(const CensusHead& head, Bytes body) override {
+    const Census census{PackedCensus(body)};
+    list("census", head);
+    for (size_t id = 0; id < census.types.size(); ++id) list("census_type", census.types[id], id);
+    for (size_t id = 0; id < census.nodes.size(); ++id) list("census_path", census.nodes[id], id);
+    for (const CensusOrigin& origin : census.origins) list("census_origin", origin);
+    for (const CensusLink& link : census.links) list("census_link", link);
+  }
   void on_notice(const Notice& notice) override { list("notice", notice); }
   void on_unload(const Unload& unload) override { list("unload", unload); }
   void on_missing_lines(const MissingLines& missing) override { list("missing_lines", missing); }

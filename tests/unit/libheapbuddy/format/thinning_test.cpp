@@ -67,8 +67,8 @@ void save_packed(const std::string& path, const std::string& records) {
 }
 
 std::string thinned(const std::string& records, size_t density) {
-  const ThinnedLog log =
-      thin_log([&](RecordSink& sink) { deliver_records(bytes_of(records), sink); }, density);
+  const ThinnedLog log = thin_log(
+      [&](RecordSink& sink) { deliver_records(bytes_of(records), sink); }, density, density / 4);
   return std::string(text_of(log.definitions.view())).append(text_of(log.history.view()));
 }
 

@@ -5,9 +5,9 @@
 namespace heapbuddy {
 
 // Logs when the survivors of a major collection were born, by context. That takes a pass over all
-// objects, so only some majors get a census: ever fewer, down to one in ten minutes.
+// objects, so only some majors get a table: ever fewer, down to one in ten minutes.
 // Safe in a pause.
-class CensusTaker {
+class SurvivorTables {
  public:
   // `reason` is the collection's, if the module knows it.
   void take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,

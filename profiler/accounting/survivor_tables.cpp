@@ -1,4 +1,4 @@
-#include "profiler/accounting/census.h"
+#include "profiler/accounting/survivor_tables.h"
 
 #include <algorithm>
 #include <string_view>
@@ -6,13 +6,13 @@
 namespace heapbuddy {
 namespace {
 
-// A leak that starts in the third week must not wait days for a census that shows it.
+// A leak that starts in the third week must not wait days for a table that shows it.
 constexpr uint64_t kMaxGapUs = 600'000'000;
 
 // The tracker's objects are nearly in order of birth, so each context has one entry open at a time.
 // Nothing is written if memory runs out.
-[[gnu::flatten]] void write_census(const WorldStopped& stopped, const ObjectTracker& tracker,
-                                   AccountantTable& accountants, uint64_t allocated_bytes) {
+[[gnu::flatten]] void write_table(const WorldStopped& stopped, const ObjectTracker& tracker,
+                                  AccountantTable& accountants, uint64_t allocated_bytes) {
   MappedVector<Survivors> open;
   EntryBatch<Survivors> entries;
   tracker.for_each_survivor(stopped, allocated_bytes,
@@ -35,9 +35,9 @@ constexpr uint64_t kMaxGapUs = 600'000'000;
 
 }  // namespace
 
-void CensusTaker::take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,
-                              AccountantTable& accountants, uint64_t allocated_bytes,
-                              uint64_t time_us, const char* reason) {
+void SurvivorTables::take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,
+                                 AccountantTable& accountants, uint64_t allocated_bytes,
+                                 uint64_t time_us, const char* reason) {
   const std::string_view why = reason != nullptr ? reason : "";
   const bool is_last = why == kExitDumpReason || why == kShutdownReason;
   if (has_ended_ ||
@@ -47,7 +47,7 @@ void CensusTaker::take_if_due(const WorldStopped& stopped, const ObjectTracker& 
   has_ended_ = is_last;
   due_bytes_ = allocated_bytes + allocated_bytes / 4;
   due_time_us_ = time_us + std::min(time_us / 4, kMaxGapUs);
-  write_census(stopped, tracker, accountants, allocated_bytes);
+  write_table(stopped, tracker, accountants, allocated_bytes);
 }
 
 }  // namespace heapbuddy
