@@ -15,6 +15,9 @@ constexpr size_t kCleanExitOffset = 27;
 constexpr size_t kChecksumOffset = 28;
 constexpr size_t kTotalsOffset = 32;
 
+// In place of the clean-exit flag.
+constexpr uint8_t kStoppedMark = 2;
+
 constexpr std::array kTotals = {
     &Header::gcs,
     &Header::types,
@@ -78,6 +81,15 @@ std::optional<Header> decode_header(const HeaderBytes& bytes) {
     header.*kTotals[i] = load_little_endian<uint64_t>(&bytes[kTotalsOffset + i * sizeof(uint64_t)]);
   }
   return header;
+}
+
+void mark_as_stopped(HeaderBytes& bytes) {
+  bytes[kCleanExitOffset] = kStoppedMark;
+  store_little_endian(&bytes[kChecksumOffset], header_checksum(bytes));
+}
+
+bool is_marked_as_stopped(const HeaderBytes& bytes) {
+  return bytes[kCleanExitOffset] == kStoppedMark && decode_header(bytes);
 }
 
 uint32_t checksum(Bytes bytes, uint32_t before) {

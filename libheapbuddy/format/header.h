@@ -60,6 +60,11 @@ HeaderBytes encode_header(const Header& header);
 // Nothing if the checksum is wrong.
 std::optional<Header> decode_header(const HeaderBytes& bytes);
 
+// Marks the header of a log whose recording has stopped, and which has no room for the End record
+// that would say so.
+void mark_as_stopped(HeaderBytes& bytes);
+bool is_marked_as_stopped(const HeaderBytes& bytes);
+
 // `before` is the checksum of the bytes that precede these.
 uint32_t checksum(Bytes bytes, uint32_t before = 0);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include <fmt/format.h>
 #include "libheapbuddy/format/encoding.h"
@@ -16,7 +17,7 @@
 namespace heapbuddy {
 namespace {
 
-Header read_header(Input& input) {
+HeaderBytes read_header(Input& input) {
   // A read can overlap the writer's refresh of the header and see parts of two.
   constexpr int kAttempts = 20;
   for (int attempt = 1;; ++attempt) {
@@ -26,9 +27,9 @@ Header read_header(Input& input) {
     }
     HeaderBytes bytes;
     std::copy(start.begin(), start.end(), bytes.begin());
-    if (const std::optional<Header> header = decode_header(bytes)) {
+    if (decode_header(bytes)) {
       input.skip(kHeaderBytes);
-      return *header;
+      return bytes;
     }
     if (attempt == kAttempts || (attempt > 1 && !input.has_writer())) {
       throw Error(input.path() + ": corrupt header: its checksum is wrong");
@@ -40,8 +41,9 @@ Header read_header(Input& input) {
 
 class TaggedLogReader final : public FileReader {
  public:
-  explicit TaggedLogReader(Input input) : FileReader(std::move(input)) {
-    header_ = read_header(input_);
+  explicit TaggedLogReader(Input input)
+      : FileReader(std::move(input)), first_header_(read_header(input_)) {
+    header_ = decode_header(first_header_).value_or(Header{});
     format_.version = header_.version;
     format_.description = fmt::format("version {} log", header_.version);
   }
@@ -51,7 +53,7 @@ class TaggedLogReader final : public FileReader {
     try {
       if (!unpacker_.has_next()) {
         const Bytes record = next_record();
-        if (record.empty()) return false;
+        if (record.empty()) return deliver_marked_end(sink);
         record_bytes_ = record.size() + kRecordChecksumBytes;
         const Bytes body = record.subspan(kRecordPrefixBytes);
         if (static_cast<Tag>(record[0]) == Tag::kPacked && header_.version == kPackedVersion) {
@@ -79,6 +81,18 @@ class TaggedLogReader final : public FileReader {
   }
 
  private:
+  // The header may have been marked since it was read. A compressed file's cannot have been.
+  bool deliver_marked_end(RecordSink& sink) {
+    HeaderBytes current{};
+    const bool is_marked =
+        is_marked_as_stopped(first_header_) ||
+        (pread(input_.file().descriptor(), current.data(), current.size(), 0) > 0 &&
+         is_marked_as_stopped(current));
+    if (!is_marked || std::exchange(has_delivered_mark_, true)) return false;
+    sink.on_end({decode_header(current).value_or(header_).time_us, Ending::kStopped});
+    return true;
+  }
+
   // The next record without its checksum; empty at the end of the file or at a torn tail.
   Bytes next_record() {
     const Bytes prefix = input_.peek(kRecordPrefixBytes);
@@ -110,6 +124,8 @@ class TaggedLogReader final : public FileReader {
     return {};
   }
 
+  const HeaderBytes first_header_;
+  bool has_delivered_mark_ = false;
   RecordUnpacker unpacker_;
   size_t record_bytes_ = 0;
 };

@@ -55,6 +55,7 @@ Error too_small(uint64_t max_bytes, uint64_t needed_bytes) {
 
 PackedLog::PackedLog(HeldFile file, uint64_t max_bytes)
     : path_(file.path()),
+      absolute_path_(absolute_path(path_)),
       max_bytes_(max_bytes),
       file_(std::move(file)),
       density_(kMaxDensity),

@@ -19,7 +19,9 @@ class PackedLog final : public LogDestination {
   PackedLog(HeldFile file, uint64_t max_bytes);
 
   void write(Bytes records, Header header) override;
-  void write_after_failure(Bytes last_records) override { file_.write_after_failure(last_records); }
+  void write_after_failure(Bytes last_records) override {
+    file_.write_after_failure(last_records, absolute_path_);
+  }
   void close() override;
   const std::string& path() const override { return path_; }
 
@@ -32,6 +34,7 @@ class PackedLog final : public LogDestination {
   std::string real_path() const;
 
   const std::string path_;
+  const std::string absolute_path_;
   const uint64_t max_bytes_;
   TaggedLog file_;
   std::unique_ptr<RecordPacker> packer_ = std::make_unique<RecordPacker>();

@@ -29,14 +29,24 @@ void TaggedLog::write(Bytes records, Header header) {
   written_ = header;
 }
 
-void TaggedLog::write_after_failure(Bytes last_records) {
-  if (!file_.is_regular() || file_.fault() != nullptr) return;
+void TaggedLog::write_after_failure(Bytes last_records, const std::string& absolute_path) {
+  if (file_.is_regular()) file_.recover(absolute_path);
+  if (file_.fault() != nullptr) return;
+  if (!file_.is_regular()) {
+    write_all(file_.descriptor(), last_records);
+    return;
+  }
   // A truncated log has lost its definitions and cannot be read. It is replaced by a short log
   // that names the cause.
   const bool is_truncated = size_of(file_) < size_ || !has_start();
   if (ftruncate(file_.descriptor(), static_cast<off_t>(is_truncated ? 0 : size_)) != 0) return;
   if (is_truncated) write_all(file_.descriptor(), start_.view(), 0);
-  write_all(file_.descriptor(), last_records, is_truncated ? start_.size() : size_);
+  const uint64_t end = is_truncated ? start_.size() : size_;
+  if (write_all(file_.descriptor(), last_records, end) == 0 || is_truncated) return;
+  // Without an end the program would read as killed. The header needs no more room.
+  HeaderBytes header = encode_header(written_);
+  mark_as_stopped(header);
+  write_all(file_.descriptor(), header, 0);
 }
 
 ByteBuffer TaggedLog::read_records() const {

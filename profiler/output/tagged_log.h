@@ -16,7 +16,7 @@ class TaggedLog {
 
   // These do what LogDestination's functions of the same names promise.
   void write(Bytes records, Header header);
-  void write_after_failure(Bytes last_records);
+  void write_after_failure(Bytes last_records, const std::string& absolute_path);
   void close() { file_.close(); }
   const std::string& path() const { return file_.path(); }
 

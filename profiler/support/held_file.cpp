@@ -35,6 +35,16 @@ bool HeldFile::is_still_ours() const {
   return fstat(descriptor(), &status) == 0 && status.st_dev == device_ && status.st_ino == inode_;
 }
 
+void HeldFile::recover(const std::string& path) {
+  if (is_still_ours()) return;
+  HeldFile again(away_from_standard_streams(
+                     File(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY))),
+                 path_);
+  if (again.device_ != device_ || again.inode_ != inode_) return;
+  file_.abandon();
+  file_ = std::move(again.file_);
+}
+
 const char* HeldFile::fault() const {
   if (!is_still_ours()) return "the program closed its descriptor";
   struct stat status {};

@@ -25,6 +25,10 @@ class HeldFile {
   // Reads as pread() does, from the path if the program has closed the descriptor. Safe in a pause.
   ssize_t read_at(uint64_t offset, std::span<char> buffer) const;
 
+  // If the program has closed the descriptor, opens the same file for writing, should `path` still
+  // lead to it.
+  void recover(const std::string& path);
+
   // Null, or why writing would be useless or harmful.
   const char* fault() const;
 

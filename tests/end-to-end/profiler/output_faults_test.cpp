@@ -72,6 +72,7 @@ TEST(Output, AProgramThatClosesTheLogsDescriptorKeepsItsOwnFilesIntact) {
                               module_environment());
   expect_one_warning_and_no_harm(outcome, "the program closed its descriptor");
   EXPECT_EQ(outcome.out, "11111111");
+  EXPECT_EQ(json_report({"summary", "out.log"})["state"].text(), "recording stopped");
 }
 
 // Nobody reads the pipe until the program has done all its work, which makes 20 MB of records.
