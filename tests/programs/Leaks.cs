@@ -1,6 +1,7 @@
 // Leaks of known size, one for each way of being found. The first argument names the scenario.
 using System;
 using System.Collections.Generic;
+using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -55,6 +56,10 @@ static class Leaks {
             Keep(1000);
             Work(_ => { });
             break;
+        case "healthy-waits":
+            Work(_ => { });
+            Pause("idle");
+            break;
         case "two-holders":
             Work(_ => { for (int i = 0; i < 30; i++) (i < 20 ? left : right).Add(Issue()); });
             break;
@@ -85,6 +90,25 @@ static class Leaks {
             Work(round => { if (round % 20 == 0) GC.Collect(); }, 400);
             Work(_ => { Keep(1000); GC.Collect(); }, 8);
             Pause("full");
+            break;
+        case "after-the-last-major":
+            for (int i = 0; i < 20000; i++) right.Add(new Ticket());
+            Work(round => { if (round % 50 == 49) GC.Collect(); }, 300);
+            Work(_ => { Keep(300); GC.Collect(0); }, 20);
+            Pause("full");
+            break;
+        case "fills-a-block":
+        case "filled-a-block":
+            IntPtr block = Marshal.AllocHGlobal(64 << 20);
+            Work(round => {
+                int filled = arguments[0] == "fills-a-block" ? round : 200;
+                for (int page = 0; page < filled * 20; page++) Marshal.WriteByte(block, page * 4096, 1);
+            }, 200);
+            break;
+        case "fills-an-array":
+            var array = new byte[64 << 20];
+            kept.Add(array);
+            Work(round => { for (int page = 0; page < round * 20; page++) array[page * 4096] = 1; }, 200);
             break;
         case "joins-late":
         case "passes-through":

@@ -17,6 +17,7 @@ enum class LeakVerdict { kLeak, kNone, kUnknown };
 enum class Obstacle {
   kNone,
   kMissedCollections,
+  kEndsEarly,  // the program went on after the end of the log
   kOutsideHeap,  // the process grew, and the managed heap did not
   kGrowingPart,
   kResourceGaps,

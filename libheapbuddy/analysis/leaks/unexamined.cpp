@@ -12,6 +12,8 @@ namespace heapbuddy {
 namespace {
 
 constexpr uint64_t kMinBytes = 64 << 10;
+// The floor is higher once a major has examined most of the run, as some garbage follows any major.
+constexpr uint64_t kMinLateBytes = 1 << 20;
 constexpr uint64_t kMinStorageBytes = 1024;
 constexpr size_t kMaxGroups = 200;
 // SGen frees an object of this size only in a major, however soon it dies.
@@ -85,7 +87,10 @@ double late_share(const ContextSeries& series, size_t set, double start) {
 std::vector<Cause> find_unexamined(const Profile& profile, const Charging& charging) {
   const Window window = window_of(profile);
   const uint64_t examined_bytes = window.major != nullptr ? window.major->after.allocated_bytes : 0;
-  if (window.minor == nullptr || share_of(examined_bytes, profile.usage.allocated_bytes) > 0.6) {
+  const bool is_late = share_of(examined_bytes, profile.usage.allocated_bytes) > 0.6;
+  if (window.minor == nullptr) return {};
+  if (is_late && (window.ends_in_major || window.minor->after.live_bytes <
+                                              window.major->after.live_bytes + kMinLateBytes)) {
     return {};
   }
   const SiteGrouper grouper(profile.symbols, charging);
@@ -119,7 +124,7 @@ std::vector<Cause> find_unexamined(const Profile& profile, const Charging& charg
                     is_storage(profile.symbols, group.sites.front().context);
     }
     Cause cause = grouper.describe(members);
-    if (!is_telling || cause.live_bytes < kMinBytes) continue;
+    if (!is_telling || cause.live_bytes < (is_late ? kMinLateBytes : kMinBytes)) continue;
     cause.finding.trend = Finding::Trend::kUnclear;
     cause.finding.is_freed_at_end = window.ends_in_major;
     cause.finding.start_time_us =

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "libheapbuddy/analysis/leaks/context_series.h"
+#include "libheapbuddy/analysis/leaks/growing_part.h"
 #include "libheapbuddy/base/quantities.h"
 
 namespace heapbuddy {
@@ -67,27 +68,14 @@ bool is_first_collected_at_exit(const Profile& profile) {
          profile.collections.front().freed_bytes >= kMinBytes;
 }
 
-// The parts of RSS that no cause accounts for must not have gone on growing through the second half
-// of the run.
-std::optional<MemoryPart> find_growing_part(const Profile& profile) {
-  constexpr uint64_t kMinBytes = 16 << 20;
-  if (profile.resources.samples.empty()) return std::nullopt;
-  std::vector<MemoryParts> moments = memory_over_time(profile);
-  for (MemoryParts& moment : moments) {
-    moment.parts.push_back({"unexplained memory", moment.unexplained_bytes});
-  }
-  const uint64_t end_us = profile.resources.exit_us.value_or(profile.time_us);
-  const auto next = std::ranges::upper_bound(moments, end_us / 2, {}, &MemoryParts::time_us);
-  const MemoryParts& halfway = next == moments.begin() ? *next : *(next - 1);
-  for (const char* name : {"unexplained memory", kFilesPart, kStacksPart, kRuntimePart}) {
-    const uint64_t now = moments.back().bytes_of(name);
-    const uint64_t growth = excess(now, halfway.bytes_of(name));
-    if (growth >= kMinBytes && growth * 4 >= now) return MemoryPart{name, growth};
-  }
-  return std::nullopt;
+// A moment that the user chose is the end of what was asked about.
+bool ends_before_its_run(const Profile& profile) {
+  return (profile.state == LogState::kAbandoned || profile.state == LogState::kCutShort) &&
+         !profile.stopped_at && !profile.stopped_after;
 }
 
 Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
+  if (ends_before_its_run(profile)) return Obstacle::kEndsEarly;
   if (diagnosis.outside_heap) return Obstacle::kOutsideHeap;
   if (diagnosis.growing_part) return Obstacle::kGrowingPart;
   if (profile.resources.has_gaps) return Obstacle::kResourceGaps;
@@ -158,6 +146,12 @@ void give_verdict(const Profile& profile, Diagnosis& diagnosis) {
     diagnosis.obstacle = Obstacle::kMissedCollections;
   } else if (diagnosis.causes.empty()) {
     diagnosis.obstacle = obstacle_of(profile, diagnosis);
+  }
+  if (diagnosis.obstacle == Obstacle::kGrowingPart) {
+    // A structure that is large enough may be the one that is being filled.
+    std::erase_if(diagnosis.not_leaks, [&](const Cause& cause) {
+      return cause.live_bytes >= diagnosis.growing_part->bytes;
+    });
   }
   diagnosis.verdict = !diagnosis.causes.empty()               ? LeakVerdict::kLeak
                       : diagnosis.obstacle == Obstacle::kNone ? LeakVerdict::kNone

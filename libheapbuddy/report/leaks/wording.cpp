@@ -98,6 +98,9 @@ std::string examined(const Profile& profile, const Diagnosis& diagnosis) {
 std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
   switch (diagnosis.obstacle) {
     case Obstacle::kMissedCollections: return "Collections went unrecorded.";
+    case Obstacle::kEndsEarly:
+      return fmt::format("The log ends at {}, before the run did, and says nothing of the rest.",
+                         format_us(static_cast<double>(profile.time_us)));
     case Obstacle::kOutsideHeap:
       return fmt::format(
           "The managed heap does not explain the growth: RSS rose by {}, and {} of that is outside "
@@ -106,7 +109,7 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
           format_bytes(diagnosis.outside_heap->outside_bytes));
     case Obstacle::kGrowingPart:
       return fmt::format(
-          "In the second half of the run RSS grew by {} in {}, which has no backtraces.",
+          "In the second half of the run RSS grew by {} in {}, and no site explains that.",
           format_bytes(diagnosis.growing_part->bytes), diagnosis.growing_part->name);
     case Obstacle::kResourceGaps: return "Some native memory went unrecorded.";
     case Obstacle::kNoMajor:
@@ -202,6 +205,7 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
   const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
   switch (diagnosis.obstacle) {
     case Obstacle::kMissedCollections:
+    case Obstacle::kEndsEarly:
     case Obstacle::kResourceGaps: return "Record again.";
     case Obstacle::kGrowingPart:
       return "'heap-buddy memory' shows the parts, and pmap the process's mappings.";

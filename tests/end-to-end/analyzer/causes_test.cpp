@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <string>
@@ -37,6 +38,10 @@ TEST(Causes, AHealthyProgramIsToldSo) {
   EXPECT_EQ(answer["bounded"].list().at(0)["held_by"].text(), "Leaks.left[*]");
   EXPECT_TRUE(text_report({"leaks", "out.log"}).starts_with("No leak."));
   EXPECT_EQ(check_status(), 0);
+
+  const std::string log = read_file("out.log");
+  write_file("out.log", log.substr(0, log.size() - 1));
+  EXPECT_EQ(check_status(), 2) << "a file that was cut short clears nothing";
 }
 
 TEST(Causes, OneSiteWithTwoHoldersIsTwoCauses) {
@@ -119,6 +124,45 @@ TEST(Causes, WithoutAMajorCollectionThereIsNoAllClear) {
   EXPECT_EQ(answer["verdict"].text(), "unknown");
   EXPECT_CONTAINS(answer["next_step"].text(), "heap-buddy snapshot out.log");
   EXPECT_EQ(check_status(), 2);
+}
+
+TEST(Causes, ALogThatEndsBeforeItsRunGivesNoAllClear) {
+  Child child(under_run({}, "healthy-waits"));
+  child.await_output("idle");
+  text_report({"snapshot", "out.log"});
+  ASSERT_TRUE(eventually([] { return check_status() == 0; }));
+  const std::string log = read_file("out.log");
+
+  // Not even the record that ends a log fits under this limit.
+  const rlimit no_room{log.size(), log.size()};
+  ASSERT_EQ(prlimit(child.pid(), RLIMIT_FSIZE, &no_room, nullptr), 0);
+  EXPECT_EQ(child.wait().status, 0);
+  EXPECT_EQ(json_report({"summary", "out.log"})["state"].text(), "recording stopped");
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "No verdict. The log ends at");
+  EXPECT_EQ(check_status(), 2);
+  EXPECT_CONTAINS(text_report({"export", "out.log", "--format", "prometheus"}),
+                  "verdict=\"unknown\"} 1");
+}
+
+TEST(Causes, WhatPilesUpAfterTheLastMajorGivesNoAllClear) {
+  Child child(under_run({"--auto-collect=off"}, "after-the-last-major"));
+  child.await_output("full");
+  ASSERT_TRUE(eventually([] { return allocated("Ticket") == 20'000 + 320 * 20 + 6000; }));
+  child.send_signal(SIGKILL);
+  child.wait();
+  const Value answer = json_report({"leaks", "out.log"});
+  EXPECT_EQ(answer["verdict"].text(), "unknown");
+  EXPECT_EQ(answer["unproven"].list().at(0)["own_frames"].list().at(0)["line"].count(),
+            line_of("Leaks", "line:issue"));
+}
+
+TEST(Causes, MemoryThatIsReservedOnceAndKeepsFillingGivesNoAllClear) {
+  EXPECT_CONTAINS(answer_for("fills-a-block")["evidence"].text(), "in native blocks: Marshal");
+  EXPECT_LACKS(text_report({"leaks", "out.log"}), "64.0 MB") << "the block is listed as no leak";
+  EXPECT_EQ(check_status(), 2);
+  EXPECT_CONTAINS(answer_for("fills-an-array")["evidence"].text(), "in the managed heap's pages");
+  EXPECT_EQ(check_status(), 2);
+  EXPECT_EQ(answer_for("filled-a-block")["verdict"].text(), "none");
 }
 
 TEST(Causes, WhatDiesSomeMajorsLateIsNoLeak) {
