@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "libheapbuddy/base/quantities.h"
+
 namespace heapbuddy {
 namespace {
 
@@ -53,7 +55,7 @@ std::string printable(std::string_view text) {
 }
 
 TextSearch::TextSearch(std::string_view wanted)
-    : wanted_(case_folded(wanted)),
+    : wanted_(case_folded(trimmed(wanted))),
       unanchored_(wanted_),
       is_at_start_(wanted_.starts_with('^')),
       is_at_end_(wanted_.ends_with('$')) {

@@ -16,9 +16,9 @@ bool is_control(uint32_t code_point);
 // Valid UTF-8 on one line, with control characters spelled out as \x1b or \u202e.
 std::string printable(std::string_view text);
 
-// A search for a piece of text that ignores case. An empty one is found everywhere. A leading ^
-// ties it to the start of a name, with or without its namespace or class, and a trailing $ to the
-// end.
+// A search for a piece of text that ignores case and the spaces around it. An empty one is found
+// everywhere. A leading ^ ties it to the start of a name, with or without its namespace or class,
+// and a trailing $ to the end.
 class TextSearch {
  public:
   explicit TextSearch(std::string_view wanted);

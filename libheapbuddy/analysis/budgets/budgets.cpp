@@ -149,7 +149,8 @@ class Checker {
       }
       return best != Membership::kInside;
     };
-    std::erase_if(diagnosis.causes, is_left_out);
+    const size_t other_causes = std::erase_if(diagnosis.causes, is_left_out);
+    if (!match_.empty()) diagnosis.match = {.text = match_, .other_causes = other_causes};
     std::erase_if(diagnosis.unproven, is_left_out);
     give_verdict(profile_, diagnosis);
     if (diagnosis.verdict == LeakVerdict::kLeak) {

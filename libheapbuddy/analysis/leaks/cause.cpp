@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -91,9 +92,11 @@ bool is_storage(const Symbols& symbols, ContextId context) {
 }
 
 bool is_named_in(const Cause& cause, const TextSearch& search) {
-  return search.is_in(cause.type) ||
-         std::ranges::any_of(cause.holders,
-                             [&](const std::string& text) { return search.is_in(text); });
+  const auto has_it = [&](const std::string& text) {
+    return search.is_in(text) || search.is_in(readable_type(text));
+  };
+  return has_it(cause.type) || search.is_in(brief_type(cause.type)) ||
+         std::ranges::any_of(cause.holders, has_it);
 }
 
 StackId stack_of(const Cause& cause, const Symbols& symbols) {

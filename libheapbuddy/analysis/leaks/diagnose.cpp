@@ -15,12 +15,12 @@
 #include "libheapbuddy/analysis/leaks/derived_births.h"
 #include "libheapbuddy/analysis/leaks/dump_causes.h"
 #include "libheapbuddy/analysis/leaks/fragmentation.h"
+#include "libheapbuddy/analysis/leaks/matching.h"
 #include "libheapbuddy/analysis/leaks/resource_causes.h"
 #include "libheapbuddy/analysis/leaks/suspects.h"
 #include "libheapbuddy/analysis/leaks/unexamined.h"
 #include "libheapbuddy/analysis/leaks/verdict.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/base/text.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/replay.h"
@@ -333,20 +333,6 @@ void add_resource_causes(const Profile& profile, const Charging& charging, Diagn
   }
 }
 
-void keep_matches(const Profile& profile, const std::string& match, std::vector<Cause>& causes) {
-  const TextSearch search(match);
-  const SiteMatcher matcher(profile.symbols, match);
-  std::erase_if(causes, [&](const Cause& cause) {
-    const auto matches = [&](const SiteAmount& site) {
-      const auto [type, stack] = profile.symbols.context(site.context);
-      return matcher.matches(type, stack);
-    };
-    return !is_named_in(cause, search) &&
-           !matcher.matches_stack(stack_of(cause, profile.symbols)) &&
-           std::ranges::none_of(cause.sites, matches);
-  });
-}
-
 }  // namespace
 
 Diagnosis diagnose(const Profile& profile, const LiveHistory& history,
@@ -360,9 +346,9 @@ Diagnosis diagnose(const Profile& profile, const LiveHistory& history,
   }
   set_working_set_aside(profile, diagnosis);
   add_resource_causes(profile, options.charging, diagnosis);
+  keep_matches(profile.symbols, options.match, diagnosis);
   for (std::vector<Cause>* causes :
        {&diagnosis.causes, &diagnosis.unproven, &diagnosis.not_leaks}) {
-    if (!options.match.empty()) keep_matches(profile, options.match, *causes);
     std::ranges::stable_sort(*causes, std::greater(), [](const Cause& cause) {
       return cause.growth_bytes + cause.later_growth_bytes;
     });

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "libheapbuddy/analysis/leaks/holder_growth.h"
+#include "libheapbuddy/analysis/leaks/matching.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/dump_files.h"
 
@@ -29,20 +30,21 @@ std::optional<ProcessGrowth> growth_outside_heap(const DumpEnd& first, const Dum
 void judge(std::vector<Cause> found, const std::string& match, DumpDiagnosis& result) {
   Diagnosis& diagnosis = result.diagnosis;
   std::ranges::stable_sort(found, std::greater(), &Cause::growth_bytes);
-  const TextSearch search(match);
   uint64_t explained_bytes = 0;
   for (Cause& cause : found) {
     const Trend trend = cause.finding.trend;
     explained_bytes += trend == Trend::kStopped ? cause.live_bytes : cause.growth_bytes;
-    if (!is_named_in(cause, search)) continue;
     (trend == Trend::kGrowing   ? diagnosis.causes
      : trend == Trend::kUnclear ? diagnosis.unproven
                                 : diagnosis.not_leaks)
         .push_back(std::move(cause));
   }
+  keep_matches(result.profile.symbols, match, diagnosis);
   diagnosis.outside_heap = growth_outside_heap(result.first, result.latest.end);
   if (!diagnosis.causes.empty()) {
     diagnosis.verdict = LeakVerdict::kLeak;
+  } else if (diagnosis.match && !diagnosis.match->is_found) {
+    diagnosis.obstacle = Obstacle::kNothingMatches;
   } else if (diagnosis.outside_heap) {
     diagnosis.obstacle = Obstacle::kOutsideHeap;
   } else if (!diagnosis.unproven.empty() || excess(result.latest.total_bytes, result.first_bytes) >=

@@ -18,6 +18,7 @@ enum class Obstacle {
   kNone,
   kMissedCollections,
   kEndsEarly,  // the program went on after the end of the log
+  kNothingMatches,
   kOutsideHeap,  // the process grew, and the managed heap did not
   kGrowingPart,
   kResourceGaps,
@@ -26,6 +27,13 @@ enum class Obstacle {
   kFreedUnexamined,  // what piled up was dead by the first major, at the exit
   kUnclear,          // something fits both a leak and a bounded structure
   kTooFewSamples,
+};
+
+// What --match made of a diagnosis.
+struct MatchOutcome {
+  std::string text;
+  bool is_found = true;     // in any name of the recording
+  size_t other_causes = 0;  // which it left out
 };
 
 // The answer of `leaks`.
@@ -41,6 +49,7 @@ struct Diagnosis {
   std::optional<ProcessGrowth>
       outside_heap;  // set if most of the process's growth is there, unrecorded
   std::optional<MemoryPart> growing_part;  // of RSS, where no cause can be named
+  std::optional<MatchOutcome> match;
   std::vector<std::string> notes;
 };
 

@@ -76,6 +76,7 @@ bool ends_before_its_run(const Profile& profile) {
 
 Obstacle obstacle_of(const Profile& profile, const Diagnosis& diagnosis) {
   if (ends_before_its_run(profile)) return Obstacle::kEndsEarly;
+  if (diagnosis.match && !diagnosis.match->is_found) return Obstacle::kNothingMatches;
   if (diagnosis.outside_heap) return Obstacle::kOutsideHeap;
   if (diagnosis.growing_part) return Obstacle::kGrowingPart;
   if (profile.resources.has_gaps) return Obstacle::kResourceGaps;
@@ -137,7 +138,9 @@ void give_verdict(const Profile& profile, Diagnosis& diagnosis) {
       growth && growth->is_mostly_outside() && profile.resources.samples.empty()) {
     diagnosis.outside_heap = growth;
   }
-  diagnosis.growing_part = find_growing_part(profile);
+  // A cause that --match left out may well be what grew.
+  const bool is_explained = diagnosis.match && diagnosis.match->other_causes != 0;
+  diagnosis.growing_part = is_explained ? std::nullopt : find_growing_part(profile);
   diagnosis.obstacle = Obstacle::kNone;
   if (profile.impossible_usage) {
     diagnosis.causes.clear();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "libheapbuddy/base/framework.h"
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
 #include "libheapbuddy/model/generated_names.h"
 
@@ -25,6 +26,29 @@ bool matches_pattern(const std::string& method, const std::string& pattern) {
   const std::string glob = valid_utf8(pattern);
   return g_pattern_match_simple(glob.c_str(), valid_utf8(method).c_str()) ||
          g_pattern_match_simple(glob.c_str(), valid_utf8(without_arguments(method)).c_str());
+}
+
+// In lower case, and with a slash before each part.
+std::string comparable_path(std::string_view path) {
+  std::string text = "/" + ascii_lower(trimmed(path));
+  std::ranges::replace(text, '\\', '/');
+  return text.starts_with("//") ? text.substr(1) : text;
+}
+
+// By frame. A part of a file's name is not enough, or a type's name would find all that its file
+// does.
+std::vector<bool> frames_at(const Symbols& symbols, const std::string& place) {
+  std::vector<bool> found(symbols.frame_count());
+  if (place.find('.') == std::string::npos) return found;
+  const std::string wanted = comparable_path(place);
+  for (FrameId id = 0; id < found.size(); ++id) {
+    const FrameDefinition& frame = symbols.frame(id);
+    if (frame.file == kNoFile) continue;
+    const std::string path = comparable_path(symbols.file_path(frame.file));
+    found[id] =
+        path.ends_with(wanted) || (path + ":" + std::to_string(frame.line)).ends_with(wanted);
+  }
+  return found;
 }
 
 template <class Predicate>
@@ -96,14 +120,19 @@ SiteMatcher::SiteMatcher(const Symbols& symbols, const std::string& text)
            search.is_in(declaring_method(method.name)) ||
            search.is_in(without_arguments(readable_method(method.name)));
   });
+  const std::vector<bool> frames = frames_at(symbols, text);
   for (StackId stack = kFirstStack; stack < stacks_.size(); ++stack) {
     const auto [caller, frame] = symbols.stack(stack);
-    const bool is_match = methods[symbols.frame(frame).method];
+    const bool is_match = methods[symbols.frame(frame).method] || frames[frame];
     stacks_[stack] = stacks_[caller] || is_match;
     sure_stacks_[stack] =
         sure_stacks_[caller] ||
         (is_match && !symbols.method_name_of(frame).starts_with(kPossibleCallPrefix));
   }
+}
+
+bool SiteMatcher::matches_any() const {
+  return std::ranges::count(types_, true) != 0 || std::ranges::count(stacks_, true) != 0;
 }
 
 std::vector<StackId> own_stacks(const Symbols& symbols, Charging charging) {

@@ -33,6 +33,7 @@ std::vector<Site> sites_of(const Profile& profile, const Charging& charging = {}
 
 // Finds --match text in a type's name or in a backtrace's method names, arguments excluded. A
 // lambda, an iterator or an async method also goes by the name of the method that declares it.
+// Text that is a source file's whole name, with or without folders and a line, finds its frames.
 class SiteMatcher {
  public:
   SiteMatcher(const Symbols& symbols, const std::string& text);
@@ -42,6 +43,7 @@ class SiteMatcher {
   // Not only as a possible call in a folded recursion.
   bool surely_matches_stack(StackId stack) const { return sure_stacks_[stack]; }
   bool matches(TypeId type, StackId stack) const { return types_[type] || stacks_[stack]; }
+  bool matches_any() const;  // type or stack
 
  private:
   std::vector<bool> types_;

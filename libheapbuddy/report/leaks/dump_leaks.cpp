@@ -8,6 +8,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 #include "libheapbuddy/report/leaks/causes.h"
+#include "libheapbuddy/report/leaks/wording.h"
 #include "libheapbuddy/report/selection.h"
 
 namespace heapbuddy {
@@ -37,6 +38,12 @@ VerdictText text_of(const DumpDiagnosis& result) {
             result.dump_count > 2 ? ""
                                   : "A cache that is still filling looks the same. To tell, take a "
                                     "third dump later, and name all three."};
+  }
+  if (diagnosis.obstacle == Obstacle::kNothingMatches ||
+      (diagnosis.verdict == LeakVerdict::kNone && diagnosis.match &&
+       diagnosis.match->other_causes != 0)) {
+    return {headline_of(result.profile, diagnosis), evidence_of(result.profile, diagnosis),
+            next_step_of(result.profile, diagnosis)};
   }
   if (diagnosis.verdict == LeakVerdict::kNone) {
     return {"No leak.", heap + " No holder kept growing in that time.",

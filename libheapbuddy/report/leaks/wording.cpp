@@ -101,6 +101,9 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kEndsEarly:
       return fmt::format("The log ends at {}, before the run did, and says nothing of the rest.",
                          format_us(static_cast<double>(profile.time_us)));
+    case Obstacle::kNothingMatches:
+      return fmt::format("No type, method, source file or growing holder matches '{}'.",
+                         diagnosis.match->text);
     case Obstacle::kOutsideHeap:
       return fmt::format(
           "The managed heap does not explain the growth: RSS rose by {}, and {} of that is outside "
@@ -163,7 +166,10 @@ std::string subject_of(const Cause& cause) {
 const char* name_of(Shape shape) { return kShapes.at(static_cast<size_t>(shape)).name; }
 
 std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
-  if (diagnosis.verdict == LeakVerdict::kNone) return "No leak.";
+  if (diagnosis.verdict == LeakVerdict::kNone) {
+    return diagnosis.match ? fmt::format("Nothing that matches '{}' leaks.", diagnosis.match->text)
+                           : "No leak.";
+  }
   if (diagnosis.verdict == LeakVerdict::kUnknown) return "No verdict.";
   uint64_t bytes = 0;
   for (const Cause& cause : diagnosis.causes) {
@@ -180,6 +186,10 @@ std::string headline_of(const Profile& profile, const Diagnosis& diagnosis) {
 
 std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
   if (diagnosis.verdict == LeakVerdict::kUnknown) return obstacle_text(profile, diagnosis);
+  if (diagnosis.causes.empty() && diagnosis.match && diagnosis.match->other_causes != 0) {
+    return fmt::format("The program does leak: --match leaves out {}.",
+                       count_of(diagnosis.match->other_causes, "cause"));
+  }
   if (!diagnosis.gc) return "What each collection left stayed level through the run.";
   if (diagnosis.verdict == LeakVerdict::kNone) {
     return "Nothing kept growing among " + examined(profile, diagnosis) + ".";
@@ -207,6 +217,7 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kMissedCollections:
     case Obstacle::kEndsEarly:
     case Obstacle::kResourceGaps: return "Record again.";
+    case Obstacle::kNothingMatches: return "Check the spelling, or leave out --match.";
     case Obstacle::kGrowingPart:
       return "'heap-buddy memory' shows the parts, and pmap the process's mappings.";
     case Obstacle::kOutsideHeap: return "Record again with 'heap-buddy run', or add native=on.";

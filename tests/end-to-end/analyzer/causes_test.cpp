@@ -165,6 +165,22 @@ TEST(Causes, MemoryThatIsReservedOnceAndKeepsFillingGivesNoAllClear) {
   EXPECT_EQ(answer_for("filled-a-block")["verdict"].text(), "none");
 }
 
+TEST(Causes, AMatchTakesTheNamesThatAreShownAndClearsOnlyWhatItFinds) {
+  answer_for("two-holders");
+  const auto answer = [](const std::string& text) {
+    return json_report({"leaks", "out.log", "--match", text});
+  };
+  const std::string place = "Leaks.cs:" + std::to_string(line_of("Leaks", "line:issue"));
+  for (const std::string& text : Words{"leaks.cs", " Ticket ", place}) {
+    EXPECT_EQ(answer(text)["cause_count"].count(), 2) << text;
+  }
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--no-leaks", "--match", place}).status, 1);
+  EXPECT_EQ(answer("Zzzz")["verdict"].text(), "unknown");
+  const Value other = answer("Queue<");
+  EXPECT_EQ(other["headline"].text(), "Nothing that matches 'Queue<' leaks.");
+  EXPECT_CONTAINS(other["evidence"].text(), "leaves out 2 causes");
+}
+
 TEST(Causes, WhatDiesSomeMajorsLateIsNoLeak) {
   EXPECT_EQ(json_report({"leaks", source_path("tests/data/late-deaths.log")})["verdict"].text(),
             "none");
