@@ -28,9 +28,10 @@ std::string describe(const CheckRow& result) {
   const bool has_failed = result.verdict == Verdict::kFailed;
   const bool is_exact = result.at_least.number() == result.at_most.number();
   return fmt::format("{}{} is {} the limit of {}{}",
-                     is_exact     ? ""
-                     : has_failed ? "at least "
-                                  : "at most ",
+                     is_exact                          ? ""
+                     : has_failed                      ? "at least "
+                     : result.is_passed_within_noise() ? "about "
+                                                       : "at most ",
                      actual, has_failed ? "over" : "within", limit,
                      result.remark.empty() ? "" : "; " + result.remark);
 }

@@ -254,8 +254,15 @@ class Checker {
   MatchedBytes matched_;
 };
 
+// Mono allocates a few kilobytes after its last collection, so no log gives its live bytes exactly.
+bool is_known_within_noise(const BudgetResult& unlimited) {
+  constexpr uint64_t kMaxNoiseBytes = 16 << 10;
+  return unlimited.verdict == Verdict::kPassed &&
+         unlimited.bounds->at_most - unlimited.bounds->at_least <= kMaxNoiseBytes;
+}
+
 // The baseline's figure has bounds too. A failure must hold against the highest, and a pass against
-// the lowest.
+// the lowest, unless only noise lies between the two.
 BudgetResult compare(const Checker& now, const Checker& earlier,
                      BudgetResult (Checker::*check)(uint64_t) const, const Budgets& budgets) {
   const BudgetResult base = (earlier.*check)(UINT64_MAX);
@@ -268,6 +275,10 @@ BudgetResult compare(const Checker& now, const Checker& earlier,
   if (base.verdict == Verdict::kUnknown) {
     result.verdict = Verdict::kUnknown;
     result.remark = "in the baseline, " + base.remark;
+  } else if (result.verdict != Verdict::kFailed && is_known_within_noise(base) &&
+             is_known_within_noise((now.*check)(UINT64_MAX))) {
+    result.verdict = Verdict::kPassed;
+    result.remark = "the baseline has " + format_bytes(base.bounds->at_most);
   } else if (result.verdict == Verdict::kPassed &&
              result.bounds->at_most > limit_from(base.bounds->at_least)) {
     result.verdict = Verdict::kUnknown;

@@ -29,6 +29,7 @@ struct Budgets {
 };
 
 // A check passes only if the log proves that the limit held, and fails only if it proves an excess.
+// Against a baseline, an excess that lies within the noise of the two logs passes too.
 enum class Verdict { kPassed, kUnknown, kFailed };
 
 enum class Budget {

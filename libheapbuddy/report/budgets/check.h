@@ -20,7 +20,12 @@ struct CheckRow {
   Table offenders;  // the worst few, for a failure
 
   // The bound that decided the verdict.
-  const Value& actual() const { return verdict == Verdict::kPassed ? at_most : at_least; }
+  const Value& actual() const {
+    return verdict == Verdict::kPassed && !is_passed_within_noise() ? at_most : at_least;
+  }
+  bool is_passed_within_noise() const {
+    return verdict == Verdict::kPassed && at_most.number() > limit.number();
+  }
 };
 
 // `match` is that of the Budgets. This may read the log again, and the row refers to `profile`.

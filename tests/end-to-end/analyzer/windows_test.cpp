@@ -93,6 +93,17 @@ TEST(Baseline, FailsABuildThatGotWorseAndNamesTheLine) {
   EXPECT_EQ(check({"--baseline", "old.log", "--max-increase", "10%"}), 2);
 }
 
+TEST(Baseline, TheNoiseOfAnExitStopsNoGate) {
+  record("out.log", {program("Marks"), "0"});
+  for (const char* increase : {"10%", "0%"}) {
+    const Value report =
+        json_report({"check", "out.log", "--baseline", "out.log", "--max-increase", increase});
+    const Value live = row_where(report, "check", "max-increase (live)");
+    EXPECT_LT(live["at_least"].count(), live["at_most"].count());
+    EXPECT_LE(live["actual"].count(), live["limit"].count());
+  }
+}
+
 TEST(Marks, GiveEachNUnitTestABudget) {
   ASSERT_EQ(run({"mcs", "-debug", "-t:library", "-pkg:nunit", "-out:Tests.dll",
                  source_path("examples/BudgetTests.cs")})
