@@ -1,7 +1,9 @@
 // Objects whose contents and waste are known, and a heap that spikes and recovers.
 using System;
+using System.Collections;
 using System.Collections.Generic;
 using System.IO;
+using System.Linq;
 using System.Text;
 using System.Threading;
 
@@ -23,6 +25,56 @@ class Order
     public Dictionary<string, int> Stock = new Dictionary<string, int> { { "a", 1 }, { "b", 2 } };
 }
 
+// Each collection in a state in which its items do not start at the first slot, or are not its own.
+class Shapes
+{
+    public ArrayList Synchronized = ArrayList.Synchronized(Letters());
+    public ArrayList Nested = ArrayList.ReadOnly(ArrayList.FixedSize(ArrayList.Synchronized(Letters())));
+    public ArrayList Adapter = ArrayList.Adapter(new List<string> { "a", "b", "c" });
+    public ArrayList OverArray = ArrayList.Adapter(new[] { 1, 2, 3 }).GetRange(1, 2);
+    public ArrayList Range = new ArrayList(Numerals(500)).GetRange(200, 100).GetRange(50, 2);
+    public MemoryStream Slice = new MemoryStream(new byte[] { 9, 9, 9, 9, 1, 2, 3, 9, 9, 9 }, 4, 3);
+    public MemoryStream Far = new MemoryStream(Counting(2 << 20), (2 << 20) - 256, 2);
+    public MemoryStream Exposed = new MemoryStream(Counting(5000), 0, 16, true, true);
+    public MemoryStream OverZeros = new MemoryStream(new byte[7000], 0, 16);
+    public MemoryStream Closed = new MemoryStream(3000);
+    public MemoryStream Forwarding = new ForwardingStream();
+    public Queue<string> Queue = new Queue<string>(Numerals(500));
+    public Stack<int> Stack = new Stack<int>(new[] { 1, 2, 3, 4 });
+    public HashSet<int> Set = new HashSet<int> { 1, -2, 3 };
+    public SortedList<int, string> Sorted = new SortedList<int, string> { { 2, "b" }, { 1, "a" } };
+    public StringBuilder Text = new StringBuilder("abcd", 4).Append("ef");
+    public NamedList Named = new NamedList();
+
+    public Shapes()
+    {
+        Exposed.Close();
+        Closed.WriteByte(1);
+        Closed.Close();
+        for (int i = 0; i < 300; i++) Queue.Enqueue(Queue.Dequeue());
+        Stack.Pop();
+        Set.Remove(1);
+    }
+
+    static ArrayList Letters() { return new ArrayList(3) { "a", "b", "c" }; }
+    static string[] Numerals(int count) { return Array.ConvertAll(Enumerable.Range(0, count).ToArray(), i => "n" + i); }
+
+    static byte[] Counting(int count)
+    {
+        var bytes = new byte[count];
+        for (int i = 0; i < count; i++) bytes[i] = (byte)(i + 1);
+        return bytes;
+    }
+}
+
+class ForwardingStream : MemoryStream
+{
+    public byte[] Block = { 1, 2, 3 };
+    public override long Length { get { return Block.Length; } }
+}
+
+class NamedList : List<int> { public string Name = "none yet"; }
+
 class Burst { public byte[] Bytes = new byte[4000]; }
 
 static class Contents
@@ -37,6 +89,7 @@ static class Contents
     public static List<int>[] Empty = new List<int>[500];
     public static long[] Sparse;
     public static object[] Boxes = new object[2000];
+    public static Shapes Odd;
     public static List<Burst> Bursts;
 
     static void Fill()
@@ -54,6 +107,7 @@ static class Contents
         Sparse = new long[50000];
         Sparse[7] = 1;
         for (int i = 0; i < Boxes.Length; i++) Boxes[i] = (long)i;
+        Odd = new Shapes();
     }
 
     static void Spike()

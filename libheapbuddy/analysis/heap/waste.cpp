@@ -71,7 +71,11 @@ class Digest {
 class WasteFinder final : private ContentsVisitor {
  public:
   WasteFinder(const HeapGraph& graph, RootPaths& paths, const Charging& charging)
-      : graph_(graph), paths_(paths), sites_(graph, charging), is_storage_(graph.size()) {
+      : graph_(graph),
+        paths_(paths),
+        sites_(graph, charging),
+        is_storage_(graph.size()),
+        is_stream_buffer_(graph.size()) {
     for (ClassId id = 0; id < graph.classes.size(); ++id) roles_.push_back(role_of(id));
   }
 
@@ -83,12 +87,14 @@ class WasteFinder final : private ContentsVisitor {
             excess(graph_.objects[object].bytes(), role.boxed_bytes));
       }
       for (const ObjectId array : arrays_of(object)) {
-        if (array != kNoObject) is_storage_[array] = true;
+        if (array == kNoObject) continue;
+        (role.collection->kind == Kind::kStream ? is_stream_buffer_ : is_storage_)[array] = true;
       }
     }
     lengths_.reserve(graph_.size());
     visit_contents(graph_, *this);
     close_object();
+    settle_stream_buffers();
     add_collections();
     add_duplicates();
     std::ranges::stable_sort(found_.wastes, std::greater(), &Waste::wasted_bytes);
@@ -96,6 +102,22 @@ class WasteFinder final : private ContentsVisitor {
   }
 
  private:
+  using Kind = CollectionLayout::Kind;
+
+  // A string or an array without references, once it has been read.
+  struct Data {
+    ObjectId object = kNoObject;
+    bool is_whole = false;  // in the dump
+    uint64_t hash = 0;
+    uint64_t set_bytes = 0;
+  };
+
+  struct Stream {
+    ObjectId object;
+    uint64_t count;
+    uint64_t capacity;
+  };
+
   struct Role {
     bool is_data = false;  // a string, or an array without references
     bool is_reference_array = false;
@@ -111,6 +133,8 @@ class WasteFinder final : private ContentsVisitor {
         one.kind == ClassKind::kString || (one.kind == ClassKind::kArray && references == 0),
         one.kind == ClassKind::kArray && references == 1 && one.members.size() == 1, 0,
         collection_layout(graph_, id)};
+    // The list behind a view answers for the items.
+    if (role.collection && role.collection->kind == Kind::kView) role.collection.reset();
     if (is_boxed(graph_, one)) {
       role.boxed_bytes = excess(one.fixed_bytes, graph_.start.object_header_bytes());
     }
@@ -139,7 +163,7 @@ class WasteFinder final : private ContentsVisitor {
     if (!role.is_data && !role.collection) return false;
     // The padding of its last word may lie past the cap.
     if (graph_.objects[object].bytes() > aligned_size(dumped_bytes_of(graph_)) && role.is_data) {
-      ++found_.unread_objects;
+      close_data({object});
       return false;
     }
     open_ = object;
@@ -164,15 +188,48 @@ class WasteFinder final : private ContentsVisitor {
             roles_[graph_.objects[object].class_id].collection) {
       fields_.known_bytes = dumped_bytes_of(graph_);
       const std::optional<uint64_t> count = layout->count_in(fields_);
-      if (count) counts_.emplace_back(object, *count);
-      found_.unread_objects += count ? 0 : 1;
+      if (!count) {
+        ++found_.unread_objects;
+      } else if (layout->kind != Kind::kStream) {
+        counts_.emplace_back(object, *count);
+      } else if (const std::optional<uint64_t> capacity =
+                     own_capacity_of(graph_, graph_.objects[object].class_id, fields_)) {
+        streams_.push_back({object, *count, *capacity});
+      }
       return;
     }
     digest_.close_word();
-    const HeapClass& one = graph_.class_of(object);
-    if (one.kind == ClassKind::kArray && add_if_mostly_zero(object, digest_.set_bytes)) return;
+    close_data({object, true, digest_.hash, digest_.set_bytes});
+  }
+
+  // A stream may follow its buffer in the dump, and only its fields tell whose the buffer is.
+  void close_data(const Data& data) {
+    is_stream_buffer_[data.object] ? stream_buffers_.push_back(data) : add_data(data);
+  }
+
+  void add_data(const Data& data) {
+    found_.unread_objects += data.is_whole ? 0 : 1;
+    const HeapClass& one = graph_.class_of(data.object);
+    if (!data.is_whole ||
+        (one.kind == ClassKind::kArray && add_if_mostly_zero(data.object, data.set_bytes))) {
+      return;
+    }
     hashes_.emplace_back(
-        digest_.hash + mixed(uint64_t{one.type} << 32 | graph_.objects[object].words), object);
+        data.hash + mixed(uint64_t{one.type} << 32 | graph_.objects[data.object].words),
+        data.object);
+  }
+
+  // A buffer that its stream made is storage. One that a stream was given is an array like others.
+  void settle_stream_buffers() {
+    for (const auto& [stream, count, capacity] : streams_) {
+      const ObjectId buffer = arrays_of(stream).front();
+      if (buffer == kNoObject || lengths_[buffer] != capacity) continue;
+      is_storage_[buffer] = true;
+      counts_.emplace_back(stream, count);
+    }
+    for (const Data& buffer : stream_buffers_) {
+      if (!is_storage_[buffer.object]) add_data(buffer);
+    }
   }
 
   bool add_if_mostly_zero(ObjectId array, uint64_t set_bytes) {
@@ -187,9 +244,9 @@ class WasteFinder final : private ContentsVisitor {
   // has no slots.
   void add_collections() {
     for (const auto& [object, count] : counts_) {
-      const CollectionLayout::Kind kind = roles_[graph_.objects[object].class_id].collection->kind;
-      const bool is_empty = count == 0 && kind != CollectionLayout::Kind::kText &&
-                            kind != CollectionLayout::Kind::kStream;
+      const CollectionLayout& layout = *roles_[graph_.objects[object].class_id].collection;
+      const bool is_empty = count == 0 && !layout.is_extended && layout.kind != Kind::kText &&
+                            layout.kind != Kind::kStream;
       uint64_t bytes = is_empty ? graph_.objects[object].bytes() : 0;
       for (const ObjectId array : arrays_of(object)) {
         if (array == kNoObject || !is_storage_[array] || lengths_[array] == 0) continue;
@@ -241,6 +298,9 @@ class WasteFinder final : private ContentsVisitor {
   const ObjectSites sites_;
   std::vector<Role> roles_;       // by class
   std::vector<bool> is_storage_;  // of a collection
+  std::vector<bool> is_stream_buffer_;
+  std::vector<Data> stream_buffers_;
+  std::vector<Stream> streams_;
   std::vector<uint32_t> lengths_;
   std::vector<std::pair<ObjectId, uint64_t>> counts_;
   std::vector<std::pair<uint64_t, ObjectId>> hashes_;

@@ -24,8 +24,11 @@ constexpr const char* kNotDumped = "(not in the dump)";
 constexpr size_t kMaxDepth = 1;
 // From an object to its collection, the array, an item, and that item's array.
 constexpr size_t kMaxHops = 4;
-// The first items may lie past removed entries, or past a queue's head.
+// The first items may lie past removed entries.
 constexpr size_t kSlotsPerItem = 8;
+// Each further reading of the dump follows kMaxHops more references.
+constexpr size_t kMaxReadings = 3;
+constexpr size_t kMaxNestedViews = 8;
 constexpr size_t kMaxObjectsRead = 500'000;
 constexpr uint64_t kMaxBytesRead = 256 << 20;
 
@@ -62,11 +65,23 @@ std::string_view struct_of(const FieldDefinition& field) {
 ObjectValues::ObjectValues(const HeapGraph& graph, const std::vector<ObjectId>& objects,
                            Limits limits)
     : graph_(graph), limits_(limits) {
-  const std::vector<ObjectId> wanted = neighbourhood(graph, objects, limits.items);
-  contents_ = read_contents(
-      graph, wanted,
-      std::max<uint64_t>(2 * limits.characters + 64,
-                         std::min<uint64_t>(1 << 20, kMaxBytesRead / (wanted.size() + 1))));
+  // Only the contents tell where a collection's items start. So the values are made once on trial,
+  // and what they lacked is read too.
+  std::vector<ObjectId> wanted = objects;
+  for (size_t reading = 1; !wanted.empty(); ++reading) {
+    wanted = neighbourhood(graph, std::move(wanted), limits.items);
+    const uint64_t max_bytes = std::max<uint64_t>(
+        2 * limits.characters + 64,
+        std::min(std::max<uint64_t>(1 << 20, lacking_.bytes), kMaxBytesRead / (wanted.size() + 1)));
+    for (auto& [object, contents] : read_contents(graph, wanted, max_bytes)) {
+      ObjectContents& known = contents_[object];
+      if (contents.known_bytes >= known.known_bytes) known = std::move(contents);
+    }
+    if (reading == kMaxReadings || contents_.size() >= kMaxObjectsRead) break;
+    lacking_ = {};
+    for (const ObjectId object : objects) fields_of(object);
+    wanted.assign(lacking_.objects.begin(), lacking_.objects.end());
+  }
 }
 
 Value::Object ObjectValues::fields_of(ObjectId object) const {
@@ -100,7 +115,9 @@ Value ObjectValues::reference_to(ObjectId object, size_t depth) const {
 
 const ObjectContents* ObjectValues::contents_of(ObjectId object) const {
   const auto found = contents_.find(object);
-  return found != contents_.end() ? &found->second : nullptr;
+  if (found != contents_.end()) return &found->second;
+  lacking_.objects.insert(object);
+  return nullptr;
 }
 
 // Text that is cut ends in an ellipsis.
@@ -169,58 +186,75 @@ Value ObjectValues::element_at(ObjectId array, uint64_t index, size_t depth) con
   const HeapClass& one = graph_.class_of(array);
   std::vector<const FieldDefinition*> fields;
   for (const FieldDefinition& field : one.members) fields.push_back(&field);
-  const Value::Object members =
-      members_at(array, fields, one.fixed_bytes + index * one.element_bytes, depth + 1);
+  const uint64_t start = one.fixed_bytes + index * one.element_bytes;
+  if (const uint64_t end = start + one.element_bytes;
+      end > contents_of(array)->known_bytes && end <= dumped_bytes_of(graph_)) {
+    lacking_.objects.insert(array);
+    lacking_.bytes = std::max(lacking_.bytes, end);
+  }
+  const Value::Object members = members_at(array, fields, start, depth + 1);
   return members.size() == 1 ? members.front().value : members;
 }
 
-std::optional<Value::Object> ObjectValues::collection_members(ObjectId object, size_t depth) const {
-  const ObjectContents* const contents = contents_of(object);
+std::optional<ObjectValues::Slice> ObjectValues::slice_of(ObjectId object, size_t views) const {
+  const ObjectContents* const contents = object != kNoObject ? contents_of(object) : nullptr;
   if (contents == nullptr) return std::nullopt;
-  Value::List items;
-  std::optional<uint64_t> count = contents->length;
   if (graph_.class_of(object).kind == ClassKind::kArray) {
-    for (uint64_t index = 0; depth < kMaxDepth && index < std::min<uint64_t>(*count, limits_.items);
-         ++index) {
-      items.push_back(element_at(object, index, depth));
-    }
-  } else if (const std::optional<CollectionLayout> layout =
-                 collection_layout(graph_, graph_.objects[object].class_id)) {
-    count = layout->count_in(*contents);
-    // A builder's text is in a chain of chunks, of which it is the last.
-    if (layout->kind == Kind::kText) {
-      const FieldDefinition* const earlier =
-          find_member(graph_, graph_.objects[object].class_id, {"m_ChunkOffset"});
-      const uint64_t before =
-          earlier != nullptr ? contents->bits_at(earlier->offset, 4).value_or(0) : 0;
-      const ObjectId array = target_at(graph_, object, layout->items->offset);
-      const std::optional<std::string> text =
-          count && array != kNoObject ? text_at(array, graph_.class_of(array).fixed_bytes, *count)
-                                      : std::nullopt;
-      return Value::Object{
-          {"length", count ? Value(*count + before) : Value()},
-          {"value", text ? fmt::format("{}{}", before != 0 ? "\u2026" : "", *text) : kNotDumped}};
-    }
-    if (count && depth < kMaxDepth) items = items_of(object, *layout, *count, depth);
-  } else {
-    return std::nullopt;
+    return Slice{object, std::nullopt, 0, contents->length};
   }
-  Value::Object members = {{"count", count}};
-  if (depth < kMaxDepth) members.push_back({"items", std::move(items)});
+  const std::optional<CollectionLayout> layout =
+      collection_layout(graph_, graph_.objects[object].class_id);
+  if (!layout || views > kMaxNestedViews) return std::nullopt;
+  const std::optional<uint64_t> count = layout->count_in(*contents);
+  const uint64_t first = layout->first_slot_in(*contents);
+  if (layout->may_delegate && count == 0) return std::nullopt;
+  if (layout->kind != Kind::kView) return Slice{object, layout, first, count};
+
+  std::optional<Slice> slice =
+      slice_of(target_at(graph_, object, layout->items->offset), views + 1);
+  if (!slice || layout->used == nullptr) return slice;
+  // The list may have shrunk since the range was taken.
+  slice->count = count && slice->count
+                     ? std::optional(std::min(*count, excess(*slice->count, first)))
+                     : std::nullopt;
+  slice->first += first;
+  return slice;
+}
+
+// A builder's text is in a chain of chunks, of which it is the last.
+Value::Object ObjectValues::builder_members(const Slice& chunk) const {
+  const FieldDefinition* const earlier =
+      find_member(graph_, graph_.objects[chunk.owner].class_id, {"m_ChunkOffset"});
+  const uint64_t before =
+      earlier != nullptr ? contents_of(chunk.owner)->bits_at(earlier->offset, 4).value_or(0) : 0;
+  const ObjectId array = target_at(graph_, chunk.owner, chunk.layout->items->offset);
+  const std::optional<std::string> text =
+      chunk.count && array != kNoObject
+          ? text_at(array, graph_.class_of(array).fixed_bytes, *chunk.count)
+          : std::nullopt;
+  return {{"length", chunk.count ? Value(*chunk.count + before) : Value()},
+          {"value", text ? fmt::format("{}{}", before != 0 ? "\u2026" : "", *text) : kNotDumped}};
+}
+
+std::optional<Value::Object> ObjectValues::collection_members(ObjectId object, size_t depth) const {
+  const std::optional<Slice> slice = slice_of(object);
+  if (!slice) return std::nullopt;
+  if (slice->layout && slice->layout->kind == Kind::kText) return builder_members(*slice);
+  Value::Object members = {{"count", slice->count}};
+  if (depth < kMaxDepth) members.push_back({"items", items_of(*slice, depth)});
   return members;
 }
 
-Value::List ObjectValues::items_of(ObjectId object, const CollectionLayout& layout, uint64_t count,
-                                   size_t depth) const {
-  const ObjectId array = target_at(graph_, object, layout.items->offset);
+Value::List ObjectValues::items_of(const Slice& slice, size_t depth) const {
+  const CollectionLayout layout = slice.layout.value_or(CollectionLayout{});
+  const ObjectId object = slice.owner;
+  const ObjectId array = slice.layout ? target_at(graph_, object, layout.items->offset) : object;
   if (array == kNoObject || contents_of(array) == nullptr ||
       graph_.class_of(array).kind != ClassKind::kArray) {
     return {};
   }
   const uint64_t slots = contents_of(array)->length;
-  const uint64_t head = layout.kind == Kind::kQueue && layout.head != nullptr
-                            ? contents_of(object)->bits_at(layout.head->offset, 4).value_or(0)
-                            : 0;
+  const uint64_t count = slice.count.value_or(0);
   const ObjectId values = layout.kind == Kind::kList && layout.second_array != nullptr
                               ? target_at(graph_, object, layout.second_array->offset)
                               : kNoObject;
@@ -230,7 +264,7 @@ Value::List ObjectValues::items_of(ObjectId object, const CollectionLayout& layo
     const Value item =
         element_at(array,
                    layout.kind == Kind::kStack ? excess(std::min(count, slots), step + 1)
-                                               : (head + step) % slots,
+                                               : (slice.first + step) % slots,
                    depth);
     if (values != kNoObject && contents_of(values) != nullptr &&
         graph_.class_of(values).kind == ClassKind::kArray) {

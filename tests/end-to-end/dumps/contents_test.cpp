@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <tuple>
+#include <vector>
 
 #include "libheapbuddy/analysis/heap/waste.h"
+#include "libheapbuddy/report/heap/object_values.h"
 #include "tests/support/product.h"
 #include "tests/support/refusal.h"
 
@@ -48,6 +51,30 @@ TEST(Inspect, ShowsFieldsByNameAndCollectionsByItem) {
   EXPECT_EQ(text.find('\x1b'), std::string::npos);
 }
 
+TEST(Inspect, ShowsTheItemsThatACollectionWouldGive) {
+  record("out.log,dump=exit", {program("Contents")});
+  const Value fields = only_row({"inspect", "out.log", "^Shapes$", "--items", "3"})["fields"];
+  for (const auto& [name, count, items] :
+       std::vector<std::tuple<const char*, uint64_t, const char*>>{
+           {"Synchronized", 3, R"(["a", "b", "c"])"},
+           {"Nested", 3, R"(["a", "b", "c"])"},
+           {"Adapter", 3, R"(["a", "b", "c"])"},
+           {"OverArray", 2, "[2, 3]"},
+           {"Range", 2, R"(["n250", "n251"])"},
+           {"Slice", 3, "[1, 2, 3]"},
+           {"Far", 2, "[1, 2]"},
+           {"Queue", 500, R"(["n300", "n301", "n302"])"},
+           {"Stack", 3, "[3, 2, 1]"},
+           {"Set", 2, "[-2, 3]"},
+           {"Sorted", 2, R"([1: "a", 2: "b"])"},
+           {"Named", 0, "[]"}}) {
+    EXPECT_EQ(fields[name]["count"].count(), count) << name;
+    EXPECT_EQ(format_object_value(fields[name]["items"]), items) << name;
+  }
+  EXPECT_EQ(fields["Text"]["length"].count(), 6U);
+  EXPECT_TRUE(fields["Forwarding"]["count"].is_null());
+}
+
 TEST(Inspect, ReadsARecordedDump) {
   EXPECT_EQ(
       only_row({"inspect", source_path("tests/data/contents-v2.heap"), "Order"})["fields"]["Stage"]
@@ -79,6 +106,14 @@ TEST(Waste, IsRightToTheByte) {
   EXPECT_EQ(wasted(report, "empty_collections", "Empty"), 500U * 40);
   EXPECT_EQ(wasted(report, "mostly_zero_arrays", "Sparse"), 49'999U * 8);
   EXPECT_EQ(wasted(report, "boxed_values", "Boxes"), 2000U * 16);
+  for (const std::string view : {"Synchronized", "Nested", "Adapter", "Range", "Named"}) {
+    EXPECT_EQ(wasted(report, "empty_collections", "Odd -> Shapes." + view), 0U) << view;
+  }
+  for (const std::string window : {"Slice", "Far", "Exposed", "OverZeros"}) {
+    EXPECT_EQ(wasted(report, "spare_capacity", "Odd -> Shapes." + window), 0U) << window;
+  }
+  EXPECT_EQ(wasted(report, "mostly_zero_arrays", "Odd -> Shapes.OverZeros"), 7000U);
+  EXPECT_EQ(wasted(report, "spare_capacity", "Odd -> Shapes.Closed"), 2999U);
   EXPECT_EQ(report["rows"].list().at(0)["kind"].text(), "mostly_zero_arrays");
   EXPECT_CONTAINS(text_report({"waste", "out.log"}),
                   "Contents.cs:" + std::to_string(line_of("Contents", "the cities")));
