@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <glib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <cstring>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <thread>
@@ -121,13 +123,34 @@ std::optional<pid_t> find_finalizer_thread(const TargetProcess& target) {
   return std::nullopt;
 }
 
-bool has_option(const TargetProcess& target, std::string_view option) {
-  return target.read("cmdline").find(option) != std::string::npos ||
-         std::ranges::any_of(split(target.read("environ"), "\0"sv),
-                             [&](const std::string& variable) {
-                               return variable.starts_with("MONO_ENV_OPTIONS=") &&
-                                      variable.find(option) != std::string::npos;
-                             });
+// Mono reads MONO_ENV_OPTIONS and then its command line, up to the program's name. What follows
+// that is the program's own.
+std::vector<std::string> runtime_options_of(const TargetProcess& target) {
+  static const std::map<std::string, size_t> kValueCounts = {{"--break", 1},
+                                                             {"--break-at-bb", 2},
+                                                             {"--config", 1},
+                                                             {"--inject-async-exc", 2},
+                                                             {"--statfile", 1}};
+  std::vector<std::string> words;
+  for (const std::string& variable : split(target.read("environ"), "\0"sv)) {
+    if (!variable.starts_with("MONO_ENV_OPTIONS=")) continue;
+    int count = 0;
+    char** parsed = nullptr;
+    g_shell_parse_argv(variable.c_str() + variable.find('=') + 1, &count, &parsed, nullptr);
+    words.insert(words.end(), parsed, parsed + count);
+    g_strfreev(parsed);
+  }
+  const std::vector<std::string> command = split(target.read("cmdline"), "\0"sv);
+  words.insert(words.end(), command.begin() + (command.empty() ? 0 : 1), command.end());
+
+  std::vector<std::string> options;
+  for (size_t index = 0; index < words.size() && words[index].starts_with('-'); ++index) {
+    options.push_back(words[index]);
+    if (const auto values = kValueCounts.find(words[index]); values != kValueCounts.end()) {
+      index += values->second;
+    }
+  }
+  return options;
 }
 
 // Native code that came with the program, rather than with Mono or the system.
@@ -256,9 +279,11 @@ pid_t examine_for_attach(const TargetProcess& target, const std::string& module_
       CodeFile(File(open(module_path.c_str(), O_RDONLY | O_CLOEXEC))).machine()) {
     target.refuse("is for another processor than " + module_path);
   }
-  if (has_option(target, "--attach=disable")) target.refuse("was started with --attach=disable");
-  if (has_option(target, "--full-aot")) {
-    target.refuse("was started with --full-aot, so it cannot compile the agent");
+  for (const std::string& option : runtime_options_of(target)) {
+    if (option == "--attach=disable") target.refuse("was started with --attach=disable");
+    if (option.starts_with("--full-aot") || option.starts_with("--llvmonly")) {
+      target.refuse(fmt::format("was started with {}, so it cannot compile the agent", option));
+    }
   }
   if (!finalizer) target.refuse("has no finalizer thread: its Mono is starting or ending");
   if (!has_sigquit_in(target, *finalizer, "SigCgt") ||

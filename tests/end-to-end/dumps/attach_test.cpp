@@ -174,7 +174,8 @@ TEST(Attach, SignalsNothingThatCannotAttach) {
   EXPECT_EQ(shell.wait().status, 0);
   expect_refusal({"attach", std::to_string(shell.pid())}, "is not running");
 
-  Target({"mono", "--attach=disable"}).expect_refused_untouched("--attach=disable");
+  Target({"mono", "--config", "none", "--attach=disable"})
+      .expect_refused_untouched("--attach=disable");
   Target({"mono"}, {"MONO_ENV_OPTIONS=--attach=disable"})
       .expect_refused_untouched("--attach=disable");
   Target daemon;
@@ -183,6 +184,15 @@ TEST(Attach, SignalsNothingThatCannotAttach) {
   daemon.expect_refused_untouched("handles SIGQUIT itself");
   const Target boehm({"mono-boehm"});
   expect_refusal({"attach", boehm.id()}, "Boehm");
+}
+
+TEST(Attach, TakesNoArgumentOfTheProgramForAnOptionOfMono) {
+  Child app({"mono", program("HeldObjects"), "unblocked", "--full-aot", "--attach=disable"},
+            {"MONO_ENV_OPTIONS=--aot-path='/no --full-aot'"});
+  app.await_output("planted");
+  text_report({"attach", std::to_string(app.pid()), "-o", "app.heap"});
+  EXPECT_EQ(json_report({"retained", "app.heap"})["dump"].count(), 1U);
+  EXPECT_EQ(app.wait(30s).status, 0);
 }
 
 TEST(Attach, AHandlerThatMayBeForSigquitTakesForce) {
