@@ -9,9 +9,10 @@ namespace heapbuddy {
 // Whether an assembly, by its name, belongs to the runtime or an engine rather than to the program.
 // Native code counts as that, so the program's own frame is always a line of C#.
 inline bool is_framework_assembly(std::string_view name) {
-  constexpr std::array<std::string_view, 9> kFamilies = {"(native)", "mscorlib",    "netstandard",
-                                                         "System",   "Mono",        "Microsoft",
-                                                         "I18N",     "WindowsBase", "UnityEngine"};
+  constexpr auto kFamilies = std::to_array<std::string_view>(
+      {"(native)", "mscorlib", "netstandard", "System", "Mono", "Microsoft", "I18N", "WindowsBase",
+       "Unity", "UnityEngine", "UnityEditor", "Godot", "GodotSharp", "GodotSharpEditor",
+       "GodotTools"});
   return std::find(kFamilies.begin(), kFamilies.end(), name.substr(0, name.find('.'))) !=
          kFamilies.end();
 }

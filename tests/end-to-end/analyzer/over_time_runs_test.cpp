@@ -43,6 +43,21 @@ TEST(LeaksOfARun, NameASlowLeakBeneathATableACacheAndChurn) {
   EXPECT_EQ(heap_buddy({"check", "out.log", "--no-leaks", "--match", "Browse"}).status, 0);
 }
 
+TEST(OwnCode, LeavesOutAGameEngine) {
+  write_file("Node.cs", "public class Node { public long[] Children = new long[100]; }");
+  write_file("Game.cs",
+             "class Game { static Node root; static void Main() { root = new Node(); } }");
+  ASSERT_EQ(run({"mcs", "-t:library", "-out:GodotSharp.dll", "Node.cs"}).status, 0);
+  ASSERT_EQ(run({"mcs", "-r:GodotSharp.dll", "Game.cs"}).status, 0);
+  record("out.log", {"-O=-inline", "Game.exe"});
+  const auto allocator = [](const std::string& mine) {
+    const Value report = json_report({"backtraces", "out.log", mine, "--match", "System.Int64[]"});
+    return report["rows"].list().at(0)["frames"].list().at(0)["method"].text();
+  };
+  EXPECT_EQ(allocator("--mine"), "Game:Main ()");
+  EXPECT_EQ(allocator("--mine=GodotSharp"), "Node:.ctor ()");
+}
+
 TEST(LeaksOfARun, LeaveOutTheTypesThatASlowWarmUpLoads) {
   EXPECT_CONTAINS(text_report({"leaks", source_path("tests/data/slow-warm-up.log.gz")}),
                   "\n1. 1,000 Receipt, +39.3 kB ");
