@@ -256,13 +256,13 @@ class Checker {
 
 // Mono allocates a few kilobytes after its last collection, so no log gives its live bytes exactly.
 bool is_known_within_noise(const BudgetResult& unlimited) {
-  constexpr uint64_t kMaxNoiseBytes = 16 << 10;
+  constexpr uint64_t kMaxNoiseBytes = 32 << 10;
   return unlimited.verdict == Verdict::kPassed &&
          unlimited.bounds->at_most - unlimited.bounds->at_least <= kMaxNoiseBytes;
 }
 
 // The baseline's figure has bounds too. A failure must hold against the highest, and a pass against
-// the lowest, unless only noise lies between the two.
+// the lowest. Where only noise lies between them, each bound is compared with its like instead.
 BudgetResult compare(const Checker& now, const Checker& earlier,
                      BudgetResult (Checker::*check)(uint64_t) const, const Budgets& budgets) {
   const BudgetResult base = (earlier.*check)(UINT64_MAX);
@@ -272,10 +272,15 @@ BudgetResult compare(const Checker& now, const Checker& earlier,
                              static_cast<double>(budgets.max_increase.bytes)));
   };
   BudgetResult result = (now.*check)(limit_from(base.bounds->at_most));
+  // A lower bound of 0 is no measurement.
+  const bool is_either_bound_within =
+      result.bounds->at_most <= result.limit ||
+      (result.bounds->at_least != 0 &&
+       result.bounds->at_least <= limit_from(base.bounds->at_least));
   if (base.verdict == Verdict::kUnknown) {
     result.verdict = Verdict::kUnknown;
     result.remark = "in the baseline, " + base.remark;
-  } else if (result.verdict != Verdict::kFailed && is_known_within_noise(base) &&
+  } else if (is_either_bound_within && is_known_within_noise(base) &&
              is_known_within_noise((now.*check)(UINT64_MAX))) {
     result.verdict = Verdict::kPassed;
     result.remark = "the baseline has " + format_bytes(base.bounds->at_most);

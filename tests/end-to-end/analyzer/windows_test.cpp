@@ -102,6 +102,12 @@ TEST(Baseline, TheNoiseOfAnExitStopsNoGate) {
     EXPECT_LT(live["at_least"].count(), live["at_most"].count());
     EXPECT_LE(live["actual"].count(), live["limit"].count());
   }
+  record("more.log", {program("Marks"), "300"});
+  const Outcome more =
+      heap_buddy({"check", "more.log", "--baseline", "out.log", "--max-increase", "0%", "--json"});
+  EXPECT_NE(row_where(parse_json(more.out), "check", "max-increase (live)")["verdict"].text(),
+            "passed")
+      << "30 more rows stay";
 }
 
 TEST(Marks, GiveEachNUnitTestABudget) {
