@@ -21,6 +21,14 @@ struct Doubt {
   bool affects_failure = false;
 };
 
+// A signal is how a server ends, and the module then writes all its counts. If a collection keeps
+// it from that, it ends the log with a notice.
+bool counts_whole_run(const Profile& profile) {
+  return profile.state == LogState::kComplete ||
+         (profile.state == LogState::kTerminated &&
+          (profile.notices.empty() || profile.notices.back().time_us < profile.time_us));
+}
+
 class Checker {
  public:
   Checker(const Profile& profile, const Budgets& budgets)
@@ -198,7 +206,7 @@ class Checker {
       result.verdict = Verdict::kFailed;
       return result;
     }
-    if (profile_.state != LogState::kComplete && !profile_.stopped_at && !profile_.stopped_after) {
+    if (!counts_whole_run(profile_) && !profile_.stopped_at && !profile_.stopped_after) {
       result.remark = fmt::format("the log is incomplete ({}); record a run that ends normally",
                                   name_of(profile_.state));
     }

@@ -108,6 +108,11 @@ TEST(Recording, SigtermIsLoggedWhateverIsLoadedAndTheProgramSeesTheDefault) {
     EXPECT_EQ(outcome.status, 128 + SIGTERM) << keys;
     EXPECT_EQ(json_report({"summary", "out.log"})["state"].text(), "terminated") << keys;
   }
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1M", "--max-allocated", "1M"}).status,
+            0);
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1k"}).status, 2);
+  EXPECT_EQ(
+      heap_buddy({"check", "out.log", "--baseline", "out.log", "--max-increase", "1M"}).status, 0);
 }
 
 TEST(Recording, ClosedStandardStreamsDoNotBecomeTheLog) {
