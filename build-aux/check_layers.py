@@ -13,7 +13,8 @@ LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
 # In each list, a folder may include itself and the folders before it.
 PROFILER = BASE + [f"profiler/{name}" for name in (
     "support", "symbols", "stacks", "stacks/x86_64", "stacks/arm64", "accounting", "output",
-    "dumps", "native", "control", "mono", "mono/sgen", "mono/boehm", "attach")] + ["profiler"]
+    "trace", "dumps", "native", "control", "mono", "mono/sgen", "mono/boehm",
+    "attach")] + ["profiler"]
 ANALYZER = LIBRARY + [f"analyzer/{name}" for name in (
     "terminal", "cli", "attach", "hosts", "html", "top", "commands")] + ["analyzer"]
 

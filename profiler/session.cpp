@@ -28,6 +28,7 @@ std::unique_ptr<Collector> choose_collector() {
 void finish(Ending ending) {
   if (is_forked()) return;
   session->health.guard([&] {
+    session->censuses.finish();
     if (session->resources) session->resources->finish();
     session->writer.finish(ending);
     session->gc_log.finish();
@@ -35,10 +36,12 @@ void finish(Ending ending) {
   });
 }
 
-void finish_for_signal(int signal) {
-  if (is_forked()) return;
+bool finish_for_signal(int signal) {
+  if (is_forked()) return true;
+  if (!session->censuses.before_termination(signal)) return false;
   session->writer.finish_for_signal(signal);
   session->gc_log.finish();
+  return true;
 }
 
 void release_memory() {
@@ -67,9 +70,13 @@ void Session::start() {
                              {health, log_queue, contexts, metadata, rules, threads});
   hook.start(*stacks);
   collector->start({settings, health, accounting, pauses, log_queue, gc_log, runtime_log});
+  if (HeapTracer::why_no_traces() == nullptr &&
+      (settings.holders || dumper.why_no_dumps() == nullptr)) {
+    tracer.start(censuses);
+  }
   heap_source.start(dumper);
   subscribe_to_runtime({settings, process, health, rules, *stacks, metadata, symbol_loader,
-                        runtime_log, *collector, heap_source, control,
+                        runtime_log, *collector, tracer, censuses, heap_source, control,
                         [] { finish(Ending::kShutdown); }});
   if (early_resources) {
     resources.emplace(*early_resources,
@@ -86,7 +93,7 @@ void Session::start() {
 void Session::mark(const char* name) noexcept {
   if (session == nullptr || name == nullptr || is_forked()) return;
   session->health.if_recording([&] {
-    Collector::force_major_collection(kMarkReason);
+    Collector::force_collection(kMarkReason);
     const GcSafeRegion may_block;
     session->writer.mark(name);
   });

@@ -52,7 +52,10 @@ struct Session {
   ControlThread control{health, *collector};
   GcLog gc_log{settings, process};  // before the writer, so that a bad one leaves the previous log
   LogWriter writer{settings, process, clock, health, writer_wakes, log_queue, contexts, accounting};
-  MonoHeapSource heap_source{{settings, process, clock, health, *collector}};
+  HeapTracer tracer{{process, clock, health, accounting, *collector}};
+  CensusTaker censuses{
+      {settings, clock, health, accounting, log_queue, *collector, control, tracer}};
+  MonoHeapSource heap_source{{settings, health, tracer, censuses}};
   Dumper dumper{{settings, process, clock, health, contexts, log_queue, heap_source},
                 writer.path()};
   Triggers triggers{settings, process, clock, accounting.published, dumper, writer, control};

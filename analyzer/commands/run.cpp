@@ -26,8 +26,8 @@ namespace heapbuddy {
 namespace {
 
 // What `run` turns on so that `leaks` can answer, and the module alone leaves off.
-constexpr auto kDefaults = std::to_array<std::pair<const char*, const char*>>(
-    {{"native", "on"}, {"auto-collect", "on"}, {"dump", "exit"}});
+constexpr auto kDefaults =
+    std::to_array<std::pair<const char*, const char*>>({{"native", "on"}, {"dump", "exit"}});
 
 Options options() {
   Options all = {
@@ -165,7 +165,7 @@ const CommandRegistration kRun({
     .summary = "profile a program",
     .operands = "-- COMMAND [ARGUMENT]...",
     .description =
-        "Runs a program with the module loaded, with native=on, auto-collect=on and dump=exit. Its "
+        "Runs a program with the module loaded, with native=on and dump=exit. Its "
         "signals and exit status pass through. The command is 'mono PROGRAM', a script that starts "
         "Mono, or a host that embeds it, such as a game. If nothing is recorded, run says why. "
         "Each option but --preload is also a key of 'mono --profile=heap-buddy:PATH,key=value'.",

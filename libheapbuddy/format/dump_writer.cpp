@@ -121,6 +121,27 @@ void DumpWriter::add_origin(const Origin& origin) {
   origin_address_ = origin.address;
 }
 
+DumpWriter::Position DumpWriter::position() {
+  flush();
+  return {written_bytes_, objects_, static_cast<uint32_t>(error_)};
+}
+
+void DumpWriter::resume(const Position& position) {
+  written_bytes_ = position.written_bytes;
+  objects_ = position.objects;
+  error_ = static_cast<int>(position.error);
+}
+
+// A copy that failed has emptied the file.
+void DumpWriter::rewind(const Position& position) {
+  resume(position);
+  const auto end = static_cast<off_t>(position.written_bytes);
+  if (lseek(descriptor_, 0, SEEK_END) < end || ftruncate(descriptor_, end) != 0 ||
+      lseek(descriptor_, end, SEEK_SET) != end) {
+    error_ = EIO;
+  }
+}
+
 int DumpWriter::finish(uint64_t collection, uint64_t time_us, AppendedField rss_bytes,
                        AppendedField heap_bytes) {
   flush();

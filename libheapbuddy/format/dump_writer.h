@@ -39,10 +39,29 @@ class DumpWriter {
   // After the object at that address.
   void add_origin(const Origin& origin);
 
+  // How far the file has been written. A copy of the writer in a child may take it further.
+  struct Position {
+    uint64_t written_bytes = 0;
+    uint64_t objects = 0;
+    uint32_t error = 0;
+
+    static void fields(auto& self, auto& visit) {
+      visit("written_bytes", self.written_bytes);
+      visit("objects", self.objects);
+      visit("error", self.error);
+    }
+  };
+  // Writes what is buffered first.
+  Position position();
+  // These go on after what such a copy wrote, or without it. No object may follow the first.
+  void resume(const Position& position);
+  void rewind(const Position& position);
+
   // Marks the dump as whole, unless anything failed. Returns 0 or an errno value.
   int finish(uint64_t collection, uint64_t time_us, AppendedField rss_bytes = {},
              AppendedField heap_bytes = {});
 
+  int descriptor() const { return descriptor_; }
   bool failed() const { return error_ != 0; }
   uint64_t objects() const { return objects_; }
   uint64_t written_bytes() const { return written_bytes_; }

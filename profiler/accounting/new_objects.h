@@ -34,7 +34,6 @@ class NewObjects {
     count();
     const NewObject* next = objects_.begin();
     const NewObject* const end = objects_.end();
-    const auto epoch = static_cast<uint32_t>(accountants_.epoch());
     for (const Cohort cohort : cohorts_) {
       for (const NewObject* const last = next + cohort.count; next != last; ++next) {
         if (end - next > kPrefetchDistance) {
@@ -42,13 +41,21 @@ class NewObjects {
               reinterpret_cast<const void*>(next[kPrefetchDistance].address(cohort.region)));
         }
         const NewObject entry = *next;
-        TrackedObject object = entry.tracked(cohort.region);
-        object.birth_step = cohort.birth_step;
-        object.birth_epoch = epoch;
+        TrackedObject object = tracked(entry, cohort);
         if (survives(object)) tallies_[entry.context()].held -= tally_of(entry);
       }
     }
     release_rest();
+  }
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    const NewObject* next = objects_.begin();
+    for (const Cohort cohort : cohorts_) {
+      for (const NewObject* const last = next + cohort.count; next != last; ++next) {
+        visit(tracked(*next, cohort));
+      }
+    }
   }
 
   // Frees its memory.
@@ -80,6 +87,13 @@ class NewObjects {
     uint64_t uncounted;
     uint64_t held;
   };
+
+  TrackedObject tracked(NewObject entry, Cohort cohort) const {
+    TrackedObject object = entry.tracked(cohort.region);
+    object.birth_step = cohort.birth_step;
+    object.birth_epoch = static_cast<uint32_t>(accountants_.epoch());
+    return object;
+  }
 
   void release_rest();
 

@@ -107,10 +107,9 @@ class ObjectTracker {
   std::span<const TrackedObject> young() const { return young_.view(); }
   const OldObjects& old() const { return old_; }
 
-  // Calls `visit(object, age_band)` for each of those. `allocated_bytes` is the run's total.
+  // Calls `visit(object, age_band)` for every object. `allocated_bytes` is the run's total.
   template <class Visit>
-  void for_each_survivor(const WorldStopped& /*stopped*/, uint64_t allocated_bytes,
-                         Visit visit) const {
+  void for_each(uint64_t allocated_bytes, Visit visit) const {
     uint64_t latest_birth = UINT64_MAX;
     uint8_t age_band = 0;
     const auto visit_with_band = [&](const TrackedObject& object) {
@@ -122,6 +121,8 @@ class ObjectTracker {
     };
     old_.for_each(visit_with_band);
     for (const TrackedObject& object : young_) visit_with_band(object);
+    packed_young_.for_each(visit_with_band);
+    new_.for_each(visit_with_band);
   }
 
   // Call it after each collection's update_young(), with the run's total.

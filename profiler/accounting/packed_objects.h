@@ -35,9 +35,9 @@ class PackedObjects {
     ++size_;
   }
 
-  // Visits the objects in order, and leaves none.
+  // Visits the objects in order.
   template <class Visit>
-  void drain(Visit visit) {
+  void for_each(Visit visit) const {
     if (size_ == 0) return;
     State reader;
     for (Decoder bytes(bytes_.view()); !bytes.at_end();) {
@@ -55,6 +55,13 @@ class PackedObjects {
         visit(object);
       }
     }
+  }
+
+  // The same, and leaves none.
+  template <class Visit>
+  void drain(Visit visit) {
+    if (size_ == 0) return;
+    for_each(visit);
     bytes_.clear();
     bytes_.release_spare();
     writer_ = {};

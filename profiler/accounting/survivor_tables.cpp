@@ -11,22 +11,21 @@ constexpr uint64_t kMaxGapUs = 600'000'000;
 
 // The tracker's objects are nearly in order of birth, so each context has one entry open at a time.
 // Nothing is written if memory runs out.
-[[gnu::flatten]] void write_table(const WorldStopped& stopped, const ObjectTracker& tracker,
-                                  AccountantTable& accountants, uint64_t allocated_bytes) {
+[[gnu::flatten]] void write_table(const ObjectTracker& tracker, AccountantTable& accountants,
+                                  uint64_t allocated_bytes) {
   MappedVector<Survivors> open;
   EntryBatch<Survivors> entries;
-  tracker.for_each_survivor(stopped, allocated_bytes,
-                            [&](const TrackedObject& object, uint8_t band) {
-                              if (!open.extend_to(size_t{object.context} + 1)) return;
-                              Survivors& entry = open[object.context];
-                              if (entry.objects == 0 || entry.age_band != band) {
-                                if (entry.objects != 0) entries.add(entry);
-                                entry = {object.context, band, 0, 0};
-                              }
-                              const uint64_t objects = accountants.represented(object);
-                              entry.objects += objects;
-                              entry.bytes += objects * object.size();
-                            });
+  tracker.for_each(allocated_bytes, [&](const TrackedObject& object, uint8_t band) {
+    if (!open.extend_to(size_t{object.context} + 1)) return;
+    Survivors& entry = open[object.context];
+    if (entry.objects == 0 || entry.age_band != band) {
+      if (entry.objects != 0) entries.add(entry);
+      entry = {object.context, band, 0, 0};
+    }
+    const uint64_t objects = accountants.represented(object);
+    entry.objects += objects;
+    entry.bytes += objects * object.size();
+  });
   for (const Survivors& entry : open) {
     if (entry.objects != 0) entries.add(entry);
   }
@@ -35,7 +34,7 @@ constexpr uint64_t kMaxGapUs = 600'000'000;
 
 }  // namespace
 
-void SurvivorTables::take_if_due(const WorldStopped& stopped, const ObjectTracker& tracker,
+void SurvivorTables::take_if_due(const WorldStopped& /*stopped*/, const ObjectTracker& tracker,
                                  AccountantTable& accountants, uint64_t allocated_bytes,
                                  uint64_t time_us, const char* reason) {
   const std::string_view why = reason != nullptr ? reason : "";
@@ -47,7 +46,7 @@ void SurvivorTables::take_if_due(const WorldStopped& stopped, const ObjectTracke
   has_ended_ = is_last;
   due_bytes_ = allocated_bytes + allocated_bytes / 4;
   due_time_us_ = time_us + std::min(time_us / 4, kMaxGapUs);
-  write_table(stopped, tracker, accountants, allocated_bytes);
+  write_table(tracker, accountants, allocated_bytes);
 }
 
 }  // namespace heapbuddy

@@ -9,8 +9,8 @@ namespace heapbuddy {
 // 40%, and one that has come to rest at 10% above the last dump.
 class PeakWatch {
  public:
-  // `bytes` includes garbage, so a major collection must confirm it.
-  bool is_worth_collecting(uint64_t bytes, uint64_t time_us) {
+  // `bytes` includes garbage, so a trace must confirm it.
+  bool is_worth_tracing(uint64_t bytes, uint64_t time_us) {
     if (bytes > level_ + level_ / 50 || bytes < level_ - level_ / 50) {
       level_ = bytes;
       level_since_us_ = time_us;
@@ -21,11 +21,17 @@ class PeakWatch {
                       : bytes >= std::max(kMinRisingBytes, base + base * 2 / 5);
   }
 
-  // After that collection. If it was garbage, as much again is not believed.
-  bool is_worth_dumping(uint64_t live_bytes) {
-    const bool is_higher = live_bytes >= std::max(kMinBytes, dumped_bytes_ + dumped_bytes_ / 10);
-    (is_higher ? dumped_bytes_ : refuted_bytes_) = is_higher ? live_bytes : level_;
-    return is_higher;
+  // What that trace must find for a dump.
+  uint64_t min_bytes() const { return std::max(kMinBytes, dumped_bytes_ + dumped_bytes_ / 10); }
+
+  // After it. If it found garbage, as much again is not believed. `garbage_bytes` of that are left
+  // out of later figures.
+  void note(uint64_t reachable_bytes, uint64_t garbage_bytes) {
+    if (reachable_bytes >= min_bytes()) {
+      dumped_bytes_ = reachable_bytes;
+    } else {
+      refuted_bytes_ = level_ - std::min(level_, garbage_bytes);
+    }
   }
 
  private:

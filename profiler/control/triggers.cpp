@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "libheapbuddy/base/quantities.h"
 #include "profiler/control/auto_collect.h"
 
 namespace heapbuddy {
@@ -54,16 +55,30 @@ void Triggers::listen_for_requests(const Process& process) {
       }
       writer_.mark(name);
     };
-    socket_->serve({[this] { return dumper_.take("snapshot", on_control_thread_); }, mark});
+    socket_->serve({[this] { return dumper_.take("snapshot", on_control_thread_).path; }, mark});
   };
   control_.add({serve, {}, socket_->descriptor()});
 }
 
+uint64_t Triggers::known_garbage() const {
+  return figures_.major_time_us == garbage_major_time_us_ ? garbage_bytes_ : 0;
+}
+
+// A dump that failed counts as taken, or it would be tried at every check.
+uint64_t Triggers::dump_if_above(const char* trigger, uint64_t min_bytes) {
+  const uint64_t major_time_us = figures_.major_time_us;
+  const auto outcome = dumper_.try_take(trigger, on_control_thread_, min_bytes);
+  if (!outcome) return std::max<uint64_t>(figures_.live_bytes, min_bytes);
+  garbage_major_time_us_ = major_time_us;
+  garbage_bytes_ = excess(outcome->live_bytes, outcome->reachable_bytes);
+  return outcome->reachable_bytes;
+}
+
 void Triggers::check_peak() {
-  if (peak_.is_worth_collecting(figures_.live_bytes, clock_.now_us()) &&
-      control_.collect(kPeakDumpReason) && peak_.is_worth_dumping(figures_.collected_live_bytes)) {
-    dumper_.try_take(kPeakDumpReason, on_control_thread_);
-  }
+  const uint64_t garbage = known_garbage();
+  if (!peak_.is_worth_tracing(excess(figures_.live_bytes, garbage), clock_.now_us())) return;
+  const uint64_t reachable_bytes = dump_if_above(kPeakDumpReason, peak_.min_bytes());
+  peak_.note(reachable_bytes, excess(known_garbage(), garbage));
 }
 
 void Triggers::collect_if_due() {
@@ -74,16 +89,11 @@ void Triggers::collect_if_due() {
   }
 }
 
-// After a minor collection the figure includes old garbage, so a major one must confirm it.
 void Triggers::check_growth() {
-  if (figures_.collected_live_bytes < check_above_bytes_) return;
-  if (!control_.collect("dump-above")) return;
-  const uint64_t live_bytes = figures_.collected_live_bytes;
-  if (live_bytes >= dump_above_bytes_) {
-    dumper_.try_take("dump-above", on_control_thread_);
-    dump_above_bytes_ = live_bytes + live_bytes / 2;
-  }
-  // A heap that hovers just below the mark must not be collected at every check.
+  if (excess(figures_.collected_live_bytes, known_garbage()) < check_above_bytes_) return;
+  const uint64_t live_bytes = dump_if_above("dump-above", dump_above_bytes_);
+  if (live_bytes >= dump_above_bytes_) dump_above_bytes_ = live_bytes + live_bytes / 2;
+  // A heap that hovers just below the mark must not be traced at every check.
   check_above_bytes_ = std::max(dump_above_bytes_, live_bytes + live_bytes / 8);
 }
 

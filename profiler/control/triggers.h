@@ -25,6 +25,10 @@ class Triggers {
   void check_growth();
   void collect_if_due();
   void check_peak();
+  // Returns how much could be reached.
+  uint64_t dump_if_above(const char* trigger, uint64_t min_bytes);
+  // The old garbage that the latest trace found among the live bytes, until a major collection.
+  uint64_t known_garbage() const;
 
   const RunClock& clock_;
   const Accounting::Published& figures_;
@@ -36,6 +40,8 @@ class Triggers {
   uint64_t dump_above_bytes_;
   uint64_t check_above_bytes_;
   PeakWatch peak_;
+  uint64_t garbage_bytes_ = 0;
+  uint64_t garbage_major_time_us_ = 0;
 };
 
 }  // namespace heapbuddy

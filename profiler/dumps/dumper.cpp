@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <bit>
 #include <memory>
 #include <utility>
 
@@ -52,14 +51,18 @@ void Dumper::shut_down(const WithRuntime& with_runtime) {
   });
 }
 
-void Dumper::try_take(const char* trigger, const WithRuntime& with_runtime) {
+std::optional<Dumper::Outcome> Dumper::try_take(const char* trigger,
+                                                const WithRuntime& with_runtime,
+                                                uint64_t min_bytes) {
   try {
-    take(trigger, with_runtime);
+    return take(trigger, with_runtime, min_bytes);
   } catch (const Error&) {
+    return std::nullopt;
   }
 }
 
-std::string Dumper::take(const char* trigger, const WithRuntime& with_runtime) {
+Dumper::Outcome Dumper::take(const char* trigger, const WithRuntime& with_runtime,
+                             uint64_t min_bytes) {
   if (why_no_dumps_ != nullptr) throw Error(why_no_dumps_);
   const std::lock_guard locked(one_at_a_time_);
   const std::unique_ptr<SpareDescriptor, void (*)(SpareDescriptor*)> taken_back(
@@ -68,9 +71,9 @@ std::string Dumper::take(const char* trigger, const WithRuntime& with_runtime) {
   try {
     if (has_shut_down_ || !parts_.health.is_recording()) throw TooLate();
     spare_.release_if_needed();
-    std::string path = write_dump(trigger, with_runtime);
+    Outcome outcome = write_dump(trigger, with_runtime, min_bytes);
     latest_failure_.clear();
-    return path;
+    return outcome;
   } catch (const TooLate&) {
     throw;
   } catch (const std::bad_alloc&) {
@@ -85,18 +88,19 @@ std::string Dumper::take(const char* trigger, const WithRuntime& with_runtime) {
   throw Error(cause);
 }
 
-std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runtime) {
+Dumper::Outcome Dumper::write_dump(const char* trigger, const WithRuntime& with_runtime,
+                                   uint64_t min_bytes) {
   const uint64_t start_us = parts_.clock.now_us();
-  const uint64_t content_bytes = parts_.settings.dump_content_bytes;
-  DumpStart start{trigger, content_bytes != 0, std::endian::native == std::endian::big,
-                  sizeof(void*)};
-  if (content_bytes != 0 && content_bytes != UINT64_MAX) start.max_content_bytes = content_bytes;
+  const DumpStart start = DumpStart::here(trigger, parts_.settings.dump_content_bytes);
   DumpFile file(log_path_, next_number_);
   DumpWriter writer(file.descriptor(), parts_.process, file.number(), start,
                     disk_reserve_for_dump(file.descriptor()));
   const std::optional<DumpMoment> moment =
-      writer.failed() ? DumpMoment{} : parts_.heap.write_heap(writer, trigger, with_runtime);
+      writer.failed() ? DumpMoment{}
+                      : parts_.heap.write_heap(writer, trigger, min_bytes, with_runtime);
   if (!moment) throw TooLate();
+  if (moment->reachable_bytes < min_bytes && !writer.failed())
+    return {"", moment->reachable_bytes, moment->live_bytes};
   ByteBuffer definitions;
   parts_.contexts.copy_definitions_to(definitions);
   if (definitions.failed()) throw std::bad_alloc();
@@ -119,7 +123,7 @@ std::string Dumper::write_dump(const char* trigger, const WithRuntime& with_runt
                   format_bytes(writer.written_bytes()) + " in " +
                   format_milliseconds(static_cast<double>(duration_us) / 1e3) + ")");
   }
-  return file.path();
+  return {file.path(), moment->reachable_bytes, moment->live_bytes};
 }
 
 }  // namespace heapbuddy

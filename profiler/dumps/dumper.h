@@ -32,17 +32,24 @@ class Dumper {
   // Null if dumps can be taken.
   const char* why_no_dumps() const { return why_no_dumps_; }
 
-  // Returns the dump's path, or throws an Error. `trigger` is a literal.
-  std::string take(const char* trigger, const WithRuntime& with_runtime);
+  struct Outcome {
+    std::string path;  // empty if the heap was too small
+    uint64_t reachable_bytes = 0;
+    uint64_t live_bytes = 0;  // by the log's counts, with garbage
+  };
+
+  // Dumps the heap if `min_bytes` can be reached. Throws an Error. `trigger` is a literal.
+  Outcome take(const char* trigger, const WithRuntime& with_runtime, uint64_t min_bytes = 0);
   // The same, for a trigger that has nobody to answer. A failure is still reported as a warning.
-  void try_take(const char* trigger, const WithRuntime& with_runtime);
+  std::optional<Outcome> try_take(const char* trigger, const WithRuntime& with_runtime,
+                                  uint64_t min_bytes = 0);
 
   // Takes the dump of dump=exit, and refuses all later ones. Any number of threads may call it;
   // each returns once no dump is in progress.
   void shut_down(const WithRuntime& with_runtime);
 
  private:
-  std::string write_dump(const char* trigger, const WithRuntime& with_runtime);
+  Outcome write_dump(const char* trigger, const WithRuntime& with_runtime, uint64_t min_bytes);
 
   const Parts parts_;
   const std::string log_name_;  // as the user gave it

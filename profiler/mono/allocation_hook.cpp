@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "profiler/mono/api_loader.h"
+#include "profiler/mono/collector.h"
 #include "profiler/support/address_range.h"
 
 namespace heapbuddy {
@@ -15,6 +16,13 @@ constexpr uint64_t kEmptyStringBytes = aligned_size(kStringShape.fixed_bytes);
 void note_depth(ThreadState& thread, HookFrame frame) {
   thread.stack_bytes.set(thread.stack.unwinder.stack_end() -
                          reinterpret_cast<uintptr_t>(frame.pointer()));
+}
+
+bool has_room_to_collect(const ThreadState& thread, HookFrame frame) {
+  constexpr uintptr_t kCollectorStackBytes = 96 << 10;
+  const Unwinder& bounds = thread.stack.unwinder;
+  const auto depth = reinterpret_cast<uintptr_t>(frame.pointer());
+  return depth > bounds.stack_lowest() + kCollectorStackBytes && depth < bounds.stack_end();
 }
 
 void add_timing(ThreadState& thread, uint64_t start_ns) {
@@ -63,6 +71,9 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
     hook.record<kIsSampled, kIsTraced>(thread, object, frame);
     if (is_timed) [[unlikely]] {
       add_timing(thread, start_ns);
+    }
+    if (Collector::is_minor_wanted() && has_room_to_collect(thread, frame)) [[unlikely]] {
+      Collector::make_wanted_minor();
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "libheapbuddy/base/error.h"
 #include "profiler/mono/loaded_vtables.h"
 
 namespace heapbuddy {
@@ -27,29 +28,30 @@ std::optional<uint32_t> offset_of(MonoClass* type, const char* name) {
   return field != nullptr ? std::optional(mono.field_get_offset(field)) : std::nullopt;
 }
 
-template <class T>
-T field_at(const MonoObject* object, uint32_t offset) {
-  T value;
-  std::memcpy(&value, reinterpret_cast<const uint8_t*>(object) + offset, sizeof(value));
-  return value;
-}
-
-RegisteredRange pseudo_range(uint64_t slot, RootKind kind) { return {{slot, 1, kind, {}, {}}}; }
-
 }  // namespace
 
-AttachedCapture::AttachedCapture(DumpWriter& writer, MonoProfilerHandle events,
-                                 const RunClock& clock, uint64_t max_content_bytes)
-    : HeapCapture(writer, clock, max_content_bytes), events_(events) {}
+AttachedCapture::AttachedCapture(HeapDump& dump, DumpWriter& writer, ClassCatalog& classes,
+                                 MonoProfilerHandle events, const RunClock& clock)
+    : dump_(dump), writer_(writer), classes_(classes), events_(events), clock_(clock) {
+  if (!memory_) throw SystemError("cannot open a pipe", errno);
+}
 
 AttachedCapture* AttachedCapture::own() {
   return pthread_equal(collecting_thread_, pthread_self()) != 0 ? collecting_ : nullptr;
 }
 
-void AttachedCapture::observe_collection(const char* /*reason*/) {
+void AttachedCapture::collect() {
+  for (MonoVTable* vtable : loaded_vtables(memory_)) classes_.on_vtable_loaded(vtable);
   thread_class_ = mono.class_from_name(mono.get_corlib(), "System.Threading", "InternalThread");
   thread_fields_ = {offset_of(thread_class_, "static_data"), offset_of(thread_class_, "name_chars"),
                     offset_of(thread_class_, "name_length")};
+  dump_.take(false, [this](Trace& trace) { pause(trace); });
+  if (!writer_.failed()) write_roots();
+  dump_.describe();
+}
+
+void AttachedCapture::pause(Trace& trace) {
+  trace_ = &trace;
   collecting_ = this;
   collecting_thread_ = pthread_self();
   mono.profiler_set_gc_event_callback(
@@ -64,35 +66,53 @@ void AttachedCapture::observe_collection(const char* /*reason*/) {
 
 // The pause may finish a concurrent major before the requested one, and hold a minor after it.
 void AttachedCapture::on_event(MonoProfilerGCEvent event, uint32_t generation, bool is_concurrent) {
-  if (event == MONO_GC_EVENT_START && generation > 0 && !is_concurrent && !is_walked_) {
+  if (event == MONO_GC_EVENT_START && generation > 0 && !is_concurrent && !trace_->has_begun()) {
     is_in_major_ = true;
+    has_seen_handles_ = are_handles_pinned_ = false;
+    roots_.clear();
     mono.profiler_set_gc_roots_callback(
         events_, [](MonoProfiler*, uint64_t count, const mono_byte* const* slots,
                     MonoObject* const* objects) {
           if (AttachedCapture* capture = own()) {
-            capture->on_roots({}, {slots, count}, {objects, count});
+            capture->on_roots({slots, count}, {objects, count});
           }
         });
   }
   if (event != MONO_GC_EVENT_END || !std::exchange(is_in_major_, false)) return;
   mono.profiler_set_gc_roots_callback(events_, nullptr);
-  on_walk_started({}, std::max(mono.gc_collection_count(0) + mono.gc_collection_count(1), 1) - 1);
-  mono.gc_walk_heap(
-      0,
-      [](MonoObject* object, MonoClass* type, uintptr_t size, uintptr_t count,
-         MonoObject** references, uintptr_t* offsets, void* capture) {
-        static_cast<AttachedCapture*>(capture)->on_object({}, object, type, size == 0,
-                                                          {references, count}, {offsets, count});
-        return 0;
-      },
-      this);
-  is_walked_ = true;
+  begin_trace();
+}
+
+// Mono keeps every thread's object in a table of roots.
+void AttachedCapture::begin_trace() {
+  constexpr uint64_t kBytesPerObject = 48;
+  const RootRegistry::Locked ranges(no_ranges_);
+  const ClassCatalog::Lock locked = classes_.try_lock();
+  if (!locked) return;
+  collection_ = std::max(mono.gc_collection_count(0) + mono.gc_collection_count(1), 1) - 1;
+  time_us_ = clock_.now_us();
+  const TracedHeap::Parts parts{*this, ranges, classes_, locked, nullptr};
+  threads_.clear();
+  ReadablePages pages;
+  for (const RootSlot& root : roots_) {
+    if (root.slot == kStackSlot || root.target % kWordBytes != 0 || !pages.contains(root.target))
+      continue;
+    const ClassCatalog::Vtable* const vtable = classes_.find(locked, read_at(root.target));
+    if (vtable != nullptr && vtable->layout->mono_class == thread_class_) note_thread(root.target);
+  }
+  trace_->begin(mono.gc_get_heap_size() / kBytesPerObject, [&](ByteBuffer& result) {
+    TracedHeap heap(parts);
+    return !heap.failed() && dump_.write(&heap, result);
+  });
+}
+
+void AttachedCapture::find_roots(const RootRegistry::Locked& /*ranges*/, TracedHeap& heap) const {
+  for (const RootSlot& root : roots_) heap.add_root(root.slot, root.target);
 }
 
 // A registered root's slot holds its object. For a stack, Mono gives the stack pointer instead. The
 // normal handles come in one run, and the pinned ones in a later batch.
-void AttachedCapture::on_roots(const WorldStopped& /*stopped*/,
-                               std::span<const uint8_t* const> slots,
+void AttachedCapture::on_roots(std::span<const uint8_t* const> slots,
                                std::span<MonoObject* const> objects) {
   for (size_t i = 0; i < slots.size(); ++i) {
     RootSlot root{address_of(slots[i]), address_of(objects[i])};
@@ -114,31 +134,23 @@ void AttachedCapture::on_roots(const WorldStopped& /*stopped*/,
   are_handles_pinned_ |= has_seen_handles_ && slots.size() < kRootsPerBatch;
 }
 
-void AttachedCapture::on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
-                                bool is_continued, std::span<MonoObject* const> references,
-                                std::span<const uintptr_t> offsets) {
-  if (type == thread_class_ && !is_continued) note_thread(object);
-  HeapCapture::on_object(stopped, object, type, is_continued, references, offsets);
-}
-
-void AttachedCapture::note_thread(const MonoObject* thread) {
+void AttachedCapture::note_thread(uintptr_t thread) {
   const auto [static_data, name, name_length] = thread_fields_;
   ManagedThread noted;
-  if (!static_data || !memory_.copy(field_at<uintptr_t>(thread, *static_data),
-                                    noted.static_blocks.data(), sizeof(noted.static_blocks))) {
+  if (!static_data || !memory_.copy(read_at(thread + *static_data), noted.static_blocks.data(),
+                                    sizeof(noted.static_blocks))) {
     return;
   }
   if (name && name_length) {
-    memory_.copy(field_at<uintptr_t>(thread, *name), noted.name.data(),
-                 std::min<size_t>(field_at<uint32_t>(thread, *name_length), noted.name.size() - 1));
+    memory_.copy(read_at(thread + *name), noted.name.data(),
+                 std::min<size_t>(read_at<uint32_t>(thread + *name_length), noted.name.size() - 1));
   }
   threads_.push_back(noted);
 }
 
-std::vector<RegisteredRange> AttachedCapture::list_candidate_ranges() {
-  std::vector<RegisteredRange> ranges;
+std::vector<AttachedCapture::StaticRange> AttachedCapture::list_candidate_ranges() {
+  std::vector<StaticRange> ranges;
   for (MonoVTable* vtable : loaded_vtables(memory_)) {
-    thread_statics_.on_vtable_loaded(vtable);
     if (const void* data = mono.vtable_get_static_field_data(vtable)) {
       const auto bytes = static_cast<uint64_t>(mono.class_data_size(mono.vtable_class(vtable)));
       ranges.push_back({{address_of(data), bytes, RootKind::kStatic, {}, {}}, vtable});
@@ -154,36 +166,38 @@ std::vector<RegisteredRange> AttachedCapture::list_candidate_ranges() {
                          {}}});
     }
   }
-  std::ranges::sort(ranges, {}, [](const RegisteredRange& one) { return one.range.start; });
+  std::ranges::sort(ranges, {}, [](const StaticRange& one) { return one.range.start; });
   return ranges;
 }
 
-std::vector<RegisteredRange> AttachedCapture::find_root_ranges() {
+void AttachedCapture::write_roots() {
   if (roots_.failed() || threads_.failed()) throw std::bad_alloc();
-  const std::vector<RegisteredRange> candidates = list_candidate_ranges();
+  const std::vector<StaticRange> candidates = list_candidate_ranges();
   std::vector<bool> is_used(candidates.size());
-  std::vector<RegisteredRange> ranges = {
-      pseudo_range(kFinalizerQueueSlot, RootKind::kFinalizerQueue),
-      pseudo_range(kCriticalFinalizerQueueSlot, RootKind::kFinalizerQueue),
-      pseudo_range(kEphemeronSlot, RootKind::kEphemeron),
-      pseudo_range(kStackSlot, RootKind::kStack),
-      pseudo_range(kHandleSlot, RootKind::kHandle),
-      pseudo_range(kPinnedHandleSlot, RootKind::kPinnedHandle),
-      pseudo_range(kRuntimeSlot, RootKind::kRuntime)};
+  using enum RootKind;
+  for (const auto& [slot, kind] : std::initializer_list<std::pair<uint64_t, RootKind>>{
+           {kFinalizerQueueSlot, kFinalizerQueue},
+           {kCriticalFinalizerQueueSlot, kFinalizerQueue},
+           {kEphemeronSlot, kEphemeron},
+           {kStackSlot, kStack},
+           {kHandleSlot, kHandle},
+           {kPinnedHandleSlot, kPinnedHandle},
+           {kRuntimeSlot, kRuntime}}) {
+    dump_.add_range({slot, 1, kind, {}, {}}, nullptr);
+  }
   for (RootSlot root : roots_) {
     const auto next = std::ranges::upper_bound(
-        candidates, root.slot, {}, [](const RegisteredRange& one) { return one.range.start; });
+        candidates, root.slot, {}, [](const StaticRange& one) { return one.range.start; });
     const size_t index = next - candidates.begin() - 1;
     if (next != candidates.begin() &&
         root.slot - candidates[index].range.start < candidates[index].range.bytes) {
-      if (!is_used[index]) ranges.push_back(candidates[index]);
+      if (!is_used[index]) dump_.add_range(candidates[index].range, candidates[index].statics);
       is_used[index] = true;
     } else {
       root.slot = std::min(root.slot, kRuntimeSlot);
     }
     writer_.add(root);
   }
-  return ranges;
 }
 
 }  // namespace heapbuddy

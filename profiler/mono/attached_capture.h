@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "profiler/mono/heap_capture.h"
-#include "profiler/mono/thread_statics.h"
+#include "profiler/mono/heap_dump.h"
+#include "profiler/support/clock.h"
 #include "profiler/support/memory_probe.h"
 
 namespace heapbuddy {
@@ -17,13 +17,17 @@ namespace heapbuddy {
 // A dump of SGen's heap in a process that is not being recorded. Mono announced its root ranges
 // long ago, so the kind of each root is worked out from its slot. The collector's events are
 // subscribed to only for this one collection.
-class AttachedCapture final : public HeapCapture {
+class AttachedCapture final : private StillHeap {
  public:
   // Throws an Error.
-  AttachedCapture(DumpWriter& writer, MonoProfilerHandle events, const RunClock& clock,
-                  uint64_t max_content_bytes);
+  AttachedCapture(HeapDump& dump, DumpWriter& writer, ClassCatalog& classes,
+                  MonoProfilerHandle events, const RunClock& clock);
 
-  std::set<ThreadStaticField> thread_static_fields() { return thread_statics_.fields(); }
+  // On a thread that Mono knows, with unloads held off. Throws an Error.
+  void collect();
+
+  uint64_t collection() const { return collection_; }
+  uint64_t time_us() const { return time_us_; }
 
  private:
   // A thread's statics lie in up to this many blocks. The first starts with the addresses of all.
@@ -41,30 +45,41 @@ class AttachedCapture final : public HeapCapture {
     std::optional<uint32_t> name_length;
   };
 
-  void observe_collection(const char* reason) override;
-  std::vector<RegisteredRange> find_root_ranges() override;
+  struct StaticRange {
+    RootRange range;
+    MonoVTable* statics = nullptr;  // a class's; null for a thread's
+  };
 
-  void on_roots(const WorldStopped& stopped, std::span<const uint8_t* const> slots,
-                std::span<MonoObject* const> objects) override;
-  void on_object(const WorldStopped& stopped, MonoObject* object, MonoClass* type,
-                 bool is_continued, std::span<MonoObject* const> references,
-                 std::span<const uintptr_t> offsets) override;
+  void find_roots(const RootRegistry::Locked& ranges, TracedHeap& heap) const override;
+  bool is_all_kept() const override { return true; }
+
+  void pause(Trace& trace);
+  void on_roots(std::span<const uint8_t* const> slots, std::span<MonoObject* const> objects);
+  void begin_trace();
+  void write_roots();
 
   // The capture whose collection the calling thread is making, or null.
   static AttachedCapture* own();
   void on_event(MonoProfilerGCEvent event, uint32_t generation, bool is_concurrent);
-  void note_thread(const MonoObject* thread);
+  void note_thread(uintptr_t thread);
   // The statics of every class and thread, by address.
-  std::vector<RegisteredRange> list_candidate_ranges();
+  std::vector<StaticRange> list_candidate_ranges();
 
   static inline std::atomic<pthread_t> collecting_thread_{};
   static inline AttachedCapture* collecting_ = nullptr;
 
+  HeapDump& dump_;
+  DumpWriter& writer_;
+  ClassCatalog& classes_;
   MonoProfilerHandle events_;
+  const RunClock& clock_;
+  RootRegistry no_ranges_;
   const MemoryProbe memory_;
   MonoClass* thread_class_ = nullptr;
   ThreadFields thread_fields_;
-  ThreadStatics thread_statics_;
+  Trace* trace_ = nullptr;
+  uint64_t collection_ = 0;
+  uint64_t time_us_ = 0;
 
   bool is_in_major_ = false;
   bool has_seen_handles_ = false;

@@ -27,7 +27,9 @@ void AttachedRuntime::start(ControlThread& control) {
     const GcSafeRegion may_block;
     runtime.control_->on_shutdown();
   });
-  unloads_.start([](MonoDomain*) {});
+  unloads_.start([this](MonoDomain* domain) {
+    classes_health_.guard([&] { classes_.on_domain_unloaded(domain); });
+  });
   // The end comes first, or an unload could begin and never be seen to end.
   mono.profiler_set_domain_unloaded_callback(events_, [](MonoProfiler* self, MonoDomain* domain) {
     reinterpret_cast<AttachedRuntime*>(self)->unloads_.end_unload(domain);
@@ -61,16 +63,23 @@ void AttachedRuntime::await_earlier_unloads() {
 
 int AttachedRuntime::write_heap(DumpWriter& writer, uint64_t max_content_bytes) {
   await_earlier_unloads();
+  mono.profiler_set_vtable_loaded_callback(events_, [](MonoProfiler* self, MonoVTable* vtable) {
+    auto& runtime = *reinterpret_cast<AttachedRuntime*>(self);
+    if (is_forked_from(runtime.pid_)) return;
+    runtime.classes_health_.if_recording([&] { runtime.classes_.on_vtable_loaded(vtable); });
+  });
   const uint64_t rss_bytes = ResidentMemory().bytes();
   uint64_t heap_bytes = 0;
-  AttachedCapture capture(writer, events_, clock_, max_content_bytes);
+  HeapDump dump(writer, max_content_bytes);
+  AttachedCapture capture(dump, writer, classes_, events_, clock_);
   const auto collect = [&] {
     heap_bytes = mono.gc_get_heap_size();
-    capture.collect(kAttachTrigger);
+    capture.collect();
   };
   if (!unloads_.hold_off([&] { return with_runtime(collect); })) throw Error("it is exiting");
-  capture.write_descriptions();
-  for (const ThreadStaticField& field : capture.thread_static_fields()) writer.add(field);
+  if (!classes_health_.is_recording()) throw Error(classes_health_.stop_cause());
+  dump.write_descriptions();
+  for (const ThreadStaticField& field : classes_.thread_statics()) writer.add(field);
   return writer.finish(capture.collection(), capture.time_us(), rss_bytes, heap_bytes);
 }
 

@@ -5,14 +5,16 @@
 #include "libheapbuddy/format/dump_writer.h"
 #include "profiler/control/control_thread.h"
 #include "profiler/mono/api.h"
+#include "profiler/mono/class_catalog.h"
 #include "profiler/mono/thread_attachment.h"
 #include "profiler/mono/unload_lock.h"
 #include "profiler/support/clock.h"
+#include "profiler/support/health.h"
 
 namespace heapbuddy {
 
-// Mono's side of `heap-buddy attach`. Between dumps it hears only of unloads and of the shutdown.
-// It is never destroyed.
+// Mono's side of `heap-buddy attach`. Between dumps it hears only of new classes, unloads and the
+// shutdown. It is never destroyed.
 class AttachedRuntime final : public ControlledRuntime {
  public:
   // Throws an Error if this Mono's heap cannot be dumped.
@@ -38,6 +40,8 @@ class AttachedRuntime final : public ControlledRuntime {
   ControlThread* control_ = nullptr;
   MonoProfilerHandle events_ = nullptr;
   UnloadLock unloads_;
+  ClassCatalog classes_{CollectorTraits{}};
+  Health classes_health_;  // stopped if a class could not be noted
   bool sees_all_unloads_ = false;
 };
 

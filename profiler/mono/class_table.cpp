@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
 #include "libheapbuddy/base/error.h"
 #include "profiler/mono/api.h"
@@ -86,81 +87,75 @@ uint32_t offset_in_struct(MonoClassField* field) {
   return mono.field_get_offset(field) - sizeof(MonoObject);
 }
 
-void add_reference_offsets(MonoType* type, uint32_t offset, std::vector<uint32_t>& offsets) {
-  if (type == nullptr) return;
-  if (const std::optional<Scalar> scalar = scalar_of(type)) {
-    if (scalar->type == FieldType::kReference) offsets.push_back(offset);
-    return;
-  }
+// Calls `visit(name, type, scalar, offset)` for a field, or for each of a struct's own, until that
+// returns false.
+template <class Visit>
+bool flatten(const std::string& name, MonoType* type, uint32_t offset, const Visit& visit) {
+  if (type == nullptr) return true;
+  if (const std::optional<Scalar> scalar = scalar_of(type))
+    return visit(name, type, *scalar, offset);
+  bool goes_on = true;
   for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool is_static) {
-    if (is_static) return;
-    add_reference_offsets(mono.field_get_type(inner), offset + offset_in_struct(inner), offsets);
+    if (is_static || !goes_on) return;
+    goes_on = flatten((name.empty() ? "" : name + ".") + mono.field_get_name(inner),
+                      mono.field_get_type(inner), offset + offset_in_struct(inner), visit);
+  });
+  return goes_on;
+}
+
+// Calls `visit(field, type, bytes)` likewise for the fields of a class, or of an array's element.
+template <class Visit>
+void for_each_flat_field(MonoClass* type, const Visit& visit) {
+  const auto add = [&](const char* outer_name, MonoType* outer, uint32_t start, bool is_static) {
+    flatten(outer_name, outer, start,
+            [&](const std::string& name, MonoType* inner, Scalar scalar, uint32_t offset) {
+              return visit(FieldDefinition{0, name, scalar.type, offset, is_static}, inner,
+                           scalar.bytes);
+            });
+  };
+  if (mono.class_get_rank(type) != 0) {
+    return add("", mono.class_get_type(mono.class_get_element_class(type)), 0, false);
+  }
+  for_each_stored(type, [&](MonoClassField* field, bool is_static) {
+    add(mono.field_get_name(field), mono.field_get_type(field), mono.field_get_offset(field),
+        is_static);
   });
 }
 
-// Lists the fields of one class, with each struct replaced by its own.
-class FieldLister {
- public:
-  FieldLister(ClassDescriptions& described, ClassId class_id, MonoVTable* vtable)
-      : described_(described),
-        fields_(described.fields),
-        class_id_(class_id),
-        // Fields past the limit are not listed. References in them are still in the dump, only
-        // without a name.
-        max_fields_(std::min<size_t>(fields_.size() + UINT16_MAX, kMaxFields)),
-        static_data_(static_cast<const uint8_t*>(
-            vtable != nullptr ? mono.vtable_get_static_field_data(vtable) : nullptr)) {}
-
-  void add_fields_of(MonoClass* type) {
-    if (mono.class_is_enum(type)) boxed_enum_ = type;
-    for_each_stored(type, [&](MonoClassField* field, bool is_static) {
-      add(mono.field_get_name(field), mono.field_get_type(field), mono.field_get_offset(field),
-          is_static);
-    });
+// For the latest field. An enumeration's own field, in a boxed value, has that enumeration's type.
+void declare(ClassDescriptions& described, MonoClass* owner, MonoType* type) {
+  const int kind = mono.type_get_type(type);
+  const bool is_unsigned =
+      kind == MONO_TYPE_U1 || kind == MONO_TYPE_U2 || kind == MONO_TYPE_U4 || kind == MONO_TYPE_U8;
+  MonoClass* const declared = kind == MONO_TYPE_VALUETYPE ? mono.class_from_mono_type(type)
+                              : mono.class_is_enum(owner) ? owner
+                                                          : nullptr;
+  if (declared == nullptr && !is_unsigned) return;
+  const std::string name = name_of_type(declared != nullptr ? mono.class_get_type(declared) : type);
+  described.declared_types.push_back({static_cast<uint32_t>(described.fields.size() - 1), name});
+  if (declared != nullptr && !described.enums.contains(name)) {
+    described.enums[name] = members_of(declared, name);
   }
+}
 
-  void add(const std::string& name, MonoType* type, uint32_t offset, bool is_static) {
-    if (type == nullptr || fields_.size() >= max_fields_) return;
-    if (const std::optional<Scalar> scalar = scalar_of(type)) {
-      const bool has_value =
-          is_static && static_data_ != nullptr && scalar->type != FieldType::kReference;
-      fields_.push_back({class_id_, name, scalar->type, offset, is_static, has_value,
-                         has_value ? value_at(static_data_ + offset, scalar->bytes) : 0});
-      if (!is_static && scalar->type != FieldType::kReference) declare(type);
-      return;
-    }
-    for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool of_class) {
-      if (of_class) return;
-      add((name.empty() ? "" : name + ".") + mono.field_get_name(inner), mono.field_get_type(inner),
-          offset + offset_in_struct(inner), is_static);
-    });
-  }
+// Fields past the limit are not listed. References in them are still in the dump, only without a
+// name.
+void add_fields(ClassDescriptions& described, ClassId id, const DumpedClass& owner) {
+  const size_t max_fields = std::min<size_t>(described.fields.size() + UINT16_MAX, kMaxFields);
+  for_each_flat_field(owner.type, [&](FieldDefinition field, MonoType* type, size_t bytes) {
+    if (described.fields.size() >= max_fields) return false;
+    const bool is_value = field.type != FieldType::kReference;
+    field.class_id = id;
+    field.has_value =
+        is_value && field.is_static && field.offset + bytes <= owner.static_data.size();
+    if (field.has_value) field.value = value_at(&owner.static_data[field.offset], bytes);
+    described.fields.push_back(field);
+    if (is_value && !field.is_static) declare(described, owner.type, type);
+    return true;
+  });
+}
 
- private:
-  // For the latest field. An enumeration's own field, in a boxed value, has that enumeration's
-  // type.
-  void declare(MonoType* type) {
-    const int kind = mono.type_get_type(type);
-    const bool is_unsigned = kind == MONO_TYPE_U1 || kind == MONO_TYPE_U2 || kind == MONO_TYPE_U4 ||
-                             kind == MONO_TYPE_U8;
-    MonoClass* const declared =
-        kind == MONO_TYPE_VALUETYPE ? mono.class_from_mono_type(type) : boxed_enum_;
-    if (declared == nullptr && !is_unsigned) return;
-    const std::string name =
-        name_of_type(declared != nullptr ? mono.class_get_type(declared) : type);
-    described_.declared_types.push_back({static_cast<uint32_t>(fields_.size() - 1), name});
-    if (declared != nullptr && !described_.enums.contains(name)) {
-      described_.enums[name] = members_of(declared, name);
-    }
-  }
-
-  ClassDescriptions& described_;
-  std::vector<FieldDefinition>& fields_;
-  ClassId class_id_;
-  size_t max_fields_;
-  const uint8_t* static_data_;
-  MonoClass* boxed_enum_ = nullptr;
-};
+}  // namespace
 
 ClassDefinition definition_of(MonoClass* type) {
   ClassDefinition definition;
@@ -179,74 +174,34 @@ ClassDefinition definition_of(MonoClass* type) {
   return definition;
 }
 
-}  // namespace
-
-ClassId ClassTable::id_of(MonoClass* type, MonoVTable* vtable) {
-  if (entries_.size() * 2 >= slots_.size() && !grow()) return 0;
-  uint32_t& slot = slot_of(type);
-  if (slot == 0) {
-    entries_.push_back({type, vtable});
-    if (entries_.failed()) return 0;
-    slot = entries_.size();
-  }
-  if (entries_[slot - 1].vtable == nullptr) entries_[slot - 1].vtable = vtable;
-  return slot - 1;
+std::vector<FieldDefinition> fields_of(MonoClass* type) {
+  std::vector<FieldDefinition> fields;
+  for_each_flat_field(type, [&](FieldDefinition field, MonoType* /*type*/, size_t /*bytes*/) {
+    fields.push_back(std::move(field));
+    return true;
+  });
+  return fields;
 }
 
-uint32_t& ClassTable::slot_of(MonoClass* type) {
-  size_t index = uint64_t{reinterpret_cast<uintptr_t>(type)} * 0x9e3779b97f4a7c15 >> 32;
-  for (;; ++index) {
-    uint32_t& slot = slots_[index & (slots_.size() - 1)];
-    if (slot == 0 || entries_[slot - 1].type == type) return slot;
-  }
-}
-
-bool ClassTable::grow() {
-  constexpr size_t kFirstSlots = 256;
-  const size_t count = std::max(kFirstSlots, slots_.size() * 2);
-  slots_.clear();
-  if (slots_.failed() || !slots_.extend_to(count)) return false;
-  for (uint32_t id = 0; id < entries_.size(); ++id) slot_of(entries_[id].type) = id + 1;
-  return true;
-}
-
-ClassDescriptions ClassTable::describe() {
+ClassDescriptions describe_classes(std::vector<DumpedClass> classes) {
+  std::unordered_map<MonoClass*, ClassId> ids;
+  for (const DumpedClass& one : classes) ids.emplace(one.type, ids.size());
   ClassDescriptions described;
-  for (ClassId id = 0; id < entries_.size(); ++id) {
+  for (ClassId id = 0; id < classes.size(); ++id) {
     if (id == kMaxClasses) throw Error("the heap has more classes than a dump can hold");
-    const auto [type, vtable] = entries_[id];
+    MonoClass* const type = classes[id].type;
     ClassDefinition& definition = described.classes.emplace_back(definition_of(type));
     if (const char* assembly = mono.image_get_name(mono.class_get_image(type))) {
       described.assemblies.push_back({id, assembly});
     }
-    FieldLister lister(described, id, vtable);
-    if (definition.kind == ClassKind::kArray) {
-      lister.add("", mono.class_get_type(mono.class_get_element_class(type)), 0, false);
-      continue;
-    }
-    lister.add_fields_of(type);
-    if (MonoClass* parent = mono.class_get_parent(type)) definition.parent = id_of(parent, nullptr);
+    add_fields(described, id, classes[id]);
+    MonoClass* const parent = mono.class_get_parent(type);
+    if (parent == nullptr || definition.kind == ClassKind::kArray) continue;
+    const auto [entry, is_new] = ids.try_emplace(parent, classes.size());
+    if (is_new) classes.push_back({parent, {}});
+    definition.parent = entry->second;
   }
-  if (entries_.failed() || slots_.failed()) throw Error("out of memory");
   return described;
-}
-
-std::vector<uint32_t> reference_offsets_of(MonoClass* type) {
-  std::vector<uint32_t> offsets;
-  if (mono.class_get_rank(type) != 0) {
-    add_reference_offsets(mono.class_get_type(mono.class_get_element_class(type)), 0, offsets);
-  } else {
-    for (; type != nullptr; type = mono.class_get_parent(type)) {
-      for_each_stored(type, [&](MonoClassField* field, bool is_static) {
-        if (is_static) return;
-        add_reference_offsets(mono.field_get_type(field), mono.field_get_offset(field), offsets);
-      });
-    }
-  }
-  // Fields with an explicit layout may overlap.
-  std::ranges::sort(offsets);
-  offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
-  return offsets;
 }
 
 std::string name_of_type(MonoType* type) {

@@ -10,7 +10,7 @@ namespace {
 
 struct CollectingThread {
   const char* reason = nullptr;
-  HeapObserver* observer = nullptr;
+  CollectionKind kind = CollectionKind::kMajor;  // of those that have the reason
   bool has_stopped_world = false;
   // For each of its two latest pauses with a collection, the full major that ended it, if one did.
   std::optional<uint64_t> latest_major;
@@ -31,12 +31,16 @@ void Collector::start(const Parts& parts) {
 // and another once it has cleared the domain's statics.
 void Collector::on_domain_unloaded() { parts_->log_queue.post_unload(this_thread.previous_major); }
 
-void Collector::force_major_collection(const char* reason, HeapObserver* observer) {
+void Collector::force_collection(const char* reason, CollectionKind kind) {
   const char* const earlier_reason = std::exchange(this_thread.reason, reason);
-  this_thread.observer = observer;
-  mono.gc_collect(mono.gc_max_generation());
+  this_thread.kind = kind;
+  mono.gc_collect(kind == CollectionKind::kMajor ? mono.gc_max_generation() : 0);
   this_thread.reason = earlier_reason;
-  this_thread.observer = nullptr;
+  this_thread.kind = CollectionKind::kMajor;
+}
+
+void Collector::make_wanted_minor() {
+  if (is_minor_wanted_.exchange(false)) force_collection(kCensusReason, CollectionKind::kMinor);
 }
 
 bool Collector::run_attached(const std::function<void()>& work) {
@@ -47,7 +51,13 @@ void Collector::label_own_collections(const char* reason) { this_thread.reason =
 
 bool Collector::is_inside_pause() { return this_thread.has_stopped_world; }
 
-HeapObserver* Collector::own_observer() { return this_thread.observer; }
+bool Collector::offer_pause() {
+  return is_pause_observed_ = observer_ != nullptr && observer_->wants_heap(this_thread.reason);
+}
+
+void Collector::show_heap(const WorldStopped& stopped, StillHeap& heap, uint64_t collection) {
+  parts_->pauses.charge_to_profiler([&] { observer_->on_heap(stopped, heap, collection); });
+}
 
 uint64_t Collector::size_of_string(uint64_t address) const {
   return kStringShape.size_of(reinterpret_cast<MonoObject*>(address));
@@ -62,12 +72,16 @@ void Collector::on_stopping() {
 
 void Collector::on_restarted() {
   this_thread.has_stopped_world = false;
+  if (std::exchange(is_pause_observed_, false)) observer_->on_pause_ended();
   parts_->pauses.on_restarted();
 }
 
 void Collector::end_collection(const WorldStopped& stopped, const Collection& reported,
                                std::optional<uint64_t> end_ns) {
-  const char* const reason = reported.leaves_no_garbage() ? this_thread.reason : nullptr;
+  const bool is_own = reported.kind == CollectionKind::kMinor
+                          ? this_thread.kind == CollectionKind::kMinor
+                          : !reported.concurrent;
+  const char* const reason = is_own ? this_thread.reason : nullptr;
   parts_->pauses.end_collection(stopped, reported, reason, end_ns);
 }
 

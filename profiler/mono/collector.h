@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <csignal>
 #include <functional>
 #include <optional>
@@ -8,14 +9,12 @@
 #include "libheapbuddy/format/settings.h"
 #include "profiler/accounting/pause_accounting.h"
 #include "profiler/control/controlled_runtime.h"
-#include "profiler/mono/heap_observer.h"
 #include "profiler/mono/runtime_log.h"
+#include "profiler/mono/still_heap.h"
 #include "profiler/output/gc_log.h"
 #include "profiler/output/log_queue.h"
 
 namespace heapbuddy {
-
-class RootRegistry;
 
 // What SGen and Boehm each do to say when a collection ended and what survived it. Nothing outside
 // asks which one is running. There is one in a process, and it is never destroyed.
@@ -43,17 +42,20 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   // Also on the thread that unloads, which then records the Unload.
   virtual void on_domain_unloaded();
 
-  // Only in a run that can take dumps. An unload is told before any later dump.
-  virtual void remember_vtable(MonoVTable* /*vtable*/) {}
-  virtual void forget_vtables_of(MonoDomain* /*domain*/) {}
-  // Shows one major collection to `observer`. On a thread that Mono knows. Throws an Error.
-  virtual void collect_for_dump(const char* reason, HeapObserver& observer,
-                                RootRegistry& /*roots*/) {
-    force_major_collection(reason, &observer);
-  }
+  // Before Mono starts.
+  void observe_pauses(PauseObserver& observer) { observer_ = &observer; }
+  // Mono's record of the calling thread, which is attaching, if StillHeap::find_roots() needs it.
+  virtual const void* own_thread_info() const { return nullptr; }
+  // If not, every forced collection is a major one.
+  virtual bool has_minor_collections() const { return false; }
 
   // On a thread that Mono knows. `reason` is a literal.
-  static void force_major_collection(const char* reason, HeapObserver* observer = nullptr);
+  static void force_collection(const char* reason, CollectionKind kind = CollectionKind::kMajor);
+
+  // While this is set, the next thread to allocate makes a minor collection for a census.
+  static void want_minor_collection(bool is_wanted) { is_minor_wanted_ = is_wanted; }
+  static bool is_minor_wanted() { return is_minor_wanted_.load(std::memory_order_relaxed); }
+  [[gnu::cold]] static void make_wanted_minor();
 
   // Gives a reason to the full collections that the calling thread starts from now on.
   static void label_own_collections(const char* reason);
@@ -62,7 +64,7 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   static bool is_inside_pause();
 
   bool run_attached(const std::function<void()>& work) final;
-  void collect(const char* reason) final { force_major_collection(reason); }
+  void collect(const char* reason) final { force_collection(reason); }
   uint64_t size_of_string(uint64_t address) const final;
   uint64_t total_bytes() const final;
 
@@ -70,7 +72,10 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   // For the thread that holds the collector's lock.
   virtual void subscribe() = 0;
   static WorldStopped world_stopped() { return {}; }
-  static HeapObserver* own_observer();
+  // Asks the observer, before the world stops, whether show_heap() should be called.
+  bool offer_pause();
+  bool is_pause_observed() const { return is_pause_observed_; }
+  void show_heap(const WorldStopped& stopped, StillHeap& heap, uint64_t collection);
   void on_stopping();
   void on_restarted();
   void end_collection(const WorldStopped& stopped, const Collection& reported,
@@ -80,6 +85,12 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   void post_reason(const Reason& reason);
 
   std::optional<Parts> parts_;
+
+ private:
+  static inline std::atomic<bool> is_minor_wanted_{false};
+
+  PauseObserver* observer_ = nullptr;
+  bool is_pause_observed_ = false;
 };
 
 }  // namespace heapbuddy

@@ -22,32 +22,38 @@ RootKind kind_of(MonoGCRootSource source, std::string_view name) {
 
 }  // namespace
 
+const RegisteredRange* RootRegistry::Locked::around(uintptr_t slot) const {
+  const auto next = ranges_.upper_bound(slot);
+  if (next == ranges_.begin()) return nullptr;
+  const RegisteredRange& range = std::prev(next)->second;
+  return slot - range.start < range.bytes ? &range : nullptr;
+}
+
 void RootRegistry::on_registered(uintptr_t start, uintptr_t bytes, MonoGCRootSource source,
-                                 const void* key, const char* name) {
+                                 const void* key, const char* name, const void* thread_info) {
   const std::string_view description = name != nullptr ? name : "";
-  Entry entry;
-  entry.range = {start, bytes, kind_of(source, description), {}, {}};
-  if (entry.range.kind == RootKind::kRuntime) entry.range.name = description;
-  if (entry.range.kind == RootKind::kStatic && key != nullptr) {
-    entry.statics = static_cast<MonoVTable*>(const_cast<void*>(key));
-    entry.domain = mono.vtable_domain(entry.statics);
+  RegisteredRange range{start, bytes, kind_of(source, description), nullptr};
+  range.thread_info = thread_info;
+  if (range.kind == RootKind::kRuntime) range.name = std::make_shared<std::string>(description);
+  if (range.kind == RootKind::kStatic && key != nullptr) {
+    range.statics = static_cast<MonoVTable*>(const_cast<void*>(key));
+    range.domain = mono.vtable_domain(range.statics);
   }
+  if (source == MONO_ROOT_SOURCE_STACK) range.thread = reinterpret_cast<uintptr_t>(key);
+
   const std::lock_guard locked(lock_);
-  if (const auto earlier = entries_.find(start); earlier != entries_.end()) retire(earlier);
-  if (entry.range.kind == RootKind::kStack || entry.range.kind == RootKind::kThreadStatic) {
-    entry.thread_name = name_of_thread(reinterpret_cast<uintptr_t>(key));
+  if (range.kind == RootKind::kStack || range.kind == RootKind::kThreadStatic) {
+    range.name = name_of_thread(reinterpret_cast<uintptr_t>(key));
   }
-  if (source == MONO_ROOT_SOURCE_STACK) entry.thread = reinterpret_cast<uintptr_t>(key);
-  entry.since = ++version_;
-  entries_.emplace(start, std::move(entry));
+  ranges_[start] = std::move(range);
 }
 
 void RootRegistry::on_unregistered(uintptr_t start) {
   const std::lock_guard locked(lock_);
-  const auto entry = entries_.find(start);
-  if (entry == entries_.end()) return;
+  const auto entry = ranges_.find(start);
+  if (entry == ranges_.end()) return;
   thread_names_.erase(entry->second.thread);
-  retire(entry);
+  ranges_.erase(entry);
 }
 
 void RootRegistry::on_thread_named(uintptr_t thread, const char* name) {
@@ -59,34 +65,7 @@ void RootRegistry::on_thread_named(uintptr_t thread, const char* name) {
 // them.
 void RootRegistry::on_domain_unloaded(MonoDomain* domain) {
   const std::lock_guard locked(lock_);
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    entry = entry->second.domain == domain ? retire(entry) : std::next(entry);
-  }
-}
-
-void RootRegistry::keep_history(bool keep) {
-  const std::lock_guard locked(lock_);
-  keeps_history_ = keep;
-  retired_.clear();
-}
-
-std::vector<RegisteredRange> RootRegistry::ranges_at(uint64_t version) {
-  std::vector<RegisteredRange> ranges;
-  const auto consider = [&](const Entry& entry) {
-    if (version < entry.since || version >= entry.until) return;
-    ranges.push_back(entry);
-    if (entry.thread_name) ranges.back().range.name = *entry.thread_name;
-  };
-  const std::lock_guard locked(lock_);
-  for (const auto& [start, entry] : entries_) consider(entry);
-  for (const Entry& entry : retired_) consider(entry);
-  return ranges;
-}
-
-RootRegistry::Entries::iterator RootRegistry::retire(Entries::iterator entry) {
-  entry->second.until = ++version_;
-  if (keeps_history_) retired_.push_back(std::move(entry->second));
-  return entries_.erase(entry);
+  std::erase_if(ranges_, [&](const auto& entry) { return entry.second.domain == domain; });
 }
 
 std::shared_ptr<std::string> RootRegistry::name_of_thread(uintptr_t thread) {

@@ -35,6 +35,7 @@ void on_runtime_initialized(MonoProfiler* /*profiler*/) {
   parts->health.if_recording([] {
     parts->collector.on_runtime_initialized();
     parts->control.start();
+    parts->censuses.start();
   });
 }
 
@@ -60,14 +61,14 @@ void forget_pointers() {
 void on_domain_unloading(MonoProfiler* /*profiler*/, MonoDomain* domain) {
   parts->collector.on_domain_unloading();
   forget_pointers();
-  parts->heap_source.unloads().begin_unload(domain);
+  parts->tracer.on_domain_unloading(domain);
 }
 
 void on_domain_unloaded(MonoProfiler* /*profiler*/, MonoDomain* domain) {
   forget_pointers();
   if (domain == mono.get_root_domain()) return;
   parts->health.if_recording([] { parts->collector.on_domain_unloaded(); });
-  parts->heap_source.unloads().end_unload(domain);
+  parts->tracer.on_domain_unloaded(domain);
 }
 
 // Mono makes a last major collection of its own after this, with the statics still alive. Forcing
@@ -78,15 +79,18 @@ void on_shutdown_begin(MonoProfiler* /*profiler*/) {
     const GcSafeRegion may_block;
     parts->control.on_shutdown();
   }
-  parts->health.if_recording([] { parts->heap_source.shut_down_dumper(); });
+  parts->health.if_recording([] {
+    parts->heap_source.shut_down_dumper();
+    const GcSafeRegion may_block;
+    parts->censuses.on_shutdown();
+  });
   Collector::label_own_collections(kShutdownReason);
 }
 
-// The dumper has its own notice, for a run that asks for dumps.
 bool is_missed(Feature feature, const Settings& settings) {
   switch (feature) {
     case Feature::kLines: return settings.lines;
-    case Feature::kDumps: return false;
+    case Feature::kDumps: return settings.holders;  // the dumper has its own notice
     case Feature::kHandles:
     case Feature::kFinalizers:
     case Feature::kAssemblies:

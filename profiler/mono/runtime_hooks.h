@@ -18,6 +18,8 @@ struct RuntimeHookParts {
   SymbolLoader& symbol_loader;
   RuntimeLog& runtime_log;
   Collector& collector;
+  HeapTracer& tracer;
+  CensusTaker& censuses;
   MonoHeapSource& heap_source;
   ControlThread& control;
   void (*on_shutdown_end)();

@@ -17,12 +17,26 @@ bool AddressSet::select(uint64_t region, bool create) {
   IndexEntry& entry = entry_for(index_, region);
   if (entry.region == 0) {
     absent_region_ = create ? UINT64_MAX : region;
-    if (!create || !bitmaps_.extend_to(bitmaps_.size() + 1)) return false;
+    if (!create || !regions_.extend_to(bitmaps_.size() + 1) ||
+        !bitmaps_.extend_to(bitmaps_.size() + 1)) {
+      return false;
+    }
+    regions_[bitmaps_.size() - 1] = region;
     entry = {region, bitmaps_.size() - 1};
   }
   latest_region_ = region;
   latest_ = &bitmaps_[entry.bitmap];
   return true;
+}
+
+void AddressSet::number() {
+  uint32_t count = 0;
+  for (const Bitmap& bitmap : bitmaps_) {
+    for (const uint64_t word : bitmap) {
+      numbers_.push_back(count);
+      count += std::popcount(word);
+    }
+  }
 }
 
 bool AddressSet::grow_index() {

@@ -7,15 +7,11 @@
 #include <array>
 #include <climits>
 
-#include "libheapbuddy/base/error.h"
-
 namespace heapbuddy {
 
 MemoryProbe::MemoryProbe() {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
-    throw SystemError("cannot open a pipe", errno);
-  }
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return;
   reader_ = away_from_standard_streams(File(ends[0]));
   writer_ = away_from_standard_streams(File(ends[1]));
 }

@@ -12,8 +12,10 @@ namespace heapbuddy {
 // address with an error, and no sandbox forbids that. For one thread. Safe in a pause.
 class MemoryProbe {
  public:
-  // Throws an Error.
   MemoryProbe();
+
+  // False if no pipe could be opened. Nothing can be read then.
+  explicit operator bool() const { return reader_ && writer_; }
 
   bool copy(uintptr_t address, void* destination, size_t bytes) const;
 

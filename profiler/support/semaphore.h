@@ -13,7 +13,11 @@ namespace heapbuddy {
 // Wakes a waiting thread. Unlike std::counting_semaphore, safe in a pause and in a signal handler.
 class Semaphore {
  public:
-  Semaphore() { sem_init(&count_, 0, 0); }
+  // One for processes must lie in memory that they share.
+  enum class Scope { kThreads, kProcesses };
+
+  Semaphore() : Semaphore(Scope::kThreads) {}
+  explicit Semaphore(Scope scope) { sem_init(&count_, scope == Scope::kProcesses ? 1 : 0, 0); }
   Semaphore(const Semaphore&) = delete;
   Semaphore& operator=(const Semaphore&) = delete;
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <utility>
 
@@ -25,7 +26,7 @@ constexpr std::array kSetterNames = {"signal",      "bsd_signal",    "ssignal",
 int (*original_sigaction)(int, const struct sigaction*, struct sigaction*) = nullptr;
 std::array<sighandler_t (*)(int, sighandler_t), kSetterNames.size()> original_setters{};
 
-std::atomic<void (*)(int)> before_termination{nullptr};
+std::atomic<bool (*)(int)> before_termination{nullptr};
 
 void on_signal(int signal) {
   struct sigaction action {};
@@ -33,7 +34,10 @@ void on_signal(int signal) {
   // A handler that got past the replacements below may call the one that it displaced, and expects
   // to go on. The default is what SA_RESETHAND leaves.
   if (action.sa_handler != on_signal && action.sa_handler != SIG_DFL) return;
-  before_termination.load()(signal);
+  const int interrupted_errno = errno;
+  const bool is_ending = before_termination.load()(signal);
+  errno = interrupted_errno;
+  if (!is_ending) return;
   action.sa_handler = SIG_DFL;
   original_sigaction(signal, &action, nullptr);
   raise(signal);  // delivered as this handler returns, at the latest
@@ -89,7 +93,7 @@ bool hide_handler(std::index_sequence<kIndices...> /*setters*/) {
 
 }  // namespace
 
-void watch_for_termination(void (*callback)(int signal)) {
+void watch_for_termination(bool (*callback)(int signal)) {
   // The kernel drops these signals for a container's first process, unless it has a handler.
   if (getpid() == 1 || !hide_handler(std::make_index_sequence<kSetterNames.size()>())) return;
   before_termination = callback;

@@ -7,7 +7,6 @@ namespace heapbuddy {
 // that locks or polls, must not throw, and must take no lock that the program's threads take.
 class WorldStopped {
   friend class Collector;
-  friend class AttachedCapture;
   friend struct WorldStoppedForTests;
   WorldStopped() = default;
 };

@@ -4,6 +4,7 @@
 
 #include "profiler/mono/api.h"
 #include "profiler/mono/api_loader.h"
+#include "profiler/mono/boehm/boehm_roots.h"
 #include "profiler/mono/boehm/suspension.h"
 
 namespace heapbuddy {
@@ -33,15 +34,13 @@ void BoehmCollector::allow_lasting_signals(sigset_t& blocked) const {
   sigdelset(&blocked, restart_signal());
 }
 
-void BoehmCollector::collect_for_dump(const char* reason, HeapObserver& observer,
-                                      RootRegistry& roots) {
-  // This saves the callers' registers in this frame, above the tracer.
+// A partial collection leaves what earlier ones have marked, and so does one that was interrupted.
+void BoehmCollector::show_marked_heap() {
+  // This saves the callers' registers in this frame, above the roots.
   __builtin_unwind_init();
-  HeapTracer tracer(observer, roots, layouts_);
-  tracer_ = &tracer;
-  force_major_collection(reason, &observer);
-  tracer_ = nullptr;
-  tracer.require_complete();
+  BoehmRoots roots(stack_depths_,
+                   !was_interrupted_ && (monos_handler_ == nullptr || *mono.GC_is_full_gc != 0));
+  show_heap(world_stopped(), roots, parts_->accounting.accountants.epoch());
 }
 
 void BoehmCollector::subscribe() {
@@ -72,7 +71,6 @@ void BoehmCollector::on_root_domain_loading() {
 
 void BoehmCollector::on_event(MonoProfilerGCEvent event) {
   PauseAccounting& pauses = parts_->pauses;
-  HeapTracer* const tracer = own_tracer();
   switch (event) {
     case MONO_GC_EVENT_START:
       is_announced_ = monos_handler_ == nullptr;
@@ -85,20 +83,15 @@ void BoehmCollector::on_event(MonoProfilerGCEvent event) {
       }
       if (!std::exchange(has_begun_, true)) pauses.begin_pause();
       if (monos_handler_ != nullptr) number_at_stop_ = *mono.GC_gc_no;
-      // A requested collection first finishes any that is in progress.
-      if (tracer != nullptr && !was_interrupted_) tracer->on_stopping();
+      if (offer_pause()) start_noting_stack_depths();
       on_stopping();
       break;
     case MONO_GC_EVENT_POST_STOP_WORLD:
-      if (tracer != nullptr) tracer->on_stopped();
+      if (is_pause_observed()) stack_depths_ = finish_noting_stack_depths();
       pauses.on_stopped(world_stopped());
       break;
     case MONO_GC_EVENT_PRE_START_WORLD:
-      if (tracer != nullptr && pauses.is_open() && has_finished_marking() &&
-          (monos_handler_ == nullptr || *mono.GC_is_full_gc != 0)) {
-        pauses.charge_to_profiler(
-            [&] { tracer->on_marked(world_stopped(), parts_->accounting.accountants.epoch()); });
-      }
+      if (is_pause_observed() && pauses.is_open() && has_finished_marking()) show_marked_heap();
       pauses.on_restarting();
       break;
     case MONO_GC_EVENT_POST_START_WORLD:
@@ -127,7 +120,6 @@ void BoehmCollector::on_marking_stopped() {
   }
   is_full_ = *mono.GC_is_full_gc != 0;
   if (has_finished_marking()) return;
-  if (HeapTracer* tracer = own_tracer()) tracer->unlock();
   if (is_full_) parts_->pauses.begin_marking(world_stopped());
   was_interrupted_ = true;
   has_begun_ = false;
@@ -137,7 +129,6 @@ void BoehmCollector::on_marking_stopped() {
 void BoehmCollector::on_reclaimed() {
   const WorldStopped stopped = world_stopped();
   PauseAccounting& pauses = parts_->pauses;
-  HeapTracer* const tracer = own_tracer();
   Collection reported;
   reported.kind = is_full_ ? CollectionKind::kMajor : CollectionKind::kMinor;
   reported.concurrent = std::exchange(was_interrupted_, false) && is_full_;
@@ -151,11 +142,9 @@ void BoehmCollector::on_reclaimed() {
       };
       if (is_full_) tracker.update_old(stopped, false, if_marked(Survival::Kind::kUnchanged));
       tracker.update_young(stopped, if_marked(Survival::Kind::kPromoted));
-      if (tracer != nullptr) tracer->on_reclaimed(stopped, tracker, parts_->accounting.usage());
     });
     end_collection(stopped, reported);
   }
-  if (tracer != nullptr) tracer->unlock();
   has_begun_ = false;
   end_pause();
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <span>
 
 #include "libheapbuddy/format/collector_traits.h"
 #include "profiler/mono/api.h"
-#include "profiler/mono/boehm/heap_tracer.h"
 #include "profiler/mono/collector.h"
 
 namespace heapbuddy {
@@ -27,10 +27,6 @@ class BoehmCollector final : public Collector {
   void allow_lasting_signals(sigset_t& blocked) const override;
   void on_root_domain_loading() override;
 
-  void remember_vtable(MonoVTable* vtable) override { layouts_.on_vtable_loaded(vtable); }
-  void forget_vtables_of(MonoDomain* domain) override { layouts_.on_domain_unloaded(domain); }
-  void collect_for_dump(const char* reason, HeapObserver& observer, RootRegistry& roots) override;
-
   bool is_in_nursery(uint64_t /*address*/) const override { return true; }
   uint64_t size_bytes() const override { return heap_bytes_; }
 
@@ -40,13 +36,11 @@ class BoehmCollector final : public Collector {
   void on_marking_stopped();
   void on_reclaimed();
   bool has_finished_marking() const;
-  // Null unless the calling thread is collecting for a dump.
-  HeapTracer* own_tracer() const { return own_observer() != nullptr ? tracer_ : nullptr; }
+  [[gnu::noinline]] void show_marked_heap();
 
   static inline BoehmCollector* running_ = nullptr;
 
-  ClassLayouts layouts_;
-  HeapTracer* tracer_ = nullptr;
+  std::span<const uintptr_t> stack_depths_;  // of an observed pause
   std::atomic<uint64_t> heap_bytes_{0};
   void (*monos_handler_)(int) = nullptr;  // of Boehm's events; null if ours is not installed
 

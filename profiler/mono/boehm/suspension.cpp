@@ -39,9 +39,8 @@ int restart_signal() {
   return mono.GC_get_thr_restart_signal != nullptr ? mono.GC_get_thr_restart_signal() : SIGXCPU;
 }
 
-void start_noting_stack_depths(uintptr_t own_depth) {
+void start_noting_stack_depths() {
   depth_count = 0;
-  note(own_depth);
   sigaction(suspend_signal(), nullptr, &boehms_action);
   if (boehms_action.sa_handler == SIG_DFL || boehms_action.sa_handler == SIG_IGN) return;
   struct sigaction ours = boehms_action;

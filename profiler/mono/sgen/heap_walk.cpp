@@ -2,24 +2,15 @@
 
 #include <csetjmp>
 
+#include "profiler/mono/api.h"
+
 namespace heapbuddy {
 namespace {
 
-struct HeapWalk {
-  const WorldStopped& stopped;
-  HeapObserver* observer;
-  AddressSet seen;
-};
-
 // An object with many references comes again, with a size of 0.
-int visit_object(MonoObject* object, MonoClass* type, uintptr_t size, uintptr_t count,
-                 MonoObject** references, uintptr_t* offsets, void* data) {
-  HeapWalk& walk = *static_cast<HeapWalk*>(data);
-  if (size != 0) walk.seen.insert(reinterpret_cast<uintptr_t>(object));
-  if (walk.observer != nullptr) {
-    walk.observer->on_object(walk.stopped, object, type, size == 0, {references, count},
-                             {offsets, count});
-  }
+int visit_object(MonoObject* object, MonoClass* /*type*/, uintptr_t size, uintptr_t /*count*/,
+                 MonoObject** /*references*/, uintptr_t* /*offsets*/, void* seen) {
+  if (size != 0) static_cast<AddressSet*>(seen)->insert(reinterpret_cast<uintptr_t>(object));
   return 0;
 }
 
@@ -45,10 +36,10 @@ int visit_young_object(MonoObject* object, MonoClass* /*type*/, uintptr_t size, 
 
 }  // namespace
 
-AddressSet walk_heap(const WorldStopped& stopped, HeapObserver* observer) {
-  HeapWalk walk{stopped, observer, {}};
-  mono.gc_walk_heap(0, visit_object, &walk);
-  return std::move(walk.seen);
+AddressSet walk_heap(const WorldStopped& /*stopped*/) {
+  AddressSet seen;
+  mono.gc_walk_heap(0, visit_object, &seen);
+  return seen;
 }
 
 AddressSet walk_nursery(const WorldStopped& /*stopped*/) {

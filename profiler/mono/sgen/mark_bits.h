@@ -16,7 +16,7 @@ class SgenMarks {
   // Nothing if the memory there is not what it should be.
   std::optional<bool> is_marked(uint64_t address, uint64_t size) const {
     if (sizeof(void*) != 8) return std::nullopt;
-    if (size > kMaxSmallObjectBytes) {
+    if (is_large(size)) {
       // A large object has a header before it, with its size; the mark is that word's low bit.
       const uint64_t sized = *reinterpret_cast<const uint64_t*>(address - kLargeSizeBeforeObject);
       return (sized & ~uint64_t{1}) == size ? std::optional((sized & 1) != 0) : std::nullopt;
@@ -33,6 +33,9 @@ class SgenMarks {
     // second means that this is not the expected layout.
     return bit_at(offset + 8) ? std::nullopt : std::optional(bit_at(offset));
   }
+
+  static bool is_large(uint64_t size) { return size > kMaxSmallObjectBytes; }
+  uint64_t block_of(uint64_t address) const { return address & ~(block_bytes_ - 1); }
 
  private:
   static constexpr uint64_t kMaxSmallObjectBytes = 8000;

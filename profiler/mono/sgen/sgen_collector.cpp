@@ -80,6 +80,7 @@ void SgenCollector::on_event(MonoProfilerGCEvent event, uint32_t generation, boo
   switch (event) {
     case MONO_GC_EVENT_PRE_STOP_WORLD_LOCKED:
       pauses.begin_pause();
+      offer_pause();
       on_stopping();
       break;
     case MONO_GC_EVENT_POST_STOP_WORLD:
@@ -116,15 +117,12 @@ void SgenCollector::on_start(const WorldStopped& stopped, uint32_t generation, b
     is_marking_concurrently_ = true;
     parts_->pauses.begin_marking(stopped);
     reasons_->on_concurrent_start();
-  } else if (stage_ == Stage::kMinor && !has_collected_ && are_moves_safe_ == true &&
+  } else if (stage_ == Stage::kMinor && !has_collected_ && !is_pause_observed() &&
+             are_moves_safe_ == true &&
              latest_roots_ > kFewRoots + kRootsPerMove * latest_survivors_) {
     moves_.emplace();
     listen_to(true);
   }
-}
-
-HeapObserver* SgenCollector::observer() const {
-  return stage_ == Stage::kMajor ? own_observer() : nullptr;
 }
 
 // Mono lists its roots only because the module subscribes, so the whole listing counts as the
@@ -137,16 +135,14 @@ void SgenCollector::on_roots(std::span<const uint8_t* const> slots,
     roots_clock_ns_ = monotonic_ns();
     latest_roots_ = 0;
     const bool is_major = stage_ != Stage::kMinor;
-    if (is_major) {
-      survivors_->read_marks(
-          stopped, observer() != nullptr || parts_->settings.unwinding == Unwinding::kVerify);
-    }
+    if (is_major) survivors_->read_marks(stopped, parts_->settings.unwinding == Unwinding::kVerify);
+    if (is_pause_observed()) roots_.start(is_major, stage_ == Stage::kConcurrentFinish);
     const size_t old_objects = parts_->accounting.tracker.old().size();
     promoted_bytes_ = survivors_->read_headers(stopped);
     if (!is_major) latest_survivors_ = parts_->accounting.tracker.old().size() - old_objects;
   }
   latest_roots_ += slots.size();
-  if (observer() != nullptr) observer()->on_roots(stopped, slots, objects);
+  if (is_pause_observed()) roots_.add(slots, objects);
   const uint64_t now_ns = monotonic_ns();
   parts_->pauses.charge_to_profiler_ns(now_ns - *std::exchange(roots_clock_ns_, now_ns));
 }
@@ -185,14 +181,10 @@ void SgenCollector::settle_by_headers(const WorldStopped& stopped, Collection& r
   reported.promoted_bytes = promoted_bytes_;
   if (reported.kind == CollectionKind::kMinor) {
     if (accounting.accountants.epoch() >= kCheckedMinors || is_marking_concurrently_) return;
-    return apply_walk(stopped, walk_heap(stopped, nullptr), WalkOccasion::kMinor);
+    return apply_walk(stopped, walk_heap(stopped), WalkOccasion::kMinor);
   }
   if (survivors_->marks().is_trusted()) return;
-  HeapObserver* const watching = observer();
-  if (watching != nullptr) watching->on_walk_started(stopped, accounting.accountants.epoch());
-  apply_walk(stopped, walk_heap(stopped, watching), WalkOccasion::kMajor);
-  if (watching == nullptr || !parts_->pauses.is_open()) return;
-  watching->on_walk_finished(stopped, accounting.tracker, accounting.usage());
+  apply_walk(stopped, walk_heap(stopped), WalkOccasion::kMajor);
 }
 
 // A minor that overflows is followed by a major, and then only a whole walk can tell what is left.
@@ -203,7 +195,7 @@ void SgenCollector::settle_by_moves(const WorldStopped& stopped) {
   pauses.charge_to_profiler([&] {
     const bool is_checked =
         !had_major && !is_marking_concurrently_ && minors_by_moves_ < kCheckedMinors;
-    seen = had_major || is_checked ? walk_heap(stopped, nullptr) : walk_nursery(stopped);
+    seen = had_major || is_checked ? walk_heap(stopped) : walk_nursery(stopped);
     moves_->build_index();
     if (moves_->failed() || seen.failed()) return parts_->health.stop_for_memory();
     latest_survivors_ = moves_->size();
@@ -242,8 +234,12 @@ void SgenCollector::before_restart(const WorldStopped& stopped) {
   if (pauses.is_open() && unsettled_minor_) settle_by_moves(stopped);
   if (pauses.is_open() && unloading_domains_ > 0) {
     pauses.charge_to_profiler(
-        [&] { apply_walk(stopped, walk_heap(stopped, nullptr), WalkOccasion::kDomainUnload); });
+        [&] { apply_walk(stopped, walk_heap(stopped), WalkOccasion::kDomainUnload); });
   }
+  if (pauses.is_open() && roots_.has_collection()) {
+    show_heap(stopped, roots_, parts_->accounting.accountants.epoch() - 1);
+  }
+  roots_.clear();
   if (moves_ || !pauses.is_open()) listen_to(false);
   moves_.reset();
   unsettled_minor_.reset();

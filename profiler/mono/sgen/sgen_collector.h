@@ -9,6 +9,7 @@
 #include "profiler/mono/collector.h"
 #include "profiler/mono/sgen/phase_counters.h"
 #include "profiler/mono/sgen/reasons.h"
+#include "profiler/mono/sgen/sgen_roots.h"
 #include "profiler/mono/sgen/survivors.h"
 
 namespace heapbuddy {
@@ -26,6 +27,8 @@ class SgenCollector final : public Collector {
   void on_runtime_initialized() override { phases_.find_counters(); }
   void on_domain_unloading() override { ++unloading_domains_; }
   void on_domain_unloaded() override;
+  const void* own_thread_info() const override { return mono.thread_info_attach(); }
+  bool has_minor_collections() const override { return true; }
 
   bool is_in_nursery(uint64_t address) const override;
   uint64_t size_bytes() const override;
@@ -54,7 +57,6 @@ class SgenCollector final : public Collector {
   void settle_by_headers(const WorldStopped& stopped, Collection& reported);
   void settle_by_moves(const WorldStopped& stopped);
   void apply_walk(const WorldStopped& stopped, AddressSet seen, WalkOccasion occasion);
-  HeapObserver* observer() const;
 
   static inline SgenCollector* running_ = nullptr;
 
@@ -67,6 +69,7 @@ class SgenCollector final : public Collector {
   std::optional<SgenSurvivors> survivors_;
   std::optional<SgenReasons> reasons_;
   PhaseCounters phases_;
+  SgenRoots roots_;
   std::atomic<int> unloading_domains_{0};
   bool is_marking_concurrently_ = false;
 

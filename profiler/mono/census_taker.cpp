@@ -1,0 +1,272 @@
+#include "profiler/mono/census_taker.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <string_view>
+#include <thread>
+
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/census/census.h"
+#include "profiler/mono/heap_census.h"
+#include "profiler/support/background_thread.h"
+
+namespace heapbuddy {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint64_t kMaxCensusBytes = 8 << 20;
+constexpr unsigned kMaxUselessPauses = 8;
+
+// How long a trace in place may take: without a child, at a signal, and at exit. The last is more
+// in a long run, and for a run's only census.
+constexpr uint64_t kFallbackUs = 100'000;
+constexpr uint64_t kSignalUs = 2'000'000;
+constexpr uint64_t kExitUs = 10'000;
+constexpr uint64_t kOnlyCensusUs = 50'000;
+constexpr uint64_t kRunUsPerExitUs = 100;
+
+constexpr uint64_t objects_in(uint64_t microseconds) {
+  return microseconds * 1000 / Trace::kNsPerObject;
+}
+
+}  // namespace
+
+void CensusTaker::start() {
+  if (!parts_.settings.holders || HeapTracer::why_no_traces() != nullptr) return;
+  try {
+    start_background_thread("heap-buddy cen", [this] { serve(); });
+    is_running_ = true;
+  } catch (const std::exception& error) {
+    report_missing(error.what());
+  }
+}
+
+bool CensusTaker::wants_heap(const char* own_reason, bool is_before_unload) {
+  const bool is_mark = own_reason != nullptr && own_reason == std::string_view(kMarkReason);
+  int wanted = wanted_;
+  if ((is_before_unload || is_mark) && allows_extra_ && !is_closed_) {
+    wanted = static_cast<int>(is_mark ? CensusTrigger::kMark : CensusTrigger::kUnload);
+  }
+  if (!is_running_ || wanted == kNoTrigger || is_turn_taken_.exchange(true)) return false;
+  trigger_ = static_cast<CensusTrigger>(wanted);
+  return has_pause_turn_ = true;
+}
+
+void CensusTaker::on_heap(const TraceOccasion* occasion) {
+  if (!has_pause_turn_) return;
+  useless_pauses_ = occasion != nullptr ? 0 : useless_pauses_ + 1;
+  if (occasion == nullptr) return;
+  has_pause_turn_ = false;
+  offered_ = occasion;
+  wakes_.post();
+  while (!has_begun_.wait_for(1h)) {
+  }
+}
+
+void CensusTaker::on_pause_ended() {
+  if (std::exchange(has_pause_turn_, false)) is_turn_taken_ = false;
+}
+
+void CensusTaker::serve() {
+  while (true) {
+    const bool is_planning = parts_.health.is_recording() && !is_closed_;
+    wakes_.wait_for(termination_.is_waiting() ? 1ms
+                    : is_planning             ? std::chrono::microseconds(schedule_.period_us())
+                                              : 1h);
+    if (const TraceOccasion* occasion = offered_.exchange(nullptr)) {
+      parts_.health.guard([&] { take_offered(*occasion); });
+      is_turn_taken_ = false;
+    } else if (termination_.is_waiting() && !is_turn_taken_.exchange(true)) {
+      parts_.health.if_recording([&] { take_last(); });
+      termination_.end();
+    } else if (parts_.health.is_recording() && !is_closed_) {
+      parts_.health.guard([&] { plan_next(); });
+    }
+  }
+}
+
+CensusSchedule::Reading CensusTaker::read() const {
+  timespec used{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  const Accounting::Published& figures = parts_.accounting.published;
+  return {parts_.clock.now_us(),
+          static_cast<uint64_t>(used.tv_sec * 1'000'000 + used.tv_nsec / 1000),
+          figures.allocated_bytes, figures.collected_live_bytes, parts_.accounting.rss_bytes()};
+}
+
+void CensusTaker::plan_next() {
+  if (useless_pauses_ >= kMaxUselessPauses && !is_turn_taken_.exchange(true)) {
+    const Turn turn(this, [](CensusTaker* self) { self->is_turn_taken_ = false; });
+    useless_pauses_ = 0;
+    schedule_.note(CensusTrigger::kRoutine, read(), {});
+    report_missing("the collector's roots could not be read");
+  }
+  const CensusSchedule::Wish wish = schedule_.update(read());
+  allows_extra_ = schedule_.allows_extra();
+  int earlier = wanted_;
+  if (earlier == static_cast<int>(CensusTrigger::kExit)) return;
+  wanted_.compare_exchange_strong(earlier,
+                                  wish.trigger ? static_cast<int>(*wish.trigger) : kNoTrigger);
+  Collector::want_minor_collection(wish.is_overdue && !is_turn_taken_ && !is_closed_ &&
+                                   parts_.collector.has_minor_collections());
+}
+
+Trace::Plan CensusTaker::plan_for(CensusTrigger trigger) const {
+  Trace::Plan plan{Trace::kFewObjects, objects_in(kFallbackUs), kMaxCensusBytes};
+  if (latest_fault_ == TraceFault::kCrashed) {
+    plan.in_place_objects = plan.fallback_objects = 0;
+  } else if (trigger == CensusTrigger::kSignal) {
+    plan.in_place_objects = objects_in(kSignalUs);
+  } else if (trigger == CensusTrigger::kExit) {
+    plan.in_place_objects = objects_in(std::max(latest_trigger_ ? kExitUs : kOnlyCensusUs,
+                                                parts_.clock.now_us() / kRunUsPerExitUs));
+  } else if (latest_fault_ == TraceFault::kKilled || latest_fault_ == TraceFault::kHung) {
+    plan.in_place_objects = plan.fallback_objects;
+  }
+  return plan;
+}
+
+// A process that is ending does not wait for a child.
+void CensusTaker::begin(Trace& trace, const TraceOccasion& occasion, CensusTrigger trigger) const {
+  if (trigger >= CensusTrigger::kSignal && occasion.objects > plan_for(trigger).in_place_objects) {
+    return;
+  }
+  trace.begin(occasion.objects, [&](ByteBuffer& result) {
+    TracedHeap heap(occasion.heap);
+    return !heap.failed() && write(heap, occasion, trace, trigger, result);
+  });
+}
+
+bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const Trace& trace,
+                        CensusTrigger trigger, ByteBuffer& result) const {
+  const Trace::Plan plan = plan_for(trigger);
+  const uint64_t max_objects =
+      std::max(plan.in_place_objects, trigger == CensusTrigger::kExit ? 0 : plan.fallback_objects);
+  if (!is_running_ || (!trace.is_off_pause() && occasion.objects > max_objects)) return true;
+  CensusHead head;
+  ByteBuffer entries;
+  if (!write_census_entries(heap, known_paths_, StateClocks::now(local_offset_seconds_), head,
+                            entries)) {
+    return false;
+  }
+  head.collection = occasion.collection;
+  head.time_us = occasion.time_us;
+  head.trigger = trigger;
+  head.allocated_bytes = occasion.allocated_bytes;
+  head.is_off_pause = trace.is_off_pause();
+  head.duration_us = parts_.clock.now_us() - occasion.time_us;
+  head.tracing_bytes = TraceChild::own_growth_bytes();
+  Encoder encoder(result);
+  CensusHead::fields(head, encoder);
+  result.append(entries.view());
+  return true;
+}
+
+// The pages that the program writes to afterwards each cost it a fault, even once a child has gone.
+void CensusTaker::take_offered(const TraceOccasion& occasion) {
+  constexpr uint64_t kMinorUs = 300;
+  const uint64_t start_us = occasion.time_us;
+  Trace trace(plan_for(trigger_));
+  wanted_ = kNoTrigger;
+  Collector::want_minor_collection(false);
+  begin(trace, occasion, trigger_);
+  has_begun_.post();
+  finish_trace(trace);
+  const CensusSchedule::Reading now = read();
+  const uint64_t pause_us = trace.pause_ns() / 1000;
+  schedule_.note(trigger_, now,
+                 {kMinorUs + (trace.is_off_pause() ? 3 * pause_us : pause_us),
+                  now.time_us - start_us, trace.result().size()});
+  allows_extra_ = schedule_.allows_extra();
+}
+
+void CensusTaker::take_last() {
+  is_cancelled_ = false;
+  Trace trace(plan_for(CensusTrigger::kSignal));
+  parts_.control.with_runtime([&] {
+    HeapTracer::collect(kCensusReason, CollectionKind::kMinor, [&](const TraceOccasion& occasion) {
+      termination_.note_progress();
+      begin(trace, occasion, CensusTrigger::kSignal);
+    });
+  });
+  finish_trace(trace);
+}
+
+void CensusTaker::finish_trace(Trace& trace) {
+  const TraceFault fault = trace.finish(is_cancelled_);
+  if (!trace.has_begun() || fault == TraceFault::kCancelled) return;
+  if (latest_fault_ != TraceFault::kCrashed) latest_fault_ = fault;
+  fault == TraceFault::kNone ? publish(trace.result()) : report_missing(describe(fault));
+}
+
+void CensusTaker::publish(Bytes census) {
+  if (census.empty()) return;
+  ByteBuffer record;
+  RecordWriter(record, CensusHead::kTag).add_encoded(census);
+  if (record.failed() || !parts_.log_queue.try_post(record.view())) {
+    return report_missing("the log was too far behind");
+  }
+  const Census unpacked{PackedCensus(census)};
+  known_paths_ = unpacked.sorted_keys();
+  latest_trigger_ = unpacked.head.trigger;
+  read_local_time();
+}
+
+// The C library keeps the time zone that it reads first, so a program that needs none is spared.
+void CensusTaker::read_local_time() {
+  const time_t now = time(nullptr);
+  std::tm local{};
+  if (parts_.tracer.classes().uses_local_time() && localtime_r(&now, &local) != nullptr) {
+    local_offset_seconds_ = local.tm_gmtoff;
+  }
+}
+
+void CensusTaker::report_missing(const std::string& cause) {
+  if (!reported_causes_.insert(cause).second) return;
+  const uint64_t time_us = parts_.clock.now_us();
+  parts_.log_queue.post(Notice{time_us, "a holder census is missing at " +
+                                            format_milliseconds(milliseconds_of_us(time_us)) +
+                                            ", and perhaps later ones, as " + cause});
+}
+
+CensusTaker::Turn CensusTaker::take_turn() {
+  while (is_turn_taken_.exchange(true)) {
+    is_cancelled_ = true;
+    std::this_thread::sleep_for(200us);
+  }
+  is_cancelled_ = false;
+  is_dumping_ = true;
+  return {this, [](CensusTaker* self) { self->is_turn_taken_ = self->is_dumping_ = false; }};
+}
+
+void CensusTaker::on_shutdown() {
+  if (!is_running_ || is_closed_.exchange(true)) return;
+  Collector::want_minor_collection(false);
+  const Turn turn = take_turn();
+  wanted_ =
+      latest_trigger_ != CensusTrigger::kExit ? static_cast<int>(CensusTrigger::kExit) : kNoTrigger;
+}
+
+bool CensusTaker::before_termination(int signal) {
+  if (!is_running_ || !parts_.health.is_recording() || is_dumping_ ||
+      parts_.accounting.published.live_objects > objects_in(kSignalUs) ||
+      is_closed_.exchange(true)) {
+    return true;
+  }
+  is_cancelled_ = true;
+  return termination_.wait(signal, wakes_, std::chrono::microseconds(2 * kSignalUs));
+}
+
+void CensusTaker::finish() {
+  termination_.hold_exit();
+  is_closed_ = is_cancelled_ = true;
+  wanted_ = kNoTrigger;
+  const auto deadline = std::chrono::steady_clock::now() + 200ms;
+  while (is_turn_taken_ && !is_dumping_ && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(100us);
+  }
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,87 @@
+#include "profiler/trace/census_schedule.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr uint64_t kMinGapUs = 150'000;
+constexpr uint64_t kGapsPerRun = 6;
+// Late in a run, censuses are this far apart, or as far as their size calls for.
+constexpr uint64_t kLateGapUs = 600'000'000;
+constexpr uint64_t kLateGapUsPerByte = 250'000;
+
+// The share of its time that the program may lose. One that mostly waits has more to spare.
+constexpr double kBusyShare = 0.01;
+constexpr double kIdleShare = 0.04;
+constexpr int64_t kMaxCreditUs = 5'000'000;
+
+// A program that has allocated less than this since the last census is not stopped for another.
+constexpr uint64_t kMinWorkBytes = 64 << 10;
+
+bool has_risen(uint64_t bytes, uint64_t level, uint64_t min_rise) {
+  return bytes >= level + std::max(level / 20, min_rise);
+}
+
+}  // namespace
+
+CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
+  const Reading earlier = std::exchange(latest_, now);
+  const auto passed_us = static_cast<double>(now.time_us - earlier.time_us);
+  const double busy_us =
+      std::min(passed_us, 2 * static_cast<double>(excess(now.processor_us, earlier.processor_us)));
+  credit_us_ += static_cast<int64_t>(busy_us * kBusyShare + (passed_us - busy_us) * kIdleShare);
+  credit_us_ = std::min(credit_us_, kMaxCreditUs + 2 * static_cast<int64_t>(cost_.lost_us));
+  live_peak_ = std::max(live_peak_, now.live_bytes);
+  rss_peak_ = std::max(rss_peak_, now.rss_bytes);
+
+  const uint64_t gap_us = now.time_us - time_us_;
+  if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2) || credit_us_ < 0) return {};
+  // What a program allocates as it starts says nothing of whether it goes on.
+  if (!allocated_bytes_ && now.allocated_bytes != 0) allocated_bytes_ = now.allocated_bytes;
+  // A routine census leaves enough credit for one at a rise.
+  const bool is_routine =
+      gap_us >= routine_gap_us() && credit_us_ >= static_cast<int64_t>(cost_.lost_us);
+  const bool is_rise = cost_.record_bytes != 0 && (has_risen(live_peak_, live_level_, 1 << 20) ||
+                                                   has_risen(rss_peak_, rss_level_, 4 << 20));
+  if (!is_routine && !is_rise) return {};
+  if (!wished_since_us_) wished_since_us_ = now.time_us;
+  const uint64_t patience_us = (*wished_since_us_ - time_us_) / 4;
+  return {
+      is_routine ? CensusTrigger::kRoutine : CensusTrigger::kRise,
+      now.time_us >= *wished_since_us_ + std::min(patience_us, kLateGapUs / 10) &&
+          now.allocated_bytes >= allocated_bytes_.value_or(now.allocated_bytes) + kMinWorkBytes};
+}
+
+uint64_t CensusSchedule::routine_gap_us() const {
+  const uint64_t late_gap_us = std::max(kLateGapUs, cost_.record_bytes * kLateGapUsPerByte);
+  return std::max(std::min(time_us_ / kGapsPerRun, late_gap_us), 2 * cost_.duration_us);
+}
+
+void CensusSchedule::note(CensusTrigger trigger, const Reading& now, const Cost& cost) {
+  ++(trigger <= CensusTrigger::kRise ? scheduled_ : extras_);
+  credit_us_ -= static_cast<int64_t>(cost.lost_us);
+  wished_since_us_.reset();
+  time_us_ = now.time_us;
+  allocated_bytes_ = now.allocated_bytes;
+  // A rise of one figure must not lower the level of the other, which may swing widely.
+  const bool keeps_levels = trigger != CensusTrigger::kRoutine;
+  live_level_ = std::max(std::exchange(live_peak_, 0), keeps_levels ? live_level_ : 0);
+  rss_level_ = std::max(std::exchange(rss_peak_, 0), keeps_levels ? rss_level_ : 0);
+  cost_ = cost;
+}
+
+uint64_t CensusSchedule::period_us() const {
+  return std::clamp<uint64_t>(latest_.time_us / 100, 25'000, 500'000);
+}
+
+bool CensusSchedule::allows_extra() const {
+  constexpr int64_t kMaxDebtUs = 100'000;
+  constexpr uint64_t kFirstExtras = 16;
+  return credit_us_ > -kMaxDebtUs && extras_ < kFirstExtras + scheduled_ / 8;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "libheapbuddy/base/mapped_vector.h"
+#include "profiler/support/clock.h"
+#include "profiler/trace/trace_child.h"
+
+namespace heapbuddy {
+
+// One run of a function on a heap that stands still: in a child, so that the pause can end, or else
+// in place. One thread calls begin() in the pause and finish() after it.
+class Trace {
+ public:
+  // An object takes up to this long to trace.
+  static constexpr uint64_t kNsPerObject = 200;
+  // So few objects take less time than making a child.
+  static constexpr uint64_t kFewObjects = 15'000;
+
+  struct Plan {
+    // Of a heap up to these sizes, the first is always traced in place, and the second if no child
+    // can be had. UINT64_MAX disregards a shortage of memory too.
+    uint64_t in_place_objects = kFewObjects;
+    uint64_t fallback_objects = 0;
+    uint64_t max_result_bytes = 0;
+    int descriptor = -1;  // that the work writes to
+  };
+
+  explicit Trace(const Plan& plan) : plan_(plan) {}
+
+  // `objects` is an estimate. Safe in a pause, and `work(result)` must be too. It returns false if
+  // memory ran out.
+  template <class Work>
+  void begin(uint64_t objects, const Work& work) {
+    const uint64_t start_ns = monotonic_ns();
+    has_begun_ = true;
+    if (objects > plan_.in_place_objects) {
+      is_off_pause_ = true;
+      fault_ = child_.emplace().start(needs_of(objects), work);
+      is_off_pause_ = fault_ == TraceFault::kNone;
+    }
+    if (!is_off_pause_ && fits_in_place(objects)) {
+      fault_ = work(result_) && !result_.failed() ? TraceFault::kNone : TraceFault::kShortOfMemory;
+    }
+    pause_ns_ = monotonic_ns() - start_ns;
+  }
+
+  // The child, if any, is gone when it returns.
+  TraceFault finish(const std::atomic<bool>& is_cancelled);
+
+  bool has_begun() const { return has_begun_; }
+  // Also for the work itself.
+  bool is_off_pause() const { return is_off_pause_; }
+  uint64_t pause_ns() const { return pause_ns_; }
+  Bytes result() const { return result_.view(); }
+
+ private:
+  TraceChild::Needs needs_of(uint64_t objects) const;
+  bool fits_in_place(uint64_t objects);
+
+  Plan plan_;
+  std::optional<TraceChild> child_;
+  ByteBuffer result_;
+  TraceFault fault_ = TraceFault::kNone;
+  bool has_begun_ = false;
+  bool is_off_pause_ = false;
+  uint64_t pause_ns_ = 0;
+};
+
+}  // namespace heapbuddy
