@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <optional>
 #include <string>
@@ -16,6 +17,7 @@
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
+#include "libheapbuddy/report/heap/holder_series.h"
 #include "libheapbuddy/report/run/graph.h"
 #include "libheapbuddy/report/run/memory.h"
 
@@ -150,6 +152,36 @@ void graph_memory(const Invocation& invocation, const Profile& profile,
   });
 }
 
+using NamedLines = std::vector<std::pair<std::string, std::vector<uint64_t>>>;
+
+size_t line_limit(const Invocation& invocation) {
+  return invocation.count("limit", 1, kTypeSymbols.size()).value_or(kDefaultTypes);
+}
+
+// The chart, and its legend with the names in `column`.
+void write_stacked(Page& page, const Chart& chart, const Column& column, const NamedLines& lines,
+                   const std::vector<uint64_t>& other_bytes) {
+  std::vector<Chart::Layer> layers;
+  std::vector<Value::Object> legend;
+  const auto add = [&](char symbol, const std::string& name, const std::vector<uint64_t>& bytes) {
+    layers.push_back({symbol, bytes});
+    legend.push_back({{"symbol", std::string(1, symbol)},
+                      {column.key, name},
+                      {"most", *std::max_element(bytes.begin(), bytes.end())},
+                      {"last", bytes.back()}});
+  };
+  for (const auto& [name, bytes] : lines) add(kTypeSymbols[layers.size()], name, bytes);
+  add('.', "(all others)", other_bytes);
+  chart.write_layers(layers, kMainHeight + kRssHeight);
+  chart.write_axis();
+  page.line();
+  write_table(page, make_table({{"symbol", "Key", Unit::kPlain},
+                                column,
+                                {"most", "Most", Unit::kBytes},
+                                {"last", "Last", Unit::kBytes}},
+                               column.key, std::move(legend), SIZE_MAX, std::identity()));
+}
+
 void write_type_chart(Page& page, const Profile& profile, const std::vector<GraphPoint>& points,
                       const TypeSeries& series, Axis axis) {
   write_command(page, profile);
@@ -159,39 +191,50 @@ void write_type_chart(Page& page, const Profile& profile, const std::vector<Grap
                        : "No such type was live after a collection.");
     return;
   }
-  std::vector<Chart::Layer> layers;
-  std::vector<Value::Object> legend;
-  const auto add = [&](char symbol, const std::string& name, const std::vector<uint64_t>& bytes) {
-    layers.push_back({symbol, bytes});
-    legend.push_back({{"symbol", std::string(1, symbol)},
-                      {"type", name},
-                      {"most", *std::max_element(bytes.begin(), bytes.end())},
-                      {"last", bytes.back()}});
-  };
+  NamedLines lines;
   for (const TypeSeries::Line& line : series.lines) {
-    add(kTypeSymbols[layers.size()], profile.symbols.type_name(line.type), line.live_bytes);
+    lines.emplace_back(profile.symbols.type_name(line.type), line.live_bytes);
   }
-  add('.', "(all others)", series.other_bytes);
-
-  const Chart chart(page, points, axis);
   page.line("Live bytes by type, after each collection (after a minor, old garbage counts)");
-  chart.write_layers(layers, kMainHeight + kRssHeight);
-  chart.write_axis();
-  page.line();
-  write_table(page, make_table({{"symbol", "Key", Unit::kPlain},
-                                {"type", "Type", Unit::kText},
-                                {"most", "Most", Unit::kBytes},
-                                {"last", "Last", Unit::kBytes}},
-                               "type", std::move(legend), SIZE_MAX, std::identity()));
+  write_stacked(page, Chart(page, points, axis), {"type", "Type", Unit::kText}, lines,
+                series.other_bytes);
+}
+
+void write_holder_chart(Page& page, const Report& report, Axis axis) {
+  const Value fields(report.fields);
+  NamedLines lines;
+  for (const Value& name : fields["holders"].list()) lines.emplace_back().first = name.text();
+  if (lines.empty()) return page.paragraph("No such holder is in a census.");
+  std::vector<GraphPoint> points(report.table->size);
+  std::vector<uint64_t> other_bytes;
+  for (size_t index = 0; index < points.size(); ++index) {
+    const Value row = report.table->row(index);
+    points[index].time_us = std::llround(row["time_ms"].number() * 1000);
+    points[index].allocated_bytes = row["allocated_bytes"].count();
+    for (auto& [name, bytes] : lines) bytes.push_back(row["live_bytes"][name].count());
+    other_bytes.push_back(row["other_bytes"].count());
+  }
+  page.paragraph("Reachable bytes by holder, at each census");
+  write_stacked(page, Chart(page, points, axis), {"holder", "Holder", Unit::kText}, lines,
+                other_bytes);
+}
+
+void graph_holders(const Invocation& invocation, const Profile& profile, Axis axis) {
+  present(
+      invocation,
+      holder_graph_report(profile, line_limit(invocation), invocation.value("match").value_or("")),
+      [&](Page& page, const Report& report) {
+        write_command(page, profile);
+        write_holder_chart(page, report, axis);
+      });
 }
 
 void graph_types(const Invocation& invocation, const Profile& profile,
                  const std::vector<GraphPoint>& points, Axis axis) {
   if (axis == Axis::kBytesAllocated) require_contexts(profile, "--axis bytes");
-  const size_t max = invocation.count("limit", 1, kTypeSymbols.size()).value_or(kDefaultTypes);
   const TypeSeries series =
-      read_type_series(profile, points, max, invocation.value("match").value_or(""),
-                       ProgressBar("Reading").callback());
+      read_type_series(profile, points, line_limit(invocation),
+                       invocation.value("match").value_or(""), ProgressBar("Reading").callback());
   present(invocation, type_graph_report(profile, points, series),
           [&](Page& page, const Report& /*report*/) {
             write_type_chart(page, profile, points, series, axis);
@@ -200,14 +243,22 @@ void graph_types(const Invocation& invocation, const Profile& profile,
 
 int run(const Invocation& invocation) {
   const std::optional<std::string> by = invocation.value("by");
-  if (by && ascii_lower(*by) != "type") throw Error("--by: '" + *by + "' is not 'type'");
+  const bool is_by_holder = by && ascii_lower(*by) == "holder";
+  if (by && !is_by_holder && ascii_lower(*by) != "type") {
+    throw Error("--by: '" + *by + "' is not 'type' or 'holder'");
+  }
   if (!by && (invocation.has("match") || invocation.has("limit"))) {
-    throw Error("--match and --limit choose types, so they need --by type");
+    throw Error(
+        "--match and --limit choose types or holders, so they need --by type or --by holder");
   }
   GraphOptions options;
   options.max = invocation.count("max-snapshots", 2).value_or(options.max);
   options.axis = invocation.parsed("axis", parse_axis).value_or(options.axis);
   const Profile profile = read_profile(invocation, log_path(invocation));
+  if (is_by_holder) {
+    graph_holders(invocation, profile, options.axis);
+    return kExitDone;
+  }
   const std::vector<GraphPoint> points = graph_points_of(profile, options);
   (by ? graph_types : graph_memory)(invocation, profile, points, options.axis);
   return kExitDone;
@@ -221,15 +272,16 @@ const CommandRegistration kGraph({
     .description = "Charts the managed heap, RSS and stack use, and says when the growth is "
                    "outside the managed heap. A long run is thinned, but keeps its first, last, "
                    "peak and requested snapshots.",
-    .options = Options{{"by", "type", "chart the largest types instead"},
-                       {"limit", "N", "with --by type, how many types (default 6)"},
-                       {"match", "TEXT", "with --by type, only types whose name holds TEXT"},
+    .options = Options{{"by", "type|holder", "chart the largest types or holders instead"},
+                       {"limit", "N", "with --by, how many (default 6)"},
+                       {"match", "TEXT", "with --by, only those whose name holds TEXT"},
                        {"axis", "time|bytes", "over time (the default) or over bytes allocated"},
                        {"max-snapshots", "N", "thin the run to N snapshots (default 100)"},
                        {"all", nullptr, "list every snapshot, not only the marked ones"},
                        kCsvOption} +
                output_options(),
-    .examples = {"graph out.log", "graph out.log --by type --axis bytes"},
+    .examples = {"graph out.log", "graph out.log --by holder",
+                 "graph out.log --by type --axis bytes"},
     .run = run,
 });
 

@@ -17,6 +17,7 @@
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/heap/census_reports.h"
 #include "libheapbuddy/report/heap/retained.h"
 
 namespace heapbuddy {
@@ -63,6 +64,17 @@ void write_tree(Page& page, const Report& report) {
   write_skipped(page, table);
 }
 
+Report census_report(const Profile& profile, View view, const Selection& selection) {
+  if (view == View::kSite) {
+    throw Error(profile.path +
+                ": --by site needs a heap dump, and this log has only holder censuses; 'heap-buddy "
+                "why' gives a type's sites from those");
+  }
+  return view == View::kType     ? census_retained_by_type(profile, selection)
+         : view == View::kObject ? census_retained_by_object(profile, selection)
+                                 : census_tree(profile, selection.limit);
+}
+
 int run(const Invocation& invocation) {
   const View view = invocation.parsed("by", parse_view).value_or(View::kType);
   for (const char* option : {"sort", "match"}) {
@@ -76,15 +88,19 @@ int run(const Invocation& invocation) {
 
   std::optional<ProgressBar> bar(std::in_place, "Finding dominators");
   const ProgressCallback progress = bar->callback();
-  const HeapGraph graph =
-      load_heap(log_path(invocation), dump_number(invocation, log_path(invocation)),
-                portion_of(progress, 0, 0.55));
-  const Dominators dominators = find_dominators(graph, portion_of(progress, 0.55, 0.95));
-  const Report report = view == View::kType     ? retained_by_type(graph, dominators, selection)
-                        : view == View::kSite   ? retained_by_site(graph, dominators, selection,
-                                                                   charging_of(invocation))
-                        : view == View::kObject ? retained_by_object(graph, dominators, selection)
-                                                : retained_tree(graph, dominators, selection.limit);
+  const auto heap =
+      load_heap_or_censuses(log_path(invocation), dump_number(invocation, log_path(invocation)),
+                            portion_of(progress, 0, 0.55));
+  const HeapGraph* const graph = std::get_if<HeapGraph>(&heap);
+  const Dominators dominators =
+      graph != nullptr ? find_dominators(*graph, portion_of(progress, 0.55, 0.95)) : Dominators{};
+  const Report report =
+      graph == nullptr      ? census_report(std::get<Profile>(heap), view, selection)
+      : view == View::kType ? retained_by_type(*graph, dominators, selection)
+      : view == View::kSite
+          ? retained_by_site(*graph, dominators, selection, charging_of(invocation))
+      : view == View::kObject ? retained_by_object(*graph, dominators, selection)
+                              : retained_tree(*graph, dominators, selection.limit);
   bar.reset();
   present(invocation, report,
           view == View::kType   ? write_headed_table
@@ -96,12 +112,12 @@ int run(const Invocation& invocation) {
 const CommandRegistration kRetained({
     .name = "retained",
     .topic = Topic::kHolders,
-    .summary = "who holds the most memory in a heap dump",
+    .summary = "who holds the most memory",
     .operands = "[LOG|DUMP]",
     .description = "An object retains what would be freed with it: itself, and all that can be "
                    "reached only through it. Shows that by type, by allocation site, for the "
                    "largest single objects, or as the dominator tree. Given a log, it reads the "
-                   "run's latest dump.",
+                   "run's latest dump or, without one, its latest holder census.",
     .options = Options{{"by", "VIEW", "type (the default), site, object or tree"},
                        {"dump", "N|peak", "read the log's dump N, not its latest"},
                        {"sort", "KEY", kRetainedSortKeys},

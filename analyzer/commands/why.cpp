@@ -13,6 +13,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/settings.h"
 #include "libheapbuddy/model/dump_files.h"
+#include "libheapbuddy/report/heap/census_reports.h"
 #include "libheapbuddy/report/heap/why.h"
 
 namespace heapbuddy {
@@ -56,9 +57,13 @@ int run(const Invocation& invocation) {
   const Question question = question_of(invocation);
   const size_t limit = selection_of(invocation, kTextPaths).limit;
   std::optional<ProgressBar> bar(std::in_place, "Reading");
-  const HeapGraph graph =
-      load_heap(question.path, dump_number(invocation, question.path), bar->callback());
-  const Report report = why_report(graph, question.type, limit, charging_of(invocation));
+  const auto heap =
+      load_heap_or_censuses(question.path, dump_number(invocation, question.path), bar->callback());
+  const Charging charging = charging_of(invocation);
+  const HeapGraph* const graph = std::get_if<HeapGraph>(&heap);
+  const Report report =
+      graph != nullptr ? why_report(*graph, question.type, limit, charging)
+                       : census_why_report(std::get<Profile>(heap), question.type, limit, charging);
   bar.reset();
   present(invocation, report,
           [&](Page& page, const Report&) { write_groups(page, report, invocation.has("all")); });
@@ -73,7 +78,8 @@ const CommandRegistration kWhy({
     .description = "Groups the objects of TYPE by their shortest path from a root, and shows where "
                    "each group was allocated. TYPE is a full name, one without its namespace, or "
                    "any part of one. In a path, [*] is any element and (...)+ a step that repeats. "
-                   "With --all, text has every site and frame too.",
+                   "With --all, text has every site and frame too. Without a dump it answers from "
+                   "the log's latest holder census.",
     .options = Options{{"dump", "N|peak", "read the log's dump N, not its latest"}} +
                charging_options() + table_options(),
     .examples = {"why out.log Receipt", "why out.log.2.heap System.String --mine"},

@@ -115,6 +115,14 @@ std::string describe_parts(const Value::List& parts) {
   return fmt::format("{}", fmt::join(texts, ", "));
 }
 
+std::string describe_holders(const Value::List& holders) {
+  std::vector<std::string> texts;
+  for (const Value& row : holders) {
+    texts.push_back(row["holder"].text() + " " + format_cell(row["bytes"], Unit::kBytes));
+  }
+  return fmt::format("{}", fmt::join(texts, ", "));
+}
+
 // Wraps text over as many lines as it takes, with one span for each word.
 void append_wrapped(std::vector<ScreenLine>& lines, const char* label, const std::string& note,
                     size_t columns) {
@@ -224,6 +232,9 @@ std::vector<ScreenLine> dashboard_lines(const Report& report, ScreenSize size) {
   std::ranges::move(program_lines(fields), std::back_inserter(lines));
   if (const Value& parts = fields["memory_parts"]; !parts.is_null()) {
     append_wrapped(lines, "Parts", describe_parts(parts.list()), size.columns);
+  }
+  if (const Value::List& holders = fields["holders"].list(); !holders.empty()) {
+    append_wrapped(lines, "Holders", describe_holders(holders), size.columns);
   }
   for (const std::string& note : report.notes) append_wrapped(lines, "Note", note, size.columns);
   lines.emplace_back();

@@ -6,12 +6,14 @@
 
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
+#include "libheapbuddy/report/heap/holder_series.h"
 #include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/run/memory.h"
 
 namespace heapbuddy {
 namespace {
 
+constexpr size_t kHolders = 3;
 using namespace std::chrono_literals;
 
 constexpr size_t kCausesShown = 3;
@@ -88,6 +90,7 @@ void Follower::diagnose_if_due() {
 Report Follower::report(const ActivityQuery& query) const {
   Report report = activity_report(reader_->profile(), *activity_, query);
   report.fields.push_back({"memory_parts", memory_rows(reader_->profile())});
+  report.fields.push_back({"holders", largest_holders(reader_->profile(), kHolders)});
   append(report.fields, diagnosis_);
   return report;
 }

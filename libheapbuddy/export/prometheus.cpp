@@ -11,6 +11,7 @@
 
 #include "libheapbuddy/analysis/run/memory_parts.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/report/heap/holder_series.h"
 #include "libheapbuddy/report/leaks/causes.h"
 
 namespace heapbuddy {
@@ -137,6 +138,23 @@ void write_types(MetricWriter& metrics, const Profile& profile, size_t limit) {
   metrics.write("type_live_objects", "The same in objects.", objects);
 }
 
+void write_holders(MetricWriter& metrics, const Profile& profile, size_t limit) {
+  if (profile.censuses.empty()) return;
+  std::vector<Sample> bytes;
+  std::vector<Sample> objects;
+  for (const Value& row : largest_holders(profile, limit)) {
+    const Labels labels = {{"holder", row["holder"].text()}};
+    bytes.push_back({labels, row["bytes"].number()});
+    objects.push_back({labels, row["objects"].number()});
+  }
+  const CensusHead& head = profile.censuses.back().head();
+  metrics.write_one("census_time_seconds", "The moment of the latest holder census, in Unix time.",
+                    static_cast<double>(profile.process.start_unix_us + head.time_us) / 1e6);
+  metrics.write_one("reachable_bytes", "What that census found.", head.reachable.bytes);
+  metrics.write("holder_bytes", "What its largest holders had of that.", bytes);
+  metrics.write("holder_objects", "The same in objects.", objects);
+}
+
 std::string text_or_empty(const Value& value) { return value.is_null() ? "" : value.text(); }
 
 // The innermost frame of the program's own, as "Method (File.cs:12)".
@@ -180,6 +198,7 @@ void write_prometheus(const Profile& profile, const Diagnosis& diagnosis, const 
   write_collections(metrics, profile);
   write_memory(metrics, profile);
   write_types(metrics, profile, limit);
+  write_holders(metrics, profile, limit);
   write_diagnosis(metrics, diagnosis_members(profile, diagnosis, charging, limit));
 }
 

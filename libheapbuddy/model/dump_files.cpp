@@ -65,6 +65,19 @@ std::string why_missing(const Profile& profile, uint64_t number) {
                               : "record with dump=exit, as 'heap-buddy run' does"));
 }
 
+HeapGraph load_heap_of_log(const Profile& profile, std::optional<uint64_t> number,
+                           const ProgressCallback& report_progress, Addresses addresses) {
+  std::optional<HeapGraph> graph =
+      load_heap(profile, number, portion_of(report_progress, 0.1, 1), addresses);
+  if (!graph) refuse_without_dump(profile);
+  for (const std::string& note : notes_for_heap(profile)) graph->notes.push_back(note);
+  if (!number && graph->start.trigger != kPeakDumpReason &&
+      std::ranges::count(profile.dumps, std::string(kPeakDumpReason), &Dump::trigger) != 0) {
+    graph->notes.emplace_back("This is the latest dump; --dump peak reads the one of the peak.");
+  }
+  return std::move(*graph);
+}
+
 }  // namespace
 
 bool is_dump(const std::string& path) {
@@ -131,19 +144,23 @@ HeapGraph load_heap(const std::string& path, std::optional<uint64_t> number,
     }
     return load_graph(path, report_progress, addresses);
   }
-  const Profile profile = load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1));
-  std::optional<HeapGraph> graph =
-      load_heap(profile, number, portion_of(report_progress, 0.1, 1), addresses);
-  if (!graph) refuse_without_dump(profile);
-  for (const std::string& caveat : caveats_of(profile)) {
-    // A dump has every object, so its reports word the effect of sampling themselves.
-    if (caveat != sampling_caveat(profile.process.sample_bytes)) graph->notes.push_back(caveat);
-  }
-  if (!number && graph->start.trigger != kPeakDumpReason &&
-      std::ranges::count(profile.dumps, std::string(kPeakDumpReason), &Dump::trigger) != 0) {
-    graph->notes.emplace_back("This is the latest dump; --dump peak reads the one of the peak.");
-  }
-  return std::move(*graph);
+  return load_heap_of_log(load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1)),
+                          number, report_progress, addresses);
+}
+
+std::variant<HeapGraph, Profile> load_heap_or_censuses(const std::string& path,
+                                                       std::optional<uint64_t> number,
+                                                       const ProgressCallback& report_progress) {
+  if (number || is_dump(path)) return load_heap(path, number, report_progress);
+  Profile profile = load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1));
+  if (!profile.censuses.empty() && !find_dump(profile)) return profile;
+  return load_heap_of_log(profile, number, report_progress, Addresses::kDrop);
+}
+
+std::vector<std::string> notes_for_heap(const Profile& profile) {
+  std::vector<std::string> notes = caveats_of(profile);
+  std::erase(notes, sampling_caveat(profile.process.sample_bytes));
+  return notes;
 }
 
 }  // namespace heapbuddy

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "libheapbuddy/base/progress.h"
@@ -32,5 +33,13 @@ std::optional<HeapGraph> load_heap(const Profile& profile, std::optional<uint64_
 HeapGraph load_heap(const std::string& path, std::optional<uint64_t> number = {},
                     const ProgressCallback& report_progress = {},
                     Addresses addresses = Addresses::kDrop);
+
+// The same, but for a log that has holder censuses and no dump it returns the log.
+std::variant<HeapGraph, Profile> load_heap_or_censuses(const std::string& path,
+                                                       std::optional<uint64_t> number,
+                                                       const ProgressCallback& report_progress);
+
+// The log's caveats, but for that of sampling, which a report of a heap words itself.
+std::vector<std::string> notes_for_heap(const Profile& profile);
 
 }  // namespace heapbuddy

@@ -177,7 +177,7 @@ void CensusTaker::take_offered(const TraceOccasion& occasion) {
   const CensusSchedule::Reading now = read();
   const uint64_t pause_us = trace.pause_ns() / 1000;
   schedule_.note(trigger_, now,
-                 {kMinorUs + (trace.is_off_pause() ? 3 * pause_us : pause_us),
+                 {kMinorUs + (trace.is_off_pause() ? 2 * pause_us : pause_us),
                   now.time_us - start_us, trace.result().size()});
   allows_extra_ = schedule_.allows_extra();
 }

@@ -81,7 +81,7 @@ HeapHandle TracedHeap::reach(uint64_t address) {
 }
 
 // A target waits in a ring while its memory is fetched.
-void TracedHeap::follow_references() {
+[[gnu::flatten]] void TracedHeap::follow_references() {
   constexpr size_t kRingSize = 16;
   std::array<uint64_t, kRingSize> ring{};
   size_t added = 0;

@@ -17,6 +17,8 @@ constexpr uint64_t kLateGapUsPerByte = 250'000;
 // The share of its time that the program may lose. One that mostly waits has more to spare.
 constexpr double kBusyShare = 0.01;
 constexpr double kIdleShare = 0.04;
+// A census at a rise may borrow this share of the run so far.
+constexpr double kDebtShare = 0.005;
 constexpr int64_t kMaxCreditUs = 5'000'000;
 
 // A program that has allocated less than this since the last census is not stopped for another.
@@ -34,17 +36,18 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   const double busy_us =
       std::min(passed_us, 2 * static_cast<double>(excess(now.processor_us, earlier.processor_us)));
   credit_us_ += static_cast<int64_t>(busy_us * kBusyShare + (passed_us - busy_us) * kIdleShare);
-  credit_us_ = std::min(credit_us_, kMaxCreditUs + 2 * static_cast<int64_t>(cost_.lost_us));
+  credit_us_ = std::min(credit_us_, kMaxCreditUs);
   live_peak_ = std::max(live_peak_, now.live_bytes);
   rss_peak_ = std::max(rss_peak_, now.rss_bytes);
 
   const uint64_t gap_us = now.time_us - time_us_;
-  if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2) || credit_us_ < 0) return {};
+  if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2) ||
+      static_cast<double>(-credit_us_) > kDebtShare * static_cast<double>(now.time_us)) {
+    return {};
+  }
   // What a program allocates as it starts says nothing of whether it goes on.
   if (!allocated_bytes_ && now.allocated_bytes != 0) allocated_bytes_ = now.allocated_bytes;
-  // A routine census leaves enough credit for one at a rise.
-  const bool is_routine =
-      gap_us >= routine_gap_us() && credit_us_ >= static_cast<int64_t>(cost_.lost_us);
+  const bool is_routine = gap_us >= routine_gap_us() && credit_us_ >= 0;
   const bool is_rise = cost_.record_bytes != 0 && (has_risen(live_peak_, live_level_, 1 << 20) ||
                                                    has_risen(rss_peak_, rss_level_, 4 << 20));
   if (!is_routine && !is_rise) return {};
@@ -58,7 +61,7 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
 
 uint64_t CensusSchedule::routine_gap_us() const {
   const uint64_t late_gap_us = std::max(kLateGapUs, cost_.record_bytes * kLateGapUsPerByte);
-  return std::max(std::min(time_us_ / kGapsPerRun, late_gap_us), 2 * cost_.duration_us);
+  return std::max(std::min(time_us_ / kGapsPerRun, late_gap_us), cost_.duration_us * 3 / 2);
 }
 
 void CensusSchedule::note(CensusTrigger trigger, const Reading& now, const Cost& cost) {

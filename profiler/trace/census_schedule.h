@@ -45,7 +45,7 @@ class CensusSchedule {
   uint64_t routine_gap_us() const;
 
   Reading latest_;
-  int64_t credit_us_ = 10'000;
+  int64_t credit_us_ = 0;
   std::optional<uint64_t> wished_since_us_;
   uint64_t scheduled_ = 0;
   uint64_t extras_ = 0;

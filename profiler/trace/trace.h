@@ -15,7 +15,7 @@ namespace heapbuddy {
 class Trace {
  public:
   // An object takes up to this long to trace.
-  static constexpr uint64_t kNsPerObject = 200;
+  static constexpr uint64_t kNsPerObject = 250;
   // So few objects take less time than making a child.
   static constexpr uint64_t kFewObjects = 15'000;
 

@@ -49,6 +49,25 @@ std::vector<Amount> held_amounts(const Census& census) {
   return held;
 }
 
+std::vector<uint64_t> estimate_retained(const Census& census) {
+  std::vector<bool> is_shared(census.nodes.size());
+  for (const CensusLink& link : census.links) {
+    // A link from beneath is a loop or a back pointer, and holds nothing by itself.
+    std::optional<uint64_t> above = link.from;
+    while (above && *above != link.to) above = census.nodes[*above].parent;
+    if (!above && link.references * 2 >= census.nodes[link.to].own.objects)
+      is_shared[link.to] = true;
+  }
+  std::vector<uint64_t> retained(census.nodes.size());
+  for (size_t index = retained.size(); index-- > 0;) {
+    const CensusNode& node = census.nodes[index];
+    retained[index] += node.own.bytes + node.unlisted.bytes;
+    if (!node.parent) continue;
+    retained[*node.parent] += node.retained_bytes.value_or(is_shared[index] ? 0 : retained[index]);
+  }
+  return retained;
+}
+
 CensusPaths::CensusPaths(const Census& census) {
   std::vector<const CensusLink*> closing(census.nodes.size());
   for (const CensusLink& link : census.links) {

@@ -16,6 +16,10 @@ std::string root_text(const Census& census, uint32_t root);
 // For each node, its own objects and all that lies beneath it.
 std::vector<Amount> held_amounts(const Census& census);
 
+// For each node, about what would be freed with its objects. What lies beneath a field of theirs is
+// known. A collection's elements count unless other paths lead to most of them.
+std::vector<uint64_t> estimate_retained(const Census& census);
+
 // The paths of a census, in the words that those of a dump have.
 class CensusPaths {
  public:

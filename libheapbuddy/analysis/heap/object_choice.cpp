@@ -11,9 +11,14 @@
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
-namespace {
 
-std::vector<bool> classes_named(const HeapGraph& graph, const std::string& wanted) {
+bool is_object_id(const std::string& wanted) {
+  const std::string_view digits = std::string_view(wanted).substr(wanted.starts_with('#') ? 1 : 0);
+  return !digits.empty() && digits.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::vector<bool> types_named(const std::vector<std::string>& names, const Symbols& symbols,
+                              const std::string& wanted) {
   const TextSearch search(wanted);
   const auto closeness = [&](const std::string& name) {
     if (name == wanted || readable_type(name) == wanted) return 3;
@@ -21,27 +26,29 @@ std::vector<bool> classes_named(const HeapGraph& graph, const std::string& wante
     return search.is_in(name) ? 1 : 0;
   };
   std::vector<int> scores;
-  for (const HeapClass& one : graph.classes) scores.push_back(closeness(one.name));
+  for (const std::string& name : names) scores.push_back(closeness(name));
   // A type that the run allocated is meant even when none of it is left, and its arrays are not.
   int best = 1;
-  for (TypeId type = 0; type < graph.symbols.type_count(); ++type) {
-    best = std::max(best, closeness(graph.symbols.type_name(type)));
+  for (TypeId type = 0; type < symbols.type_count(); ++type) {
+    best = std::max(best, closeness(symbols.type_name(type)));
   }
-  for (const HeapObject& object : graph.objects) best = std::max(best, scores[object.class_id]);
+  for (const int score : scores) best = std::max(best, score);
   std::vector<bool> chosen;
   for (const int score : scores) chosen.push_back(score >= best);
   return chosen;
 }
 
-}  // namespace
-
 ObjectChoice::ObjectChoice(const HeapGraph& graph, const std::string& wanted) : graph_(graph) {
-  const std::string_view digits = std::string_view(wanted).substr(wanted.starts_with('#') ? 1 : 0);
-  if (digits.empty() || digits.find_first_not_of("0123456789") != std::string_view::npos) {
-    classes_ = classes_named(graph, wanted);
+  if (!is_object_id(wanted)) {
+    std::vector<std::string> names(graph.classes.size());
+    for (const HeapObject& object : graph.objects) {
+      if (names[object.class_id].empty())
+        names[object.class_id] = graph.classes[object.class_id].name;
+    }
+    classes_ = types_named(names, graph.symbols, wanted);
     return;
   }
-  const uint64_t id = parse_count("ID", digits);
+  const uint64_t id = parse_count("ID", wanted.substr(wanted.starts_with('#') ? 1 : 0));
   if (id >= graph.size()) {
     throw Error(fmt::format("{}: there is no object {}; it has {}, and ids are those of one dump",
                             graph.path, id, format_count(graph.size())));

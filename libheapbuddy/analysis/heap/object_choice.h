@@ -8,6 +8,12 @@
 
 namespace heapbuddy {
 
+bool is_object_id(const std::string& wanted);
+
+// Which of the types that a heap has objects of are meant by `wanted`, as below.
+std::vector<bool> types_named(const std::vector<std::string>& names, const Symbols& symbols,
+                              const std::string& wanted);
+
 // The objects that a user names. `wanted` is an id, with or without a #; or a type's full name;
 // failing that, one without namespaces; failing that, any part of one.
 class ObjectChoice {

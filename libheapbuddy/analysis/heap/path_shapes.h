@@ -23,6 +23,7 @@ class PathShapes {
 
   // Null for kNoPath.
   const RootPlace* root_of(ShapeId shape) const;
+  const ShapeTable& table() const { return table_; }
   std::vector<std::string> steps_of(ShapeId shape) const { return table_.steps_of(shape); }
   std::string text_of(ShapeId shape) const { return table_.text_of(shape); }
 

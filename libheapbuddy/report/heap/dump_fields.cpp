@@ -41,9 +41,9 @@ std::string describe_dump(const HeapGraph& graph) {
                      format_milliseconds(milliseconds_of_us(graph.end.time_us)));
 }
 
-Value::Object site_members(const HeapGraph& graph, StackId stack) {
+Value::Object site_members(const Symbols& symbols, StackId stack) {
   Value::Object members{{"recorded", stack != kNoSite}};
-  append(members, backtrace_members(graph.symbols, stack == kNoSite ? kEmptyStack : stack));
+  append(members, backtrace_members(symbols, stack == kNoSite ? kEmptyStack : stack));
   return members;
 }
 

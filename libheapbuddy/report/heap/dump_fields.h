@@ -18,7 +18,10 @@ Report start_heap_report(const HeapGraph& graph);
 std::string describe_dump(const HeapGraph& graph);
 
 // backtrace_members(), and whether the site is "recorded" at all.
-Value::Object site_members(const HeapGraph& graph, StackId stack);
+Value::Object site_members(const Symbols& symbols, StackId stack);
+inline Value::Object site_members(const HeapGraph& graph, StackId stack) {
+  return site_members(graph.symbols, stack);
+}
 
 // Empty if the dump holds all contents.
 std::string contents_caveat(const HeapGraph& graph);

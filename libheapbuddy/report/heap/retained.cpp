@@ -21,23 +21,8 @@ namespace {
 
 void sort_rows(std::vector<RetainedSize>& rows, const HeapGraph& graph,
                const Selection& selection) {
-  const std::string key = ascii_lower(selection.sort);
-  uint64_t RetainedSize::*measure = nullptr;
-  if (key.empty() || key == "retained" || key == "retained_bytes") {
-    measure = &RetainedSize::retained_bytes;
-  } else if (key == "shallow" || key == "shallow_bytes") {
-    measure = &RetainedSize::shallow_bytes;
-  } else if (key == "count" || key == "objects") {
-    measure = &RetainedSize::objects;
-  } else if (key != "name" && key != "type") {
-    throw Error(fmt::format("--sort: '{}' is not one of {}", selection.sort, kRetainedSortKeys));
-  }
-  const auto shown = static_cast<ptrdiff_t>(std::min(selection.limit, rows.size()));
-  std::partial_sort(rows.begin(), rows.begin() + shown, rows.end(), [&](auto& one, auto& other) {
-    if (measure != nullptr && one.*measure != other.*measure) return one.*measure > other.*measure;
-    if (one.type == other.type) return one.first_object < other.first_object;
-    return graph.classes[one.type].name < graph.classes[other.type].name;
-  });
+  sort_retained(rows, selection,
+                [&](ClassId type) -> std::string_view { return graph.classes[type].name; });
 }
 
 std::vector<bool> matching_types(const HeapGraph& graph, const Selection& selection) {
@@ -47,28 +32,9 @@ std::vector<bool> matching_types(const HeapGraph& graph, const Selection& select
   return matches;
 }
 
-Value::Object size_members(const HeapGraph& graph, const std::string& type, uint64_t objects,
-                           uint64_t shallow_bytes, uint64_t retained_bytes) {
-  return typed(type, {{"objects", objects},
-                      {"shallow_bytes", shallow_bytes},
-                      {"retained_bytes", retained_bytes},
-                      {"retained_percent", 100 * static_cast<double>(retained_bytes) /
-                                               static_cast<double>(graph.total_bytes)}});
-}
-
 Value::Object size_members(const HeapGraph& graph, const RetainedSize& row) {
-  return size_members(graph, graph.classes[row.type].name, row.objects, row.shallow_bytes,
-                      row.retained_bytes);
-}
-
-std::vector<Column> columns_with(const std::vector<Column>& more) {
-  std::vector<Column> columns{{"type", "Type", Unit::kText},
-                              {"objects", "#", Unit::kCount},
-                              {"shallow_bytes", "Shallow", Unit::kBytes},
-                              {"retained_bytes", "Retained", Unit::kBytes},
-                              {"retained_percent", "Share", Unit::kPercent, 1}};
-  columns.insert(columns.end(), more.begin(), more.end());
-  return columns;
+  return retained_members(graph.classes[row.type].name, row.objects, row.shallow_bytes,
+                          row.retained_bytes, graph.total_bytes);
 }
 
 Report start(const HeapGraph& graph, const Dominators& dominators, const char* subject) {
@@ -91,8 +57,9 @@ Report start(const HeapGraph& graph, const Dominators& dominators, const char* s
 void add_tree_rows(Value::List& rows, const HeapGraph& graph, const HolderNode& parent,
                    size_t depth) {
   for (const HolderNode& node : parent.children) {
-    Value::Object members = size_members(graph, node.type.empty() ? "(smaller)" : node.type,
-                                         node.objects, node.shallow_bytes, node.retained_bytes);
+    Value::Object members =
+        retained_members(node.type.empty() ? "(smaller)" : node.type, node.objects,
+                         node.shallow_bytes, node.retained_bytes, graph.total_bytes);
     append(members, {{"depth", depth}, {"root", unless_empty(node.root)}});
     rows.emplace_back(std::move(members));
     add_tree_rows(rows, graph, node, depth + 1);
@@ -100,6 +67,58 @@ void add_tree_rows(Value::List& rows, const HeapGraph& graph, const HolderNode& 
 }
 
 }  // namespace
+
+void sort_retained(std::vector<RetainedSize>& rows, const Selection& selection,
+                   const std::function<std::string_view(uint32_t type)>& name_of_type) {
+  const std::string key = ascii_lower(selection.sort);
+  uint64_t RetainedSize::*measure = nullptr;
+  if (key.empty() || key == "retained" || key == "retained_bytes") {
+    measure = &RetainedSize::retained_bytes;
+  } else if (key == "shallow" || key == "shallow_bytes") {
+    measure = &RetainedSize::shallow_bytes;
+  } else if (key == "count" || key == "objects") {
+    measure = &RetainedSize::objects;
+  } else if (key != "name" && key != "type") {
+    throw Error(fmt::format("--sort: '{}' is not one of {}", selection.sort, kRetainedSortKeys));
+  }
+  const auto shown = static_cast<ptrdiff_t>(std::min(selection.limit, rows.size()));
+  std::partial_sort(rows.begin(), rows.begin() + shown, rows.end(), [&](auto& one, auto& other) {
+    if (measure != nullptr && one.*measure != other.*measure) return one.*measure > other.*measure;
+    if (one.type == other.type) return one.first_object < other.first_object;
+    return name_of_type(one.type) < name_of_type(other.type);
+  });
+}
+
+Value::Object retained_members(const std::string& type, uint64_t objects, uint64_t shallow_bytes,
+                               uint64_t retained_bytes, uint64_t heap_bytes) {
+  return typed(type,
+               {{"objects", objects},
+                {"shallow_bytes", shallow_bytes},
+                {"retained_bytes", retained_bytes},
+                {"retained_percent", 100 * static_cast<double>(retained_bytes) /
+                                         static_cast<double>(std::max<uint64_t>(heap_bytes, 1))}});
+}
+
+std::vector<Column> retained_columns(const std::vector<Column>& more) {
+  std::vector<Column> columns{{"type", "Type", Unit::kText},
+                              {"objects", "#", Unit::kCount},
+                              {"shallow_bytes", "Shallow", Unit::kBytes},
+                              {"retained_bytes", "Retained", Unit::kBytes},
+                              {"retained_percent", "Share", Unit::kPercent, 1}};
+  columns.insert(columns.end(), more.begin(), more.end());
+  return columns;
+}
+
+std::vector<Column> retained_object_columns() {
+  std::vector<Column> columns =
+      retained_columns({{"held_by", "", Unit::kText}, {"frames", "", Unit::kFrames}});
+  columns[1].title.clear();
+  return columns;
+}
+
+std::vector<Column> retained_tree_columns() {
+  return retained_columns({{"depth", "", Unit::kPlain}, {"root", "", Unit::kText}});
+}
 
 Report retained_by_type(const HeapGraph& graph, const Dominators& dominators,
                         const Selection& selection) {
@@ -110,7 +129,7 @@ Report retained_by_type(const HeapGraph& graph, const Dominators& dominators,
   sort_rows(rows, graph, selection);
 
   Report report = start(graph, dominators, "What each type keeps alive");
-  report.table = make_table(columns_with({}), "type", std::move(rows), selection.limit,
+  report.table = make_table(retained_columns({}), "type", std::move(rows), selection.limit,
                             [&graph](const RetainedSize& row) { return size_members(graph, row); });
   return report;
 }
@@ -125,8 +144,8 @@ Report retained_by_site(const HeapGraph& graph, const Dominators& dominators,
   sort_rows(rows, graph, selection);
 
   Report report = start(graph, dominators, "What each allocation site keeps alive");
-  report.table = make_table(columns_with({{"frames", "", Unit::kFrames}}), "site", std::move(rows),
-                            selection.limit, [&graph](const RetainedSize& row) {
+  report.table = make_table(retained_columns({{"frames", "", Unit::kFrames}}), "site",
+                            std::move(rows), selection.limit, [&graph](const RetainedSize& row) {
                               Value::Object members = size_members(graph, row);
                               append(members, site_members(graph, row.stack));
                               return members;
@@ -159,11 +178,8 @@ Report retained_by_object(const HeapGraph& graph, const Dominators& dominators,
 
   Report report = start(graph, dominators, "The largest single holders");
   const auto paths = std::make_shared<RootPaths>(graph);
-  std::vector<Column> columns =
-      columns_with({{"held_by", "", Unit::kText}, {"frames", "", Unit::kFrames}});
-  columns[1].title.clear();
   report.table = make_table(
-      columns, "object", std::move(rows), selection.limit,
+      retained_object_columns(), "object", std::move(rows), selection.limit,
       [&graph, paths](const RetainedSize& row) {
         Value::Object members = size_members(graph, row);
         members.push_back({"id", row.first_object});
@@ -180,8 +196,8 @@ Report retained_tree(const HeapGraph& graph, const Dominators& dominators, size_
   Value::List rows;
   add_tree_rows(rows, graph, holder_tree(graph, dominators, limits), 0);
   Report report = start(graph, dominators, "The dominator tree");
-  report.table = make_table(columns_with({{"depth", "", Unit::kPlain}, {"root", "", Unit::kText}}),
-                            "row", std::move(rows), limit, [](const Value& row) { return row; });
+  report.table = make_table(retained_tree_columns(), "row", std::move(rows), limit,
+                            [](const Value& row) { return row; });
   return report;
 }
 

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
+#include <string_view>
+
 #include "libheapbuddy/analysis/heap/dominators.h"
 #include "libheapbuddy/analysis/heap/holder_tree.h"
+#include "libheapbuddy/analysis/heap/retained_sizes.h"
 #include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -23,5 +27,14 @@ Report retained_by_object(const HeapGraph& graph, const Dominators& dominators,
 // A row for each node of holder_tree(), in preorder, with its "depth".
 Report retained_tree(const HeapGraph& graph, const Dominators& dominators, size_t limit,
                      const HolderTreeLimits& limits = {});
+
+// The parts of these reports, for those of a census. Only the rows that are shown get sorted.
+void sort_retained(std::vector<RetainedSize>& rows, const Selection& selection,
+                   const std::function<std::string_view(uint32_t type)>& name_of_type);
+Value::Object retained_members(const std::string& type, uint64_t objects, uint64_t shallow_bytes,
+                               uint64_t retained_bytes, uint64_t heap_bytes);
+std::vector<Column> retained_columns(const std::vector<Column>& more);
+std::vector<Column> retained_object_columns();
+std::vector<Column> retained_tree_columns();
 
 }  // namespace heapbuddy

@@ -16,29 +16,22 @@
 namespace heapbuddy {
 namespace {
 
-const char* name_of(const RootPlace* root) {
+const char* name_of(std::optional<RootKind> kind) {
   constexpr std::array kNames = {"static",  "thread_static", "gc_handle",       "pinned_gc_handle",
                                  "runtime", "stack",         "finalizer_queue", "ephemeron"};
   static_assert(kNames.size() == static_cast<size_t>(RootKind::kLast) + 1);
-  return root == nullptr ? "none" : kNames[static_cast<size_t>(root->kind)];
+  return kind ? kNames[static_cast<size_t>(*kind)] : "none";
 }
 
 Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const PathGroup& group) {
   std::vector<SiteCount> sites = count_sites(group.sites);
   const RootPlace* const root = shapes.root_of(group.shape);
-  const std::vector<std::string> steps = shapes.steps_of(group.shape);
-  Value::Object members = typed(
-      graph.classes[group.type].name,
-      {{"objects", group.objects},
-       {"bytes", group.bytes},
-       {"average_age", group.recorded_objects == 0
-                           ? Value()
-                           : group.recorded_age / static_cast<double>(group.recorded_objects)},
-       {"root", root != nullptr ? root->text : steps.front()},
-       {"root_kind", name_of(root)},
-       {"conservative", root != nullptr && root->kind == RootKind::kStack},
-       {"path", shapes.text_of(group.shape)},
-       {"steps", Value::List(steps.begin(), steps.end())}});
+  const Value age = group.recorded_objects == 0
+                        ? Value()
+                        : group.recorded_age / static_cast<double>(group.recorded_objects);
+  Value::Object members = path_members(graph.classes[group.type].name, {group.objects, group.bytes},
+                                       age, shapes.table(), group.shape,
+                                       root != nullptr ? std::optional(root->kind) : std::nullopt);
   append(members, site_members(graph, sites.front().stack));
   const size_t site_count = sites.size();
   members.push_back(
@@ -51,6 +44,27 @@ Value::Object members_of(const HeapGraph& graph, const PathShapes& shapes, const
 }
 
 }  // namespace
+
+Value::Object path_members(const std::string& type, Amount amount, const Value& average_age,
+                           const ShapeTable& shapes, ShapeId shape,
+                           std::optional<RootKind> root_kind) {
+  const std::vector<std::string> steps = shapes.steps_of(shape);
+  return typed(type, {{"objects", amount.objects},
+                      {"bytes", amount.bytes},
+                      {"average_age", average_age},
+                      {"root", shapes.root_of(shape)},
+                      {"root_kind", name_of(root_kind)},
+                      {"conservative", root_kind == RootKind::kStack},
+                      {"path", shapes.text_of(shape)},
+                      {"steps", Value::List(steps.begin(), steps.end())}});
+}
+
+std::vector<Column> why_columns() {
+  return {{"type", "Type", Unit::kText},    {"objects", "#", Unit::kCount},
+          {"bytes", "Bytes", Unit::kBytes}, {"average_age", "AvAge", Unit::kDecimal},
+          {"root", "Root", Unit::kText},    {"path", "Path", Unit::kText},
+          {"frames", "", Unit::kFrames}};
+}
 
 Report why_report(const HeapGraph& graph, const std::string& type, size_t limit,
                   const Charging& charging) {
@@ -77,17 +91,10 @@ Report why_report(const HeapGraph& graph, const std::string& type, size_t limit,
                        ? fmt::format("No object in {} is a '{}'.", describe_dump(graph), type)
                        : fmt::format("What holds '{}' in {}: {}, {}.", type, describe_dump(graph),
                                      count_of(objects, "object"), format_bytes(bytes));
-  report.table =
-      make_table({{"type", "Type", Unit::kText},
-                  {"objects", "#", Unit::kCount},
-                  {"bytes", "Bytes", Unit::kBytes},
-                  {"average_age", "AvAge", Unit::kDecimal},
-                  {"root", "Root", Unit::kText},
-                  {"path", "Path", Unit::kText},
-                  {"frames", "", Unit::kFrames}},
-                 "path", std::move(groups), limit, [&graph, paths](const PathGroup& group) {
-                   return members_of(graph, paths->shapes(), group);
-                 });
+  report.table = make_table(why_columns(), "path", std::move(groups), limit,
+                            [&graph, paths](const PathGroup& group) {
+                              return members_of(graph, paths->shapes(), group);
+                            });
   return report;
 }
 
