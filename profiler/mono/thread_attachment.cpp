@@ -14,12 +14,12 @@
 #include "profiler/mono/api.h"
 #include "profiler/mono/api_loader.h"
 #include "profiler/mono/gc_regions.h"
+#include "profiler/support/background_thread.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr std::chrono::milliseconds kShutdownCheckPeriod{20};
-constexpr size_t kStackBytes = (8 << 20) - 1024;
 
 class Attachment {
  public:
@@ -54,13 +54,14 @@ void* run_errand(void* given) {
 // such an id attaches and allocates. An id is an address at the top of the stack, so these threads
 // take turns on a stack whose top lies within a page, as none of glibc's does.
 std::optional<pthread_t> start_on_own_stack(const std::shared_ptr<Errand>& errand) {
-  static void* const stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  static const size_t bytes = own_thread_stack_bytes() - 1024;
+  static void* const stack =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return std::nullopt;
   auto share = std::make_unique<std::shared_ptr<Errand>>(errand);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstack(&attributes, stack, kStackBytes);
+  pthread_attr_setstack(&attributes, stack, bytes);
   pthread_t thread{};
   const int error = pthread_create(&thread, &attributes, run_errand, share.get());
   pthread_attr_destroy(&attributes);

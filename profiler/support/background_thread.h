@@ -3,8 +3,8 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <functional>
 #include <thread>
-#include <utility>
 
 namespace heapbuddy {
 
@@ -22,16 +22,12 @@ class SignalMask {
   sigset_t previous_{};
 };
 
-// Starts a thread that is never joined, and that none of the program's signals can land on.
-template <class Body>
-void start_background_thread(const char* name, Body body) {
-  sigset_t all;
-  sigfillset(&all);
-  const SignalMask inherited(all);
-  std::thread([name, body = std::move(body)] {
-    pthread_setname_np(pthread_self(), name);
-    body();
-  }).detach();
-}
+// The size of stack for a thread of the module's. The default follows `ulimit -s`, and is far more
+// than they need.
+size_t own_thread_stack_bytes();
+
+// Starts a thread that is never joined, and that none of the program's signals can land on. Throws
+// an Error.
+void start_background_thread(const char* name, std::function<void()> body);
 
 }  // namespace heapbuddy
