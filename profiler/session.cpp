@@ -68,7 +68,7 @@ void Session::start() {
   writer.start(release_memory);
   stacks = start_stack_taker(settings.unwinding,
                              {health, log_queue, contexts, metadata, rules, threads});
-  hook.start(*stacks);
+  hook.start(*stacks, log_queue);
   collector->start({settings, health, accounting, pauses, log_queue, gc_log, runtime_log});
   if (HeapTracer::why_no_traces() == nullptr &&
       (settings.holders || dumper.why_no_dumps() == nullptr)) {

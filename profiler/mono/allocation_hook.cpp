@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "profiler/mono/api_loader.h"
+#include "profiler/mono/boehm/boehm_collector.h"
 #include "profiler/mono/collector.h"
+#include "profiler/mono/stack_takers.h"
 #include "profiler/support/address_range.h"
 
 namespace heapbuddy {
@@ -40,9 +42,12 @@ AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, 
                                Metadata& metadata, ThreadStates& threads)
     : settings_(settings), clock_(clock), health_(health), metadata_(metadata), threads_(threads) {}
 
-void AllocationHook::start(StackTaker& stacks) {
+void AllocationHook::start(StackTaker& stacks, LogQueue& log_queue) {
   installed_ = this;
   stacks_ = &stacks;
+  // Boehm and the interpreter allocate in native code anyway.
+  if (!BoehmCollector::is_in_use() && !is_interpreting())
+    stack_end_.watch(callback(), health_, log_queue);
   mono.profiler_set_gc_allocation_callback(shared_handle(), callback());
 }
 
@@ -66,6 +71,7 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
   const HookFrame frame = HookFrame::current();
   hook.health_.guard([&]() __attribute__((always_inline)) {
     ThreadState& thread = hook.threads_.current();
+    if (hook.stack_end_.steps_aside(frame, thread.stack.unwinder)) return;
     const bool is_timed = --thread.calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
     hook.record<kIsSampled, kIsTraced>(thread, object, frame);

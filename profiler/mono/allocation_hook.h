@@ -4,6 +4,7 @@
 #include "profiler/accounting/thread_state.h"
 #include "profiler/mono/api.h"
 #include "profiler/mono/metadata.h"
+#include "profiler/mono/stack_end.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/health.h"
 
@@ -19,7 +20,7 @@ class AllocationHook {
                  Metadata& metadata, ThreadStates& threads);
 
   // There is one hook in a process.
-  void start(StackTaker& stacks);
+  void start(StackTaker& stacks, LogQueue& log_queue);
 
  private:
   MonoProfilerGCAllocationCallback callback() const;
@@ -41,6 +42,7 @@ class AllocationHook {
   Metadata& metadata_;
   ThreadStates& threads_;
   StackTaker* stacks_ = nullptr;
+  StackEnd stack_end_;
 };
 
 }  // namespace heapbuddy
