@@ -25,7 +25,8 @@ static_assert(kMaxResourceSites <= 1 << 16);
 
 // Live blocks by address. Every free() in the process looks here: on any thread, in a pause, and in
 // a signal handler. So it has no lock at all. It is a hash trie whose nodes are never moved or
-// freed; a key lives in any free slot on its path. Only a key's owner adds or removes it.
+// freed; a key lives in any free slot on its path. Only a key's owner adds it, and of several
+// threads that remove it, one succeeds.
 class BlockTable {
  public:
   BlockTable();

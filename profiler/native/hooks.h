@@ -9,8 +9,9 @@ namespace heapbuddy {
 
 // A function of libc's, or of an allocator that replaces it, with the one that stands in for it.
 struct Hook {
-  // kExtension is hooked only where the allocator itself defines it. Other definitions, such as
-  // the C++ library's operator new, call malloc and are recorded there.
+  // kExtension is hooked only where an allocator that replaces libc's defines it. Other
+  // definitions, such as libc's strdup and the C++ library's operator new, call malloc and are
+  // recorded there.
   enum class Group { kMalloc, kExtension, kMapping, kThread };
 
   const char* name;

@@ -72,9 +72,10 @@ Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   heap_buddy_original_dlsym = global_function("dlsym");
   allocator_code_ = code_around(global_function("malloc"));
   hooks_ = prepare_hooks(recorder, allocator_code_);
+  const bool is_libcs = allocator_code_.start == recorder.runtime().libc_code.start;
   std::erase_if(hooks_, [&](const Hook& hook) {
-    return hook.original == nullptr ||
-           (hook.group == Hook::Group::kExtension && !is_in(allocator_code_, hook.original));
+    return hook.original == nullptr || (hook.group == Hook::Group::kExtension &&
+                                        (is_libcs || !is_in(allocator_code_, hook.original)));
   });
   if (const auto module = object_containing(reinterpret_cast<void*>(code_around))) hook(*module);
 }

@@ -91,12 +91,21 @@ uint64_t bytes_in_core(AddressRange range) {
   return std::min(pages * page, range.end - range.start);
 }
 
+// Addresses, in order, within memory that libc has mapped without a hook seeing it.
+struct Landmarks {
+  std::vector<uintptr_t> large_blocks;   // which malloc may have mapped one by one
+  std::vector<uintptr_t> ended_threads;  // whose stacks stay until they are joined
+};
+
+bool has_any_in(const std::vector<uintptr_t>& addresses, AddressRange range) {
+  const auto first = std::ranges::lower_bound(addresses, range.start);
+  return first != addresses.end() && *first < range.end;
+}
+
 class AreaDivider {
  public:
-  // `large_blocks` are the starts of those that malloc may have mapped one by one, in order.
-  AreaDivider(const MappingTable& table, const std::vector<uintptr_t>& large_blocks,
-              ResidentParts& parts)
-      : mappings_(table.mappings()), large_blocks_(large_blocks), parts_(parts) {}
+  AreaDivider(const MappingTable& table, const Landmarks& landmarks, ResidentParts& parts)
+      : mappings_(table.mappings()), landmarks_(landmarks), parts_(parts) {}
 
   void add(const Area& area) {
     parts_.rss_bytes += area.rss_bytes;
@@ -162,9 +171,9 @@ class AreaDivider {
   }
 
   uint64_t* part_of_gap(const Area& area, AddressRange gap) const {
-    if (area.kind == Area::Kind::kStack) return &parts_.stack_bytes;
-    const auto block = std::ranges::lower_bound(large_blocks_, gap.start);
-    if (area.kind == Area::Kind::kMalloc || (block != large_blocks_.end() && *block < gap.end)) {
+    if (area.kind == Area::Kind::kStack || has_any_in(landmarks_.ended_threads, gap))
+      return &parts_.stack_bytes;
+    if (area.kind == Area::Kind::kMalloc || has_any_in(landmarks_.large_blocks, gap)) {
       return &parts_.malloc_bytes;
     }
     constexpr uintptr_t kMaxVariableBytes = 4 << 20;
@@ -175,7 +184,7 @@ class AreaDivider {
   }
 
   const std::map<uintptr_t, MappingTable::Mapping>& mappings_;
-  const std::vector<uintptr_t>& large_blocks_;
+  const Landmarks& landmarks_;
   ResidentParts& parts_;
   std::vector<Piece> pieces_;
 };
@@ -195,16 +204,17 @@ std::optional<Residency> ResidencyMeter::measure(const MappingTable& mappings,
       residency.untouched_bytes[site] += count * (range.end - range.start - bytes_in_core(range));
     }
   };
-  std::vector<uintptr_t> large_blocks;
+  Landmarks landmarks;
   blocks.for_each([&](uint64_t address, Block block) {
-    if (block.bytes < kMinMeasuredBytes ||
-        !is_native_memory(sites.definition(block.site).resource)) {
-      return;
-    }
-    large_blocks.push_back(address);
+    if (block.bytes != 0 && block.bytes < kMinMeasuredBytes) return;
+    const Resource resource = sites.definition(block.site).resource;
+    if (resource == Resource::kThread) landmarks.ended_threads.push_back(address);
+    if (block.bytes == 0 || !is_native_memory(resource)) return;
+    landmarks.large_blocks.push_back(address);
     add_untouched(block.site, {address, address + block.bytes}, block.count);
   });
-  std::ranges::sort(large_blocks);
+  std::ranges::sort(landmarks.large_blocks);
+  std::ranges::sort(landmarks.ended_threads);
   for (const auto& [start, mapping] : mappings.mappings()) {
     if (mapping.owner == MappingOwner::kLibrary) {
       add_untouched(mapping.site, {start, mapping.end}, 1);
@@ -212,7 +222,7 @@ std::optional<Residency> ResidencyMeter::measure(const MappingTable& mappings,
   }
 
   ResidentParts& parts = residency.parts;
-  AreaDivider divider(mappings, large_blocks, parts);
+  AreaDivider divider(mappings, landmarks, parts);
   for (const Area& area : areas) divider.add(area);
   const uint64_t own_bytes = std::min(parts.malloc_bytes, OwnBlocks::small_bytes());
   parts.malloc_bytes -= own_bytes;

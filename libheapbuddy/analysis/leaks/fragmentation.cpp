@@ -132,8 +132,18 @@ std::optional<Cause> find_malloc_holes(const Profile& profile) {
     return std::nullopt;
   }
 
-  // The site with the most blocks left keeps the space; without one, that of the burst is named.
+  // Blocks that no hook saw look like free space too, but no recorded block was freed for them.
   const std::vector<ResourceUse>& sites = profile.resources.sites;
+  uint64_t released_bytes = 0;
+  uint64_t fallen_bytes = 0;
+  for (const ResourceUse& site : sites) {
+    if (site.resource != Resource::kBlock && site.resource != Resource::kRuntimeBlock) continue;
+    released_bytes += site.counters.released_bytes;
+    fallen_bytes += excess(site.peak_bytes, site.counters.live_bytes());
+  }
+  if (released_bytes < free_bytes / 2) return std::nullopt;
+
+  // The site with the most blocks left keeps the space; without one, that of the burst is named.
   const auto burst = std::ranges::max_element(sites, {}, [](const ResourceUse& site) {
     return is_native_memory(site.resource) ? excess(site.peak_bytes, site.counters.live_bytes())
                                            : 0;
@@ -141,11 +151,10 @@ std::optional<Cause> find_malloc_holes(const Profile& profile) {
   const auto left = std::ranges::max_element(sites, {}, [](const ResourceUse& site) {
     return site.resource == Resource::kBlock ? site.counters.live() : 0;
   });
-  if (burst == sites.end()) return std::nullopt;
-  const auto named =
-      left->resource == Resource::kBlock && left->counters.live() * kSectionBytes >= free_bytes
-          ? left
-          : burst;
+  const bool is_kept =
+      left->resource == Resource::kBlock && left->counters.live() * kSectionBytes >= free_bytes;
+  if (!is_kept && fallen_bytes < free_bytes / 2) return std::nullopt;
+  const auto named = is_kept ? left : burst;
   Cause cause =
       holes(Shape::kMallocHoles, free_bytes, named->counters.live_bytes(), moments[since].time_us);
   cause.type = "native blocks from " + profile.resources.libraries[named->library];

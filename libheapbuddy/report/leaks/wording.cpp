@@ -71,7 +71,8 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "This finalizer does not return, so no finalizable object is freed any more. Do not wait or "
      "lock in a finalizer."},
     {"threads",
-     "These threads never end. Let each one return when its work is done, or use the thread pool."},
+     "These threads never end, or end without being joined or detached. Let each one return when "
+     "its work is done, and join or detach a native one; or use the thread pool."},
     {"assemblies",
      "An assembly is never unloaded. Create what generates or loads it once, and keep that."},
     {"dynamic_code",
@@ -157,6 +158,7 @@ std::string subject_of(const Cause& cause) {
   const std::string type = is_type ? brief_type(cause.type) : cause.type;
   if (cause.shape == Shape::kBlockedFinalizer) return "The blocked finalizer of " + type;
   if (cause.kind == CauseKind::kFragmentation) {
+    if (cause.objects == 0) return "Free space left by " + type;
     return fmt::format("Fragmentation by {} {}", format_count(cause.objects), type);
   }
   return fmt::format("{} {}{}", format_count(cause.objects),
