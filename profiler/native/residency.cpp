@@ -39,7 +39,9 @@ Area area_of(const std::string& line, const Area* previous) {
   std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %*s %*s %*s %*s %n", &area.range.start,
               &area.range.end, &name_start);
   const std::string_view name = std::string_view(line).substr(name_start);
-  const bool is_anonymous = name.empty() || name.starts_with("[anon");
+  // The kernel lists shared anonymous memory as a deleted /dev/zero.
+  const bool is_anonymous =
+      name.empty() || name.starts_with("[anon") || name.starts_with("/dev/zero");
   if (name == "[heap]" || (is_anonymous && area.range.start % kArenaBytes == 0)) {
     area.kind = Area::Kind::kMalloc;
   } else if (name == "[stack]") {
