@@ -45,7 +45,7 @@ bool is_dynamic_method(MonoMethod* method) {
 
 ResourceRecorder& create_recorder() {
   return *new ResourceRecorder(
-      raw_rule_reader(), {code_around(reinterpret_cast<void*>(mono.gc_collect)),
+      raw_rule_reader(), {RuntimeCode(reinterpret_cast<void*>(mono.gc_collect)),
                           code_around(dlsym(RTLD_DEFAULT, "gnu_get_libc_version")),
                           code_around(reinterpret_cast<void*>(create_recorder)),
                           []() -> void* { return mono.domain_get(); }, Collector::is_inside_pause});

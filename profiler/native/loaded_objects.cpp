@@ -86,6 +86,7 @@ LoadedObject::LoadedObject(const dl_phdr_info& info)
   for (const ElfW(Phdr) & header : std::span(info.dlpi_phdr, info.dlpi_phnum)) {
     const AddressRange range = {base_ + header.p_vaddr, base_ + header.p_vaddr + header.p_memsz};
     if (header.p_type == PT_DYNAMIC) dynamic_ = reinterpret_cast<const ElfW(Dyn)*>(range.start);
+    if (header.p_type == PT_GNU_EH_FRAME) unwind_index_ = range.start;
     if (header.p_type == PT_GNU_RELRO) {
       read_only_after_loading_ = {range.start / page * page, range.end / page * page};
     }
@@ -158,6 +159,23 @@ void* LoadedObject::exported(std::string_view name) const {
     if (other == name) found = start;
   });
   return reinterpret_cast<void*>(found);
+}
+
+std::string_view LoadedObject::soname() const {
+  return value_of(DT_SONAME) != 0 ? table<char>(DT_STRTAB) + value_of(DT_SONAME) : "";
+}
+
+// Every linker writes the index in one form: after its version and encodings come an offset, a
+// count, and for each function two signed 32-bit offsets from the index, the first to its start.
+std::vector<uintptr_t> LoadedObject::function_starts() const {
+  constexpr std::array<uint8_t, 4> kUsualForm = {1, 0x1b, 0x03, 0x3b};
+  const auto* const words = reinterpret_cast<const int32_t*>(unwind_index_);
+  std::vector<uintptr_t> starts;
+  if (words == nullptr || std::memcmp(words, kUsualForm.data(), kUsualForm.size()) != 0)
+    return starts;
+  for (int32_t index = 0; index < words[2]; ++index)
+    starts.push_back(unwind_index_ + words[3 + 2 * index]);
+  return starts;
 }
 
 void LoadedObject::for_each_import(const std::function<void(const Import&)>& visit) const {

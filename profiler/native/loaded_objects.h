@@ -39,6 +39,10 @@ class LoadedObject {
       const std::function<void(std::string_view name, uintptr_t start)>& visit) const;
   // Null unless it is one of those.
   void* exported(std::string_view name) const;
+  // Empty if it has none.
+  std::string_view soname() const;
+  // In order, of the functions that have unwind information, exported or not.
+  std::vector<uintptr_t> function_starts() const;
   // False if the page cannot be made writable.
   bool set_import(void** slot, void* function) const;
   // Replaces the copies of a function's address in its variables.
@@ -58,6 +62,7 @@ class LoadedObject {
   AddressRange read_only_after_loading_;
   std::vector<AddressRange> writable_;
   const ElfW(Dyn) * dynamic_ = nullptr;
+  uintptr_t unwind_index_ = 0;  // .eh_frame_hdr
 };
 
 // How often objects have been loaded and unloaded so far.

@@ -70,7 +70,7 @@ ResourceRecorder::ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runt
     : read_rule_(read_rule), runtime_(runtime) {}
 
 void ResourceRecorder::create_tables() {
-  unwinder.emplace(read_rule_, runtime_.code);
+  unwinder.emplace(read_rule_, runtime_.code.core());
   sites.emplace();
   blocks.emplace();
 }

@@ -7,6 +7,7 @@
 
 #include "profiler/native/block_table.h"
 #include "profiler/native/mapping_queue.h"
+#include "profiler/native/runtime_code.h"
 #include "profiler/native/site_table.h"
 #include "profiler/stacks/raw_unwinder.h"
 #include "profiler/support/address_range.h"
@@ -20,7 +21,7 @@ class ResourceRecorder {
  public:
   // What it must know of the runtime. The functions only read a thread's own variables.
   struct Runtime {
-    AddressRange code;
+    RuntimeCode code;
     AddressRange libc_code;
     AddressRange profiler_code;
     void* (*current_domain)();
