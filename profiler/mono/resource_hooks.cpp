@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "libheapbuddy/base/framework.h"
 #include "profiler/mono/api_loader.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/gc_regions.h"
@@ -41,6 +42,16 @@ bool is_dynamic_method(MonoMethod* method) {
   const std::unique_ptr<char, void (*)(void*)> name(mono.method_full_name(method, false),
                                                     mono.free);
   return name && std::string_view(name.get()).starts_with("(wrapper dynamic-method)");
+}
+
+// Mono announces a P/Invoke wrapper's code under the name of the wrapped method too.
+CodeOrigin origin_of(MonoJitInfo* code) {
+  MonoMethod* const method = mono.jit_info_get_method(code);
+  if (mono.method_get_token(method) == 0) return CodeOrigin::kGenerated;
+  const char* const assembly =
+      mono.image_get_name(mono.class_get_image(mono.method_get_class(method)));
+  return assembly != nullptr && is_framework_assembly(assembly) ? CodeOrigin::kFramework
+                                                                : CodeOrigin::kProgram;
 }
 
 ResourceRecorder& create_recorder() {
@@ -89,6 +100,10 @@ void ResourceHooks::start() {
   follow_finalizers(handle);
   follow_code(handle);
   follow_lifetime(handle);
+  // Reports must not take the sites without frames for Mono's own.
+  for (SiteId site = 0; site <= static_cast<SiteId>(Resource::kLast); ++site) {
+    monitor_.post(SiteStack{site, kOverflowStack, "an unknown library"});
+  }
   ResourceRecorder::learn_stack_bounds();
   interposer_.hook_new_objects();
   recorder_.set_recording(true);
@@ -140,20 +155,21 @@ void ResourceHooks::follow_finalizers(MonoProfilerHandle handle) {
 }
 
 void ResourceHooks::follow_code(MonoProfilerHandle handle) {
-  mono.profiler_set_jit_done_callback(handle, [](MonoProfiler*, MonoMethod* method,
-                                                 MonoJitInfo* code) {
-    if (!running_->recorder_.is_recording()) return;
-    bool is_dynamic = false;
-    running_->parts_.health.if_recording([&] {
-      const auto start = reinterpret_cast<uintptr_t>(mono.jit_info_get_code_start(code));
-      running_->recorder_.unwinder->add_method({start, start + mono.jit_info_get_code_size(code)});
-      is_dynamic = has_feature(Feature::kDynamicMethods) && is_dynamic_method(method);
-    });
-    if (is_dynamic) {
-      add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod, kNoType,
-                        mono.jit_info_get_code_size(code));
-    }
-  });
+  mono.profiler_set_jit_done_callback(
+      handle, [](MonoProfiler*, MonoMethod* method, MonoJitInfo* code) {
+        if (!running_->recorder_.is_recording()) return;
+        bool is_dynamic = false;
+        running_->parts_.health.if_recording([&] {
+          const auto start = reinterpret_cast<uintptr_t>(mono.jit_info_get_code_start(code));
+          running_->recorder_.unwinder->add_method(
+              {start, start + mono.jit_info_get_code_size(code)}, origin_of(code));
+          is_dynamic = has_feature(Feature::kDynamicMethods) && is_dynamic_method(method);
+        });
+        if (is_dynamic) {
+          add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod, kNoType,
+                            mono.jit_info_get_code_size(code));
+        }
+      });
   mono.profiler_set_method_free_callback(handle, [](MonoProfiler*, MonoMethod* method) {
     running_->recorder_.remove(key_of(method));
     // Sites are named by address, so those that wait must be named before other code gets this

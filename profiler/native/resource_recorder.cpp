@@ -130,11 +130,11 @@ bool ResourceRecorder::is_for_runtime(HookFrame frame) {
   if (runtime_.is_inside_pause()) return true;
   bool is_runtimes = true;
   size_t frames = 0;
-  unwinder->walk(frame, usable_stack(frame), [&](uintptr_t address, CodeKind kind) {
+  unwinder->walk(frame, usable_stack(frame), [&](uintptr_t address, FrameRule rule) {
     if (runtime_.code.contains(address)) return ++frames <= kMaxFramesOfRequest;
     if (runtime_.libc_code.contains(address)) return true;
     is_runtimes =
-        runtime_.profiler_code.contains(address) || (frames > 0 && kind != CodeKind::kManaged);
+        runtime_.profiler_code.contains(address) || (frames > 0 && rule.kind != CodeKind::kManaged);
     return false;
   });
   return is_runtimes;
@@ -156,7 +156,9 @@ SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type, HookFr
   const bool is_collector = runtime_.is_inside_pause() ||
                             (domain == nullptr && runtime_.code.contains(frame.return_address()));
   const RawStack stack = unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame));
-  return sites->site_of({resource, target_type, unwinder->version(), domain}, stack, !is_collector);
+  return sites->site_of(
+      {resource, target_type, unwinder->version(), unwinder->lasting_version(), domain}, stack,
+      !is_collector);
 }
 
 void ResourceRecorder::record(uint64_t key, SiteId site, uint64_t count, uint64_t bytes) {

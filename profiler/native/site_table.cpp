@@ -17,13 +17,19 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
-// Mono's own blocks have very many stacks, and must leave room for the program's.
-constexpr size_t kMaxSitesOfRuntime = kMaxResourceSites / 2;
+
+// How many sites the table may have before it refuses a new one of some kind. Mono's own blocks
+// have very many stacks, and must leave room for the program's.
+struct Room {
+  size_t whole;
+  size_t shortened;
+};
+constexpr Room kRoomOfProgram = {kMaxResourceSites * 3 / 4, kMaxResourceSites};
+constexpr Room kRoomOfRuntime = {kMaxResourceSites / 2, kMaxResourceSites * 13 / 16};
 
 // Never zero.
-uint64_t hash_of(const SiteTable::Key& key, const RawStack& stack) {
-  uint64_t hash =
-      pair_key(static_cast<uint32_t>(key.resource) << 24 ^ key.code_version, key.target_type);
+uint64_t hash_of(const SiteTable::Key& key, uint32_t version, const RawStack& stack) {
+  uint64_t hash = pair_key(static_cast<uint32_t>(key.resource) << 24 ^ version, key.target_type);
   for (const uintptr_t address : std::span(stack.addresses).first(stack.count)) {
     hash = (std::rotl(hash, 27) ^ address) * 0xbf58476d1ce4e5b9;
   }
@@ -45,15 +51,24 @@ SiteTable::SiteTable() {
 }
 
 SiteId SiteTable::site_of(const Key& key, const RawStack& stack, bool may_wait) {
-  const uint64_t hash = hash_of(key, stack);
+  const Room room = key.resource == Resource::kRuntimeBlock ? kRoomOfRuntime : kRoomOfProgram;
+  std::optional<SiteId> site = find_or_add(key, key.code_version, stack, room.whole, may_wait);
+  // The complement keeps a shortened stack apart from a whole one of the other version.
+  if (!site)
+    site = find_or_add(key, ~key.lasting_code_version, stack.shortened(), room.shortened, may_wait);
+  return site.value_or(static_cast<SiteId>(key.resource));
+}
+
+std::optional<SiteId> SiteTable::find_or_add(const Key& key, uint32_t version,
+                                             const RawStack& stack, size_t max_sites,
+                                             bool may_wait) {
+  const uint64_t hash = hash_of(key, version, stack);
   if (const uint64_t known = ids_.find(hash)) return known;
-  const auto fallback = static_cast<SiteId>(key.resource);
+  if (size() >= max_sites) return std::nullopt;
   const std::unique_lock locked(lock_, may_wait ? 50ms : 0ms);
-  if (!locked) return fallback;
+  if (!locked) return static_cast<SiteId>(key.resource);
   if (const uint64_t known = ids_.find(hash)) return known;
-  if (is_full() || (key.resource == Resource::kRuntimeBlock && size() >= kMaxSitesOfRuntime)) {
-    return fallback;
-  }
+  if (size() >= max_sites) return std::nullopt;
   const SiteId site = add(key.resource, key.target_type);
   ids_.set(hash, site);
   unnamed_.push_back({site, key.domain, stack});

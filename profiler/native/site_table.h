@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/resource_records.h"
@@ -28,21 +29,21 @@ class SiteTable {
     Resource resource;
     TypeId target_type;
     uint32_t code_version;
+    uint32_t lasting_code_version;
     void* domain;
   };
 
   // Each resource has a site without frames, whose id is its own number.
   SiteTable();
 
-  // Falls back on the site without frames if the table is full, or if its lock is held for long, as
-  // by a suspended thread.
+  // Past the room for whole stacks, a new site has its stack shortened. Past the room for those
+  // too, or if the lock is held for long, as by a suspended thread, it is the site without frames.
   SiteId site_of(const Key& key, const RawStack& stack, bool may_wait);
 
   void count_acquired(SiteId site, uint64_t count, uint64_t bytes, bool is_sample);
   void count_released(SiteId site, uint64_t count, uint64_t bytes, TypeId finalizer_type);
 
   size_t size() const { return size_.load(std::memory_order_acquire); }
-  bool is_full() const { return size() == kMaxResourceSites; }
   ResourceSite definition(SiteId site) const;
   // `added` has the totals so far.
   SiteChange read(SiteId site) const;
@@ -59,6 +60,9 @@ class SiteTable {
         finalized_bytes, samples, peak_bytes;
   };
 
+  // Nothing if the site is new and has no room, which is so from `max_sites` sites on.
+  std::optional<SiteId> find_or_add(const Key& key, uint32_t version, const RawStack& stack,
+                                    size_t max_sites, bool may_wait);
   SiteId add(Resource resource, TypeId target_type);
 
   Site* sites_;  // never moves, and is resident only where used

@@ -20,6 +20,10 @@ constexpr uintptr_t kUnitBytes = 8;
 constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr uintptr_t kMaxTrampolineWords = 256;
 constexpr std::chrono::milliseconds kLockTimeout{50};
+constexpr unsigned kOriginShift = 56;
+// Of a shortened stack.
+constexpr size_t kInnermostNativeFrames = 3;
+constexpr size_t kFramesWithoutOwn = 8;
 
 uintptr_t unit_of(uintptr_t address) { return address - address % kUnitBytes; }
 
@@ -34,23 +38,45 @@ ManagedCode code_between(uintptr_t start, uintptr_t end) {
 
 }  // namespace
 
-void RawUnwinder::add_method(AddressRange code) {
+RawStack RawStack::shortened() const {
+  RawStack cut;
+  for (size_t index = 0; index < native_count; ++index) {
+    if (index < kInnermostNativeFrames || index + 1 == native_count)
+      cut.addresses[cut.count++] = addresses[index];
+  }
+  cut.native_count = cut.count;
+  const auto* const own =
+      std::find(origins.data() + native_count, origins.data() + count, CodeOrigin::kProgram);
+  const size_t end = own != origins.data() + count
+                         ? own - origins.data() + 1
+                         : std::min<size_t>(count, native_count + kFramesWithoutOwn);
+  for (size_t index = native_count; index < end; ++index) {
+    if (origins[index] == CodeOrigin::kGenerated) continue;
+    cut.origins[cut.count] = origins[index];
+    cut.addresses[cut.count++] = addresses[index];
+  }
+  return cut;
+}
+
+void RawUnwinder::add_method(AddressRange code, CodeOrigin origin) {
   const std::lock_guard locked(lock_);
   bool has_old_rules = false;
+  bool replaces_lasting_code = false;
   const uintptr_t first = unit_of(code.start);
   for (uintptr_t unit = first; unit < code.end; unit += kUnitBytes) {
     has_old_rules |= ruled_units_.contains(unit);
-    if (unit != first && method_starts_.contains(unit)) method_ends_.set(unit, 0);
+    replaces_lasting_code |= lasting_units_.contains(unit);
+    if (unit != first && method_starts_.contains(unit)) methods_.set(unit, 0);
   }
   method_starts_.insert(first);
   if (method_starts_.failed()) throw std::bad_alloc();
-  method_ends_.set(first, code.end);
+  methods_.set(first, code.end | static_cast<uint64_t>(origin) << kOriginShift);
   const auto images = std::span(images_).first(image_count_);
-  if (!has_old_rules ||
+  if (!(has_old_rules || replaces_lasting_code) ||
       std::ranges::any_of(images, [&](AddressRange image) { return image.contains(code.start); })) {
     return;
   }
-  clear_rules();
+  clear_rules(replaces_lasting_code);
 }
 
 void RawUnwinder::set_precompiled_images(std::span<const AddressRange> images) {
@@ -61,24 +87,28 @@ void RawUnwinder::set_precompiled_images(std::span<const AddressRange> images) {
 
 void RawUnwinder::forget_rules() {
   const std::lock_guard locked(lock_);
-  clear_rules();
+  clear_rules(true);
 }
 
-void RawUnwinder::clear_rules() {
+void RawUnwinder::clear_rules(bool is_lasting_code_gone) {
   runtime_rules_.clear();
   rules_.clear();
   ruled_units_ = {};
   ++version_;
+  if (!is_lasting_code_gone) return;
+  lasting_units_ = {};
+  ++lasting_version_;
 }
 
 RawStack RawUnwinder::take(HookFrame start, AddressRange stack) {
   RawStack taken;
   bool is_past_native = false;
-  taken.is_whole = walk(start, stack, [&](uintptr_t address, CodeKind kind) {
-    if (kind == CodeKind::kManaged) {
+  taken.is_whole = walk(start, stack, [&](uintptr_t address, FrameRule rule) {
+    if (rule.kind == CodeKind::kManaged) {
       is_past_native = true;
+      taken.origins[taken.count] = static_cast<CodeOrigin>(rule.frame);
       taken.addresses[taken.count++] = address;
-    } else if (!is_past_native && kind != CodeKind::kTrampoline) {
+    } else if (!is_past_native && rule.kind != CodeKind::kTrampoline) {
       // The outermost native frame tells which library was called, so it takes the last place.
       taken.count = taken.native_count = std::min<uint8_t>(taken.count + 1, RawStack::kMaxNative);
       taken.addresses[taken.count - 1] = address;
@@ -123,7 +153,11 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
   if (!locked) return FrameRule::bare(CodeKind::kUnusable);
   const FrameRule rule = read(return_address, native);
   ruled_units_.insert(unit_of(return_address - 1));
-  if (ruled_units_.failed()) throw std::bad_alloc();
+  if (rule.kind == CodeKind::kManaged &&
+      static_cast<CodeOrigin>(rule.frame) != CodeOrigin::kGenerated) {
+    lasting_units_.insert(unit_of(return_address - 1));
+  }
+  if (ruled_units_.failed() || lasting_units_.failed()) throw std::bad_alloc();
   rules_with(return_address).set(return_address, rule.word());
   return rule;
 }
@@ -131,9 +165,11 @@ FrameRule RawUnwinder::learn(uintptr_t return_address) {
 // Code is read only where the stack of a running thread returns to it. After a wrong guess the
 // address may be a stale one, whose code Mono has freed, so a method's pages are first checked.
 FrameRule RawUnwinder::read(uintptr_t return_address, FrameRule native) {
-  const auto managed = [&](uintptr_t start) {
-    const FrameRule rule = read_rule_(return_address, code_between(start, return_address));
-    return rule.kind == CodeKind::kManaged ? rule : FrameRule::bare(CodeKind::kManaged);
+  const auto managed = [&](uintptr_t start, CodeOrigin origin) {
+    FrameRule rule = read_rule_(return_address, code_between(start, return_address));
+    if (rule.kind != CodeKind::kManaged) rule = FrameRule::bare(CodeKind::kManaged);
+    rule.frame = static_cast<uint8_t>(origin);
+    return rule;
   };
   const auto images = std::span(images_).first(image_count_);
   const auto image =
@@ -143,14 +179,19 @@ FrameRule RawUnwinder::read(uintptr_t return_address, FrameRule native) {
   const uintptr_t lowest =
       image != images.end() ? image->start : last - std::min(last, kMaxMethodBytes);
   for (uintptr_t unit = last; unit > lowest; unit -= kUnitBytes) {
-    const uintptr_t end = method_starts_.contains(unit) ? method_ends_.find(unit) : 0;
-    if (end >= return_address && is_mapped(unit, return_address)) return managed(unit);
+    const uint64_t method = method_starts_.contains(unit) ? methods_.find(unit) : 0;
+    const uintptr_t end = method % (uint64_t{1} << kOriginShift);
+    if (end >= return_address && is_mapped(unit, return_address)) {
+      return managed(unit, static_cast<CodeOrigin>(method >> kOriginShift));
+    }
     if (end != 0) break;
   }
   const bool is_in_image = image != images.end() && is_mapped(image->start, return_address);
   for (uintptr_t unit = last; is_in_image && unit >= lowest && last - unit < kMaxMethodBytes;
        unit -= kUnitBytes) {
-    if (const FrameRule rule = managed(unit); rule.words_to_top != 0) return rule;
+    if (const FrameRule rule = managed(unit, CodeOrigin::kFramework); rule.words_to_top != 0) {
+      return rule;
+    }
   }
   return FrameRule::of(CodeKind::kTrampoline, kFramePointerLayout);
 }

@@ -15,16 +15,25 @@
 
 namespace heapbuddy {
 
+// Whose a managed method is. Mono generates wrappers and dynamic methods, and the addresses of the
+// latter are soon used again.
+enum class CodeOrigin : uint8_t { kFramework, kProgram, kGenerated };
+
 // Return addresses, innermost first: native ones down to the first managed frame, then managed
 // ones.
 struct RawStack {
   static constexpr size_t kMaxNative = 24;
   static constexpr size_t kMaxFrames = kMaxNative + 72;
 
+  // What a report needs most: the innermost native frames, the one that tells the library, and the
+  // managed frames up to the program's innermost own one. Generated code is left out.
+  RawStack shortened() const;
+
   uint8_t native_count = 0;
   uint8_t count = 0;
   bool is_whole = false;
   std::array<uintptr_t, kMaxFrames> addresses;
+  std::array<CodeOrigin, kMaxFrames> origins;  // of the managed ones
 };
 
 // Walks a stack from inside malloc, where the caller may be Mono with any of its locks held, or the
@@ -41,7 +50,7 @@ class RawUnwinder {
       : read_rule_(read_rule), runtime_code_(runtime_code) {}
 
   // These three are not for a hook or a pause.
-  void add_method(AddressRange code);
+  void add_method(AddressRange code, CodeOrigin origin);
   // Mono does not announce a precompiled method that is only called directly, so within an image
   // such a method's start is found by its prologue.
   void set_precompiled_images(std::span<const AddressRange> images);
@@ -49,14 +58,16 @@ class RawUnwinder {
 
   // Changes when an address may have come to mean other code.
   uint32_t version() const { return version_.load(std::memory_order_acquire); }
+  // The same for a shortened stack, and so far more rarely in a program that generates code.
+  uint32_t lasting_version() const { return lasting_version_.load(std::memory_order_acquire); }
 
-  // Calls `visit(return_address, kind)` from the innermost frame outward, until it returns false.
+  // Calls `visit(return_address, rule)` from the innermost frame outward, until it returns false.
   // Reads nothing outside `stack`. True if it reached the thread's outermost frame.
   template <class Visit>
   bool walk(HookFrame start, AddressRange stack, Visit visit) {
     Position at = {start.pointer() + 1, start.end(), *start.pointer()};
     if (read_rule_ == nullptr || !stack.contains(reinterpret_cast<uintptr_t>(start.pointer()))) {
-      visit(start.return_address(), CodeKind::kNative);
+      visit(start.return_address(), FrameRule::bare(CodeKind::kNative));
       return false;
     }
     for (CodeKind callee = CodeKind::kNative;;) {
@@ -65,7 +76,7 @@ class RawUnwinder {
       if (rule.kind == CodeKind::kOutermost) return true;
       // A trampoline's layout is a guess, which holds only if managed code called it.
       if (callee == CodeKind::kTrampoline && rule.kind != CodeKind::kManaged) return false;
-      if (!visit(address, rule.kind) || !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
+      if (!visit(address, rule) || !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
         return false;
       }
       callee = rule.kind;
@@ -92,20 +103,23 @@ class RawUnwinder {
   static bool step(Position& at, FrameRule rule, const Word* end);
   FrameRule learn(uintptr_t return_address);
   FrameRule read(uintptr_t return_address, FrameRule native);
-  void clear_rules();
+  void clear_rules(bool is_lasting_code_gone);
 
   const RuleReader read_rule_;
   const AddressRange runtime_code_;
-  // By return address. Nearly every malloc of Mono's needs a few for Mono's own code, and a table
-  // of only those is small enough to stay in the processor's cache.
+  // By return address; a managed rule's `frame` is its CodeOrigin. Nearly every malloc of Mono's
+  // needs a few for Mono's own code, and a table of only those is small enough to stay in the
+  // processor's cache.
   SharedMap runtime_rules_;
   SharedMap rules_;
   AddressSet ruled_units_;    // the units of code that have a rule
-  SharedMap method_ends_;     // by first unit
+  AddressSet lasting_units_;  // those that have had one outside generated code, in this version
+  SharedMap methods_;         // by first unit: the end, with the origin in the top bits
   AddressSet method_starts_;  // has all keys of that, and is far quicker to scan
   std::array<AddressRange, 256> images_;
   size_t image_count_ = 0;
   std::atomic<uint32_t> version_{0};
+  std::atomic<uint32_t> lasting_version_{0};
   std::timed_mutex lock_;  // for all but reading the rules
 };
 

@@ -1,6 +1,7 @@
 #include "profiler/symbols/context_table.h"
 
 #include <new>
+#include <vector>
 
 #include "libheapbuddy/format/limits.h"
 
@@ -112,9 +113,22 @@ StackId ContextTable::stack_of(Frames frames, bool is_whole, uint32_t extra_dept
   PathId path = is_whole ? kEmptyStack : kTruncatedStack;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) path = extend(path, *frame);
   const std::lock_guard locked(lock_);
-  if (path == kOverflowStack || is_full_) return kOverflowStack;
-  path = paths_.cut_to_depth(path, std::min(depth_ + extra_depth, kMaxStackDepth));
-  return path == kOverflowStack ? kOverflowStack : paths_.define_stack(path);
+  if (path != kOverflowStack && !is_full_) {
+    path = paths_.cut_to_depth(path, std::min(depth_ + extra_depth, kMaxStackDepth));
+    if (path != kOverflowStack) return paths_.define_stack(path);
+  }
+  // These stacks share the first half of the room for overflow sites.
+  if (is_released_ || overflow_sites_ >= kMaxOverflowSites / 2) return kOverflowStack;
+  frames = {frames.begin(), std::find(frames.begin(), frames.end(), kUnlistedFrame)};
+  const auto own = std::find_if(frames.begin(), frames.end(),
+                                [&](FrameId frame) { return !names_.is_in_framework(frame); });
+  std::vector<FrameId> site(frames.begin(), own);
+  site.resize(std::min(site.size(), kOverflowFrames - 1));
+  if (own != frames.end()) site.push_back(*own);
+  const size_t known_stacks = overflow_stacks_.size();
+  const StackId stack = define_overflow_stack(site);
+  if (overflow_stacks_.size() != known_stacks) ++overflow_sites_;
+  return stack;
 }
 
 ContextId ContextTable::overflow_context(Frames frames, TypeId type) {
@@ -158,6 +172,10 @@ ContextId ContextTable::define_overflow_context(Frames frames, TypeId type) {
     is_overflow_full_ = true;
     names_.stop_listing_code();
   }
+  return define_context(define_overflow_stack(frames), type);
+}
+
+StackId ContextTable::define_overflow_stack(Frames frames) {
   StackId stack = kOverflowStack;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const uint64_t key = pair_key(stack, *frame);
@@ -165,7 +183,7 @@ ContextId ContextTable::define_overflow_context(Frames frames, TypeId type) {
     stack = known != 0 ? static_cast<StackId>(known) : paths_.define_stack(stack, *frame);
     overflow_stacks_.set(key, stack);
   }
-  return define_context(stack, type);
+  return stack;
 }
 
 ContextId ContextTable::define_context(StackId stack, TypeId type) {

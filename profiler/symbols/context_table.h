@@ -52,7 +52,7 @@ class ContextTable {
   ContextId context_of(Frames frames, TypeId type);
 
   // The stack of something that is no managed object. `extra_depth` frames do not count towards
-  // `depth`.
+  // `depth`. Past max-contexts it ends at the program's innermost own frame.
   StackId stack_of(Frames frames, bool is_whole, uint32_t extra_depth);
 
   // Safe in a pause.
@@ -77,6 +77,7 @@ class ContextTable {
   void note_if_full();
   ContextId define_context(StackId stack, TypeId type);
   ContextId define_overflow_context(Frames frames, TypeId type);
+  StackId define_overflow_stack(Frames frames);
   void collect_new_definitions();
 
   const uint32_t depth_;
