@@ -26,7 +26,52 @@ bool is_asked_for(const Symbols& symbols, StackId stack) {
   return false;
 }
 
+DynamicMethodData dynamic_method_data_of(const Symbols& symbols, StackId stack) {
+  bool is_for_lines = false;
+  for (const FrameId frame : symbols.frames_of(stack)) {
+    const std::string& name = symbols.method_name_of(frame);
+    is_for_lines |= name.ends_with("!mono_debug_add_method");
+    if (!name.starts_with("System.Reflection.Emit.DynamicMethod")) continue;
+    return is_for_lines                                         ? DynamicMethodData::kLines
+           : name.find(":CreateDynMethod") != std::string::npos ? DynamicMethodData::kDescriptor
+                                                                : DynamicMethodData::kCompiled;
+  }
+  return DynamicMethodData::kNone;
+}
+
+// A dynamic method's blocks are so small that malloc's header and padding are much of their cost.
+constexpr uint64_t kMallocOverheadBytes = 16;
+
+uint64_t footprint_of(const ResourceUse& site) {
+  const bool has_overhead = site.dynamic_method_data != DynamicMethodData::kNone;
+  return site.resident_bytes() + (has_overhead ? site.counters.live() * kMallocOverheadBytes : 0);
+}
+
 }  // namespace
+
+void DynamicMethodCost::count(const ResourceUse& site, bool is_added) {
+  const auto add = [&](uint64_t& total, uint64_t amount) { total += is_added ? amount : -amount; };
+  const ResourceCounters& counters = site.counters;
+  if (site.resource == Resource::kDynamicMethod) {
+    add(made_, counters.acquired);
+    add(live_, counters.live());
+  }
+  if (site.dynamic_method_data == DynamicMethodData::kNone) return;
+  add(block_bytes_, footprint_of(site));
+  if (site.dynamic_method_data == DynamicMethodData::kLines) add(line_bytes_, footprint_of(site));
+  if (site.dynamic_method_data != DynamicMethodData::kDescriptor) return;
+  add(descriptor_bytes_, footprint_of(site));
+  add(descriptor_bytes_made_, counters.acquired_bytes + counters.acquired * kMallocOverheadBytes);
+}
+
+// The live methods account for their share of all descriptors, and the rest are those of freed
+// ones. In a Mono that lacks the events to count methods, all descriptors count as needed.
+uint64_t DynamicMethodCost::kept_for_profiler_bytes() const {
+  const double live_share = made_ == 0 ? 1 : std::min(1.0, share_of(live_, made_));
+  const auto needed = static_cast<uint64_t>(
+      std::min(0x1p62, static_cast<double>(descriptor_bytes_made_) * live_share));
+  return line_bytes_ + excess(descriptor_bytes_, needed);
+}
 
 void Resources::add(const ResourceSite& site, const Symbols& symbols) {
   require_room("resource sites", sites.size(), kMaxResourceSites);
@@ -40,9 +85,10 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
   require_defined("stack", stack.stack, symbols.stack_count());
   ResourceUse& site = sites[stack.site];
   site.stack = stack.stack;
-  if (site.resource == Resource::kRuntimeBlock) return;
   count(site, false);
-  if (stack.library.empty()) {
+  if (site.resource == Resource::kRuntimeBlock) {
+    site.library = kRuntime;
+  } else if (stack.library.empty()) {
     site.library = is_asked_for(symbols, stack.stack) ? kMarshal : kRuntime;
   } else if (libraries.size() < kMaxLibraries) {
     const auto [entry, is_new] =
@@ -50,6 +96,9 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
     if (is_new) libraries.push_back(entry->first);
     site.library = entry->second;
   }
+  site.dynamic_method_data = is_native_memory(site.resource) && site.library == kRuntime
+                                 ? dynamic_method_data_of(symbols, stack.stack)
+                                 : DynamicMethodData::kNone;
   count(site, true);
 }
 
@@ -96,6 +145,7 @@ void Resources::add(const ResidentParts& parts, uint64_t managed_bytes, uint64_t
   now_.parts = parts;
   now_.managed_bytes = managed_bytes;
   now_.survived_bytes = survived_bytes;
+  now_.kept_for_profiler_bytes = dynamic_methods_.kept_for_profiler_bytes();
   // The latest sample is kept only if enough time has passed since the one before; otherwise the
   // higher of the two stays.
   if (const size_t last = samples.size() - 1;
@@ -126,11 +176,12 @@ bool Resources::has_estimates() const {
 }
 
 void Resources::count(const ResourceUse& site, bool is_added) {
+  dynamic_methods_.count(site, is_added);
   if (!is_native_memory(site.resource)) return;
   std::vector<uint64_t>& totals =
       site.resource == Resource::kMapping ? now_.mapping_bytes : now_.block_bytes;
   totals.resize(std::max<size_t>(totals.size(), site.library + 1));
-  totals[site.library] += is_added ? site.resident_bytes() : -site.resident_bytes();
+  totals[site.library] += is_added ? footprint_of(site) : -footprint_of(site);
 }
 
 }  // namespace heapbuddy

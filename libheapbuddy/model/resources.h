@@ -12,6 +12,14 @@
 
 namespace heapbuddy {
 
+// What Mono's own blocks are for, where they belong to dynamic methods.
+enum class DynamicMethodData : uint8_t {
+  kNone,
+  kDescriptor,  // which outlives its method while any profiler is loaded
+  kCompiled,    // what the compiler keeps beside the code
+  kLines,       // kept because the module has Mono load symbols
+};
+
 // One site's resources. Its counters stop where the program was done.
 struct ResourceUse : ResourceSite {
   StackId stack = kEmptyStack;
@@ -21,6 +29,7 @@ struct ResourceUse : ResourceSite {
   uint64_t untouched_bytes = 0;
   uint64_t finalized_at_exit_bytes = 0;
   std::optional<TypeId> finalizer_type = {};
+  DynamicMethodData dynamic_method_data = DynamicMethodData::kNone;
 
   uint64_t resident_bytes() const { return excess(counters.live_bytes(), untouched_bytes); }
 };
@@ -28,10 +37,11 @@ struct ResourceUse : ResourceSite {
 struct MemorySample {
   uint64_t time_us = 0;
   ResidentParts parts;
-  std::vector<uint64_t> block_bytes;    // resident, by library
-  std::vector<uint64_t> mapping_bytes;  // the same
-  uint64_t managed_bytes = 0;           // not yet collected
-  uint64_t survived_bytes = 0;          // the latest collection
+  std::vector<uint64_t> block_bytes;     // resident, by library
+  std::vector<uint64_t> mapping_bytes;   // the same
+  uint64_t managed_bytes = 0;            // not yet collected
+  uint64_t survived_bytes = 0;           // the latest collection
+  uint64_t kept_for_profiler_bytes = 0;  // of the runtime's blocks
 };
 
 struct SlowFinalizer {
@@ -39,6 +49,25 @@ struct SlowFinalizer {
   uint64_t since_us = 0;
   uint64_t seen_us = 0;  // when it was last seen running
   bool has_returned = false;
+};
+
+// Adds up the sites of some dynamic methods, and those of Mono's blocks for them.
+class DynamicMethodCost {
+ public:
+  // Passes over any other site.
+  void count(const ResourceUse& site, bool is_added = true);
+
+  // Of the live blocks: all, and an estimate of those that an unprofiled run would not have.
+  uint64_t block_bytes() const { return block_bytes_; }
+  uint64_t kept_for_profiler_bytes() const;
+
+ private:
+  uint64_t made_ = 0;
+  uint64_t live_ = 0;
+  uint64_t block_bytes_ = 0;
+  uint64_t line_bytes_ = 0;
+  uint64_t descriptor_bytes_ = 0;
+  uint64_t descriptor_bytes_made_ = 0;
 };
 
 // What a run with native=on holds outside the managed heap. Each add() throws FormatError for an id
@@ -73,6 +102,7 @@ class Resources {
   void count(const ResourceUse& site, bool is_added);
 
   std::map<std::string, uint32_t> library_ids_;
+  DynamicMethodCost dynamic_methods_;
   MemorySample now_;
   uint64_t sample_gap_us_ = 0;
   uint64_t next_kept_us_ = 0;

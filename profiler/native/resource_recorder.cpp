@@ -108,7 +108,9 @@ void ResourceRecorder::add(uint64_t key, Resource resource, TypeId target_type, 
                            HookFrame frame) {
   unless_nested([&] {
     remove(key);
-    if (const uint64_t count = count_for(bytes, false)) {
+    // Loading and compiling cost far more than recording, so those are never sampled.
+    const bool is_code = resource == Resource::kAssembly || resource == Resource::kDynamicMethod;
+    if (const uint64_t count = is_code ? 1 : count_for(bytes, false)) {
       record(key, find_site(resource, target_type, frame), count, bytes);
     }
   });

@@ -41,6 +41,7 @@ enum class Shape {
   kDynamicCode,
   kHeapHoles,
   kMallocHoles,
+  kUnfreedCode,  // dynamic methods that the program has dropped
 };
 
 struct SiteAmount {
@@ -88,7 +89,9 @@ struct Cause {
   std::vector<SiteId> resource_sites;  // the most bytes first
   uint64_t native_bytes = 0;           // of the growth
   uint64_t peak_bytes = 0;             // of memory that finalizers release
-  bool is_estimated = false;           // for sampled blocks, or stacks of average size
+  uint64_t profiler_bytes = 0;         // of the growth, which an unprofiled run would not have
+  bool is_count_estimated = false;
+  bool is_estimated = false;  // for sampled blocks, or stacks of average size
 };
 
 // What there is to say about the objects of one type in a structure.

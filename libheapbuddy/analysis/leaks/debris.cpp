@@ -178,9 +178,11 @@ void merge(Cause& into, const Cause& part) {
   into.growth_bytes += part.growth_bytes + part.later_growth_bytes;
   into.live_bytes += part.live_bytes;
   into.native_bytes += part.native_bytes;
+  into.profiler_bytes += part.profiler_bytes;
   if (into.retained_bytes) *into.retained_bytes += part.live_bytes;
   if (into.kind == part.kind && into.type == part.type && into.kind != CauseKind::kUndisposed) {
     into.objects += part.objects;
+    into.is_count_estimated |= part.is_count_estimated;
   }
   into.peak_bytes += into.kind == CauseKind::kUndisposed ? part.peak_bytes : 0;
   into.is_estimated |= part.is_estimated;

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/analysis/leaks/resource_trend.h"
 #include "libheapbuddy/base/framework.h"
+#include "libheapbuddy/model/replay.h"
 
 namespace heapbuddy {
 namespace {
@@ -52,8 +54,8 @@ bool has_frame_of(const Symbols& symbols, StackId stack, std::string_view prefix
   });
 }
 
-// A WeakReference frees its own handle. While any profiler is loaded, Mono keeps the descriptor of
-// each dynamic method, so those blocks are not the program's leak.
+// A WeakReference frees its own handle. Mono's blocks for dynamic methods count with
+// those methods, and only if they pile up.
 bool is_left_out(const Symbols& symbols, const ResourceUse& site) {
   if (site.resource == Resource::kWeakHandle) {
     const auto frames = symbols.frames_of(site.stack);
@@ -62,8 +64,7 @@ bool is_left_out(const Symbols& symbols, const ResourceUse& site) {
                 .starts_with("System.Runtime.InteropServices.GCHandle") ||
            has_frame_of(symbols, site.stack, "System.WeakReference");
   }
-  return is_native_memory(site.resource) && site.library == Resources::kRuntime &&
-         has_frame_of(symbols, site.stack, "System.Reflection.Emit.DynamicMethod");
+  return site.dynamic_method_data != DynamicMethodData::kNone;
 }
 
 class ResourceJudge {
@@ -171,7 +172,7 @@ class ResourceJudge {
     cause.live_bytes = counters.live_bytes();
     cause.stack = resources_.sites[group.sites.front()].stack;
     cause.resource_sites = group.sites;
-    cause.is_estimated = counters.samples != 0;
+    cause.is_estimated = cause.is_count_estimated = counters.samples != 0;
     const bool is_notable =
         is_native_memory(group.resource)
             ? describe_memory(group, std::max(series.sets[index].peak_bytes, group.site_peak_bytes),
@@ -179,6 +180,10 @@ class ResourceJudge {
             : describe_counted(group, cause);
     if (group.resource == Resource::kDynamicMethod && may_await_majors(group, series, index)) {
       return std::nullopt;
+    }
+    if (is_notable && group.resource == Resource::kDynamicMethod) {
+      add_blocks_of_methods(group, cause);
+      if (are_dropped(series, index)) cause.shape = Shape::kUnfreedCode;
     }
     return is_notable ? std::optional(std::move(cause)) : std::nullopt;
   }
@@ -218,12 +223,51 @@ class ResourceJudge {
     return true;
   }
 
-  // A dynamic method is freed only after a collection has found it dead.
-  bool has_late_major() const {
-    const uint64_t end_us = resources_.exit_us.value_or(profile_.time_us);
-    return std::ranges::any_of(profile_.collections, [&](const Collection& one) {
-      return one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us;
+  // Mono's blocks for a dynamic method are many times the size of its code.
+  void add_blocks_of_methods(const Group& group, Cause& cause) const {
+    std::set<std::optional<FrameId>> lines;
+    for (const SiteId site : group.sites) lines.insert(own_line_of(resources_.sites[site]));
+    DynamicMethodCost cost;
+    for (const ResourceUse& site : resources_.sites) {
+      if (lines.contains(own_line_of(site))) cost.count(site);
+    }
+    const auto grown = [&](uint64_t bytes) {
+      return static_cast<uint64_t>(std::min(
+          0x1p62, static_cast<double>(bytes) * share_of(cause.objects, group.counters.live())));
+    };
+    cause.live_bytes += cost.block_bytes();
+    cause.growth_bytes += grown(cost.block_bytes());
+    cause.native_bytes = cause.growth_bytes;
+    cause.profiler_bytes = grown(cost.kept_for_profiler_bytes());
+    cause.is_estimated |= cost.block_bytes() != 0;
+  }
+
+  // Whether the latest major collection left far fewer DynamicMethod objects than Mono had methods.
+  bool are_dropped(const ResourceSeries& series, size_t index) const {
+    const CollectionEntry& major = *late_major();
+    uint64_t objects = 0;
+    replay(profile_, std::array{major.number}, [&](size_t /*index*/, const Profile& then) {
+      for (ContextId context = 0; context < then.accountants.size(); ++context) {
+        if (then.symbols.type_name(then.symbols.context(context).type) ==
+            "System.Reflection.Emit.DynamicMethod") {
+          objects += then.counters(context).live_objects;
+        }
+      }
     });
+    const auto& live = series.sets[index].live;
+    const size_t step = excess(major.time_us, series.start_us) * live.size() / (series.end_us + 1);
+    return objects * 4 < live[std::min(step, live.size() - 1)].objects;
+  }
+
+  // A dynamic method is freed only after a collection has found it dead.
+  const CollectionEntry* late_major() const {
+    const uint64_t end_us = resources_.exit_us.value_or(profile_.time_us);
+    const CollectionEntry* latest = nullptr;
+    for (const CollectionEntry& one : profile_.collections) {
+      if (one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us)
+        latest = &one;
+    }
+    return latest;
   }
 
   // That takes up to two majors, so dead ones pile up as majors get rarer. They are no more than
@@ -275,7 +319,7 @@ class ResourceJudge {
       cause.kind = CauseKind::kAssemblies;
       cause.shape = is_assembly ? Shape::kAssemblies : Shape::kDynamicCode;
       cause.type = is_assembly ? "assemblies" : "dynamic methods";
-      if (!is_assembly) min_count = has_late_major() ? kMinDynamicMethods : UINT64_MAX;
+      if (!is_assembly) min_count = late_major() != nullptr ? kMinDynamicMethods : UINT64_MAX;
       if (leading.counters.live() * 8 < group.counters.live()) return false;
     } else {
       cause.kind = CauseKind::kGcHandles;

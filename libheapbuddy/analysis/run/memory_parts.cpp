@@ -89,7 +89,11 @@ MemoryParts parts_of(const MemorySample& sample, const Resources& resources,
   }
   list.add("native blocks: others", native);
   list.add(kMallocFreePart, excess(resident.malloc_bytes, blocks));
-  list.add(kRuntimePart, resident.code_bytes + runtime_blocks);
+  const bool has_kept = resources.samples.back().kept_for_profiler_bytes != 0;
+  const uint64_t kept =
+      has_kept ? std::min(runtime_blocks, scaled(sample.kept_for_profiler_bytes, block_share)) : 0;
+  list.add(kRuntimePart, resident.code_bytes + runtime_blocks - kept);
+  if (has_kept) list.add(kKeptForProfilerPart, kept);
   list.add(kStacksPart, resident.stack_bytes);
   list.add(kFilesPart, resident.file_bytes);
   list.add(kProfilerPart, resident.profiler_bytes);

@@ -14,6 +14,8 @@ constexpr const char* kGarbagePart = "garbage not yet collected";
 constexpr const char* kManagedFreePart = "free space in the managed heap";
 constexpr const char* kMallocFreePart = "malloc's free space";
 constexpr const char* kRuntimePart = "JIT code and runtime metadata";
+// Only in a run that has some. Like kProfilerPart, it is not the program's.
+constexpr const char* kKeptForProfilerPart = "metadata kept only while profiled";
 constexpr const char* kStacksPart = "thread stacks";
 constexpr const char* kFilesPart = "mapped files";
 constexpr const char* kProfilerPart = "heap-buddy itself";

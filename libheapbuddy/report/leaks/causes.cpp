@@ -99,6 +99,7 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
                 {"live_bytes", cause.live_bytes},
                 {"retained_bytes", cause.retained_bytes},
                 {"native_bytes", cause.native_bytes},
+                {"profiler_bytes", cause.profiler_bytes},
                 {"peak_bytes", unless_zero(cause.peak_bytes)},
                 {"estimated", cause.is_estimated || (profile.is_sampled() && !cause.sites.empty())},
                 {"average_age_seconds", seconds_of(cause.finding.average_age_us)},

@@ -84,6 +84,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
     {"malloc_holes",
      "malloc keeps memory that was freed, because blocks in use lie all over it. Make the lasting "
      "blocks apart from the burst, or call malloc_trim after it."},
+    {"unfreed_code",
+     "The delegates are gone, but Mono frees their code only when it next runs a finalizer. "
+     "Compile each once and reuse it."},
 });
 
 std::string format_us(double microseconds) { return format_milliseconds(microseconds / 1e3); }
@@ -161,7 +164,8 @@ std::string subject_of(const Cause& cause) {
     if (cause.objects == 0) return "Free space left by " + type;
     return fmt::format("Fragmentation by {} {}", format_count(cause.objects), type);
   }
-  return fmt::format("{} {}{}", format_count(cause.objects),
+  return fmt::format("{}{} {}{}", cause.is_count_estimated ? "About " : "",
+                     format_count(cause.objects),
                      cause.kind == CauseKind::kUndisposed ? "undisposed " : "", type);
 }
 
@@ -265,6 +269,10 @@ std::string behaviour_of(const Cause& cause) {
     case Trend::kNone: return "does not grow";
     case Trend::kUnclear:
     case Trend::kGrowing: break;
+  }
+  if (cause.profiler_bytes != 0) {
+    return fmt::format("about {} of it exists only because a profiler is loaded",
+                       format_bytes(cause.profiler_bytes));
   }
   if (finding.is_freed_at_end) return "freed only as the program ended";
   if (finding.sign == Finding::Sign::kSurge) {

@@ -47,7 +47,9 @@ std::string heading_of(const Profile& profile, const std::vector<MemoryParts>& m
                   profile.resources.exit_us ? ", when the program was done" : "",
                   format_bytes(peak_rss_of(profile)));
   const auto growth = [&](const MemoryPart& part) {
-    return part.name == kProfilerPart ? 0 : excess(part.bytes, start.bytes_of(part.name));
+    return part.name == kProfilerPart || part.name == kKeptForProfilerPart
+               ? 0
+               : excess(part.bytes, start.bytes_of(part.name));
   };
   const MemoryPart& most = *std::ranges::max_element(now.parts, {}, growth);
   const uint64_t unexplained = excess(now.unexplained_bytes, start.unexplained_bytes);
@@ -74,6 +76,12 @@ Report memory_report(const Profile& profile) {
     report.notes.emplace_back(
         "Without native=on only the managed heap and the profiler are known, by their sizes rather "
         "than by their resident pages. 'heap-buddy run' turns it on.");
+  }
+  if (now.bytes_of(kKeptForProfilerPart) * 100 > now.rss_bytes) {
+    report.notes.push_back(
+        fmt::format("About {} exists only because a profiler is loaded: Mono then keeps line "
+                    "tables for dynamic methods, and the descriptors of those that it has freed.",
+                    format_bytes(now.bytes_of(kKeptForProfilerPart))));
   }
   if (!profile.resources.exit_us || profile.state != LogState::kComplete) {
     report.notes.emplace_back(
