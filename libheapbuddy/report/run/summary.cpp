@@ -50,6 +50,14 @@ Value::Object context_members(const Profile& profile) {
           {"overflow_objects", objects_by_root[kOverflowStack]}};
 }
 
+// With native=on the module's resident pages are measured. Otherwise only the sizes of its largest
+// tables are known.
+uint64_t profiler_bytes_of(const Profile& profile) {
+  return profile.resources.samples.empty()
+             ? profile.usage.profiler_bytes
+             : memory_over_time(profile).back().bytes_of(kProfilerPart);
+}
+
 Value::Object process_members(const Profile& profile) {
   const Process& process = profile.process;
   const auto if_recorded = [&](uint64_t value) {
@@ -68,7 +76,7 @@ Value::Object process_members(const Profile& profile) {
           {"options", process.options},
           {"sample_bytes", process.sample_bytes},
           {"rss_bytes", if_recorded(profile.usage.rss_bytes)},
-          {"profiler_bytes", if_recorded(profile.usage.profiler_bytes)},
+          {"profiler_bytes", if_recorded(profiler_bytes_of(profile))},
           {"peak_rss_bytes", if_recorded(peak_rss_of(profile))},
           {"memory_parts", memory_rows(profile)},
           {"dumps", profile.dumps.size()},
