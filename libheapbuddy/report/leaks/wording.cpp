@@ -54,8 +54,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "This table's keys stay alive, and so do their values. Remove the entries, or let go of the "
      "keys."},
     {"strong_table",
-     "Under Boehm a ConditionalWeakTable never frees a key or a value. Remove each entry when its "
-     "key is done with, and check that the values do not grow."},
+     "Under Mono's own Boehm a ConditionalWeakTable never frees a key or a value; under Unity's it "
+     "does, once nothing else holds the key. Remove each entry when its key is done with, and "
+     "check that the values do not grow."},
     {"handles", "GC handles keep these alive. Free each handle when its object is done with."},
     {"interned", "Interned strings are never freed. Do not call String.Intern on input."},
     {"finalizer_queue",
