@@ -138,6 +138,8 @@ def main() -> int:
         scenario[0]: partial(repeat, program, *scenario) for scenario in SCENARIOS}
     trials["Native"] = partial(repeat, build / "tests/programs/Natives.exe", "race",
                                "collect-every=20ms", 0)
+    trials["Loader"] = partial(repeat, build / "tests/programs/Natives.exe", "loader",
+                               "collect-every=20ms", 0)
     trials["kill -9"] = partial(kill_at_random, program)
     trials["kill -9 while thinning"] = partial(kill_while_thinning,
                                                build / "tests/programs/LongRun.exe")

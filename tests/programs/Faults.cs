@@ -159,6 +159,55 @@ static class Faults {
 
 	static void DeepRecursion () { Console.WriteLine (Descend (20000)); }
 
+	static int Recurse (int depth)
+	{
+		Sink = new Later ();
+		return Recurse (depth + 1) + 1;
+	}
+
+	static void CaughtOverflow ()
+	{
+		foreach (int kilobytes in new [] { 128, 256 }) {
+			var thread = new Thread (() => {
+				// With an empty nursery, no collection starts at the end of the stack.
+				GC.Collect ();
+				try {
+					Recurse (0);
+				} catch (StackOverflowException) {
+					Console.WriteLine ("caught");
+				}
+				Markers (500);
+			}, kilobytes << 10);
+			thread.Start ();
+			thread.Join ();
+		}
+	}
+
+	delegate IntPtr ThreadRoutine (IntPtr argument);
+	[DllImport ("libc")] static extern int pthread_create (out IntPtr thread, IntPtr attributes, ThreadRoutine routine, IntPtr argument);
+	[DllImport ("libc")] static extern int pthread_join (IntPtr thread, out IntPtr result);
+
+	static void NativeThread ()
+	{
+		ThreadRoutine routine = argument => { Markers (1000); return (IntPtr) 42; };
+		IntPtr thread, result;
+		pthread_create (out thread, IntPtr.Zero, routine, IntPtr.Zero);
+		pthread_join (thread, out result);
+		GC.KeepAlive (routine);
+		Console.WriteLine (result);
+	}
+
+	// Keeps 100 MB, slowly enough for each of the profiler's threads to get to work.
+	static void HundredMegabytes ()
+	{
+		for (int i = 0; i < 1000; i++) {
+			kept.Add (new byte [100000]);
+			Markers (1);
+			if (i % 4 == 0)
+				Thread.Sleep (1);
+		}
+	}
+
 	static void OutOfMemory ()
 	{
 		Markers (1000);

@@ -1,6 +1,8 @@
 // Native allocations of known size, made through tests/tools/planted.cpp. The argument names the scenario.
 using System;
 using System.Collections.Generic;
+using System.Linq.Expressions;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
 
@@ -24,7 +26,15 @@ static class Natives {
     [DllImport("planted")] static extern void free_through_stored_pointer();
     [DllImport("planted")] static extern int check_behaviour();
     [DllImport("planted")] static extern void load_and_unload(string name);
+    [DllImport("planted")] static extern void plant_extensions();
+    [DllImport("planted")] static extern void plant_shared_mapping();
+    [DllImport("planted")] static extern void plant_unjoined_thread();
+    [DllImport("planted")] static extern void plant_c11_thread();
+    [DllImport("planted")] static extern void release_threads();
+    [DllImport("planted")] static extern void look_up_while_listing();
+    [DllImport("planted")] static extern int plugin_keeps_its_allocator();
     [DllImport("libc")] static extern IntPtr malloc(IntPtr bytes);
+    [DllImport("libc")] static extern void free(IntPtr block);
 
     static readonly byte[] filler = new byte[100000];
     public static object sink;
@@ -57,6 +67,31 @@ static class Natives {
         threads.ForEach(thread => thread.Join());
     }
 
+    static int UseLoader() {
+        for (int i = 0; i < 10; i++) {
+            look_up_while_listing();
+            if (plugin_keeps_its_allocator() == 0) return 3;
+        }
+        return 0;
+    }
+
+    // Each value of `path` has a stack of its own.
+    static void Branch(int path, int depth) {
+        if (depth == 0) free(malloc((IntPtr)100));
+        else if (path % 2 == 0) Branch(path / 2, depth - 1);
+        else Turn(path / 2, depth - 1);
+        sink = null;
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Turn(int path, int depth) { Branch(path, depth); sink = null; }
+
+    static void Compile() {
+        for (int i = 0; i < 60; i++)
+            sink = Expression.Lambda<Func<int>>(Expression.Constant(i)).Compile()(); // line:compile
+        GC.Collect();
+    }
+
     static int Main(string[] arguments) {
         for (int i = 0; i < 1000; i++) sink = new Marker();
         switch (arguments[0]) {
@@ -74,6 +109,24 @@ static class Natives {
             break;
         case "behaviour": return check_behaviour();
         case "race": Race(); break;
+        case "loader": return UseLoader();
+        case "extensions": plant_extensions(); break;
+        case "shared": Rounds(plant_shared_mapping); break;
+        case "engine":
+            Rounds(() => { plant_shared_mapping(); Family(); });
+            return check_behaviour();
+        case "threads":
+            Rounds(() => {
+                plant_unjoined_thread(); // line:unjoined
+                plant_c11_thread(); // line:c11
+                release_threads();
+            });
+            break;
+        case "sites":
+            for (int path = 0; path < 70000; path++) Branch(path, 17);
+            Rounds(() => { Touched(100000); malloc((IntPtr)5000); }); // line:late
+            break;
+        case "compiles": Rounds(Compile); break;
         case "leaks":
             Rounds(() => { for (int i = 0; i < 4; i++) Touched(100000); });
             break;

@@ -1,15 +1,18 @@
 // A library for P/Invoke whose native allocations are known. Natives.cs calls it.
 
 #include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <new>
 #include <thread>
 #include <vector>
 
@@ -62,6 +65,53 @@ EXPORTED void plant_family() {
   kept(strdup(static_cast<const char*>(kept(const_cast<char*>("hello")))));
   free(kept(malloc(999)));
   delete[] static_cast<char*>(kept(new char[777]));
+}
+
+// What other allocators serve without malloc. Leaves four blocks, of 256 + 512 + 400 + 4 bytes.
+EXPORTED void plant_extensions() {
+  constexpr std::align_val_t kAlignment{64};
+  kept(operator new(256, kAlignment));
+  kept(operator new[](512, kAlignment, std::nothrow));
+  kept(reallocarray(kept(malloc(10)), 4, 100));
+  kept(strndup(static_cast<const char*>(kept(const_cast<char*>("hello"))), 3));
+  operator delete(kept(operator new(128, kAlignment)), 128, kAlignment);
+}
+
+// Leaves 128 kB mapped and resident, which a child process could share.
+EXPORTED void plant_shared_mapping() {
+  constexpr size_t kBytes = 128 << 10;
+  std::memset(
+      kept(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)), 1,
+      kBytes);
+}
+
+// Leaves a thread that has ended, but keeps its stack.
+EXPORTED void plant_unjoined_thread() {
+  pthread_t thread{};
+  if (pthread_create(&thread, nullptr, kept, nullptr) != 0) std::abort();
+}
+
+// Leaves a thread that never ends.
+EXPORTED void plant_c11_thread() {
+  thrd_t thread{};
+  if (thrd_create(
+          &thread, [](void*) { return pause(); }, nullptr) != thrd_success)
+    std::abort();
+}
+
+// Leaves nothing of its threads, which it joins, or detaches before or after their end.
+EXPORTED void release_threads() {
+  std::thread(kept, nullptr).join();
+  std::thread(usleep, 500).detach();
+  std::thread ended(kept, nullptr);
+  thrd_t joined{};
+  int result = 0;
+  if (thrd_create(
+          &joined, [](void*) { return usleep(500) + 7; }, nullptr) != thrd_success ||
+      thrd_join(joined, &result) != thrd_success || result < 6) {
+    std::abort();
+  }
+  ended.detach();
 }
 
 // Leaves 3 MB mapped, of which 1 MB is resident.
@@ -136,4 +186,28 @@ EXPORTED void load_and_unload(const char* name) {
   const auto parse = reinterpret_cast<void* (*)(const char*)>(dlsym(library, "xmlParseDoc"));
   reinterpret_cast<void (*)(void*)>(dlsym(library, "xmlFreeDoc"))(parse("<a><b/></a>"));
   dlclose(library);
+}
+
+// Asks each loaded library for a symbol while the loader's list is locked, as code that looks for a
+// BLAS does. The wait lets the module's threads come for that lock first.
+EXPORTED void look_up_while_listing() {
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*bytes*/, void* /*data*/) {
+        if (object->dlpi_name[0] == '\0') usleep(15'000);
+        if (void* const library = dlopen(object->dlpi_name, RTLD_LAZY | RTLD_NOLOAD)) {
+          kept(dlsym(library, "no_such_symbol"));
+          dlclose(library);
+        }
+        return 0;
+      },
+      nullptr);
+}
+
+// Whether a plugin that is opened with RTLD_DEEPBIND gets its own malloc.
+EXPORTED int plugin_keeps_its_allocator() {
+  void* const plugin = dlopen("own-allocator.so", RTLD_LAZY | RTLD_DEEPBIND);
+  if (plugin == nullptr) std::abort();
+  const bool has_kept = reinterpret_cast<bool (*)()>(dlsym(plugin, "gets_own_block"))();
+  dlclose(plugin);
+  return has_kept ? 1 : 0;
 }

@@ -96,6 +96,24 @@ void expect_recorded(const Outcome& outcome, uint64_t kept = 1000) {
   EXPECT_LACKS(outcome.out + outcome.err, "recorded:");
 }
 
+// The program fails unless dlsym(RTLD_NEXT) works for the host.
+TEST(StaticHost, ItsOwnCodeCountsAsALibraryAndMonosAsTheRuntime) {
+  fs::copy(program("Natives"), "Natives.exe");
+  write_file("Natives.exe.config",
+             R"(<configuration><dllmap dll="planted" target="__Internal"/></configuration>)");
+  const Outcome outcome = run(
+      {build_path("static-host"), "plain", "heap-buddy:out.log,native=on", "Natives.exe", "engine"},
+      module_environment() + kAnywhere);
+  ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
+  EXPECT_EQ(row_where(causes, "type", "native mappings from static-host")["objects"].count(), 100);
+  EXPECT_EQ(row_where(causes, "type", "native blocks from static-host")["objects"].count(), 80'000);
+  const Value types = json_report({"types", "out.log", "--native"});
+  EXPECT_EQ(row_where(types, "type", "mmap by static-host")["allocated_objects"].count(), 100);
+  EXPECT_NEAR(row_where(types, "type", "malloc by static-host")["live_objects"].number(), 80'000,
+              10);
+}
+
 TEST(PrivateHost, IsRecordedByItsOwnMonoEvenBesideAGlobalOne) {
   const Outcome alone = run(host("unity", fork_of("sgen", {})), profile(""));
   expect_recorded(alone);

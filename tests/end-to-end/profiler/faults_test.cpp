@@ -44,6 +44,7 @@ INSTANTIATE_TEST_SUITE_P(Faults, Harmless,
                                          Fault{"DynamicMethods"}, Fault{"ShortThreads"},
                                          Fault{"Aborts", kPreemptive}, Fault{"DeepRecursion"},
                                          Fault{"OutOfMemory", "MONO_GC_PARAMS=max-heap-size=32m"},
+                                         Fault{"NativeThread", "MONO_ENV_OPTIONS=--interpreter"},
                                          Fault{"Children"}, Fault{"Fork"}),
                          [](const auto& test) {
                            return std::string(test.param.scenario) + test.param.label;
@@ -54,6 +55,22 @@ TEST(Faults, CallbacksFromNativeCodeWorkInEverySuspendMode) {
     record("out.log", {program("Stacks")}, {std::string("MONO_THREADS_SUSPEND=") + mode});
     EXPECT_EQ(allocated("InCallback"), 100U) << mode;
   }
+}
+
+TEST(Faults, AStackOverflowStaysCatchableAndRecordingGoesOn) {
+  for (const std::string keys : {"native=on", "sample=1"}) {
+    EXPECT_EQ(record("out.log," + keys, scenario("CaughtOverflow")).out, "caught\ncaught\n");
+    EXPECT_EQ(allocated("Marker"), 1000U) << keys;
+    EXPECT_CONTAINS(text_report({"summary", "out.log"}), "the end of its stack");
+  }
+}
+
+TEST(Faults, AProgramThatFitsItsAddressSpaceStillFits) {
+  const Outcome outcome = run(limited("-v 400000", profiled("out.log,native=on,gclog=gc.txt",
+                                                            scenario("HundredMegabytes"))),
+                              module_environment());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(allocated("Marker"), 1000U);
 }
 
 TEST(Faults, AnUnloadedDomainsObjectsDieAndItsNamesSurvive) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <csignal>
 #include <regex>
+#include <set>
 #include <string>
 
 #include "tests/support/product.h"
@@ -46,6 +47,10 @@ Value only_cause(const std::string& kind) {
 
 uint64_t own_line(const Value& cause) { return cause["own_frames"].list().at(0)["line"].count(); }
 
+double part_growth(const std::string& part) {
+  return row_where(json_report({"memory", "out.log"}), "part", part)["growth_bytes"].number();
+}
+
 TEST(Native, CountsWhatWasPlantedAndLeavesTheManagedFiguresAlone) {
   record("plain.log,dump=exit", {program("Natives"), "planted"});
   record_natives("planted");
@@ -79,6 +84,19 @@ TEST(Native, CountsTheSameBeneathJemallocAndBoehm) {
                 .status,
             0);
   expect_planted_counts();
+}
+
+TEST(Native, CountsOnceWhatAnAllocatorServesWithoutMalloc) {
+  for (const std::string allocator :
+       {"", "libjemalloc.so.2", "libmimalloc.so", "libtcmalloc_minimal.so.4"}) {
+    SCOPED_TRACE(allocator);
+    EXPECT_LACKS(
+        record("out.log,native=on", {program("Natives"), "extensions"}, {"LD_PRELOAD=" + allocator})
+            .err,
+        "cannot be preloaded");
+    EXPECT_EQ(native("plant_extensions", "live_bytes"), 256 + 512 + 400 + 4);
+    EXPECT_EQ(native("plant_extensions", "allocated_objects"), 6);
+  }
 }
 
 TEST(Native, AgreesWithValgrind) {
@@ -117,6 +135,13 @@ TEST(Native, LeavesErrnoThreadsAndForkAsTheyAre) {
   }
 }
 
+// The program fails if the plugin gets libc's malloc.
+TEST(Native, LeavesTheLoadersLocksAndAPluginsAllocatorAlone) {
+  Child child(profiled("out.log,native=on", {program("Natives"), "loader"}), module_environment());
+  EXPECT_EQ(child.wait(30s).status, 0);
+  EXPECT_EQ(allocated("Marker"), 1000);
+}
+
 TEST(Native, FollowsGivenStacksStoredPointersAndLibrariesThatOthersLoad) {
   record_natives("unusual");
   EXPECT_EQ(row_where(json_report({"types", "out.log", "--native"}), "type",
@@ -147,9 +172,40 @@ TEST(Native, ALeakIsACauseAndAPartOfRss) {
        {Words{"summary"}, Words{"graph"}, Words{"top", "--once"}, Words{"html"}}) {
     EXPECT_CONTAINS(text_report(command + Words{"out.log"}), "Marshal");
   }
+  EXPECT_EQ(json_report({"summary", "out.log"})["profiler_bytes"].count(),
+            row_where(memory, "part", "heap-buddy itself")["bytes"].count());
   EXPECT_EQ(heap_buddy({"check", "out.log", "--max-rss", "40M"}).status, 1);
   EXPECT_EQ(heap_buddy({"check", "out.log", "--max-rss", "400M"}).status, 0);
   EXPECT_EQ(heap_buddy({"check", "out.log", "--no-leaks", "--match", "Touched"}).status, 1);
+}
+
+TEST(Native, ALeakKeepsItsLinePastTheCapOnSites) {
+  record_natives("sites");
+  const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
+  for (const auto& [library, marker] :
+       {std::pair("Marshal", "line:touched"), std::pair("libc", "line:late")}) {
+    const Value cause = row_where(causes, "type", std::string("native blocks from ") + library);
+    EXPECT_EQ(cause["objects"].count(), 100);
+    EXPECT_EQ(own_line(cause), line_of("Natives", marker));
+  }
+}
+
+TEST(Native, SharedAnonymousMemoryIsNoFile) {
+  record_natives("shared");
+  EXPECT_NEAR(part_growth("native blocks: libplanted.so"), 100 * (128 << 10), 200'000);
+}
+
+TEST(Native, DroppedDynamicMethodsCountWithTheirMetadata) {
+  record_natives("compiles");
+  const Value cause = only_cause("assemblies");
+  EXPECT_EQ(own_line(cause), line_of("Natives", "line:compile"));
+  EXPECT_LE(cause["objects"].count(), 6000);
+  EXPECT_GE(cause["objects"].count(), 5900);
+  EXPECT_CONTAINS(cause["advice"].text(), "The delegates are gone");
+  const double kept = part_growth("metadata kept only while profiled");
+  const double all = kept + part_growth("JIT code and runtime metadata");
+  EXPECT_NEAR(cause["growth_bytes"].number(), all, all / 2);
+  EXPECT_NEAR(cause["profiler_bytes"].number(), kept, kept / 5);
 }
 
 TEST(Native, OnlyResidentPagesCount) {
@@ -187,6 +243,18 @@ TEST(Native, HandlesAndThreadsAreNamedByWhereTheyWereCreated) {
   const Value threads = row_where(causes, "kind", "threads");
   EXPECT_EQ(threads["objects"].count(), 100);
   EXPECT_EQ(own_line(threads), line_of("Natives", "line:thread"));
+}
+
+TEST(Native, ANativeThreadCountsUntilItIsJoinedOrDetached) {
+  record_natives("threads");
+  const Value report = json_report({"leaks", "out.log"});
+  std::set<uint64_t> lines;
+  for (const Value& cause : report["causes"].list()) {
+    EXPECT_EQ(cause["kind"].text(), "threads");
+    EXPECT_EQ(cause["objects"].count(), 100);
+    lines.insert(own_line(cause));
+  }
+  EXPECT_EQ(lines, std::set({line_of("Natives", "line:unjoined"), line_of("Natives", "line:c11")}));
 }
 
 TEST(Native, ABlockedFinalizerIsNamedWithItsLine) {
