@@ -55,7 +55,8 @@ def start(program: Path, scenario: str, log: str, keys: str,
         stderr=subprocess.STDOUT, text=True)
 
 
-def repeat(program: Path, scenario: str, keys: str, status: int, log: str, number: int) -> None:
+def repeat(program: Path, scenario: str, keys: str, status: int, log: str, number: int,
+           expected_warning: str = "") -> None:
     child = start(program, scenario, log, keys, number)
     try:
         output, _ = child.communicate(timeout=TIMEOUT_SECONDS)
@@ -64,7 +65,7 @@ def repeat(program: Path, scenario: str, keys: str, status: int, log: str, numbe
         child.wait()
         raise Failure("it hangs") from None
     require(child.returncode == status, f"status {child.returncode}:\n{output}")
-    require("heap-buddy: " not in output, output)
+    require("heap-buddy: " not in output.replace(expected_warning, ""), output)
     counts = {row["type"]: row["allocated_objects"] for row in report("types", log)["rows"]}
     require(counts.get("Marker") == 1000, f"{counts.get('Marker')} markers, not 1000")
     require(report("summary", log)["unwind"]["mismatches"] == 0, "a backtrace was wrong")
@@ -138,8 +139,10 @@ def main() -> int:
         scenario[0]: partial(repeat, program, *scenario) for scenario in SCENARIOS}
     trials["Native"] = partial(repeat, build / "tests/programs/Natives.exe", "race",
                                "collect-every=20ms", 0)
+    # Its plugin keeps an allocator of its own.
     trials["Loader"] = partial(repeat, build / "tests/programs/Natives.exe", "loader",
-                               "collect-every=20ms", 0)
+                               "collect-every=20ms", 0,
+                               expected_warning="heap-buddy: a library could not be hooked")
     trials["kill -9"] = partial(kill_at_random, program)
     trials["kill -9 while thinning"] = partial(kill_while_thinning,
                                                build / "tests/programs/LongRun.exe")
