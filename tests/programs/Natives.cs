@@ -33,6 +33,7 @@ static class Natives {
     [DllImport("planted")] static extern void release_threads();
     [DllImport("planted")] static extern void look_up_while_listing();
     [DllImport("planted")] static extern int plugin_keeps_its_allocator();
+    [DllImport("planted")] static extern int finds_next_copy();
     [DllImport("libc")] static extern IntPtr malloc(IntPtr bytes);
     [DllImport("libc")] static extern void free(IntPtr block);
 
@@ -114,7 +115,7 @@ static class Natives {
         case "shared": Rounds(plant_shared_mapping); break;
         case "engine":
             Rounds(() => { plant_shared_mapping(); Family(); });
-            return check_behaviour();
+            return finds_next_copy() == 1 ? 0 : 3;
         case "threads":
             Rounds(() => {
                 plant_unjoined_thread(); // line:unjoined

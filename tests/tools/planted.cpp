@@ -211,3 +211,6 @@ EXPORTED int plugin_keeps_its_allocator() {
   dlclose(plugin);
   return has_kept ? 1 : 0;
 }
+
+// Whether RTLD_NEXT finds a second copy of this library, as it does only from the executable's.
+EXPORTED int finds_next_copy() { return dlsym(RTLD_NEXT, "finds_next_copy") != nullptr ? 1 : 0; }

@@ -96,14 +96,14 @@ void expect_recorded(const Outcome& outcome, uint64_t kept = 1000) {
   EXPECT_LACKS(outcome.out + outcome.err, "recorded:");
 }
 
-// The program fails unless dlsym(RTLD_NEXT) works for the host.
+// The program fails unless dlsym(RTLD_NEXT) finds the preloaded library for the host.
 TEST(StaticHost, ItsOwnCodeCountsAsALibraryAndMonosAsTheRuntime) {
   fs::copy(program("Natives"), "Natives.exe");
   write_file("Natives.exe.config",
              R"(<configuration><dllmap dll="planted" target="__Internal"/></configuration>)");
   const Outcome outcome = run(
       {build_path("static-host"), "plain", "heap-buddy:out.log,native=on", "Natives.exe", "engine"},
-      module_environment() + kAnywhere);
+      module_environment() + kAnywhere + Words{"LD_PRELOAD=libplanted.so"});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
   EXPECT_EQ(row_where(causes, "type", "native mappings from static-host")["objects"].count(), 100);
