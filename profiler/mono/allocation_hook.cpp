@@ -4,9 +4,7 @@
 #include <bit>
 
 #include "profiler/mono/api_loader.h"
-#include "profiler/mono/boehm/boehm_collector.h"
 #include "profiler/mono/collector.h"
-#include "profiler/mono/stack_takers.h"
 #include "profiler/support/address_range.h"
 
 namespace heapbuddy {
@@ -45,9 +43,7 @@ AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, 
 void AllocationHook::start(StackTaker& stacks, LogQueue& log_queue) {
   installed_ = this;
   stacks_ = &stacks;
-  // Boehm and the interpreter allocate in native code anyway.
-  if (!BoehmCollector::is_in_use() && !is_interpreting())
-    stack_end_.watch(callback(), health_, log_queue);
+  stack_end_.watch(callback(), health_, log_queue);
   mono.profiler_set_gc_allocation_callback(shared_handle(), callback());
 }
 

@@ -80,6 +80,8 @@ std::optional<ManagedCode> code_in_calling_domain(Metadata& metadata, uintptr_t 
   return search.domain != nullptr ? metadata.code_at(return_address, search.domain) : std::nullopt;
 }
 
+bool is_interpreting() { return mono.use_interpreter != nullptr && *mono.use_interpreter; }
+
 // The wrapper through which native code calls managed code is entered before it attaches the thread
 // to Mono, and left after it has detached it. Such a thread has no domain and must not call Mono.
 // Wrappers have no frames, so nothing is lost.
@@ -119,8 +121,6 @@ void warn_of_mismatch() {
 }
 
 }  // namespace
-
-bool is_interpreting() { return mono.use_interpreter != nullptr && *mono.use_interpreter; }
 
 std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTakerParts& given) {
   parts = new StackTakerParts(given);

@@ -20,8 +20,6 @@ struct StackTakerParts {
   ThreadStates& threads;
 };
 
-bool is_interpreting();
-
 // The one that suits this processor, this Mono and unwind=, subscribed to the events that it needs.
 // There is one in a process.
 std::unique_ptr<StackTaker> start_stack_taker(Unwinding unwinding, const StackTakerParts& parts);
