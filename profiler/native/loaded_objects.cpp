@@ -171,10 +171,12 @@ std::vector<uintptr_t> LoadedObject::function_starts() const {
   constexpr std::array<uint8_t, 4> kUsualForm = {1, 0x1b, 0x03, 0x3b};
   const auto* const words = reinterpret_cast<const int32_t*>(unwind_index_);
   std::vector<uintptr_t> starts;
-  if (words == nullptr || std::memcmp(words, kUsualForm.data(), kUsualForm.size()) != 0)
+  if (words == nullptr || std::memcmp(words, kUsualForm.data(), kUsualForm.size()) != 0) {
     return starts;
-  for (int32_t index = 0; index < words[2]; ++index)
+  }
+  for (int32_t index = 0; index < words[2]; ++index) {
     starts.push_back(unwind_index_ + words[3 + 2 * index]);
+  }
   return starts;
 }
 

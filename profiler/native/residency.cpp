@@ -173,8 +173,9 @@ class AreaDivider {
   }
 
   uint64_t* part_of_gap(const Area& area, AddressRange gap) const {
-    if (area.kind == Area::Kind::kStack || has_any_in(landmarks_.ended_threads, gap))
+    if (area.kind == Area::Kind::kStack || has_any_in(landmarks_.ended_threads, gap)) {
       return &parts_.stack_bytes;
+    }
     if (area.kind == Area::Kind::kMalloc || has_any_in(landmarks_.large_blocks, gap)) {
       return &parts_.malloc_bytes;
     }

@@ -54,8 +54,9 @@ SiteId SiteTable::site_of(const Key& key, const RawStack& stack, bool may_wait) 
   const Room room = key.resource == Resource::kRuntimeBlock ? kRoomOfRuntime : kRoomOfProgram;
   std::optional<SiteId> site = find_or_add(key, key.code_version, stack, room.whole, may_wait);
   // The complement keeps a shortened stack apart from a whole one of the other version.
-  if (!site)
+  if (!site) {
     site = find_or_add(key, ~key.lasting_code_version, stack.shortened(), room.shortened, may_wait);
+  }
   return site.value_or(static_cast<SiteId>(key.resource));
 }
 

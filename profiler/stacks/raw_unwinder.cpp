@@ -41,8 +41,9 @@ ManagedCode code_between(uintptr_t start, uintptr_t end) {
 RawStack RawStack::shortened() const {
   RawStack cut;
   for (size_t index = 0; index < native_count; ++index) {
-    if (index < kInnermostNativeFrames || index + 1 == native_count)
+    if (index < kInnermostNativeFrames || index + 1 == native_count) {
       cut.addresses[cut.count++] = addresses[index];
+    }
   }
   cut.native_count = cut.count;
   const auto* const own =

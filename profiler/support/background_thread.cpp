@@ -45,8 +45,9 @@ void fit_arenas_to_address_space() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || has_chosen_arenas()) return;
   const rlim_t arenas = std::max<rlim_t>(1, limit.rlim_cur / kBytesPerArena);
-  if (arenas < kArenasPerProcessor * sysconf(_SC_NPROCESSORS_ONLN))
+  if (arenas < kArenasPerProcessor * sysconf(_SC_NPROCESSORS_ONLN)) {
     mallopt(M_ARENA_MAX, static_cast<int>(arenas));
+  }
 }
 
 }  // namespace

@@ -95,8 +95,9 @@ EXPORTED void plant_unjoined_thread() {
 EXPORTED void plant_c11_thread() {
   thrd_t thread{};
   if (thrd_create(
-          &thread, [](void*) { return pause(); }, nullptr) != thrd_success)
+          &thread, [](void*) { return pause(); }, nullptr) != thrd_success) {
     std::abort();
+  }
 }
 
 // Leaves nothing of its threads, which it joins, or detaches before or after their end.

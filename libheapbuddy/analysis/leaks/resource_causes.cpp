@@ -264,8 +264,9 @@ class ResourceJudge {
     const uint64_t end_us = resources_.exit_us.value_or(profile_.time_us);
     const CollectionEntry* latest = nullptr;
     for (const CollectionEntry& one : profile_.collections) {
-      if (one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us)
+      if (one.kind == CollectionKind::kMajor && one.time_us > end_us / 2 && one.time_us < end_us) {
         latest = &one;
+      }
     }
     return latest;
   }
