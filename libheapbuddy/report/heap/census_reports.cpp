@@ -1,5 +1,7 @@
 #include "libheapbuddy/report/heap/census_reports.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <map>
