@@ -17,7 +17,6 @@
 
 #include "libheapbuddy/base/file.h"
 #include "libheapbuddy/base/quantities.h"
-#include "profiler/support/background_thread.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/semaphore.h"
 #include "profiler/trace/memory_headroom.h"
@@ -135,11 +134,17 @@ TraceFault TraceChild::make_copy(const Needs& needs) {
 
   sigset_t all;
   sigfillset(&all);
-  const SignalMask inherited(all);
+  sigset_t own_mask;
+  // The child keeps this mask, so that it runs none of the program's handlers.
+  pthread_sigmask(SIG_SETMASK, &all, &own_mask);
   const pid_t parent = getpid();
   // While the table of descriptors is shared, what the program closes is really closed.
   pid_ = static_cast<pid_t>(syscall(SYS_clone, CLONE_FILES, nullptr, nullptr, nullptr, nullptr));
-  if (pid_ == 0) detach_from_program(parent);
+  if (pid_ == 0) {
+    detach_from_program(parent);
+  } else {
+    pthread_sigmask(SIG_SETMASK, &own_mask, nullptr);
+  }
   return pid_ >= 0 ? TraceFault::kNone : TraceFault::kNoChild;
 }
 

@@ -80,7 +80,8 @@ std::optional<MemoryPart> find_growing_part(const Profile& profile) {
   consider_if_rising("the managed heap's pages", managed_pages_level(profile.resources.samples));
   for (const MemoryPart& part : moments.back().parts) {
     const std::string& name = part.name;
-    if (is_one_of(name, {kLiveObjectsPart, kGarbagePart, kManagedFreePart, kProfilerPart})) {
+    if (is_one_of(name, {kLiveObjectsPart, kGarbagePart, kManagedFreePart, kProfilerPart,
+                         kKeptForProfilerPart})) {
       continue;
     }
     consider_if_rising(name, high_water_mark(moments, [&](const MemoryParts& moment) {

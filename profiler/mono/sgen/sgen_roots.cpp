@@ -39,47 +39,54 @@ class OldObjectFinder {
     if (!memory_) heap.fail();
   }
 
-  // 0 if there is none. A large one is found only from its first page.
+  // 0 if there is none. A large one is found only from the page in which it starts.
   uint64_t around(uint64_t word) {
-    constexpr uint64_t kPageBytes = ReadablePages::kPageBytes;
     if (word >> 48 != 0) return 0;
     Page& page = pages_[word / kPageBytes];
-    if (!std::exchange(page.is_read, true)) read_page(word - word % kPageBytes, page);
-    if (page.large_object != 0) return is_around(page.large_object, word) ? page.large_object : 0;
-    if (page.slot_bytes == 0) return 0;
+    if (!std::exchange(page.has_slot_bytes, true)) {
+      page.slot_bytes = memory_.read<uint16_t>(marks_.block_of(word)).value_or(0);
+    }
+    if (const uint64_t small = small_object_around(word, page.slot_bytes)) return small;
+    if (!std::exchange(page.has_large_object, true)) {
+      page.large_object = large_object_in(word - word % kPageBytes);
+    }
+    return page.large_object <= word ? page.large_object : 0;
+  }
+
+ private:
+  static constexpr uint64_t kPageBytes = ReadablePages::kPageBytes;
+
+  struct Page {
+    uint64_t large_object;
+    uint16_t slot_bytes;  // if the page is in a block of small objects
+    bool has_large_object;
+    bool has_slot_bytes;
+  };
+
+  uint64_t small_object_around(uint64_t word, uint64_t slot_bytes) {
+    if (slot_bytes == 0 || slot_bytes % kWordBytes != 0 || slot_bytes > sizeof(words_)) return 0;
     const uint64_t end = word - word % kWordBytes + kWordBytes;
-    const uint64_t start = std::max(end - page.slot_bytes, marks_.block_of(word));
+    const uint64_t start = std::max(end - slot_bytes, marks_.block_of(word));
     if (!memory_.copy(start, words_.data(), end - start)) return 0;
-    for (uint64_t address = end - kWordBytes; address >= start; address -= kWordBytes) {
-      if (heap_.is_vtable(words_[(address - start) / kWordBytes]) && is_around(address, word)) {
-        return address;
-      }
+    for (size_t index = (end - start) / kWordBytes; index-- > 0;) {
+      const uint64_t address = start + index * kWordBytes;
+      if (heap_.is_vtable(words_[index]) && is_around(address, word)) return address;
     }
     return 0;
   }
 
- private:
-  struct Page {
-    uint64_t large_object;
-    uint16_t slot_bytes;  // if it may be in a block of small objects
-    bool is_read;
-  };
-
-  // A large object follows a header of a few words, with its size two words before it.
-  void read_page(uint64_t start, Page& page) {
-    const auto head = memory_.read<std::array<uint64_t, 8>>(start);
-    if (!head) return;
-    for (size_t index = 2; index < head->size(); ++index) {
-      const uint64_t bytes = (*head)[index - 2];
+  // SGen puts it anywhere in its first page, with its size two words before it.
+  uint64_t large_object_in(uint64_t page) {
+    if (!memory_.copy(page, words_.data(), kPageBytes)) return 0;
+    for (size_t index = 2; index < kPageBytes / kWordBytes; ++index) {
+      const uint64_t bytes = words_[index - 2];
+      const uint64_t address = page + index * kWordBytes;
       if (SgenMarks::is_large(bytes) && bytes <= kMaxObjectBytes &&
-          heap_.is_vtable((*head)[index]) &&
-          is_around(start + index * kWordBytes, start + ReadablePages::kPageBytes)) {
-        page.large_object = start + index * kWordBytes;
-        return;
+          heap_.is_vtable(words_[index]) && is_around(address, page + kPageBytes)) {
+        return address;
       }
     }
-    const uint16_t slot_bytes = memory_.read<uint16_t>(marks_.block_of(start)).value_or(0);
-    if (slot_bytes % kWordBytes == 0 && slot_bytes <= sizeof(words_)) page.slot_bytes = slot_bytes;
+    return 0;
   }
 
   // The size beside the mark bit confirms an object.

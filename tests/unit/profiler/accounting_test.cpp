@@ -130,9 +130,8 @@ struct TrackedRun {
       accountants.close_epoch();
       tracker.start_epoch(accountants.usage().allocated_bytes);
     }
-    tracker.for_each_survivor(
-        WorldStoppedForTests::make(), 1,
-        [&](const TrackedObject& object, uint8_t /*band*/) { survivors.push_back(object); });
+    tracker.for_each(
+        1, [&](const TrackedObject& object, uint8_t /*band*/) { survivors.push_back(object); });
     struct : RecordSink {
       void on_change(const ContextChange& change) override {
         (*sums)[change.context] += change.difference;
