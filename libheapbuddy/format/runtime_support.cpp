@@ -11,7 +11,7 @@ namespace {
 const char* cost_of(Feature feature) {
   switch (feature) {
     case Feature::kLines: return "backtraces have no line numbers";
-    case Feature::kDumps: return "there are no heap dumps";
+    case Feature::kDumps: return "there are no heap dumps or holder censuses";
     case Feature::kHandles: return "GC handles are not recorded, and a leak of them is not named";
     case Feature::kFinalizers: return "undisposed objects and a blocked finalizer are not named";
     case Feature::kAssemblies: return "loaded assemblies are not recorded";

@@ -38,7 +38,9 @@ Dumper::Dumper(const Parts& parts, const std::string& log_path)
   const Settings& settings = parts.settings;
   const bool are_wanted = settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
                           settings.dump_at_peak || (settings.dump_at_exit && !settings.quiet);
-  if (why_no_dumps_ != nullptr && are_wanted) {
+  // A run that wants censuses is told what this Mono lacks for those.
+  const bool is_told = settings.holders && parts.heap.why_no_dumps() != nullptr;
+  if (why_no_dumps_ != nullptr && are_wanted && !is_told) {
     print_message(std::string(why_no_dumps_) + "; recording without them");
   }
 }

@@ -90,7 +90,7 @@ void on_shutdown_begin(MonoProfiler* /*profiler*/) {
 bool is_missed(Feature feature, const Settings& settings) {
   switch (feature) {
     case Feature::kLines: return settings.lines;
-    case Feature::kDumps: return settings.holders;  // the dumper has its own notice
+    case Feature::kDumps: return settings.holders;  // otherwise the dumper tells
     case Feature::kHandles:
     case Feature::kFinalizers:
     case Feature::kAssemblies:

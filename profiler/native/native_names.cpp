@@ -55,24 +55,32 @@ NativeNames::Named NativeNames::name(std::span<const uintptr_t> return_addresses
 // told apart by nothing that its user could act on.
 const NativeNames::Code& NativeNames::code_at(uintptr_t return_address) {
   if (const auto known = known_.find(return_address); known != known_.end()) return known->second;
-  const uint64_t unloads = load_counts().unloads;
-  Dl_info found{};
-  const bool is_found = dladdr(reinterpret_cast<void*>(return_address - 1), &found) != 0 &&
-                        found.dli_fname != nullptr;
   std::string library = "(unloaded library)";
   std::string symbol = "(internal)";
-  // The names lie in the library, and are copied only if it cannot have gone since.
-  for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
-    if (!is_found || counts.unloads != unloads) return false;
-    const std::string_view path = found.dli_fname;
-    library = path.substr(path.rfind('/') + 1);
-    if (found.dli_sname != nullptr) {
-      symbol = demangled(found.dli_sname);
-    } else if (!runtime_.code.contains(return_address)) {
-      symbol = hexadecimal(return_address - reinterpret_cast<uintptr_t>(found.dli_fbase));
+  // The names lie in the library, and are copied only if it cannot have gone since. What was
+  // unloaded meanwhile is most likely another library, so the search is repeated.
+  constexpr int kMaxSearches = 50;
+  bool is_settled = false;
+  for (int search = 0; search < kMaxSearches && !is_settled; ++search) {
+    const uint64_t unloads = load_counts().unloads;
+    Dl_info found{};
+    if (dladdr(reinterpret_cast<void*>(return_address - 1), &found) == 0 ||
+        found.dli_fname == nullptr) {
+      break;
     }
-    return false;
-  });
+    for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
+      is_settled = counts.unloads == unloads;
+      if (!is_settled) return false;
+      const std::string_view path = found.dli_fname;
+      library = path.substr(path.rfind('/') + 1);
+      if (found.dli_sname != nullptr) {
+        symbol = demangled(found.dli_sname);
+      } else if (!runtime_.code.contains(return_address)) {
+        symbol = hexadecimal(return_address - reinterpret_cast<uintptr_t>(found.dli_fbase));
+      }
+      return false;
+    });
+  }
   const FrameId frame =
       contexts_.frame_at(contexts_.method_named(library + "!" + symbol, kNativeAssembly), "", 0);
   return known_[return_address] = {frame, library};

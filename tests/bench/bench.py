@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from censuses import measure_large_heap, measure_programs
 from fixed_space import measure_fixed_space
 from http_load import serve
 from measure import MB, MODES, Cost, alternate, in_turns, report, run, run_mono, spread_of
@@ -270,6 +271,10 @@ class Bench:
         for command in ("leaks", "leaks --json", "waste"):
             self.judge(f"10 million objects: {command} / retained", costs[command].slowdown, most=2)
 
+    def censuses(self) -> None:
+        generate_classes(3000)
+        measure_programs(self.build, self.judge, self.rounds, REAL_PROGRAMS, run_afresh)
+
     def dumps(self) -> None:
         program = self.workload("retain", LARGE_HEAP, 0)
         pauses = in_turns({mode: partial(run_mono, mode, program) for mode in ("heapshot", "dump")},
@@ -299,7 +304,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "real": Bench.real, "verify": Bench.verify, "server": Bench.server, "loop": Bench.loop,
     "stacks": Bench.stacks, "heap": Bench.heap, "roots": Bench.roots,
     "log-profiler": Bench.log_profiler, "scaling": Bench.scaling, "sites": Bench.sites,
-    "leaks": Bench.leaks, "dumps": Bench.dumps,
+    "leaks": Bench.leaks, "dumps": Bench.dumps, "censuses": Bench.censuses,
+    "large-census": lambda bench: measure_large_heap(bench.build, bench.judge, bench.few_rounds),
     "fixed-space": lambda bench: measure_fixed_space(bench.build, bench.judge),
 }
 

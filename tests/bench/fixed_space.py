@@ -60,7 +60,7 @@ def read(command: str, log: str) -> list[str]:
 
 def measure_log_size(build: Path, judge: Judge) -> None:
     requests = 32_000
-    with serve(build, "busy.log,native=on,auto-collect=on") as server:
+    with serve(build, "busy.log,native=on") as server:
         server.order(requests, per_second=800)
     judge("HTTP server: bytes of log for each request", os.path.getsize("busy.log") / requests,
           most=6)

@@ -19,6 +19,7 @@ MODES: dict[str, tuple[list[str], str]] = {
     "none": (["--profile=probe"], ""),
     "floor": (["--profile=probe:floor"], ""),
     "exact": (["--profile=probe", "--profile=heap-buddy:exact.log"], "exact.log"),
+    "no-holders": (["--profile=probe", "--profile=heap-buddy:plain.log,holders=off"], "plain.log"),
     "sampled": (["--profile=probe", "--profile=heap-buddy:sampled.log,sample=512k"], "sampled.log"),
     "log": (["--profile=probe", "--profile=log:alloc,maxframes=32,output=peer.mlpd"], "peer.mlpd"),
     "run": (["--profile=probe"], "run.log"),

@@ -92,6 +92,23 @@ static class Holders {
     }
   }
 
+  static void Repeat(Action work) {
+    Console.WriteLine("working");
+    for (WatchInput(); !isOver; Churn()) work();
+  }
+
+  static void UseDomain() {
+    var domain = AppDomain.CreateDomain("plugin");
+    ((Plugin)domain.CreateInstanceAndUnwrap("Holders", "Plugin")).Work();
+    AppDomain.Unload(domain);
+  }
+
+  static void UseThreads() {
+    var threads = new Thread[8];
+    for (int i = 0; i < threads.Length; i++) (threads[i] = new Thread(Churn)).Start();
+    foreach (Thread thread in threads) thread.Join();
+  }
+
   // Each of these would go wrong while a plain fork of the process lived.
   static void Neighbours() {
     const int SIGCHLD = 17, WNOHANG = 1, ECHILD = 10, F_SETFL = 4, O_NONBLOCK = 0x800, O_CREAT = 0x40;
@@ -156,11 +173,10 @@ static class Holders {
         while (mode == "spin" && !isOver) {}
         Console.In.ReadToEnd();
         break;
-      case "unload":
-        var domain = AppDomain.CreateDomain("plugin");
-        ((Plugin)domain.CreateInstanceAndUnwrap("Holders", "Plugin")).Work();
-        AppDomain.Unload(domain);
-        break;
+      case "unload": UseDomain(); break;
+      case "domains": Repeat(UseDomain); break;
+      case "threads": Repeat(UseThreads); break;
+      case "collect": GC.Collect(); break;
     }
     return 0;
   }

@@ -26,7 +26,7 @@ std::vector<bool> types_named(const std::vector<std::string>& names, const Symbo
     return search.is_in(name) ? 1 : 0;
   };
   std::vector<int> scores;
-  for (const std::string& name : names) scores.push_back(closeness(name));
+  for (const std::string& name : names) scores.push_back(name.empty() ? 0 : closeness(name));
   // A type that the run allocated is meant even when none of it is left, and its arrays are not.
   int best = 1;
   for (TypeId type = 0; type < symbols.type_count(); ++type) {

@@ -10,7 +10,7 @@ namespace heapbuddy {
 
 bool is_object_id(const std::string& wanted);
 
-// Which of the types that a heap has objects of are meant by `wanted`, as below.
+// Which of a heap's types `wanted` means, as below. A type without objects has an empty name.
 std::vector<bool> types_named(const std::vector<std::string>& names, const Symbols& symbols,
                               const std::string& wanted);
 

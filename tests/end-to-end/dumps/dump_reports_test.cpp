@@ -93,6 +93,8 @@ TEST(Why, NamesEachKindOfRootUnderBoehm) {
                                       {"incremental.log", "GC_ENABLE_INCREMENTAL=1"},
                                       {"sampled.log,sample=1m", "USUAL=1"}}) {
     HeldObjects app(options, {mode}, "mono-boehm");
+    // A dump has the finalizer queue as earlier collections have left it.
+    text_report({"mark", std::to_string(app.pid()), "queue"});
     const std::string dump = app.snapshot();
     // Boehm's shutdown takes seconds.
     app.send_signal(SIGKILL);
@@ -147,7 +149,11 @@ TEST(Why, ReadsWellInANarrowTerminal) {
 }
 
 TEST(Retained, AgreesWithTheLogAndRanksOwnersFirst) {
-  dump_of_held_objects();
+  HeldObjects app("out.log");
+  // Without a major collection before it, the log would count old garbage.
+  text_report({"mark", std::to_string(app.pid()), "clean"});
+  app.snapshot();
+  app.finish();
   const Value retained = json_report({"retained", "out.log"});
   const Value types =
       json_report({"types", "out.log", "--gc", std::to_string(retained["gc"].count())});

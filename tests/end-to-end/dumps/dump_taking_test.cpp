@@ -45,7 +45,7 @@ void expect_sound_dumps(size_t min, uint64_t max_dangling = 0) {
     const HeapGraph graph = load_heap(profile, profile.dumps[index].number).value();
     EXPECT_LE(graph.dangling_references, max_dangling);
     EXPECT_EQ(graph.end.collection, profile.dumps[index].collection);
-    EXPECT_EQ(profile.find_collection(graph.end.collection)->kind, CollectionKind::kMajor);
+    EXPECT_EQ(profile.find_collection(graph.end.collection)->reason, graph.start.trigger);
   }
   const Value list = json_report({"why", "out.log", "Node"})["rows"].list().at(0);
   EXPECT_EQ(list["path"].text(), "static DumpStress.head -> (Node.Next)+");
@@ -67,7 +67,7 @@ TEST(DumpAtExit, IsPrivateAndAnnounced) {
 
 TEST(DumpFiles, OfAnotherRunAreNeverTaken) {
   record("out.log,dump=exit", short_program());
-  record("out.log", short_program());
+  record("out.log,holders=off", short_program());
   expect_refusal({"retained", "out.log"}, "no heap dump; record with dump=exit");
 
   // The log at the path is not this dump's, so the two are not set aside together.
@@ -77,7 +77,8 @@ TEST(DumpFiles, OfAnotherRunAreNeverTaken) {
   EXPECT_TRUE(read_file("out.log.1.earlier-1.heap") == orphan);
 
   write_file("out.log.1.heap", orphan);
-  expect_refusal({"retained", "out.log"}, "out.log.1.heap belongs to another run");
+  expect_refusal({"retained", "out.log", "--dump", "1"}, "out.log.1.heap belongs to another run");
+  EXPECT_CONTAINS(text_report({"retained", "out.log"}), "The run's heap dumps are missing");
   write_file("out.log.1.heap", "notes");
   record("out.log,dump=exit", short_program());
   EXPECT_EQ(read_file("out.log.1.heap"), "notes");

@@ -128,7 +128,7 @@ TEST_P(AbruptEnd, LosesNothingOlderThanASecond) {
   const Value header = json_report({"summary", "out.log", "--header"});
   EXPECT_FALSE(summary["complete"].truth());
   EXPECT_FALSE(header["complete"].truth());
-  EXPECT_EQ(summary["gcs"].count(), 0U);
+  EXPECT_EQ(summary["gcs"].count(), how == "term" ? 1U : 0U) << "the last census makes one";
   EXPECT_GT(header["allocated_bytes"].count(), 24'000U);
   EXPECT_GE(header["allocated_bytes"].count(), summary["allocated_bytes"].count());
   EXPECT_CONTAINS(text_report({"types", "out.log"}), "incomplete");

@@ -239,8 +239,7 @@ TEST(Run, FindsTheModuleDumpsAtExitAndPassesOnTheStatus) {
   const Outcome outcome = heap_buddy({"run", "-o", "out.log", "--depth=1", "--", "mono",
                                       program("Faults"), "ExitWhileAllocating"});
   EXPECT_EQ(outcome.status, 7) << outcome.err;
-  EXPECT_EQ(json_report({"summary", "out.log"})["options"].text(),
-            "depth=1,native=on,auto-collect=on,dump=exit");
+  EXPECT_EQ(json_report({"summary", "out.log"})["options"].text(), "depth=1,native=on,dump=exit");
   EXPECT_TRUE(file_exists("out.log.1.heap"));
 }
 
