@@ -48,6 +48,7 @@ class CensusBuilder {
       state_of(object).age_band = age_band + 1;
     });
     assign_objects();
+    if (failed()) return std::nullopt;
     spread_sharing();
     tree_.settle_retained();
     CensusWriter writer(tree_, heap_.thread_statics());
@@ -135,6 +136,7 @@ class CensusBuilder {
   void assign_tier(std::span<const RankedRoot> roots) {
     for (const Round round : {Round::kKnownPaths, Round::kNewPaths}) {
       if (round == Round::kKnownPaths && !tree_.has_known_paths()) continue;
+      if (failed()) return;
       round_ = round;
       for (const HeapHandle holder : std::exchange(new_paths_, {})) expand(holder, true);
       for (size_t index = 0; index < roots.size(); ++index) {

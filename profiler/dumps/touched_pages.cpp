@@ -5,10 +5,9 @@
 
 namespace heapbuddy {
 
-TouchedPages::TouchedPages()
-    : page_bytes_(sysconf(_SC_PAGESIZE)),
-      page_map_(
-          away_from_standard_streams(File(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)))) {
+TouchedPages::TouchedPages(bool may_open_files) : page_bytes_(sysconf(_SC_PAGESIZE)) {
+  if (!may_open_files) return;
+  page_map_ = away_from_standard_streams(File(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)));
   // A sandbox may answer with zeros, even for the page that this object is on.
   Entries entries{};
   read_entries(reinterpret_cast<uintptr_t>(this) / page_bytes_, entries);

@@ -13,7 +13,7 @@ namespace heapbuddy {
 // that is in swap. Safe in a pause.
 class TouchedPages {
  public:
-  TouchedPages();
+  explicit TouchedPages(bool may_open_files = true);
 
   // Calls `visit(offset, part)` in order. Without a page map, all of `memory` counts as touched.
   template <class Visit>

@@ -42,6 +42,10 @@ AttachedCapture* AttachedCapture::own() {
 
 void AttachedCapture::collect() {
   for (MonoVTable* vtable : loaded_vtables(memory_)) classes_.on_vtable_loaded(vtable);
+  if (MonoClass* proxy = mono.class_from_name(mono.get_corlib(), "System.Runtime.Remoting.Proxies",
+                                              "TransparentProxy")) {
+    classes_.expect_unlisted(proxy);
+  }
   thread_class_ = mono.class_from_name(mono.get_corlib(), "System.Threading", "InternalThread");
   thread_fields_ = {offset_of(thread_class_, "static_data"), offset_of(thread_class_, "name_chars"),
                     offset_of(thread_class_, "name_length")};
@@ -100,7 +104,8 @@ void AttachedCapture::begin_trace() {
     const ClassCatalog::Vtable* const vtable = classes_.find(locked, read_at(root.target));
     if (vtable != nullptr && vtable->layout->mono_class == thread_class_) note_thread(root.target);
   }
-  trace_->begin(mono.gc_get_heap_size() / kBytesPerObject, [&](ByteBuffer& result) {
+  const uint64_t heap_bytes = mono.gc_get_heap_size();
+  trace_->begin({heap_bytes / kBytesPerObject, heap_bytes}, [&](ByteBuffer& result) {
     TracedHeap heap(parts);
     return !heap.failed() && dump_.write(&heap, result);
   });

@@ -1,6 +1,7 @@
 #include "profiler/mono/census_taker.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <ctime>
 #include <string_view>
@@ -29,6 +30,20 @@ constexpr uint64_t kRunUsPerExitUs = 100;
 
 constexpr uint64_t objects_in(uint64_t microseconds) {
   return microseconds * 1000 / Trace::kNsPerObject;
+}
+
+// Each slot of an array that may have references costs about an eighth of an object.
+uint64_t objects_like_arrays_of(const Census& census) {
+  constexpr auto kPlain =
+      std::to_array<std::string_view>({"System.Byte[", "System.Char[", "System.Int", "System.UInt",
+                                       "System.Single[", "System.Double["});
+  uint64_t bytes = 0;
+  for (const CensusNode& node : census.nodes) {
+    const std::string_view name = census.types[node.type].name;
+    const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
+    if (name.ends_with(']') && std::ranges::none_of(kPlain, starts_name)) bytes += node.own.bytes;
+  }
+  return bytes / 64;
 }
 
 }  // namespace
@@ -125,6 +140,9 @@ Trace::Plan CensusTaker::plan_for(CensusTrigger trigger) const {
   } else if (latest_fault_ == TraceFault::kKilled || latest_fault_ == TraceFault::kHung) {
     plan.in_place_objects = plan.fallback_objects;
   }
+  if (plan.in_place_objects > Trace::kFewObjects) plan.in_place_bytes = UINT64_MAX;
+  plan.in_place_objects = excess(plan.in_place_objects, array_objects_);
+  plan.fallback_objects = excess(plan.fallback_objects, array_objects_);
   return plan;
 }
 
@@ -133,7 +151,7 @@ void CensusTaker::begin(Trace& trace, const TraceOccasion& occasion, CensusTrigg
   if (trigger >= CensusTrigger::kSignal && occasion.objects > plan_for(trigger).in_place_objects) {
     return;
   }
-  trace.begin(occasion.objects, [&](ByteBuffer& result) {
+  trace.begin({occasion.objects, occasion.live_bytes}, [&](ByteBuffer& result) {
     TracedHeap heap(occasion.heap);
     return !heap.failed() && write(heap, occasion, trace, trigger, result);
   });
@@ -144,7 +162,10 @@ bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const T
   const Trace::Plan plan = plan_for(trigger);
   const uint64_t max_objects =
       std::max(plan.in_place_objects, trigger == CensusTrigger::kExit ? 0 : plan.fallback_objects);
-  if (!is_running_ || (!trace.is_off_pause() && occasion.objects > max_objects)) return true;
+  if (!is_running_ || (!trace.is_off_pause() && (occasion.objects > max_objects ||
+                                                 !Trace::has_room_for(occasion.objects)))) {
+    return true;
+  }
   CensusHead head;
   ByteBuffer entries;
   if (!write_census_entries(heap, known_paths_, StateClocks::now(local_offset_seconds_), head,
@@ -184,6 +205,10 @@ void CensusTaker::take_offered(const TraceOccasion& occasion) {
 
 void CensusTaker::take_last() {
   is_cancelled_ = false;
+  sigset_t blocked;
+  sigfillset(&blocked);
+  parts_.collector.allow_lasting_signals(blocked);
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   Trace trace(plan_for(CensusTrigger::kSignal));
   parts_.control.with_runtime([&] {
     HeapTracer::collect(kCensusReason, CollectionKind::kMinor, [&](const TraceOccasion& occasion) {
@@ -210,6 +235,7 @@ void CensusTaker::publish(Bytes census) {
   }
   const Census unpacked{PackedCensus(census)};
   known_paths_ = unpacked.sorted_keys();
+  array_objects_ = objects_like_arrays_of(unpacked);
   latest_trigger_ = unpacked.head.trigger;
   read_local_time();
 }
@@ -250,6 +276,8 @@ void CensusTaker::on_shutdown() {
 }
 
 bool CensusTaker::before_termination(int signal) {
+  // A sender may signal the process and then its group.
+  if (termination_.is_in_time()) return false;
   if (!is_running_ || !parts_.health.is_recording() || is_dumping_ ||
       parts_.accounting.published.live_objects > objects_in(kSignalUs) ||
       is_closed_.exchange(true)) {

@@ -98,6 +98,7 @@ class CensusTaker final : public HeapTracer::Listener {
   CensusTrigger trigger_ = CensusTrigger::kRoutine;
   std::vector<uint64_t> known_paths_;
   std::optional<CensusTrigger> latest_trigger_;
+  uint64_t array_objects_ = 0;  // so many take as long to trace as the latest census's arrays
   int64_t local_offset_seconds_ = 0;
   TraceFault latest_fault_ = TraceFault::kNone;
   std::set<std::string> reported_causes_;

@@ -54,6 +54,10 @@ class ClassCatalog {
   // A vtable may be told twice. Throws std::bad_alloc.
   void on_vtable_loaded(MonoVTable* vtable);
   void on_domain_unloaded(MonoDomain* domain);
+  // For a class whose vtables may have been made unannounced, as those of proxies before an attach.
+  void expect_unlisted(MonoClass* type) {
+    unlisted_.layout = &layout_of(mono.get_root_domain(), type);
+  }
 
   // The [ThreadStatic] references of the program's own classes, in order.
   std::vector<ThreadStaticField> thread_statics();
@@ -66,6 +70,8 @@ class ClassCatalog {
   const Vtable* find(const Lock& /*locked*/, uintptr_t vtable) const {
     return vtables_.find(vtable);
   }
+  // Its layout is null without expect_unlisted().
+  const Vtable& unlisted() const { return unlisted_; }
   std::span<const ThreadStaticField> thread_statics(const Lock& /*locked*/) const {
     return thread_statics_;
   }
@@ -87,6 +93,7 @@ class ClassCatalog {
   std::mutex lock_;
   std::map<MonoDomain*, Domain> domains_;
   MappedMap<Vtable> vtables_;
+  Vtable unlisted_{};
   std::vector<ThreadStaticField> thread_statics_;
 };
 

@@ -167,7 +167,7 @@ bool write_census_entries(TracedHeap& heap, std::span<const uint64_t> known_path
   if (counted.failed()) return false;
   const std::optional<ByteBuffer> built = CensusBuilder(counted, known_paths).build(head);
   if (built) entries.append(built->view());
-  return built && !entries.failed();
+  return built && !entries.failed() && !heap.failed();
 }
 
 }  // namespace heapbuddy

@@ -62,7 +62,7 @@ class ObjectWriter {
 
   DumpWriter& writer_;
   const uint64_t max_content_bytes_;
-  const TouchedPages touched_pages_;
+  const TouchedPages touched_pages_{!TraceChild::shares_descriptors()};
   std::array<uintptr_t, kReferencesPerPiece> targets_{};
   std::array<uintptr_t, kReferencesPerPiece> offsets_{};
   size_t count_ = 0;
@@ -71,18 +71,22 @@ class ObjectWriter {
 }  // namespace
 
 ByteBuffer HeapDump::take(bool is_in_place, const std::function<void(Trace& trace)>& pause) {
-  const std::atomic<bool> is_cancelled = false;
   const DumpWriter::Position start = writer_.position();
   for (int pauses = 0; pauses < kMaxPauses; ++pauses) {
-    Trace trace({is_in_place ? UINT64_MAX : Trace::kFewObjects, UINT64_MAX, kMaxResultBytes,
-                 writer_.descriptor()});
+    Trace::Plan plan{Trace::kFewObjects, UINT64_MAX, kMaxResultBytes, writer_.descriptor()};
+    if (is_in_place) plan.in_place_objects = plan.in_place_bytes = UINT64_MAX;
+    Trace trace(plan);
+    {
+      const GcSafeRegion may_block;
+      trace.start_watcher();
+    }
     pause(trace);
     const GcSafeRegion may_block;
+    const TraceFault fault = trace.await_watcher();
     if (!trace.has_begun()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
       continue;
     }
-    const TraceFault fault = trace.finish(is_cancelled);
     if (fault == TraceFault::kNone) {
       Decoder result(trace.result());
       read_result(result);
@@ -135,7 +139,8 @@ bool HeapDump::write(TracedHeap* heap, ByteBuffer& result) {
   result.append(numbering.classes.view());
   const DumpWriter::Position position = writer_.position();
   DumpWriter::Position::fields(position, encoder);
-  return !numbering.numbers.failed() && !numbering.classes.failed();
+  return (heap == nullptr || !heap->failed()) && !numbering.numbers.failed() &&
+         !numbering.classes.failed();
 }
 
 void HeapDump::write_objects(TracedHeap& heap, Numbering& numbering) {

@@ -61,9 +61,9 @@ std::optional<DumpMoment> MonoHeapSource::write_heap(DumpWriter& writer, const c
     HeapTracer::collect(trigger, is_major ? CollectionKind::kMajor : CollectionKind::kMinor,
                         [&](const TraceOccasion& occasion) {
                           moment = {occasion.collection, occasion.time_us, occasion.live_bytes};
-                          trace.begin(occasion.objects, [&](ByteBuffer& result) {
-                            return write(occasion, trace, result);
-                          });
+                          trace.begin(
+                              {occasion.objects, occasion.live_bytes},
+                              [&](ByteBuffer& result) { return write(occasion, trace, result); });
                         });
   };
 

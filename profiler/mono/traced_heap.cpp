@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace heapbuddy {
+namespace {
+
+// It is made at load and never destroyed, as a trace may neither allocate nor lose it at exit.
+const ClassCatalog::Vtable kNoVtable{new ClassLayout("", "", nullptr, false), {}, nullptr};
+
+}  // namespace
 
 TracedHeap::TracedHeap(const Parts& parts) : parts_(parts) {
   parts.heap.find_roots(parts.ranges, *this);
@@ -19,6 +25,22 @@ TracedHeap::TracedHeap(const Parts& parts) : parts_(parts) {
 bool TracedHeap::failed() const {
   return has_failed_ || objects_.failed() || roots_.failed() || pending_.failed() ||
          weak_entries_.failed() || total_.objects > kMaxObjects || !objects_.has_slots();
+}
+
+// A vtable starts with its class.
+const ClassCatalog::Vtable* TracedHeap::find_vtable(uintptr_t word) {
+  const ClassCatalog::Vtable* const listed = parts_.classes.find(parts_.classes_lock, word);
+  const ClassCatalog::Vtable& unlisted = parts_.classes.unlisted();
+  if (listed != nullptr || unlisted.layout == nullptr || word % kWordBytes != 0) return listed;
+  const bool is_unlisted = ReadablePages::kernel_can_read(word / ReadablePages::kPageBytes) &&
+                           read_at(word) == address_of(unlisted.layout->mono_class);
+  return is_unlisted ? &unlisted : nullptr;
+}
+
+// SGen sweeps during a pause too, and a stale word on a stack may have led to a dead object.
+TracedHeap::Object TracedHeap::vanished(uint64_t address) {
+  fail();
+  return {address, &kNoVtable, {sizeof(MonoObject)}};
 }
 
 ObjectSize TracedHeap::size_of(uint64_t address, const ClassLayout& layout) {

@@ -50,7 +50,7 @@ class TracedHeap {
     uint64_t value;
   };
 
-  // Finds the objects. Nothing else may be used if it has failed().
+  // Finds the objects. Nothing may be trusted if it has failed(), then or later.
   explicit TracedHeap(const Parts& parts);
   bool failed() const;
 
@@ -75,7 +75,8 @@ class TracedHeap {
   // For the address of an object that was found.
   Object object_at(uint64_t address) {
     const ClassCatalog::Vtable* const vtable = vtable_at(address);
-    return {address, vtable, size_of(address, *vtable->layout)};
+    return vtable != nullptr ? Object{address, vtable, size_of(address, *vtable->layout)}
+                             : vanished(address);
   }
 
   // Calls `visit(field, offset, target)` for each reference that is not null. Few are not objects.
@@ -110,11 +111,13 @@ class TracedHeap {
   // SGen keeps flags in the low bits.
   const ClassCatalog::Vtable* vtable_at(uint64_t address) {
     const uintptr_t word = read_at(address) & ~uintptr_t{6};
-    if (word != latest_word_) latest_vtable_ = parts_.classes.find(parts_.classes_lock, word);
+    if (word != latest_word_) latest_vtable_ = find_vtable(word);
     latest_word_ = word;
     return latest_vtable_;
   }
 
+  const ClassCatalog::Vtable* find_vtable(uintptr_t word);
+  [[gnu::cold]] Object vanished(uint64_t address);
   static ObjectSize size_of(uint64_t address, const ClassLayout& layout);
   HeapHandle reach(uint64_t address);
   void follow_references();

@@ -34,12 +34,6 @@ class ReadablePages {
     latest_ = UINT64_MAX;
   }
 
- private:
-  struct Pages {
-    uint64_t asked;
-    uint64_t readable;
-  };
-
   // A wait that cannot last reads a word, needs no descriptor, and is allowed in every sandbox.
   static bool kernel_can_read(uint64_t page) {
     constexpr uint32_t kUnlikely = 0x5eb1d0c7;
@@ -47,6 +41,12 @@ class ReadablePages {
     return syscall(SYS_futex, page * kPageBytes, FUTEX_WAIT_PRIVATE, kUnlikely, &no_time) == 0 ||
            errno == EAGAIN || errno == ETIMEDOUT;
   }
+
+ private:
+  struct Pages {
+    uint64_t asked;
+    uint64_t readable;
+  };
 
   bool ask(uint64_t address) {
     if (address >> 48 != 0) return false;

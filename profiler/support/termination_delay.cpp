@@ -26,7 +26,9 @@ bool send_later(int signal, std::chrono::nanoseconds delay) {
 }  // namespace
 
 bool TerminationDelay::wait(int signal, Semaphore& worker, std::chrono::nanoseconds max_time) {
+  const uint64_t deadline_ns = monotonic_ns() + max_time.count();
   if (!send_later(signal, max_time)) return true;
+  deadline_ns_ = deadline_ns;
   max_time_ = max_time;
   signal_ = signal;
   worker.post();
@@ -37,6 +39,7 @@ bool TerminationDelay::wait(int signal, Semaphore& worker, std::chrono::nanoseco
 }
 
 void TerminationDelay::end() {
+  deadline_ns_ = 0;
   has_one_side_left_.exchange(true) ? static_cast<void>(kill(getpid(), signal_)) : ended_.post();
 }
 

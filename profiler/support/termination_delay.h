@@ -15,6 +15,9 @@ class TerminationDelay {
   // In the handler, once. It wakes `worker`. True if the process is to end now.
   bool wait(int signal, Semaphore& worker, std::chrono::nanoseconds max_time);
 
+  // Whether a handler has waited, and the work may still go on.
+  bool is_in_time() const { return monotonic_ns() < deadline_ns_; }
+
   // For the worker. The second is safe in a pause.
   bool is_waiting() const { return signal_ != 0; }
   void note_progress() { has_progress_ = true; }
@@ -25,6 +28,7 @@ class TerminationDelay {
 
  private:
   std::atomic<int> signal_{0};
+  std::atomic<uint64_t> deadline_ns_{0};
   std::atomic<bool> has_progress_{false};
   std::atomic<bool> has_one_side_left_{false};
   std::chrono::nanoseconds max_time_{};

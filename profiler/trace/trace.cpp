@@ -1,7 +1,10 @@
 #include "profiler/trace/trace.h"
 
 #include <algorithm>
+#include <chrono>
+#include <exception>
 
+#include "profiler/support/background_thread.h"
 #include "profiler/trace/memory_headroom.h"
 
 namespace heapbuddy {
@@ -22,11 +25,15 @@ TraceChild::Needs Trace::needs_of(uint64_t objects) const {
           plan_.descriptor >= 0 ? 20 * duration_us : duration_us, plan_.descriptor};
 }
 
+bool Trace::has_room_for(uint64_t objects) {
+  return memory_headroom().value_or(UINT64_MAX) >= 2 * tracing_bytes_of(objects);
+}
+
 bool Trace::fits_in_place(uint64_t objects) {
   const uint64_t max_objects = std::max(plan_.in_place_objects, plan_.fallback_objects);
   if (objects > max_objects) return false;
   if (max_objects == UINT64_MAX) return true;
-  if (memory_headroom().value_or(UINT64_MAX) >= 2 * tracing_bytes_of(objects)) return true;
+  if (has_room_for(objects)) return true;
   fault_ = TraceFault::kShortOfMemory;
   return false;
 }
@@ -34,6 +41,28 @@ bool Trace::fits_in_place(uint64_t objects) {
 TraceFault Trace::finish(const std::atomic<bool>& is_cancelled) {
   if (is_off_pause_) fault_ = child_->wait(is_cancelled, result_);
   child_.reset();
+  return fault_;
+}
+
+void Trace::start_watcher() {
+  if (plan_.in_place_bytes == UINT64_MAX) return;
+  try {
+    start_background_thread("heap-buddy wait", [this] {
+      while (!begun_.wait_for(std::chrono::hours(1))) {
+      }
+      finish(std::atomic(false));
+      watched_.post();
+    });
+    has_watcher_ = true;
+  } catch (const std::exception&) {
+    plan_.in_place_objects = plan_.in_place_bytes = UINT64_MAX;
+  }
+}
+
+TraceFault Trace::await_watcher() {
+  if (!has_begun_) begun_.post();
+  while (has_watcher_ && !watched_.wait_for(std::chrono::hours(1))) {
+  }
   return fault_;
 }
 

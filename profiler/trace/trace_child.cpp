@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <new>
 #include <optional>
 
@@ -40,7 +42,9 @@ constexpr uint64_t kReserveMs = 30;
 constexpr uint64_t kMinReserveBytes = 16 << 20;
 constexpr uint64_t kMaxCheckPeriodMs = 20;
 
-uint64_t start_peak_bytes = 0;  // 0 but in the child
+// These are set only in the child.
+uint64_t start_peak_bytes = 0;
+bool has_shared_descriptors = false;
 
 uint64_t peak_bytes() {
   rusage usage{};
@@ -62,6 +66,14 @@ void exit_at_faults() {
     sigaddset(&faults, signal);
   }
   sigprocmask(SIG_UNBLOCK, &faults, nullptr);
+}
+
+// Should memory run out after all, the kernel takes the child and not the program.
+void offer_to_oom_killer(pid_t child) {
+  std::array<char, 40> path{};
+  std::snprintf(path.data(), path.size(), "/proc/%d/oom_score_adj", child);
+  const File score(open(path.data(), O_WRONLY | O_CLOEXEC));
+  if (score) write_all(score.descriptor(), bytes_of("1000"));
 }
 
 TraceFault fault_of(int status) {
@@ -100,6 +112,10 @@ TraceChild::~TraceChild() {
   }
   if (shared_ != nullptr) munmap(shared_, sizeof(Shared) + needs_.max_result_bytes);
 }
+
+bool TraceChild::is_in_child() { return start_peak_bytes != 0; }
+
+bool TraceChild::shares_descriptors() { return has_shared_descriptors; }
 
 uint64_t TraceChild::own_growth_bytes() {
   return start_peak_bytes != 0 ? peak_bytes() - start_peak_bytes : 0;
@@ -145,6 +161,7 @@ TraceFault TraceChild::make_copy(const Needs& needs) {
   } else {
     pthread_sigmask(SIG_SETMASK, &own_mask, nullptr);
   }
+  if (pid_ > 0) offer_to_oom_killer(pid_);
   return pid_ >= 0 ? TraceFault::kNone : TraceFault::kNoChild;
 }
 
@@ -153,15 +170,12 @@ void TraceChild::detach_from_program(pid_t parent) const {
   if (getppid() != parent) _exit(kExitKilled);
   exit_at_faults();
   // A shared table would keep the sockets of a killed program open until the child has gone too.
-  if (syscall(kCloseRange, needs_.descriptor + 1, ~0U, kCloseRangeUnshare) == 0 &&
-      needs_.descriptor > 0) {
+  has_shared_descriptors =
+      syscall(kCloseRange, needs_.descriptor + 1, ~0U, kCloseRangeUnshare) != 0;
+  if (!has_shared_descriptors && needs_.descriptor > 0)
     syscall(kCloseRange, 0, needs_.descriptor - 1, 0);
-  }
   prctl(PR_SET_NAME, "heap-buddy trace");
-  // Should memory run out after all, the kernel takes the child and not the program.
-  const File score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  if (score) write_all(score.descriptor(), bytes_of("1000"));
-  start_peak_bytes = peak_bytes();
+  start_peak_bytes = std::max<uint64_t>(peak_bytes(), 1);
 }
 
 void TraceChild::hand_back(const ByteBuffer& result, bool is_whole) {

@@ -53,6 +53,9 @@ class TraceChild {
   // Kills the child if memory runs short meanwhile, if it takes too long, or once `is_cancelled`.
   TraceFault wait(const std::atomic<bool>& is_cancelled, ByteBuffer& result);
 
+  static bool is_in_child();
+  // In a child on a kernel before 5.9. What it opened there would outlive it if it were killed.
+  static bool shares_descriptors();
   // In the child: by how much its resident memory has grown at the most. Elsewhere 0.
   static uint64_t own_growth_bytes();
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from fixed_space import Judge
 from http_load import serve
-from measure import MB, Cost, alternate, in_turns, report, run_mono, spread_of
+from measure import MB, Cost, alternate, in_turns, records_of, report, run_mono, spread_of
 
 OBJECTS = 20_000_000
 MONTH_SECONDS = 30 * 86_400
@@ -19,7 +19,7 @@ RISES_IN_A_MONTH = 60  # of 5% each, so memory grows nineteenfold
 
 def censuses_of(log: str) -> list[dict[str, Any]]:
     """Each head, with the bytes by which the log grew for it."""
-    records = report("records", log, "--all")["rows"]
+    records = records_of(log)
     offsets = sorted({record["offset"] for record in records} | {Path(log).stat().st_size})
     sizes = {start: end - start for start, end in zip(offsets, offsets[1:])}
     return [record["fields"] | {"log_bytes": sizes[record["offset"]]}

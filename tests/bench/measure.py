@@ -111,3 +111,9 @@ def in_turns(trials: Mapping[str, Callable[[], Cost]], rounds: int,
 
 def report(*arguments: str) -> Any:
     return json.loads(subprocess.check_output(["heap-buddy", *arguments, "--json"]))
+
+
+def records_of(log: str) -> Any:
+    """For a log that is incomplete too, of which the command warns."""
+    return json.loads(subprocess.check_output(["heap-buddy", "records", log, "--all", "--json"],
+                                              stderr=subprocess.DEVNULL))["rows"]

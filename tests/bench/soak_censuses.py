@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from measure import MB, report
+from measure import MB, records_of, report
 from soak import RUNTIMES, TIMEOUT_SECONDS, Failure, attempt, require
 
 BALLAST = 200_000
@@ -24,7 +24,7 @@ def working(program: Path, log: str, number: int, *arguments: str,
             cgroup: Path | None = None) -> Iterator[subprocess.Popen[str]]:
     """Every fifth run is under Boehm, unless its memory is limited."""
     mono = "mono-boehm" if number % 5 == 4 and cgroup is None else "mono"
-    enter = ["sh", "-c", 'echo $$ >"$0" && exec "$@"', str(cgroup / "cgroup.procs")] if cgroup else []
+    enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', str(cgroup)] if cgroup else []
     with subprocess.Popen(
             [*enter, mono, f"--profile=heap-buddy:{log},quiet=on", str(program), *arguments],
             env=os.environ | RUNTIMES[number % len(RUNTIMES)], cwd=Path(log).parent,
@@ -66,7 +66,7 @@ def end_at_random(program: Path, mode: str, log: str, number: int) -> None:
     require(child.returncode == -(ending or 0), f"status {child.returncode}")
     time.sleep(0.2)
     require(not any(os.path.exists(f"/proc/{pid}/exe") for pid in tracers), "a child lives on")
-    rows = report("records", log, "--all")["rows"]
+    rows = records_of(log)
     notices = [row["fields"]["text"] for row in rows if row["record"] == "notice"]
     require(not notices, f"{notices}")
     # The first census may have come while the ballast was being made.
@@ -91,11 +91,15 @@ def limited_cgroup(max_bytes: int) -> Iterator[Path]:
 
 
 def write_under_limit(program: Path, log: str, number: int) -> None:
-    """The program needs 330 MB, and a child that was left alone would make it 630 MB."""
-    limit = random.Random(number).randrange(360, 760) * MB
+    """The program needs 400 MB, and a child that was left alone would make it 700 MB."""
+    limit = random.Random(number).randrange(440, 840) * MB
     with limited_cgroup(limit) as cgroup:
         with working(program, log, number, "write", str(LARGE_BALLAST), cgroup=cgroup) as child:
-            time.sleep(6)
+            time.sleep(3)
+            if number % 2 == 1:
+                report("snapshot", str(child.pid))
+                Path(f"{log}.1.heap").unlink()
+            time.sleep(3)
             child.communicate(timeout=TIMEOUT_SECONDS)
         events = next(file for file in (cgroup / "memory.oom_control", cgroup / "memory.events")
                       if file.exists()).read_text()

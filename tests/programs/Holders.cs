@@ -6,6 +6,8 @@ using System.Net;
 using System.Net.Sockets;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Runtime.Remoting.Messaging;
+using System.Runtime.Remoting.Proxies;
 using System.Threading;
 
 class Ballast { public Ballast Next; public long Written; }
@@ -16,6 +18,12 @@ class Note { public byte[] Text = new byte[200]; }
 class Buffered { public byte[] Bytes = new byte[100]; }
 class Lease : IDisposable { bool disposed; public void Dispose() { disposed = !disposed; } }
 class Server { public List<Audit> audits = new List<Audit>(); }
+
+class NoteProxy : RealProxy {
+  public Note note = new Note();
+  public NoteProxy() : base(typeof(IDisposable)) {}
+  public override IMessage Invoke(IMessage message) { return null; }
+}
 
 class Plugin : MarshalByRefObject {
   static List<Draft> drafts = new List<Draft>();
@@ -164,6 +172,12 @@ static class Holders {
     switch (mode) {
       case "plant": Plant(); Leak(false); break;
       case "leak": case "sandboxed": Leak(false); break;
+      case "table": key = new object[5000000]; Leak(false); break;
+      case "proxy":
+        sink = new NoteProxy().GetTransparentProxy();
+        Console.WriteLine("working");
+        Console.In.ReadToEnd();
+        break;
       case "write": Leak(true); break;
       case "neighbours": Neighbours(); break;
       case "poll": return poll(IntPtr.Zero, 0, 1200) == 0 ? 0 : 1;

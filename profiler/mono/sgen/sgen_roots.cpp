@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <ranges>
 
 #include "profiler/mono/sgen/mark_bits.h"
 #include "profiler/mono/traced_heap.h"
 #include "profiler/support/memory_probe.h"
+#include "profiler/trace/trace_child.h"
 
 namespace heapbuddy {
 namespace {
@@ -36,15 +38,15 @@ std::optional<size_t> find_stack_pointer(uint64_t info, uint64_t slot) {
 class OldObjectFinder {
  public:
   explicit OldObjectFinder(TracedHeap& heap) : heap_(heap) {
-    if (!memory_) heap.fail();
+    if (!TraceChild::is_in_child() && !memory_.emplace()) heap.fail();
   }
 
   // 0 if there is none. A large one is found only from the page in which it starts.
   uint64_t around(uint64_t word) {
     if (word >> 48 != 0) return 0;
     Page& page = pages_[word / kPageBytes];
-    if (!std::exchange(page.has_slot_bytes, true)) {
-      page.slot_bytes = memory_.read<uint16_t>(marks_.block_of(word)).value_or(0);
+    if (!std::exchange(page.has_slot_bytes, true) && copy(marks_.block_of(word), kWordBytes)) {
+      std::memcpy(&page.slot_bytes, words_.data(), sizeof(page.slot_bytes));
     }
     if (const uint64_t small = small_object_around(word, page.slot_bytes)) return small;
     if (!std::exchange(page.has_large_object, true)) {
@@ -63,11 +65,21 @@ class OldObjectFinder {
     bool has_slot_bytes;
   };
 
+  // Into `words_`. A child has no other thread.
+  bool copy(uint64_t start, uint64_t bytes) {
+    if (memory_) return memory_->copy(start, words_.data(), bytes);
+    for (uint64_t page = start / kPageBytes; page * kPageBytes < start + bytes; ++page) {
+      if (!ReadablePages::kernel_can_read(page)) return false;
+    }
+    std::memcpy(words_.data(), reinterpret_cast<const void*>(start), bytes);
+    return true;
+  }
+
   uint64_t small_object_around(uint64_t word, uint64_t slot_bytes) {
     if (slot_bytes == 0 || slot_bytes % kWordBytes != 0 || slot_bytes > sizeof(words_)) return 0;
     const uint64_t end = word - word % kWordBytes + kWordBytes;
     const uint64_t start = std::max(end - slot_bytes, marks_.block_of(word));
-    if (!memory_.copy(start, words_.data(), end - start)) return 0;
+    if (!copy(start, end - start)) return 0;
     for (size_t index = (end - start) / kWordBytes; index-- > 0;) {
       const uint64_t address = start + index * kWordBytes;
       if (heap_.is_vtable(words_[index]) && is_around(address, word)) return address;
@@ -77,7 +89,7 @@ class OldObjectFinder {
 
   // SGen puts it anywhere in its first page, with its size two words before it.
   uint64_t large_object_in(uint64_t page) {
-    if (!memory_.copy(page, words_.data(), kPageBytes)) return 0;
+    if (!copy(page, kPageBytes)) return 0;
     for (size_t index = 2; index < kPageBytes / kWordBytes; ++index) {
       const uint64_t bytes = words_[index - 2];
       const uint64_t address = page + index * kWordBytes;
@@ -101,7 +113,7 @@ class OldObjectFinder {
 
   TracedHeap& heap_;
   const SgenMarks marks_;
-  const MemoryProbe memory_;
+  std::optional<MemoryProbe> memory_;
   MappedMap<Page> pages_;
   std::array<uint64_t, 1024> words_{};  // of the largest slot
 };

@@ -1,6 +1,7 @@
 // Holder censuses, on the real runtime: what they find, and that the program does not notice them.
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -293,8 +294,10 @@ TEST(Censuses, ShowWhatADomainHeldBeforeItWasUnloaded) {
 // A thread in managed code cannot be stopped while its signal handler runs.
 TEST(Censuses, AreTakenAtSigtermWhateverTheProgramIsDoing) {
   for (const char* mono : {"mono", "mono-boehm"}) {
-    for (const char* mode : {"idle", "spin"}) {
+    for (const char* mode : {"idle", "spin", "plant"}) {
       Holders holders({mode}, "", {}, mono);
+      holders.send_signal(SIGTERM);
+      usleep(5000);
       holders.send_signal(SIGTERM);
       ASSERT_TRUE(eventually([] { return load_profile("out.log").state != LogState::kRunning; }));
       EXPECT_EQ(holders.wait().status, 128 + SIGTERM);
@@ -312,6 +315,22 @@ TEST(Censuses, NeverStopAProgramThatDoesNotAllocate) {
   for (const CollectionEntry& collection : load_profile("out.log").collections) {
     EXPECT_TRUE(is_after_main(collection)) << collection.reason;
   }
+}
+
+TEST(Censuses, OfAFewHugeArraysAreTakenOffThePause) {
+  Holders holders({"table"});
+  ASSERT_TRUE(eventually(
+      [] { return !heads_of().empty() && heads_of().back().reachable.bytes > 40'000'000; }));
+  EXPECT_LT(heads_of().back().reachable.objects, 15'000U);
+  EXPECT_TRUE(heads_of().back().is_off_pause);
+}
+
+TEST(Attach, FollowsAProxyThatWasMadeBeforeIt) {
+  Child holders({"mono", program("Holders"), "proxy"});
+  holders.await_output("working");
+  text_report({"attach", std::to_string(holders.pid()), "-o", "out.heap", "--force"});
+  EXPECT_CONTAINS(json_report({"why", "out.heap", "Note"})["rows"].list().at(0)["path"].text(),
+                  "static Holders.sink -> TransparentProxy._rp -> NoteProxy.note");
 }
 
 TEST(Censuses, AreLeftOutWithHoldersOff) {

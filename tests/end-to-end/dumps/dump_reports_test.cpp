@@ -96,6 +96,8 @@ TEST(Why, NamesEachKindOfRootUnderBoehm) {
     // A dump has the finalizer queue as earlier collections have left it.
     text_report({"mark", std::to_string(app.pid()), "queue"});
     const std::string dump = app.snapshot();
+    const std::string log = dump.substr(0, dump.size() - std::string(".1.heap").size());
+    ASSERT_TRUE(eventually([&] { return !load_profile(log).dumps.empty(); }));
     // Boehm's shutdown takes seconds.
     app.send_signal(SIGKILL);
     const Value why = json_report({"why", dump, ""});
