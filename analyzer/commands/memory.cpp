@@ -4,10 +4,29 @@
 #include <vector>
 
 #include "analyzer/cli/reporting.h"
+#include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/run/memory.h"
 
 namespace heapbuddy {
 namespace {
+
+constexpr size_t kMaxDescriptorLines = 5;
+
+void write_descriptors(Page& page, const Value& fields) {
+  if (fields["descriptors"].is_null() || fields["descriptors"].list().empty()) return;
+  std::vector<Value::Object> rows;
+  for (const Value& line : fields["descriptors"].list()) {
+    rows.push_back(line.object());
+    rows.back().push_back({"line", line["frame"].is_null() ? "(no managed code)"
+                                                           : format_frame_briefly(line["frame"])});
+  }
+  page.line();
+  write_table(page, make_table({{"line", "Files and sockets opened at", Unit::kText},
+                                {"open", "Still open", Unit::kCount},
+                                {"opened", "Opened", Unit::kCount, 1},
+                                {"closed_by_finalizers", "Finalized", Unit::kCount, 2}},
+                               "line", std::move(rows), kMaxDescriptorLines, std::identity()));
+}
 
 // In text the remainder and the sum are rows too.
 void write_memory(Page& page, const Report& report) {
@@ -29,6 +48,7 @@ void write_memory(Page& page, const Report& report) {
   page.line();
   write_table(
       page, make_table(report.table->columns, "part", std::move(rows), SIZE_MAX, std::identity()));
+  write_descriptors(page, fields);
 }
 
 int run(const Invocation& invocation) {
@@ -45,7 +65,8 @@ const CommandRegistration kMemory({
     .description = "Divides resident memory among live objects, garbage, the managed heap's free "
                    "space, native blocks by library, malloc's free space, the runtime, thread "
                    "stacks, mapped files and heap-buddy itself. What none of them explains is "
-                   "shown as such. It needs native=on, as 'heap-buddy run' has it.",
+                   "shown as such. Then it lists the lines whose files and sockets are still open. "
+                   "It needs native=on, as 'heap-buddy run' has it.",
     .options = Options{kGcOption, kCsvOption} + output_options(),
     .examples = {"memory out.log"},
     .run = run,

@@ -58,6 +58,7 @@ void write_summary(Page& page, const Report& report) {
                             format_cell(part["bytes"], Unit::kBytes), part["part"].text()));
     }
   }
+  line("Open Descriptors", "open_descriptors", Unit::kCount);
   line("Distinct Types", "types", Unit::kCount);
   line("Backtraces", "backtraces", Unit::kCount);
   if (const Value& unwind = fields["unwind"]; !unwind["fast"].is_null()) {

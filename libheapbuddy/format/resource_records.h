@@ -30,7 +30,8 @@ enum class Resource : uint8_t {
   kThread,
   kAssembly,
   kDynamicMethod,
-  kLast = kDynamicMethod,
+  kDescriptor,  // an open file, socket, pipe or the like
+  kLast = kDescriptor,
 };
 
 constexpr bool is_native_memory(Resource resource) { return resource <= Resource::kMapping; }
@@ -61,7 +62,7 @@ struct SiteStack {
 };
 
 // A handle's bytes are those of the object that it keeps alive, and a dynamic method's those of its
-// code. Threads and assemblies are only counted.
+// code. Threads, assemblies and descriptors are only counted.
 struct ResourceCounters {
   uint64_t acquired = 0;
   uint64_t acquired_bytes = 0;

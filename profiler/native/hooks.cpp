@@ -4,8 +4,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdarg>
 #include <cstring>
@@ -14,31 +12,19 @@
 #include <optional>
 
 #include "libheapbuddy/base/error.h"
-#include "profiler/native/loaded_objects.h"
+#include "profiler/native/originals.h"
 
 namespace heapbuddy {
 namespace {
 
+using originals::call;
+using originals::hook;
+using originals::Name;
+using originals::original;
+
 ResourceRecorder* recorder = nullptr;
 AddressRange allocator_code;
 pthread_key_t thread_end_key{};
-
-// A function's name, as a template argument.
-template <size_t kBytes>
-struct Name {
-  constexpr Name(const char (&literal)[kBytes]) { std::copy_n(literal, kBytes, text.begin()); }
-
-  std::array<char, kBytes> text;
-};
-
-template <Name kName>
-void* original = nullptr;
-
-// Calls the function that a replacement stands in for.
-template <Name kName, class Result, class... Arguments>
-Result call(Arguments... arguments) {
-  return reinterpret_cast<Result (*)(Arguments...)>(original<kName>)(arguments...);
-}
 
 uintptr_t address_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -280,12 +266,6 @@ int on_thrd_create(pthread_t* thread, int (*routine)(void*), void* argument) {
 }
 
 using enum Hook::Group;
-
-template <Name kName, class Function>
-Hook hook(Hook::Group group, Function* replacement) {
-  original<kName> = global_function(kName.text.data());
-  return {kName.text.data(), group, original<kName>, reinterpret_cast<void*>(replacement)};
-}
 
 // In these, `Rest` are the parameters that a hook only passes on.
 template <Name kName, class... Rest>

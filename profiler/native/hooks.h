@@ -12,7 +12,7 @@ struct Hook {
   // kExtension is hooked only where an allocator that replaces libc's defines it. Other
   // definitions, such as libc's strdup and the C++ library's operator new, call malloc and are
   // recorded there.
-  enum class Group { kMalloc, kExtension, kMapping, kThread };
+  enum class Group { kMalloc, kExtension, kMapping, kThread, kDescriptor };
 
   const char* name;
   Group group;

@@ -7,6 +7,8 @@
 #include <new>
 #include <optional>
 
+#include "profiler/native/descriptor_hooks.h"
+
 extern "C" {
 [[gnu::used]] void* heap_buddy_original_dlsym = nullptr;
 [[gnu::used]] void* heap_buddy_dlsym_with_handle(void* handle, const char* name) {
@@ -72,6 +74,7 @@ Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   heap_buddy_original_dlsym = global_function("dlsym");
   allocator_code_ = code_around(global_function("malloc"));
   hooks_ = prepare_hooks(recorder, allocator_code_);
+  for (const Hook& hook : prepare_descriptor_hooks(recorder)) hooks_.push_back(hook);
   const bool is_libcs = allocator_code_.start == recorder.runtime().libc_code.start;
   std::erase_if(hooks_, [&](const Hook& hook) {
     return hook.original == nullptr || (hook.group == Hook::Group::kExtension &&

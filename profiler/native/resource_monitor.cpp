@@ -24,6 +24,9 @@ constexpr uint64_t kMaxMeasureAgeUs = 10'000'000;
 
 constexpr uint64_t kSlowFinalizerUs = 100'000;
 
+// Each costs a system call. A forced reading checks them all.
+constexpr int kDescriptorChecksPerReading = 1024;
+
 }  // namespace
 
 void ResourceMonitor::start() {
@@ -75,6 +78,8 @@ void ResourceMonitor::read(Stage stage, bool is_forced) {
   if (!records_.empty() && parts_.log_queue.try_post(records_.view())) records_.clear();
   if (!records_.empty() && !is_forced) return;
 
+  parts_.recorder.descriptors->remove_closed(is_forced ? DescriptorTable::kMaxDescriptors
+                                                       : kDescriptorChecksPerReading);
   ResourceReading reading = {parts_.clock.now_us(), stage, {}, 0, has_gaps()};
   const uint64_t finalizing = finalizing_;
   if (const uint64_t since_us = (finalizing >> kTypeBits) * 1000;

@@ -1,9 +1,13 @@
 #include "profiler/native/resource_recorder.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <new>
 #include <utility>
+
+#include "profiler/support/own_process.h"
 
 namespace heapbuddy {
 namespace {
@@ -67,12 +71,13 @@ AddressRange usable_stack(HookFrame frame) {
 }  // namespace
 
 ResourceRecorder::ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime)
-    : read_rule_(read_rule), runtime_(runtime) {}
+    : read_rule_(read_rule), runtime_(runtime), pid_(getpid()) {}
 
 void ResourceRecorder::create_tables() {
   unwinder.emplace(read_rule_, runtime_.code.core());
   sites.emplace();
   blocks.emplace();
+  descriptors.emplace(*sites);
 }
 
 // A hook is entered again only by a signal's handler, or by what libc does for the hook itself.
@@ -120,6 +125,22 @@ SiteId ResourceRecorder::site_of(Resource resource, HookFrame frame) {
   auto site = static_cast<SiteId>(resource);
   unless_nested([&] { site = find_site(resource, kNoType, frame); });
   return site;
+}
+
+// A child of vfork() shares the tables but not the descriptors, and only its id gives it away.
+void ResourceRecorder::add_descriptor(int number, HookFrame frame) {
+  if (number < 0 || !is_recording() || is_forked_from(pid_)) return;
+  // The stack of a signal's handler or of a coroutine may have no room for finding a site.
+  const bool has_room = this_thread.stack.end == 0 ||
+                        usable_stack(frame).contains(reinterpret_cast<uintptr_t>(frame.pointer()));
+  descriptors->add(number, has_room ? site_of(Resource::kDescriptor, frame)
+                                    : static_cast<SiteId>(Resource::kDescriptor));
+}
+
+void ResourceRecorder::remove_descriptor(int number) {
+  if (is_recording() && descriptors->holds(number) && !is_forked_from(pid_)) {
+    descriptors->remove(number, finalizer_type());
+  }
 }
 
 // Whether Mono made the block for itself, directly or through libc.

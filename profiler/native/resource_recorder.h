@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "profiler/native/block_table.h"
+#include "profiler/native/descriptor_table.h"
 #include "profiler/native/mapping_queue.h"
 #include "profiler/native/runtime_code.h"
 #include "profiler/native/site_table.h"
@@ -36,6 +37,7 @@ class ResourceRecorder {
   std::optional<RawUnwinder> unwinder;
   std::optional<SiteTable> sites;
   std::optional<BlockTable> blocks;
+  std::optional<DescriptorTable> descriptors;
 
   void create_tables();
   const Runtime& runtime() const { return runtime_; }
@@ -49,6 +51,10 @@ class ResourceRecorder {
   // For the other resources. `key` is odd or an address, so that it is no block's.
   void add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes, HookFrame frame);
   SiteId site_of(Resource resource, HookFrame frame);
+
+  // These two pass over a negative number, and may run in a signal's handler or a child of vfork().
+  void add_descriptor(int number, HookFrame frame);
+  void remove_descriptor(int number);
 
   // A realloc that may fail takes its block out first, and then releases it or puts it back.
   std::optional<Block> take(uint64_t key) {
@@ -81,6 +87,7 @@ class ResourceRecorder {
 
   const RawUnwinder::RuleReader read_rule_;
   const Runtime runtime_;
+  const uint64_t pid_;
   std::atomic<bool> is_recording_{false};
   std::atomic<bool> has_run_out_{false};
 };

@@ -57,6 +57,7 @@ bool has_frame_of(const Symbols& symbols, StackId stack, std::string_view prefix
 // A WeakReference frees its own handle. Mono's blocks for dynamic methods count with
 // those methods, and only if they pile up.
 bool is_left_out(const Symbols& symbols, const ResourceUse& site) {
+  if (site.resource == Resource::kDescriptor) return true;
   if (site.resource == Resource::kWeakHandle) {
     const auto frames = symbols.frames_of(site.stack);
     return frames.empty() ||

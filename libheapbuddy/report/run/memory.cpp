@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "libheapbuddy/analysis/run/memory_parts.h"
+#include "libheapbuddy/analysis/run/open_descriptors.h"
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/report/backtrace_fields.h"
 #include "libheapbuddy/report/run_fields.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -98,6 +102,7 @@ Report memory_report(const Profile& profile) {
            change(moments.front().unexplained_bytes, now.unexplained_bytes)},
           {"highest_reading_rss_bytes", highest(moments).rss_bytes},
           {"highest_reading_unexplained_bytes", highest(moments).unexplained_bytes}});
+  append(report.fields, descriptor_members(profile));
   report.heading = heading_of(profile, moments);
   report.table = make_table({{"part", "Part", Unit::kText},
                              {"bytes", "Resident", Unit::kBytes},
@@ -106,6 +111,22 @@ Report memory_report(const Profile& profile) {
                              {"bytes_at_peak", "At peak", Unit::kBytes, 1}},
                             "part", rows_of(moments), SIZE_MAX, std::identity());
   return report;
+}
+
+Value::Object descriptor_members(const Profile& profile) {
+  const std::optional<std::vector<DescriptorLine>> lines = open_descriptors(profile);
+  if (!lines) return {{"open_descriptors", Value()}, {"descriptors", Value()}};
+  uint64_t total = 0;
+  Value::List rows;
+  for (const auto& [frame, counters] : *lines) {
+    total += counters.live();
+    rows.emplace_back(
+        Value::Object{{"open", counters.live()},
+                      {"opened", counters.acquired},
+                      {"closed_by_finalizers", counters.finalized},
+                      {"frame", frame ? frame_value(profile.symbols, *frame) : Value()}});
+  }
+  return {{"open_descriptors", total}, {"descriptors", std::move(rows)}};
 }
 
 Value memory_rows(const Profile& profile) {

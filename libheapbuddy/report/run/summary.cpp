@@ -108,6 +108,7 @@ Report summary_report(const Profile& profile) {
   append(report.fields, moment_members(profile));
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));
+  append(report.fields, descriptor_members(profile));
   report.heading = "Live figures are " + describe_moment(profile) + ".";
   return report;
 }
