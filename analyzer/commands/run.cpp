@@ -67,8 +67,9 @@ std::string profile_description(const Invocation& invocation, const std::string&
     }
   }
   const Settings settings = parse_settings(text);
-  if (settings.path != path)
+  if (settings.path != path) {
     throw Error("-o: a path cannot end in a comma, or hold one followed by a key");
+  }
   for (const auto& [key, value] : kDefaults) {
     if (!invocation.has(key) && settings.format != 6) text += fmt::format(",{}={}", key, value);
   }

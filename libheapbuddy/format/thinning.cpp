@@ -107,8 +107,9 @@ class Thinner final : public RecordSink {
   }
 
   void on_survivors(const Survivors& survivors) override {
-    if (points_ == plan_.survivor_tables.size() || plan_.survivor_tables[points_])
+    if (points_ == plan_.survivor_tables.size() || plan_.survivor_tables[points_]) {
       survivors_.add(survivors);
+    }
   }
 
   void on_collection(const Collection& collection) override {

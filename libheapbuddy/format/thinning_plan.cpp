@@ -36,8 +36,9 @@ class Planner final : public RecordSink {
     plan_.points = choose_points(points_.view(), density_);
     keep_collection_before_each_point();
     plan_.survivor_tables.resize(points_.size());
-    for (const size_t index : needed_survivor_tables(points_.view()))
+    for (const size_t index : needed_survivor_tables(points_.view())) {
       plan_.survivor_tables[index] = true;
+    }
 
     for (const std::optional<size_t> index : {latest_parts_, latest_finalizing_}) {
       if (index) readings_[*index].is_needed = true;

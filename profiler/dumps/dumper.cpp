@@ -101,8 +101,9 @@ Dumper::Outcome Dumper::write_dump(const char* trigger, const WithRuntime& with_
       writer.failed() ? DumpMoment{}
                       : parts_.heap.write_heap(writer, trigger, min_bytes, with_runtime);
   if (!moment) throw TooLate();
-  if (moment->reachable_bytes < min_bytes && !writer.failed())
+  if (moment->reachable_bytes < min_bytes && !writer.failed()) {
     return {"", moment->reachable_bytes, moment->live_bytes};
+  }
   ByteBuffer definitions;
   parts_.contexts.copy_definitions_to(definitions);
   if (definitions.failed()) throw std::bad_alloc();

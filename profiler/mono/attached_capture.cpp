@@ -99,8 +99,9 @@ void AttachedCapture::begin_trace() {
   threads_.clear();
   ReadablePages pages;
   for (const RootSlot& root : roots_) {
-    if (root.slot == kStackSlot || root.target % kWordBytes != 0 || !pages.contains(root.target))
+    if (root.slot == kStackSlot || root.target % kWordBytes != 0 || !pages.contains(root.target)) {
       continue;
+    }
     const ClassCatalog::Vtable* const vtable = classes_.find(locked, read_at(root.target));
     if (vtable != nullptr && vtable->layout->mono_class == thread_class_) note_thread(root.target);
   }

@@ -103,11 +103,8 @@ void CensusTaker::serve() {
 }
 
 CensusSchedule::Reading CensusTaker::read() const {
-  timespec used{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
   const Accounting::Published& figures = parts_.accounting.published;
-  return {parts_.clock.now_us(),
-          static_cast<uint64_t>(used.tv_sec * 1'000'000 + used.tv_nsec / 1000),
+  return {parts_.clock.now_us(), processor_ns(CLOCK_PROCESS_CPUTIME_ID) / 1000,
           figures.allocated_bytes, figures.collected_live_bytes, parts_.accounting.rss_bytes()};
 }
 

@@ -92,8 +92,9 @@ uint32_t offset_in_struct(MonoClassField* field) {
 template <class Visit>
 bool flatten(const std::string& name, MonoType* type, uint32_t offset, const Visit& visit) {
   if (type == nullptr) return true;
-  if (const std::optional<Scalar> scalar = scalar_of(type))
+  if (const std::optional<Scalar> scalar = scalar_of(type)) {
     return visit(name, type, *scalar, offset);
+  }
   bool goes_on = true;
   for_each_stored(mono.class_from_mono_type(type), [&](MonoClassField* inner, bool is_static) {
     if (is_static || !goes_on) return;

@@ -99,11 +99,13 @@ class TracedHeap {
   template <class Visit>
   void for_each_origin(const Visit& visit) {
     if (parts_.accounting == nullptr) return;
-    parts_.accounting->tracker.for_each(parts_.accounting->usage().allocated_bytes,
+    const uint64_t allocated_bytes = parts_.accounting->usage().allocated_bytes;
+    parts_.accounting->tracker.for_each(allocated_bytes,
                                         [&](const TrackedObject& object, uint8_t band) {
                                           const HeapHandle handle = handle_of(object.address);
-                                          if (handle != AddressSet::kNoSlot)
+                                          if (handle != AddressSet::kNoSlot) {
                                             visit(handle, object, band);
+                                          }
                                         });
   }
 

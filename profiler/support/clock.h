@@ -2,11 +2,19 @@
 
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 
 namespace heapbuddy {
 
 inline uint64_t monotonic_ns() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// By a clock of the thread's or the process's processor time.
+inline uint64_t processor_ns(clockid_t clock) {
+  timespec used{};
+  clock_gettime(clock, &used);
+  return used.tv_sec * uint64_t{1'000'000'000} + used.tv_nsec;
 }
 
 // The time in a log's records, which counts from the start of the run.

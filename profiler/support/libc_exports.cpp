@@ -43,8 +43,9 @@ class SymbolTable {
            entry->d_tag != DT_NULL; ++entry) {
         // The loader has added the base, unless the section is read-only.
         const uintptr_t start = entry->d_un.d_ptr;
-        if (entry->d_tag == tag)
+        if (entry->d_tag == tag) {
           return reinterpret_cast<Entry*>(start < base_ ? start + base_ : start);
+        }
       }
     }
     return nullptr;
@@ -70,8 +71,9 @@ class SymbolTable {
     const size_t page_bytes = getpagesize();
     void* const page = reinterpret_cast<void*>(address / page_bytes * page_bytes);
     for (const ElfW(Phdr) & segment : segments_) {
-      if (segment.p_type != PT_LOAD || address - base_ - segment.p_vaddr >= segment.p_memsz)
+      if (segment.p_type != PT_LOAD || address - base_ - segment.p_vaddr >= segment.p_memsz) {
         continue;
+      }
       const int usual = PROT_READ | ((segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0) |
                         ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
       if (mprotect(page, page_bytes, usual | PROT_WRITE) != 0) return false;

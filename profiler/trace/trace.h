@@ -47,7 +47,7 @@ class Trace {
   template <class Work>
   void begin(HeapSize size, const Work& work) {
     const uint64_t objects = size.objects;
-    const uint64_t start_ns = monotonic_ns();
+    const uint64_t start_ns = processor_ns(CLOCK_THREAD_CPUTIME_ID);
     has_begun_ = true;
     if (objects > plan_.in_place_objects || size.bytes > plan_.in_place_bytes) {
       is_off_pause_ = true;
@@ -57,7 +57,7 @@ class Trace {
     if (!is_off_pause_ && fits_in_place(objects)) {
       fault_ = work(result_) && !result_.failed() ? TraceFault::kNone : TraceFault::kShortOfMemory;
     }
-    pause_ns_ = monotonic_ns() - start_ns;
+    pause_ns_ = processor_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     begun_.post();
   }
 
@@ -72,6 +72,7 @@ class Trace {
   bool has_begun() const { return has_begun_; }
   // Also for the work itself.
   bool is_off_pause() const { return is_off_pause_; }
+  // Without any wait for a processor, which a busy machine imposes on the program too.
   uint64_t pause_ns() const { return pause_ns_; }
   Bytes result() const { return result_.view(); }
 

@@ -172,8 +172,9 @@ void TraceChild::detach_from_program(pid_t parent) const {
   // A shared table would keep the sockets of a killed program open until the child has gone too.
   has_shared_descriptors =
       syscall(kCloseRange, needs_.descriptor + 1, ~0U, kCloseRangeUnshare) != 0;
-  if (!has_shared_descriptors && needs_.descriptor > 0)
+  if (!has_shared_descriptors && needs_.descriptor > 0) {
     syscall(kCloseRange, 0, needs_.descriptor - 1, 0);
+  }
   prctl(PR_SET_NAME, "heap-buddy trace");
   start_peak_bytes = std::max<uint64_t>(peak_bytes(), 1);
 }

@@ -178,6 +178,11 @@ static class Holders {
         Console.WriteLine("working");
         Console.In.ReadToEnd();
         break;
+      case "drop":
+        GC.Collect();
+        Array.Clear(ballast, 0, ballast.Length);
+        Repeat(() => {});
+        break;
       case "write": Leak(true); break;
       case "neighbours": Neighbours(); break;
       case "poll": return poll(IntPtr.Zero, 0, 1200) == 0 ? 0 : 1;

@@ -62,9 +62,9 @@ class Checker {
   BudgetResult live(uint64_t limit) const {
     if (is_part()) return live_in_part(limit);
     const Bounds& unloaded = matched_.until_unload;
-    // With no last major collection, an excess at the end may be garbage.
-    const uint64_t at_end = profile_.state == LogState::kComplete ? matched_.at_end.at_least : 0;
-    const Bounds bytes = {at_end + unloaded.at_least, matched_.at_end.at_most + unloaded.at_most};
+    const Bounds end = live_at_end();
+    const uint64_t at_end = end.at_least;
+    const Bounds bytes = {at_end + unloaded.at_least, end.at_most + unloaded.at_most};
     std::string gap =
         matched_.has_unmeasured_unload
             ? "the log does not show what stayed until an AppDomain was unloaded; record again"
@@ -176,6 +176,19 @@ class Checker {
 
  private:
   bool is_part() const { return profile_.window || profile_.stopped_at || profile_.stopped_after; }
+
+  // With no last major collection, an excess at the end may be garbage. The census at a signal
+  // tells for the whole heap.
+  Bounds live_at_end() const {
+    if (profile_.state == LogState::kComplete) return matched_.at_end;
+    const CensusHead last =
+        profile_.censuses.empty() ? CensusHead{} : profile_.censuses.back().head();
+    if (last.trigger != CensusTrigger::kSignal || !match_.empty()) {
+      return {0, matched_.at_end.at_most};
+    }
+    return {last.reachable.bytes,
+            last.reachable.bytes + excess(profile_.usage.allocated_bytes, last.allocated_bytes)};
+  }
 
   BudgetResult live_in_part(uint64_t limit) const {
     const bool is_at_mark = profile_.stopped_at && profile_.stopped_at->starts_with("mark");

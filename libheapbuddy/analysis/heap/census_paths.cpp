@@ -55,8 +55,9 @@ std::vector<uint64_t> estimate_retained(const Census& census) {
     // A link from beneath is a loop or a back pointer, and holds nothing by itself.
     std::optional<uint64_t> above = link.from;
     while (above && *above != link.to) above = census.nodes[*above].parent;
-    if (!above && link.references * 2 >= census.nodes[link.to].own.objects)
+    if (!above && link.references * 2 >= census.nodes[link.to].own.objects) {
       is_shared[link.to] = true;
+    }
   }
   std::vector<uint64_t> retained(census.nodes.size());
   for (size_t index = retained.size(); index-- > 0;) {

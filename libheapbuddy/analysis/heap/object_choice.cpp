@@ -42,8 +42,9 @@ ObjectChoice::ObjectChoice(const HeapGraph& graph, const std::string& wanted) : 
   if (!is_object_id(wanted)) {
     std::vector<std::string> names(graph.classes.size());
     for (const HeapObject& object : graph.objects) {
-      if (names[object.class_id].empty())
+      if (names[object.class_id].empty()) {
         names[object.class_id] = graph.classes[object.class_id].name;
+      }
     }
     classes_ = types_named(names, graph.symbols, wanted);
     return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -19,6 +20,32 @@ uint64_t at(const std::vector<uint64_t>& bytes, size_t index) {
 uint64_t sum_of(const std::vector<uint64_t>& bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), uint64_t{0});
 }
+
+// A minor collection leaves old garbage among its survivors. A census tells how much, until the
+// next major.
+class OldGarbage {
+ public:
+  explicit OldGarbage(const Profile& profile) {
+    for (const CollectionEntry& collection : profile.collections) {
+      if (collection.kind == CollectionKind::kMajor) bytes_since_[collection.time_us] = 0;
+    }
+    for (const PackedCensus& census : profile.censuses) {
+      const CensusHead& head = census.head();
+      const Collection* const collection = profile.find_collection(head.collection);
+      // A thinned log may lack the major that followed.
+      if (collection == nullptr || profile.thinned_until_us > head.time_us) continue;
+      bytes_since_[head.time_us] = excess(collection->after.live_bytes, head.reachable.bytes);
+    }
+  }
+
+  uint64_t left_of(uint64_t survived_bytes, uint64_t time_us) const {
+    const auto next = bytes_since_.upper_bound(time_us);
+    return excess(survived_bytes, next != bytes_since_.begin() ? std::prev(next)->second : 0);
+  }
+
+ private:
+  std::map<uint64_t, uint64_t> bytes_since_;  // by time
+};
 
 // Adds parts, none of which may take more than is left of what it lies in.
 class PartList {
@@ -101,6 +128,7 @@ MemoryParts parts_of(const MemorySample& sample, const Resources& resources,
 }
 
 std::vector<MemoryParts> coarse_parts(const Profile& profile) {
+  const OldGarbage garbage(profile);
   std::vector<MemoryParts> moments;
   const size_t count = profile.progress.size();
   const uint64_t step_us = count > kMaxCoarseMoments ? profile.time_us / kMaxCoarseMoments : 0;
@@ -117,7 +145,9 @@ std::vector<MemoryParts> coarse_parts(const Profile& profile) {
     list.add(kProfilerPart, progress.usage.profiler_bytes);
     list.add_managed(std::max(progress.usage.heap_bytes, progress.usage.live_bytes),
                      progress.usage.live_bytes,
-                     next == profile.collections.begin() ? 0 : (next - 1)->after.live_bytes);
+                     next == profile.collections.begin()
+                         ? 0
+                         : garbage.left_of((next - 1)->after.live_bytes, progress.time_us));
     moments.push_back(list.take());
   }
   return moments;
@@ -135,7 +165,9 @@ std::vector<MemoryParts> memory_over_time(const Profile& profile) {
   if (resources.samples.empty()) return coarse_parts(profile);
   const std::vector<uint32_t> libraries = largest_libraries(resources);
   std::vector<MemoryParts> moments;
-  for (const MemorySample& sample : resources.samples) {
+  const OldGarbage garbage(profile);
+  for (MemorySample sample : resources.samples) {
+    sample.survived_bytes = garbage.left_of(sample.survived_bytes, sample.time_us);
     moments.push_back(parts_of(sample, resources, libraries));
   }
 

@@ -58,8 +58,9 @@ Report holder_graph_report(const Profile& profile, size_t limit, const std::stri
   for (size_t index = 0; index < moments.size(); ++index) {
     const CensusHead& head = profile.censuses[index].head();
     uint64_t other_bytes = match.empty() ? head.reachable.bytes : 0;
-    for (const auto& [name, amount] : moments[index])
+    for (const auto& [name, amount] : moments[index]) {
       other_bytes += match.empty() ? 0 : amount.bytes;
+    }
     Value::Object by_holder;
     for (const auto& [name, amount] : shown) {
       by_holder.push_back({name, moments[index][name].bytes});

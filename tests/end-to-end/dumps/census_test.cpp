@@ -15,6 +15,7 @@
 
 #include "libheapbuddy/analysis/heap/census_paths.h"
 #include "libheapbuddy/analysis/heap/dump_census.h"
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/moments.h"
 #include "tests/support/files.h"
@@ -81,8 +82,9 @@ std::map<std::string, uint64_t> paths_to(const Census& census, const std::string
   const CensusPaths paths(census);
   std::map<std::string, uint64_t> objects;
   for (uint32_t node = 0; node < census.nodes.size(); ++node) {
-    if (census.type_of(node).name == type)
+    if (census.type_of(node).name == type) {
       objects[paths.text_of(node)] += census.nodes[node].own.objects;
+    }
   }
   return objects;
 }
@@ -162,7 +164,7 @@ TEST_P(CensusOfKilledRun, NamesEveryKindOfHolder) {
   const MemberStates timers = states_of(census, "System.Threading.Timer");
   EXPECT_EQ(timers.expiring, 40U);
   EXPECT_EQ(timers.overdue, 0U);
-  EXPECT_NEAR(timers.latest_due_ms + census.head.time_us / 1000, 610'000, 10'000);
+  EXPECT_NEAR(timers.latest_due_ms + milliseconds_of_us(census.head.time_us), 610'000, 10'000);
 
   const Value row = json_report({"why", "out.log", "Audit"})["rows"].list().at(0);
   EXPECT_EQ(row["path"].text(), "static Holders.server -> Server.audits -> List<Audit>[*]");
@@ -307,6 +309,27 @@ TEST(Censuses, AreTakenAtSigtermWhateverTheProgramIsDoing) {
       EXPECT_EQ(paths_to(census, "Span").begin()->second, kPlanted);
     }
   }
+}
+
+TEST(Censuses, LetTheLiveBytesOfATerminatedRunBeChecked) {
+  Holders holders({"idle", "30000"});
+  holders.send_signal(SIGTERM);
+  ASSERT_TRUE(eventually([] { return load_profile("out.log").state != LogState::kRunning; }));
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1M"}).status, 1);
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "2M"}).status, 0);
+  EXPECT_EQ(
+      heap_buddy({"check", "out.log", "--baseline", "out.log", "--max-increase", "10%"}).status, 0);
+}
+
+TEST(Censuses, TellOldGarbageFromLiveObjects) {
+  Holders holders({"drop", "300000"}, ",native=on");
+  ASSERT_TRUE(eventually([] {
+    const Value parts = json_report({"memory", "out.log"});
+    return !parts["rows"].list().empty() &&
+           row_where(parts, "part", "garbage not yet collected")["bytes"].count() > 9'000'000;
+  }));
+  EXPECT_LT(row_where(json_report({"memory", "out.log"}), "part", "live objects")["bytes"].count(),
+            4'000'000U);
 }
 
 TEST(Censuses, NeverStopAProgramThatDoesNotAllocate) {
