@@ -17,11 +17,13 @@ uninstall-hook:
 	if test -z '$(DESTDIR)' && test -w /etc/ld.so.cache; then PATH="$$PATH:/sbin" ldconfig; fi
 
 SUFFIXES = .cs .exe
+compile_cs = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(MCS) -debug -unsafe -warn:4 -warnaserror -out:$@
 .cs.exe:
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(MCS) -debug -unsafe -warn:4 -warnaserror -out:$@ $<
+	$(compile_cs) $<
 
 include libheapbuddy/local.am
 include profiler/local.am
+include managed/local.am
 include analyzer/local.am
 include tests/local.am
 include docs/local.am

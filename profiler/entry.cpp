@@ -109,7 +109,3 @@ extern "C" [[gnu::used, gnu::visibility("default")]] void heap_buddy_initialize(
     std::exit(heapbuddy::kExitBadUsage);
   }
 }
-
-extern "C" [[gnu::visibility("default")]] void heap_buddy_mark(const char* name) {
-  heapbuddy::Session::mark(name);
-}

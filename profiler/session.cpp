@@ -69,6 +69,7 @@ void Session::start() {
   stacks = start_stack_taker(settings.unwinding,
                              {health, log_queue, contexts, metadata, rules, threads});
   hook.start(*stacks, log_queue);
+  meter.start(*stacks);
   collector->start({settings, health, accounting, pauses, log_queue, gc_log, runtime_log});
   if (HeapTracer::why_no_traces() == nullptr &&
       (settings.holders || dumper.why_no_dumps() == nullptr)) {
@@ -90,13 +91,8 @@ void Session::start() {
   if (runs_in_mono_itself()) watch_for_termination(finish_for_signal);
 }
 
-void Session::mark(const char* name) noexcept {
-  if (session == nullptr || name == nullptr || is_forked()) return;
-  session->health.if_recording([&] {
-    Collector::force_collection(kMarkReason);
-    const GcSafeRegion may_block;
-    session->writer.mark(name);
-  });
+Session* Session::recording() {
+  return session != nullptr && !is_forked() && session->health.is_recording() ? session : nullptr;
 }
 
 }  // namespace heapbuddy

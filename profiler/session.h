@@ -7,6 +7,7 @@
 #include "profiler/control/control_thread.h"
 #include "profiler/control/triggers.h"
 #include "profiler/mono/allocation_hook.h"
+#include "profiler/mono/allocation_meter.h"
 #include "profiler/mono/collector.h"
 #include "profiler/mono/mono_heap_source.h"
 #include "profiler/mono/process_description.h"
@@ -26,8 +27,8 @@ struct Session {
   // Starts the threads that write, and subscribes to Mono's events.
   void start();
 
-  // For C# code, through P/Invoke. It does nothing unless a run is being recorded.
-  static void mark(const char* name) noexcept;
+  // Null unless this process is being recorded.
+  static Session* recording();
 
   const Settings settings;
   const RunClock clock;
@@ -47,6 +48,7 @@ struct Session {
   Accounting accounting{settings, contexts, rules, threads, *collector};
   std::unique_ptr<StackTaker> stacks;
   AllocationHook hook{settings, clock, health, metadata, threads};
+  AllocationMeter meter{health, metadata, contexts, threads};
   PauseAccounting pauses{clock, health, accounting, writer_wakes};
   RuntimeLog runtime_log{health};
   ControlThread control{health, *collector};

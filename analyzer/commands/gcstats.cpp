@@ -72,6 +72,9 @@ void write_diagnosis(Page& page, const Value& fields) {
     if (!sentence.is_null()) text += (text.empty() ? "" : " ") + sentence.text();
   }
   page.paragraph(text);
+  if (fields["gcs"].count() > fields["forced_gcs"].count()) {
+    page.paragraph("'heap-buddy churn' shows which lines make the garbage, and how to make less.");
+  }
   if (fields["promoting_sites"].list().empty()) return;
   page.line();
   page.line("Promoted most by minor collections");

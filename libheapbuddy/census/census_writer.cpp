@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "libheapbuddy/base/test_runners.h"
 #include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/encoding.h"
 
@@ -25,6 +26,8 @@ constexpr uint64_t kBytesPerSite = 2048;
 constexpr size_t kMinSites = 3;
 constexpr size_t kMaxSites = 100;
 constexpr size_t kSitesPerSiteWithBirths = 16;
+// A census after a run of tests has this many more, so that each test's objects can be told.
+constexpr size_t kSpareSitesAfterTests = 100'000;
 
 // A link is listed if it reaches this share of its node's objects, and a few at least.
 constexpr uint64_t kObjectsPerLinkedObject = 4;
@@ -45,6 +48,7 @@ void CensusWriter::choose_nodes() {
     const PathTree::Node& node = tree_[id];
     Choice& choice = choices_[id];
     choice.all += node.own;
+    has_test_runner_ |= node.type != nullptr && is_test_runner_assembly(node.type->assembly);
     const bool has_own_name =
         is_own(node.type) || is_own(node.static_owner) || is_own(tree_[node.parent].type);
     const uint64_t weight =
@@ -76,6 +80,7 @@ void CensusWriter::choose_nodes() {
 
 ByteBuffer CensusWriter::finish(CensusHead& head) {
   if (failed()) return {};
+  if (has_test_runner_ && follows_work(head.trigger)) spare_sites_ = kSpareSitesAfterTests;
   write_nodes();
   write_origins();
   write_links();
@@ -104,21 +109,6 @@ uint32_t CensusWriter::index_of(const HeapType& type) {
   return number - 1;
 }
 
-// Mono does not tell which root is which field, so this goes by the nearest declared type.
-std::string_view CensusWriter::name_thread_static(const HeapType& type) {
-  scratch_.clear();
-  for (const HeapType* one = &type; one->parent != nullptr && scratch_.empty(); one = one->parent) {
-    for (const ThreadStaticField& field : thread_statics_) {
-      if (field.type != one->name) continue;
-      for (const std::string_view part : std::array<std::string_view, 4>{
-               scratch_.empty() ? "" : "|", field.owner, ":", field.name}) {
-        scratch_.append(bytes_of(part));
-      }
-    }
-  }
-  return text_of(scratch_.view());
-}
-
 void CensusWriter::write_nodes() {
   for (NodeId id = 1; id < tree_.end(); ++id) {
     if (!choices_[id].is_listed) continue;
@@ -128,7 +118,7 @@ void CensusWriter::write_nodes() {
     if (node.parent != PathTree::kNoNode) {
       entry.parent = choices_[node.parent].index;
     } else if (node.root_kind == RootKind::kThreadStatic) {
-      entry.field = name_thread_static(*node.type);
+      entry.field = name_thread_static(*node.type, thread_statics_, scratch_);
     }
     if (node.static_owner != nullptr) entry.static_owner = index_of(*node.static_owner);
     if (node.bit != 0) entry.retained_bytes = node.retained_bytes;
@@ -163,10 +153,13 @@ void CensusWriter::write_origins_of(uint32_t node, std::span<const Tally> tallie
   }
   std::ranges::sort(sites_, {},
                     [](const Tally& site) { return std::pair(~site.amount.bytes, site.key); });
-  sites_.truncate(std::clamp<size_t>(bytes / kBytesPerSite, kMinSites, kMaxSites));
+  const size_t usual =
+      std::min(sites_.size(), std::clamp<size_t>(bytes / kBytesPerSite, kMinSites, kMaxSites));
+  sites_.truncate(usual + spare_sites_);
+  spare_sites_ -= sites_.size() - usual;
   const std::span<const Tally> with_births =
-      sites_.view().first(1 + (sites_.size() - 1) / kSitesPerSiteWithBirths +
-                          (sites_.size() > 1 && bytes > kMinSites * kBytesPerSite ? 1 : 0));
+      sites_.view().first(1 + (usual - 1) / kSitesPerSiteWithBirths +
+                          (usual > 1 && bytes > kMinSites * kBytesPerSite ? 1 : 0));
 
   std::array<Amount, kAgeBands> other_births{};
   for (const Tally& tally : tallies) {

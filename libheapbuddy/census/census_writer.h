@@ -18,7 +18,8 @@ class CensusWriter {
     if (choices_[node].is_listed) origins_[key_of_origin(node, context, age_band)] += amount;
   }
 
-  // Fills in the head's totals and counts, and returns what follows it in the record's body.
+  // Takes the head's trigger, fills in its totals and counts, and returns what follows it in the
+  // record's body.
   ByteBuffer finish(CensusHead& head);
   bool failed() const { return has_failed_ || choices_.failed() || origins_.failed(); }
 
@@ -42,7 +43,6 @@ class CensusWriter {
 
   void choose_nodes();
   uint32_t index_of(const HeapType& type);
-  std::string_view name_thread_static(const HeapType& type);
   void write_nodes();
   void write_origins();
   void write_origins_of(uint32_t node, std::span<const Tally> tallies);
@@ -59,6 +59,8 @@ class CensusWriter {
   ByteBuffer types_;
   ByteBuffer rest_;
   CensusHead head_;
+  bool has_test_runner_ = false;
+  size_t spare_sites_ = 0;  // that may be listed beyond each node's usual number
   bool has_failed_ = false;
 };
 

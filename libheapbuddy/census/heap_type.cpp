@@ -1,8 +1,10 @@
 #include "libheapbuddy/census/heap_type.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "libheapbuddy/base/file.h"
 #include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/format/census_records.h"
 
@@ -54,6 +56,22 @@ void HeapType::set_references(std::span<const FieldDefinition> fields) {
   std::ranges::stable_sort(references, {}, &HeapField::offset);
   const auto repeated = std::ranges::unique(references, {}, &HeapField::offset);
   references.erase(repeated.begin(), repeated.end());
+}
+
+// Mono does not tell which root is which field, so this goes by the nearest declared type.
+std::string_view name_thread_static(const HeapType& type, std::span<const ThreadStaticField> fields,
+                                    ByteBuffer& scratch) {
+  scratch.clear();
+  for (const HeapType* one = &type; one->parent != nullptr && scratch.empty(); one = one->parent) {
+    for (const ThreadStaticField& field : fields) {
+      if (field.type != one->name) continue;
+      for (const std::string_view part : std::array<std::string_view, 4>{
+               scratch.empty() ? "" : "|", field.owner, ":", field.name}) {
+        scratch.append(bytes_of(part));
+      }
+    }
+  }
+  return text_of(scratch.view());
 }
 
 const HeapField& ephemeron_field() { return *kEphemeron; }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/dump_records.h"
 
 // What a census must know about classes. The module learns it from Mono, and the analyzer from a
@@ -65,6 +66,11 @@ struct RootLabel {
   const HeapType* static_owner = nullptr;
   std::string_view name;
 };
+
+// The fields that a thread-static root of that type may be, as a CensusNode has them. The text
+// lies in `scratch`. Safe in a pause.
+std::string_view name_thread_static(const HeapType& type, std::span<const ThreadStaticField> fields,
+                                    ByteBuffer& scratch);
 
 // The edge from a key in a ConditionalWeakTable to its value.
 const HeapField& ephemeron_field();

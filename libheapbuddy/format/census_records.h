@@ -37,6 +37,11 @@ enum class CensusTrigger : uint8_t {
   kLast = kExit,
 };
 
+// Whether a census shows what a program, or one of its AppDomains, left when it ended.
+constexpr bool follows_work(CensusTrigger trigger) {
+  return trigger == CensusTrigger::kUnload || trigger >= CensusTrigger::kSignal;
+}
+
 struct CensusHead {
   static constexpr Tag kTag = Tag::kCensus;
   uint64_t collection = 0;  // in whose pause the heap stood still

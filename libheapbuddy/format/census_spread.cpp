@@ -30,6 +30,10 @@ std::vector<bool> choose_censuses(std::span<const CensusHead> censuses, size_t c
   for (const size_t needed : {size - 1, size_t{0}, largest}) {
     if (kept.size() < count) kept.insert(needed);
   }
+  // A test runner unloads its tests just before it exits, and that census has what they left.
+  if (size > 1 && censuses[size - 2].trigger == CensusTrigger::kUnload && kept.size() < count) {
+    kept.insert(size - 2);
+  }
   // Each of the others is the one that lies farthest from those before it.
   while (kept.size() < count) {
     std::pair<double, size_t> farthest{-1, 0};

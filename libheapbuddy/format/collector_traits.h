@@ -7,6 +7,9 @@ namespace heapbuddy {
 constexpr const char* kSgenName = "sgen";
 constexpr const char* kBoehmName = "boehm";
 
+// SGen keeps a larger object out of the nursery, and only a major collection frees it.
+constexpr uint64_t kMaxSmallObjectBytes = 8000;
+
 // What a reader must know about the collector that a run used.
 struct CollectorTraits {
   // If not, a dump has what the roots and the recorded objects lead to.

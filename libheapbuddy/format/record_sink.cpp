@@ -17,6 +17,7 @@ void deliver_record(uint8_t tag, Bytes body, RecordSink& sink) {
   Decoder fields(body);
   switch (static_cast<Tag>(tag)) {
     case Tag::kTypes: return deliver_entries(fields, sink, &RecordSink::on_type);
+    case Tag::kTypeCategories: return deliver_entries(fields, sink, &RecordSink::on_type_category);
     case Tag::kMethods: return deliver_entries(fields, sink, &RecordSink::on_method);
     case Tag::kFiles: return deliver_entries(fields, sink, &RecordSink::on_file);
     case Tag::kFrames: return deliver_entries(fields, sink, &RecordSink::on_frame);

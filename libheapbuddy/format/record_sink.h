@@ -16,6 +16,7 @@ class RecordSink {
 
   virtual void on_process(const Process& /*process*/) {}
   virtual void on_type(const TypeDefinition& /*type*/) {}
+  virtual void on_type_category(const TypeCategory& /*category*/) {}
   virtual void on_method(const MethodDefinition& /*method*/) {}
   virtual void on_file(const FileDefinition& /*file*/) {}
   virtual void on_frame(const FrameDefinition& /*frame*/) {}

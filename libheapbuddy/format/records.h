@@ -68,8 +68,9 @@ enum class Tag : uint8_t {
   kPacked = 0x1b,  // holds other records: packing.h
   kGap = 0x1c,
   kOmitted = 0x1d,
-  kSuperseded = 0x1e,  // empty; ends a file whose path now has a thinned copy of it
-  kCensus = 0x1f,      // census_records.h
+  kSuperseded = 0x1e,      // empty; ends a file whose path now has a thinned copy of it
+  kCensus = 0x1f,          // census_records.h
+  kTypeCategories = 0x30,  // 0x20 to 0x2f are a dump's
   kEnd = 0xff,
 };
 
@@ -80,6 +81,28 @@ struct TypeDefinition {
   std::string name;
 
   static void fields(auto& self, auto& visit) { visit("name", self.name); }
+};
+
+// What a type's name does not tell. A struct or an enumeration is on the heap only when boxed.
+enum class Category : uint8_t {
+  kOther,
+  kStruct,
+  kEnum,
+  kDelegate,
+  kAsyncState,
+  kLast = kAsyncState
+};
+
+// Follows the type's definition, unless it is of Category::kOther.
+struct TypeCategory {
+  static constexpr Tag kTag = Tag::kTypeCategories;
+  TypeId type = 0;
+  Category category = Category::kOther;
+
+  static void fields(auto& self, auto& visit) {
+    visit("type", self.type);
+    visit("category", self.category);
+  }
 };
 
 struct MethodDefinition {

@@ -65,6 +65,7 @@ class Thinner final : public RecordSink {
 
   void on_process(const Process& process) override { write_record(log_.definitions, process); }
   void on_type(const TypeDefinition& type) override { define(type); }
+  void on_type_category(const TypeCategory& category) override { define(category); }
   void on_method(const MethodDefinition& method) override { define(method); }
   void on_file(const FileDefinition& file) override { define(file); }
   void on_frame(const FrameDefinition& frame) override { define(frame); }
@@ -278,8 +279,8 @@ class Thinner final : public RecordSink {
   const ThinningPlan plan_;
   ThinnedLog log_;
   // Each kind refers only to those before it.
-  Batches<TypeDefinition, MethodDefinition, FileDefinition, FrameDefinition, StackDefinition,
-          ContextDefinition, ResourceSite, SiteStack, FinalizableType>
+  Batches<TypeDefinition, TypeCategory, MethodDefinition, FileDefinition, FrameDefinition,
+          StackDefinition, ContextDefinition, ResourceSite, SiteStack, FinalizableType>
       definitions_;
   // How many of each kind have been passed.
   size_t censuses_ = 0, points_ = 0, readings_ = 0, marks_ = 0, unloads_ = 0, dumps_ = 0,

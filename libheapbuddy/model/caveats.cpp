@@ -12,6 +12,7 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/base/test_runners.h"
 
 namespace heapbuddy {
 namespace {
@@ -57,6 +58,7 @@ std::string missing_lines_caveat(const Profile& profile) {
   }
   std::map<MissingLines::Cause, std::vector<std::string_view>> by_cause;
   for (const auto& [assembly, cause] : profile.missing_lines) {
+    if (is_test_runner_assembly(assembly)) continue;
     const auto found = has_lines.find(assembly);
     if (found != has_lines.end() && !found->second) by_cause[cause].push_back(assembly);
   }

@@ -7,6 +7,9 @@
 #include <memory>
 #include <span>
 
+#include "libheapbuddy/base/name_rewrites.h"
+#include "libheapbuddy/census/shape_table.h"
+
 namespace heapbuddy {
 namespace {
 
@@ -62,6 +65,11 @@ std::string in_source_notation(std::string name) {
 
 }  // namespace
 
+std::string without_arguments(const std::string& method) {
+  const size_t arguments = method.rfind(" (");
+  return method.substr(0, arguments);
+}
+
 std::string without_ordinals(const std::string& name) {
   static const GRegex* const ordinal =
       compile(R"((>(?:c__(?:AnonStorey|Iterator|async|DisplayClass|DynamicSite)|[bdmo]__|)"
@@ -71,7 +79,7 @@ std::string without_ordinals(const std::string& name) {
 
 std::string declaring_method(const std::string& method) {
   static const GRegex* const parts = compile(R"(^(.*?)[/:](?=<).*?<([^<>]+)>[a-z]__.*$)");
-  const std::string name = method.substr(0, method.rfind(" ("));
+  const std::string name = without_arguments(method);
   if (!may_be_generated(name)) return "";
   const std::string declaring = replaced(parts, name, R"(\1:\2)");
   return declaring == name ? "" : declaring;
@@ -87,7 +95,7 @@ std::string readable_method(const std::string& method, bool is_async) {
   static const GRegex* const declarer = compile(R"(^.*<([^<>]+)>(?:\$>)?[a-z]__)");
   static const GRegex* const local_function = compile(R"(>g__([^|<>]+?)(?:\|\d|\d+_\d))");
   static const GRegex* const lambda = compile(R"((>[bm]__))");
-  const std::string name = method.substr(0, method.rfind(" ("));
+  const std::string name = without_arguments(method);
   const std::string source_method = may_be_generated(name) ? first_group(declarer, name) : "";
   const std::string type = first_group(owner, source_method.empty() ? "" : name);
   if (type.empty()) return readable_type(in_source_notation(method));
@@ -108,20 +116,22 @@ std::string readable_method(const std::string& method, bool is_async) {
 }
 
 std::string readable_type(const std::string& text) {
-  static const std::array<Rewrite, 9> rewrites = {{
-      {compile(R"(<(?:<([^<>]+)>[^<>]*|([^<>]+))>(?:c__async[0-9A-F]*|d(?:__\d+)?(?![\w])))"),
-       R"(\1\2 (state machine))"},
-      {compile(R"(<([^<>]+)>c__Iterator[0-9A-F]*)"), R"(\1 (iterator))"},
-      {compile(R"(<([^<>]+)>c__AnonStorey[0-9A-F]*)"), R"(\1 (closure))"},
-      {compile(R"((?<=[\w>])\.<>c(?:__DisplayClass[0-9A-F_]*|__\d+)?(?![\w]))"), " (closure)"},
-      {compile(R"(<>c(?:__DisplayClass[0-9A-F_]*|__\d+)?(?![\w]))"), "(closure)"},
-      {compile(R"(<>(?:__AnonType|f__AnonymousType)[0-9A-F]*)"), "anonymous type"},
-      {compile(R"(<>4__this|\$this\b)"), "this"},
-      {compile(R"(<>f__ref\$[0-9A-F]+|CS\$<>8__locals\d*)"), "outer"},
-      {compile(R"(<(\w+)>5?__[0-9A-F]+\b)"), R"(\1)"},
-  }};
+  static const auto rewrites = [] {
+    std::array<Rewrite, kGeneratedTypeRewrites.size()> compiled{};
+    std::ranges::transform(kGeneratedTypeRewrites, compiled.begin(), [](NameRewrite rewrite) {
+      return Rewrite{compile(rewrite.pattern), rewrite.replacement};
+    });
+    return compiled;
+  }();
   return may_be_generated(text) || text.find("<>") != std::string::npos ? rewritten(text, rewrites)
                                                                         : text;
+}
+
+std::string brief_type(const std::string& type) {
+  const size_t dot = type.find(".<");
+  const bool is_nested = is_generated_type(type) && dot != std::string::npos;
+  return readable_type(is_nested ? short_name(type.substr(0, dot)) + type.substr(dot)
+                                 : short_name(type));
 }
 
 }  // namespace heapbuddy

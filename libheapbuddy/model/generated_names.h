@@ -6,6 +6,9 @@
 // methods.
 namespace heapbuddy {
 
+// "Shop:Pay" for "Shop:Pay (int)".
+std::string without_arguments(const std::string& method);
+
 // A type's or method's name without the compiler's serial numbers, which change when unrelated code
 // does: "Shop:<Pay>m__ ()" for "Shop:<Pay>m__1A ()".
 std::string without_ordinals(const std::string& name);
@@ -22,5 +25,9 @@ std::string readable_method(const std::string& method, bool is_async = false);
 
 // A type, or a path of types and fields, with "Shop.Pay (closure)" for "Shop.<Pay>c__AnonStorey0".
 std::string readable_type(const std::string& text);
+
+// The short_name() of a type as the source has it. A compiler's type keeps the class that it is
+// nested in.
+std::string brief_type(const std::string& type);
 
 }  // namespace heapbuddy

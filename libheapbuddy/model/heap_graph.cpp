@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "libheapbuddy/census/shape_table.h"
 #include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/limits.h"
 #include "libheapbuddy/format/object_size.h"
@@ -307,23 +308,6 @@ const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, 
     if (field->type == FieldType::kReference) return &*field;
   }
   return nullptr;
-}
-
-std::string text_of_root(RootKind kind, const std::string& name) {
-  const bool named = !name.empty();
-  switch (kind) {
-    case RootKind::kStatic: return "static";
-    case RootKind::kThreadStatic:
-      return named ? fmt::format("thread static of \"{}\"", name) : "thread static";
-    case RootKind::kHandle: return "GC handle";
-    case RootKind::kPinnedHandle: return "pinned GC handle";
-    case RootKind::kStack:
-      return (named ? fmt::format("stack of \"{}\"", name) : "thread stack") + " (conservative)";
-    case RootKind::kFinalizerQueue: return "finalizer queue";
-    case RootKind::kEphemeron: return "ephemeron";
-    case RootKind::kRuntime: break;
-  }
-  return named ? fmt::format("runtime ({})", name) : "runtime";
 }
 
 std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset) {

@@ -116,9 +116,6 @@ HeapGraph load_graph(const std::string& dump_path, const ProgressCallback& repor
 // The one of `fields`, which are ordered by offset, that is a reference at `offset`; or null.
 const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, uint64_t offset);
 
-// "GC handle", or for a stack with the `name` of its thread: "stack of "Worker" (conservative)".
-std::string text_of_root(RootKind kind, const std::string& name);
-
 // The source_name() of the reference at that offset, in the class or an ancestor.
 std::string field_name(const HeapGraph& graph, ClassId holder, uint64_t offset);
 

@@ -73,6 +73,10 @@ void ProfileReader::on_type(const TypeDefinition& type) {
   profile_.symbols.add(type);
 }
 
+void ProfileReader::on_type_category(const TypeCategory& category) {
+  profile_.symbols.add(category);
+}
+
 void ProfileReader::on_context(const ContextDefinition& context) {
   if (is_managed()) profile_.symbols.add(context);
 }

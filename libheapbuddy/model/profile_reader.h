@@ -57,6 +57,7 @@ class ProfileReader : private RecordSink {
  private:
   void on_process(const Process& process) override { profile_.process = process; }
   void on_type(const TypeDefinition& type) override;
+  void on_type_category(const TypeCategory& category) override;
   void on_method(const MethodDefinition& method) override { profile_.symbols.add(method); }
   void on_file(const FileDefinition& file) override { profile_.symbols.add(file); }
   void on_frame(const FrameDefinition& frame) override { profile_.symbols.add(frame); }

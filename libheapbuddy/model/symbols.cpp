@@ -17,6 +17,12 @@ void Symbols::add(const TypeDefinition& type) {
   types_.push_back(type.name);
 }
 
+void Symbols::add(const TypeCategory& category) {
+  require_defined("type", category.type, types_.size());
+  categories_.resize(types_.size());
+  categories_[category.type] = category.category;
+}
+
 void Symbols::add(const MethodDefinition& method) {
   require_room("methods", methods_.size(), kMaxMethods);
   count_name_bytes(method.name.size() + method.assembly.size());

@@ -15,6 +15,7 @@ class Symbols {
   Symbols();
 
   void add(const TypeDefinition& type);
+  void add(const TypeCategory& category);
   void add(const MethodDefinition& method);
   void add(const FileDefinition& file);
   void add(const FrameDefinition& frame);
@@ -33,6 +34,10 @@ class Symbols {
   size_t context_count() const { return contexts_.size(); }
 
   const std::string& type_name(TypeId type) const { return types_[type]; }
+  // Category::kOther for every type of an older log.
+  Category category_of(TypeId type) const {
+    return type < categories_.size() ? categories_[type] : Category::kOther;
+  }
   const MethodDefinition& method(MethodId method) const { return methods_[method]; }
   const std::string& file_path(FileId file) const { return files_[file]; }  // empty for kNoFile
   const FrameDefinition& frame(FrameId frame) const { return frames_[frame]; }
@@ -63,6 +68,7 @@ class Symbols {
   void count_name_bytes(size_t bytes);
 
   std::vector<std::string> types_;
+  std::vector<Category> categories_;  // by type
   std::vector<MethodDefinition> methods_;
   std::vector<std::string> files_;
   std::vector<FrameDefinition> frames_;

@@ -28,6 +28,11 @@ constexpr uint64_t kExitUs = 10'000;
 constexpr uint64_t kOnlyCensusUs = 50'000;
 constexpr uint64_t kRunUsPerExitUs = 100;
 
+// An AppDomain that lasted for this part of the run, as a test suite's does, is one of few. Its
+// unload gets a census whatever the schedule says, which may wait this long and be waited for.
+constexpr uint64_t kRunPerMainDomain = 4;
+constexpr auto kUnloadWait = 2s;
+
 constexpr uint64_t objects_in(uint64_t microseconds) {
   return microseconds * 1000 / Trace::kNsPerObject;
 }
@@ -58,14 +63,18 @@ void CensusTaker::start() {
   }
 }
 
-bool CensusTaker::wants_heap(const char* own_reason, bool is_before_unload) {
+bool CensusTaker::wants_heap(const char* own_reason, std::optional<uint64_t> unload_age_us) {
   const bool is_mark = own_reason != nullptr && own_reason == std::string_view(kMarkReason);
+  const bool is_main_unload =
+      unload_age_us && *unload_age_us * kRunPerMainDomain >= parts_.clock.now_us();
+  if (is_main_unload && !is_closed_) await_turn(kUnloadWait);
   int wanted = wanted_;
-  if ((is_before_unload || is_mark) && allows_extra_ && !is_closed_) {
+  if ((is_main_unload || ((unload_age_us || is_mark) && allows_extra_)) && !is_closed_) {
     wanted = static_cast<int>(is_mark ? CensusTrigger::kMark : CensusTrigger::kUnload);
   }
   if (!is_running_ || wanted == kNoTrigger || is_turn_taken_.exchange(true)) return false;
   trigger_ = static_cast<CensusTrigger>(wanted);
+  is_main_unload_ = is_main_unload;
   return has_pause_turn_ = true;
 }
 
@@ -164,6 +173,7 @@ bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const T
     return true;
   }
   CensusHead head;
+  head.trigger = trigger;
   ByteBuffer entries;
   if (!write_census_entries(heap, known_paths_, StateClocks::now(local_offset_seconds_), head,
                             entries)) {
@@ -171,7 +181,6 @@ bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const T
   }
   head.collection = occasion.collection;
   head.time_us = occasion.time_us;
-  head.trigger = trigger;
   head.allocated_bytes = occasion.allocated_bytes;
   head.is_off_pause = trace.is_off_pause();
   head.duration_us = parts_.clock.now_us() - occasion.time_us;
@@ -254,7 +263,16 @@ void CensusTaker::report_missing(const std::string& cause) {
                                             ", and perhaps later ones, as " + cause});
 }
 
+// Gives a census in progress the time to end. A dump may be waiting for the caller, and gets none.
+void CensusTaker::await_turn(std::chrono::milliseconds timeout) const {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (is_turn_taken_ && !is_dumping_ && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(100us);
+  }
+}
+
 CensusTaker::Turn CensusTaker::take_turn() {
+  if (is_main_unload_) await_turn(kUnloadWait);
   while (is_turn_taken_.exchange(true)) {
     is_cancelled_ = true;
     std::this_thread::sleep_for(200us);
@@ -288,10 +306,7 @@ void CensusTaker::finish() {
   termination_.hold_exit();
   is_closed_ = is_cancelled_ = true;
   wanted_ = kNoTrigger;
-  const auto deadline = std::chrono::steady_clock::now() + 200ms;
-  while (is_turn_taken_ && !is_dumping_ && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(100us);
-  }
+  await_turn(200ms);
 }
 
 }  // namespace heapbuddy

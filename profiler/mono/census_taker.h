@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -61,10 +62,11 @@ class CensusTaker final : public HeapTracer::Listener {
  private:
   static constexpr int kNoTrigger = -1;
 
-  bool wants_heap(const char* own_reason, bool is_before_unload) override;
+  bool wants_heap(const char* own_reason, std::optional<uint64_t> unload_age_us) override;
   void on_heap(const TraceOccasion* occasion) override;
   void on_pause_ended() override;
 
+  void await_turn(std::chrono::milliseconds timeout) const;
   void serve();
   void plan_next();
   CensusSchedule::Reading read() const;
@@ -86,6 +88,7 @@ class CensusTaker final : public HeapTracer::Listener {
   std::atomic<bool> is_turn_taken_{false};
   std::atomic<bool> is_dumping_{false};
   std::atomic<bool> is_cancelled_{false};
+  std::atomic<bool> is_main_unload_{false};  // of the latest census
   std::atomic<int> wanted_{kNoTrigger};
   std::atomic<bool> allows_extra_{true};
   std::atomic<const TraceOccasion*> offered_{nullptr};

@@ -132,13 +132,15 @@ std::vector<ThreadStaticField> ClassCatalog::thread_statics() {
   return thread_statics_;
 }
 
-bool ClassCatalog::has_new_unload(const Lock& /*locked*/) {
-  bool is_found = false;
+std::optional<uint64_t> ClassCatalog::new_unload_age_us(const Lock& /*locked*/) {
+  std::optional<uint64_t> age_us;
   for (auto& [domain, known] : domains_) {
     const bool is_unloading = mono.domain_is_unloading(domain) != 0;
-    is_found |= !std::exchange(known.is_unloading, is_unloading) && is_unloading;
+    if (!std::exchange(known.is_unloading, is_unloading) && is_unloading) {
+      age_us = std::max(age_us.value_or(0), known.age.now_us());
+    }
   }
-  return is_found;
+  return age_us;
 }
 
 }  // namespace heapbuddy

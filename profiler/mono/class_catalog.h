@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "libheapbuddy/census/heap_type.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "profiler/mono/api.h"
+#include "profiler/support/clock.h"
 
 namespace heapbuddy {
 
@@ -75,12 +77,13 @@ class ClassCatalog {
   std::span<const ThreadStaticField> thread_statics(const Lock& /*locked*/) const {
     return thread_statics_;
   }
-  // Whether a domain has begun to unload since the last call.
-  bool has_new_unload(const Lock& locked);
+  // If a domain has begun to unload since the last call, for how long it was loaded.
+  std::optional<uint64_t> new_unload_age_us(const Lock& locked);
 
  private:
   struct Domain {
     std::unordered_map<MonoClass*, std::unique_ptr<ClassLayout>> layouts;
+    RunClock age;
     bool is_unloading = false;
   };
 

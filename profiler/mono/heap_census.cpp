@@ -17,7 +17,7 @@ class CountedHeap {
  public:
   CountedHeap(TracedHeap& heap, const StateClocks& clocks) : heap_(heap), clocks_(clocks) {
     for (const TracedHeap::Root& root : heap.roots()) {
-      roots_.push_back({root.object, number_of_label(label_at(root.slot))});
+      roots_.push_back({root.object, number_of_label(heap.label_at(root.slot))});
     }
     for (const TracedHeap::WeakEntry& entry : heap.weak_entries()) weak_keys_.insert(entry.key);
   }
@@ -76,22 +76,6 @@ class CountedHeap {
 
   bool is_weak_key(uint64_t address) {
     return weak_keys_.size() != 0 && weak_keys_.contains(address);
-  }
-
-  // Mono registers every range of roots, but scans a thread's stack for longer than that lasts.
-  RootLabel label_at(uint64_t slot) const {
-    if (slot == kNoPathSlot) return {RootKind::kRuntime, nullptr, kNoPathRoot};
-    const TracedHeap::Parts& parts = heap_.parts();
-    const RegisteredRange* const range = parts.ranges.around(slot);
-    if (range == nullptr) return {RootKind::kStack, nullptr, ""};
-    if (range->kind == RootKind::kRuntime) return {range->kind, nullptr, range->text()};
-    const auto* const owner = parts.classes.find(parts.classes_lock, address_of(range->statics));
-    if (owner == nullptr) return {range->kind, nullptr, ""};
-    const std::vector<HeapField>& fields = owner->layout->statics;
-    const auto field =
-        std::ranges::lower_bound(fields, slot - range->start, {}, &HeapField::offset);
-    const bool is_named = field != fields.end() && field->offset == slot - range->start;
-    return {range->kind, owner->layout, is_named ? std::string_view(field->name) : ""};
   }
 
   uint32_t number_of_label(const RootLabel& label) {

@@ -90,7 +90,8 @@ bool HeapTracer::wants_heap(const char* own_reason) {
   if (unloading_domains_ > 0 || !parts_.health.is_recording()) return false;
   if (own_use != nullptr) return true;
   const ClassCatalog::Lock locked = classes_.try_lock();
-  return listener_->wants_heap(own_reason, locked && classes_.has_new_unload(locked));
+  return listener_->wants_heap(own_reason,
+                               locked ? classes_.new_unload_age_us(locked) : std::nullopt);
 }
 
 void HeapTracer::on_heap(const WorldStopped& /*stopped*/, StillHeap& heap, uint64_t collection) {

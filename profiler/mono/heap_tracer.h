@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "profiler/mono/class_catalog.h"
 #include "profiler/mono/collector.h"
@@ -39,7 +40,8 @@ class HeapTracer final : private PauseObserver {
   class Listener {
    public:
     virtual ~Listener() = default;
-    virtual bool wants_heap(const char* own_reason, bool is_before_unload) = 0;
+    // `unload_age_us` is the age of the AppDomain that this collection begins to unload, if any.
+    virtual bool wants_heap(const char* own_reason, std::optional<uint64_t> unload_age_us) = 0;
     // Null if this pause is of no use after all.
     virtual void on_heap(const TraceOccasion* occasion) = 0;
     virtual void on_pause_ended() = 0;

@@ -33,6 +33,21 @@ bool is_runtime_wrapper(const std::string& name) {
   return name.starts_with("(wrapper ") && !name.starts_with("(wrapper dynamic-method)");
 }
 
+// Roslyn names the classes of iterators and of async methods alike.
+Category category_of(MonoClass* type, const std::string& name) {
+  MonoClass* const parent = mono.class_get_parent(type);
+  if (parent == nullptr) return Category::kOther;
+  if (name.find(".<") != std::string::npos &&
+      mono.class_get_method_from_name(type, "SetStateMachine", 1) != nullptr) {
+    return Category::kAsyncState;
+  }
+  const std::string parent_name = take_name(mono.type_get_name(mono.class_get_type(parent)));
+  return parent_name == "System.ValueType"           ? Category::kStruct
+         : parent_name == "System.Enum"              ? Category::kEnum
+         : parent_name == "System.MulticastDelegate" ? Category::kDelegate
+                                                     : Category::kOther;
+}
+
 struct Walk {
   std::vector<ManagedCall> calls;  // innermost first
   bool is_out_of_memory = false;
@@ -71,7 +86,7 @@ TypeShape Metadata::learn_type(MonoObject* object) {
   MonoClass* const type = mono.vtable_class(vtable);
   TypeShape shape = shape_of(object, type);
   const std::string name = take_name(mono.type_get_name(mono.class_get_type(type)));
-  shape.id = contexts_.type_named(name);
+  shape.id = contexts_.type_named(name, category_of(type, name));
   if (name == "System.Threading.ThreadAbortException") abort_type_ = shape.id;
   if (name == "System.Threading.ThreadInterruptedException") interrupt_type_ = shape.id;
   remember(types_, reinterpret_cast<uintptr_t>(vtable), std::bit_cast<uint64_t>(shape));

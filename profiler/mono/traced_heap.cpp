@@ -77,6 +77,20 @@ TracedHeap::Object TracedHeap::probe(uint64_t address) {
   return is_whole ? Object{address, vtable, size} : Object{};
 }
 
+// Mono registers every range of roots, but scans a thread's stack for longer than that lasts.
+RootLabel TracedHeap::label_at(uint64_t slot) const {
+  if (slot == kNoPathSlot) return {RootKind::kRuntime, nullptr, kNoPathRoot};
+  const RegisteredRange* const range = parts_.ranges.around(slot);
+  if (range == nullptr) return {RootKind::kStack, nullptr, ""};
+  if (range->kind == RootKind::kRuntime) return {range->kind, nullptr, range->text()};
+  const auto* const owner = parts_.classes.find(parts_.classes_lock, address_of(range->statics));
+  if (owner == nullptr) return {range->kind, nullptr, ""};
+  const std::vector<HeapField>& fields = owner->layout->statics;
+  const auto field = std::ranges::lower_bound(fields, slot - range->start, {}, &HeapField::offset);
+  const bool is_named = field != fields.end() && field->offset == slot - range->start;
+  return {range->kind, owner->layout, is_named ? std::string_view(field->name) : ""};
+}
+
 void TracedHeap::add_root(uint64_t slot, uint64_t address) {
   const HeapHandle object = reach(address);
   if (object != AddressSet::kNoSlot) roots_.push_back({slot, object});

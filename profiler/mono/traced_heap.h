@@ -67,6 +67,7 @@ class TracedHeap {
   Amount total() const { return total_; }
   const AddressSet& objects() const { return objects_; }
   std::span<const Root> roots() const { return roots_.view(); }
+  RootLabel label_at(uint64_t slot) const;
   // The entries of ConditionalWeakTables whose keys were reached, by key.
   std::span<const WeakEntry> weak_entries() const { return weak_entries_.view(); }
   // AddressSet::kNoSlot unless an object was found at that address.

@@ -25,6 +25,9 @@ class InterpreterCalls {
 
   void clear() { calls_.clear(); }
 
+  // Wrappers included. Null if the interpreter is running nothing on this thread.
+  const void* innermost_method() const { return calls_.empty() ? nullptr : calls_.back().method; }
+
   ContextId context_of(ContextTable& contexts, TypeId type) const {
     if (const std::optional<ContextId> context = contexts.context_of(path(), type)) return *context;
     std::vector<FrameId> frames;

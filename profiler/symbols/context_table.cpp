@@ -42,9 +42,9 @@ ContextTable::ContextTable(uint32_t depth, uint32_t max_contexts)
       paths_(names_, max_steps(max_contexts)),
       context_types_(new TypeId[max_contexts + kMaxOverflowSites + kMaxTypes]) {}
 
-TypeId ContextTable::type_named(const std::string& name) {
+TypeId ContextTable::type_named(const std::string& name, Category category) {
   const std::lock_guard locked(lock_);
-  return names_.type_named(name);
+  return names_.type_named(name, category);
 }
 
 MethodId ContextTable::method_named(const std::string& name, const std::string& assembly) {

@@ -29,7 +29,7 @@ class ContextTable {
 
   ContextTable(uint32_t depth, uint32_t max_contexts);
 
-  TypeId type_named(const std::string& name);
+  TypeId type_named(const std::string& name, Category category = Category::kOther);
   MethodId method_named(const std::string& name, const std::string& assembly);
   FrameId frame_at(MethodId method, const std::string& file, uint32_t line);
 

@@ -16,11 +16,12 @@ constexpr const char* kOtherTypes = "(types past the limit)";
 
 NameTable::NameTable() : framework_frames_(new bool[kMaxFrames]) {}
 
-TypeId NameTable::type_named(const std::string& name) {
+TypeId NameTable::type_named(const std::string& name, Category category) {
   if (const auto known = types_.find(name); known != types_.end()) return known->second;
   const bool fits = has_room_for_name(name.size(), types_.size(), kMaxTypes - 1);
   const auto [type, is_new] = types_.emplace(fits ? name : kOtherTypes, types_.size());
   if (is_new) new_types_.add({type->first});
+  if (fits && category != Category::kOther) new_categories_.add({type->second, category});
   return type->second;
 }
 
@@ -77,11 +78,13 @@ bool NameTable::has_room_for_name(size_t bytes, size_t count, size_t max) {
 }
 
 void NameTable::move_definitions_to(ByteBuffer& records) {
-  if (new_types_.failed() || new_methods_.failed() || new_files_.failed() || new_frames_.failed()) {
+  if (new_types_.failed() || new_categories_.failed() || new_methods_.failed() ||
+      new_files_.failed() || new_frames_.failed()) {
     throw std::bad_alloc();
   }
   // Each kind refers only to those before it.
   new_types_.move_to(records);
+  new_categories_.move_to(records);
   new_methods_.move_to(records);
   new_files_.move_to(records);
   new_frames_.move_to(records);

@@ -21,7 +21,7 @@ class NameTable {
  public:
   NameTable();
 
-  TypeId type_named(const std::string& name);
+  TypeId type_named(const std::string& name, Category category = Category::kOther);
   MethodId method_named(const std::string& name, const std::string& assembly);
   MethodId possible_call_of(MethodId method);  // the same, with kPossibleCallPrefix
   FrameId frame_at(MethodId method, const std::string& file, uint32_t line);
@@ -57,6 +57,7 @@ class NameTable {
   bool lists_code_ = true;
 
   EntryBatch<TypeDefinition> new_types_;
+  EntryBatch<TypeCategory> new_categories_;
   EntryBatch<MethodDefinition> new_methods_;
   EntryBatch<FileDefinition> new_files_;
   EntryBatch<FrameDefinition> new_frames_;

@@ -163,6 +163,24 @@ class Bench:
         self.judge("mono-api-info: mprof-report / backtraces",
                    costs["mprof-report"].seconds / costs["backtraces"].seconds, least=3)
 
+    def advice(self) -> None:
+        """`churn` and `tests` on the log of a suite with many backtraces."""
+        tests = "".join(
+            f"[Test] public void T{number}() {{ kept.Add(XElement.Parse(\"<a b='{number}'/>\"));"
+            f" Assert.IsTrue(Regex.IsMatch(\"{number}\", \"^{number}+$\")); }}\n"
+            for number in range(500))
+        Path("Suite.cs").write_text(
+            "using System.Collections; using System.Text.RegularExpressions;\n"
+            "using System.Xml.Linq; using NUnit.Framework;\n"
+            f"public class Suite {{ static ArrayList kept = new ArrayList();\n{tests}}}\n")
+        run(["mcs", "-debug", "-t:library", "-pkg:nunit", "-r:System.Xml.Linq", "Suite.cs"])
+        run(["heap-buddy", "run", "-o", "suite.log", "--", "nunit-console", "Suite.dll"])
+        costs = in_turns({command: partial(run, ["heap-buddy", command, "suite.log"])
+                          for command in ("backtraces", "churn", "tests")}, self.rounds)
+        print(", ".join(f"{name} {cost.seconds:.3f} s" for name, cost in costs.items()))
+        for command in ("churn", "tests"):
+            self.judge(f"500 tests: {command} / backtraces", costs[command].slowdown, most=1.25)
+
     def loop(self) -> None:
         one = self.compare("loop, one thread", self.workload("loop", CHURN, 1), self.rounds)
         two = self.compare("loop, two threads", self.workload("loop", CHURN, 2), self.rounds)
@@ -305,6 +323,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "stacks": Bench.stacks, "heap": Bench.heap, "roots": Bench.roots,
     "log-profiler": Bench.log_profiler, "scaling": Bench.scaling, "sites": Bench.sites,
     "leaks": Bench.leaks, "dumps": Bench.dumps, "censuses": Bench.censuses,
+    "advice": Bench.advice,
     "large-census": lambda bench: measure_large_heap(bench.build, bench.judge, bench.few_rounds),
     "fixed-space": lambda bench: measure_fixed_space(bench.build, bench.judge),
 }

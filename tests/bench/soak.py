@@ -17,6 +17,7 @@ from pathlib import Path
 from measure import report
 
 TIMEOUT_SECONDS = 120
+ASSERTION_ROUNDS = 1000
 RUNTIMES: list[dict[str, str]] = [
     {},
     {"MONO_THREADS_SUSPEND": "preemptive", "MALLOC_ARENA_MAX": "1"},
@@ -115,6 +116,20 @@ def kill_while_thinning(program: Path, log: str, number: int) -> None:
     require(abs(live["Entry"] - summary["gcs"]) <= 2, "the counts and the collections disagree")
 
 
+def agree_on_assertions(program: Path, log: str, number: int) -> None:
+    """The program itself fails if the rounds of a check differ."""
+    mono = "mono-boehm" if number % 2 else "mono"
+    verdicts = []
+    for rounds in (1, ASSERTION_ROUNDS):
+        ran = subprocess.run(
+            [mono, f"--profile=heap-buddy:{log},quiet=on", str(program), "collect", str(rounds)],
+            env=os.environ | RUNTIMES[0 if number % 2 else number // 2 % len(RUNTIMES)],
+            capture_output=True, text=True, timeout=30 * TIMEOUT_SECONDS)
+        require(ran.returncode == 0, ran.stdout + ran.stderr)
+        verdicts.append([line for line in ran.stdout.splitlines() if line.startswith("[")])
+    require(verdicts[0] == verdicts[1] and "[stale local] passes" in verdicts[0], str(verdicts))
+
+
 def attempt(trial: Callable[[str, int], None], number: int) -> bool:
     with tempfile.TemporaryDirectory(prefix="heap-buddy-soak-") as folder:
         try:
@@ -146,12 +161,15 @@ def main() -> int:
     trials["kill -9"] = partial(kill_at_random, program)
     trials["kill -9 while thinning"] = partial(kill_while_thinning,
                                                build / "tests/programs/LongRun.exe")
+    trials["Assertions"] = partial(agree_on_assertions, build / "tests/programs/Assertions.exe")
     failures = 0
     for name, trial in trials.items():
+        # Each of these runs has many rounds.
+        runs = max(2, options.runs // 50) if name == "Assertions" else options.runs
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            passed = sum(pool.map(partial(attempt, trial), range(options.runs)))
-        print(f"{name}: {passed} of {options.runs}", flush=True)
-        failures += options.runs - passed
+            passed = sum(pool.map(partial(attempt, trial), range(runs)))
+        print(f"{name}: {passed} of {runs}", flush=True)
+        failures += runs - passed
     return 1 if failures else 0
 
 

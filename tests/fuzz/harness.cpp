@@ -91,6 +91,8 @@ void run_log_commands() {
       "history input",
       "types input --gc peak --csv --limit 5",
       "backtraces input --mine --limit 5",
+      "churn input",
+      "tests input",
       "graph input",
       "graph input --by type",
       "graph input --by holder",

@@ -11,10 +11,10 @@ namespace {
 // Most options are parsed by their command, so it has to run. Those that start programs, signal
 // them, wait for keys or write files do not.
 bool is_harmless(const Invocation& invocation) {
-  constexpr std::array<std::string_view, 17> kReadOnly = {
-      "summary", "history",  "types",  "backtraces", "records", "graph",
-      "tree",    "gcstats",  "events", "leaks",      "diff",    "check",
-      "export",  "retained", "why",    "inspect",    "waste"};
+  constexpr std::array<std::string_view, 19> kReadOnly = {
+      "summary", "history", "types", "backtraces", "records", "graph",  "tree",
+      "gcstats", "events",  "leaks", "diff",       "check",   "export", "retained",
+      "why",     "inspect", "waste", "churn",      "tests"};
   return std::ranges::count(kReadOnly, invocation.command().name) != 0 && !invocation.has("output");
 }
 

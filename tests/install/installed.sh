@@ -61,6 +61,16 @@ expect 'recording to' mono --profile=heap-buddy:module.log Shop.exe 100
 expect Receipt heap-buddy types module.log --match Receipt
 expect 'recording to' heap-buddy run -o preload.log --preload=on -- \
   env -u LD_LIBRARY_PATH -u MONO_ENV_OPTIONS mono Shop.exe 100
+cat >Frugal.cs <<'END'
+class Frugal {
+  public static object kept;
+  static void Main() { System.Console.Write(HeapBuddy.Heap.Measure(() => kept = 1)); }
+}
+END
+"${plain[@]}" mcs -pkg:heap-buddy Frugal.cs
+library=$("${plain[@]}" pkg-config --variable=Libraries heap-buddy)
+cp "$library" "${library%.dll}.xml" .
+expect '1 object' heap-buddy run -o frugal.log -- mono Frugal.exe
 expect heap-buddy.1 man -w heap-buddy
 expect _heap_buddy bash -c 'source /usr/share/bash-completion/bash_completion &&
   { _completion_loader heap-buddy; complete -p heap-buddy; }'

@@ -27,16 +27,9 @@ std::vector<CensusLink> loop_of(const Census& census, const CensusLink& closing)
 
 std::string root_text(const Census& census, uint32_t root) {
   const CensusNode& node = census.nodes[root];
-  std::string field(node.field);
-  if (field == kNoPathRoot) return "no path from a root";
-  if (node.static_owner) {
-    return "static " + std::string(census.types[*node.static_owner].name) +
-           (field.empty() ? "" : "." + field);
-  }
-  if (node.root_kind != RootKind::kThreadStatic) return text_of_root(node.root_kind, field);
-  const bool is_certain = !field.empty() && field.find('|') == std::string::npos;
-  std::ranges::replace(field, ':', '.');
-  return text_of_root(node.root_kind, "") + (is_certain ? " " + field : "");
+  return text_of_root(node.root_kind,
+                      node.static_owner ? census.types[*node.static_owner].name : "",
+                      std::string(node.field));
 }
 
 std::vector<Amount> held_amounts(const Census& census) {

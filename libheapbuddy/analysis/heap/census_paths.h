@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/analysis/heap/shape_table.h"
 #include "libheapbuddy/census/census.h"
+#include "libheapbuddy/census/shape_table.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/analysis/heap/shape_table.h"
+#include "libheapbuddy/census/shape_table.h"
+#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/model/heap_graph.h"
 
 namespace heapbuddy {

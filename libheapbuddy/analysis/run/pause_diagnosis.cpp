@@ -16,7 +16,6 @@ namespace {
 
 using Collections = std::vector<const CollectionEntry*>;
 
-constexpr std::string_view kCollectCallReason = "user request";
 constexpr double kNoticeableShare = 0.03;
 constexpr uint64_t kNoticeablePauseNs = 16'000'000;  // a frame at 60 Hz
 constexpr uint64_t kMinCollectCalls = 3;

@@ -7,6 +7,9 @@
 
 namespace heapbuddy {
 
+// What Mono calls a collection that GC.Collect asked for.
+constexpr std::string_view kCollectCallReason = "user request";
+
 // Pauses as the program would have them without the profiler: less its share of each, and without
 // the collections that it forced or that came after Main.
 struct NetPauses {

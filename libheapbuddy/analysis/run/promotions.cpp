@@ -5,13 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "libheapbuddy/format/collector_traits.h"
+
 namespace heapbuddy {
-namespace {
-
-// SGen allocates a larger object outside the nursery, so it is never promoted.
-constexpr uint64_t kMaxNurseryObjectBytes = 8000;
-
-}  // namespace
 
 void PromotionTally::on_change(const Profile& /*profile*/, const ContextChange& change) {
   if (change.context >= tallies_.size()) tallies_.resize(change.context + size_t{1});
@@ -32,7 +28,7 @@ void PromotionTally::on_collection(const Profile& profile, const Collection& col
     Tally& tally = tallies_[context];
     const bool is_promoted = counts && static_cast<int64_t>(tally.gained_objects) > 0 &&
                              static_cast<int64_t>(tally.gained_bytes) > 0 &&
-                             tally.gained_bytes / tally.gained_objects <= kMaxNurseryObjectBytes;
+                             tally.gained_bytes / tally.gained_objects <= kMaxSmallObjectBytes;
     tally = {.promoted_bytes = tally.promoted_bytes + (is_promoted ? tally.gained_bytes : 0)};
   }
   changed_.clear();

@@ -14,11 +14,6 @@
 namespace heapbuddy {
 namespace {
 
-std::string without_arguments(const std::string& method) {
-  const size_t arguments = method.rfind(" (");
-  return method.substr(0, arguments);
-}
-
 bool matches_pattern(const std::string& method, const std::string& pattern) {
   if (pattern.find_first_of("*?") == std::string::npos) {
     return method.find(pattern) != std::string::npos;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "libheapbuddy/analysis/heap/shape_table.h"
 #include "libheapbuddy/analysis/run/sites.h"
+#include "libheapbuddy/census/shape_table.h"
 #include "libheapbuddy/format/census_records.h"
 #include "libheapbuddy/model/heap_graph.h"
 #include "libheapbuddy/report/report.h"

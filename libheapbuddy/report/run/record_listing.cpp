@@ -46,6 +46,7 @@ class Lister final : public RecordSink {
 
   void on_process(const Process& process) override { list("process", process); }
   void on_type(const TypeDefinition& type) override { list("type", type, types_++); }
+  void on_type_category(const TypeCategory& category) override { list("type_category", category); }
   void on_method(const MethodDefinition& method) override { list("method", method, methods_++); }
   void on_file(const FileDefinition& file) override { list("file", file, files_++); }
   void on_frame(const FrameDefinition& frame) override { list("frame", frame, frames_++); }

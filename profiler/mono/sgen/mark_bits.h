@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "libheapbuddy/format/collector_traits.h"
+
 namespace heapbuddy {
 
 // SGen's private mark bits, which tell which old objects survive a major collection at a tenth of
@@ -38,7 +40,6 @@ class SgenMarks {
   uint64_t block_of(uint64_t address) const { return address & ~(block_bytes_ - 1); }
 
  private:
-  static constexpr uint64_t kMaxSmallObjectBytes = 8000;
   static constexpr uint64_t kLargeSizeBeforeObject = 16;
   static constexpr uint64_t kMarksInBlock = 40;
 

@@ -89,7 +89,7 @@ TEST(CommandLine, UnreadableFilesGetOneLineAndStatus2) {
   write_file("newer.log", with_byte(4, 99));
   write_file("header.log", with_byte(40, 99));
   write_file("record.log", with_byte(kHeaderBytes + 20, '\xff'));
-  for (const char* command : {"summary", "history", "types", "backtraces"}) {
+  for (const char* command : {"summary", "history", "types", "backtraces", "churn", "tests"}) {
     expect_refusal({command, "missing.log"}, "missing.log: No such file");
     expect_refusal({command, "."}, "Is a directory");
     expect_refusal({command, "empty.log"}, "is empty");
@@ -119,7 +119,7 @@ TEST(CommandLine, NamesStayText) {
   EXPECT_EQ(types_listed({"backtraces", "out.log"}), Words{"=cmd|\"x\",\x1b[2J\n\uFFFD"});
   EXPECT_CONTAINS(text_report({"types", "out.log", "--csv"}),
                   "\n\"'=cmd|\"\"x\"\",\\x1b[2J\\x0a\uFFFD\",1,16,");
-  for (const char* command : {"types", "backtraces", "records"}) {
+  for (const char* command : {"types", "backtraces", "records", "churn"}) {
     EXPECT_LACKS(text_report({command, "out.log"}), "\x1b");
   }
 }
@@ -130,7 +130,7 @@ TEST(CommandLine, TextFitsTheTerminal) {
   log.allocate(log.context(name, {name + ":Make ()"}), 123'456'789, 4096);
   log.collect();
   log.abandon("out.log");
-  for (const char* command : {"summary", "history", "types", "backtraces"}) {
+  for (const char* command : {"summary", "history", "types", "backtraces", "churn", "tests"}) {
     std::istringstream lines(text_report({command, "out.log"}, {"COLUMNS=60"}));
     for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 60U) << line;
   }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "libheapbuddy/format/dump_records.h"
+
 namespace heapbuddy {
 
 using ShapeId = uint32_t;
@@ -13,9 +15,10 @@ using ShapeId = uint32_t;
 // "List<Receipt>" for "System.Collections.Generic.List<Shop.Receipt>".
 std::string short_name(std::string_view type);
 
-// The short_name() of a type as the source has it. A compiler's type keeps the class that it is
-// nested in.
-std::string brief_type(const std::string& type);
+// "GC handle", or for a stack with the `name` of its thread: "stack of "Worker" (conservative)".
+std::string text_of_root(RootKind kind, const std::string& name);
+// "static Bus.Tick", from what a CensusNode says of a root.
+std::string text_of_root(RootKind kind, std::string_view static_owner, std::string field);
 
 // The shape of a path is what it has in common with its like: types and field names, without array
 // indices, the insides of collections, or the number of times that a loop went round.
@@ -34,6 +37,10 @@ class ShapeTable {
 
   // As it was given to start().
   const std::string& root_of(ShapeId shape) const { return *labels_[shapes_[shape]->root]; }
+  // Whether it ends in a collection's own arrays or nodes.
+  bool is_inside_collection(ShapeId shape) const {
+    return shapes_[shape]->opening > Opening::kArray;
+  }
   // The first is the root, with "[*]" if that is an array.
   std::vector<std::string> steps_of(ShapeId shape) const;
   // "static Bus.Tick -> Action.delegates[*] -> Action.m_target"

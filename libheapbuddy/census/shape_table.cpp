@@ -1,7 +1,4 @@
-#include "libheapbuddy/analysis/heap/shape_table.h"
-
-#include <fmt/core.h>
-#include <fmt/format.h>
+#include "libheapbuddy/census/shape_table.h"
 
 #include <algorithm>
 #include <optional>
@@ -9,7 +6,6 @@
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/census_records.h"
-#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -58,10 +54,40 @@ std::string short_name(std::string_view type) {
       name.resize(word_start);
       continue;
     }
+    // A compiler's name starts with a bracket, which opens no arguments.
+    const bool opens_arguments = letter == '<' && name.size() != word_start;
     name += letter;
-    if (letter == '<' || letter == ',') word_start = name.size();
+    if (opens_arguments || letter == ',') word_start = name.size();
   }
   return name;
+}
+
+std::string text_of_root(RootKind kind, const std::string& name) {
+  const bool named = !name.empty();
+  switch (kind) {
+    case RootKind::kStatic: return "static";
+    case RootKind::kThreadStatic:
+      return named ? "thread static of \"" + name + '"' : "thread static";
+    case RootKind::kHandle: return "GC handle";
+    case RootKind::kPinnedHandle: return "pinned GC handle";
+    case RootKind::kStack:
+      return (named ? "stack of \"" + name + '"' : "thread stack") + " (conservative)";
+    case RootKind::kFinalizerQueue: return "finalizer queue";
+    case RootKind::kEphemeron: return "ephemeron";
+    case RootKind::kRuntime: break;
+  }
+  return named ? "runtime (" + name + ")" : "runtime";
+}
+
+std::string text_of_root(RootKind kind, std::string_view static_owner, std::string field) {
+  if (field == kNoPathRoot) return "no path from a root";
+  if (!static_owner.empty()) {
+    return "static " + std::string(static_owner) + (field.empty() ? "" : "." + field);
+  }
+  if (kind != RootKind::kThreadStatic) return text_of_root(kind, field);
+  const bool is_certain = !field.empty() && field.find('|') == std::string::npos;
+  std::ranges::replace(field, ':', '.');
+  return text_of_root(kind, "") + (is_certain ? " " + field : "");
 }
 
 ShapeTable::ShapeTable() { id_of({label_of("no path from a root"), {}, Opening::kNone}); }
@@ -174,9 +200,7 @@ std::vector<std::string> ShapeTable::steps_of(ShapeId id) const {
     for (const LabelId label : step.labels) text += (text.empty() ? "" : " | ") + *labels_[label];
     texts.push_back(step.repeats ? "(" + text + ")+" : text);
   }
-  if (shape.opening == Opening::kCollection || shape.opening == Opening::kCollectionArray) {
-    texts.back() += " internals";
-  }
+  if (is_inside_collection(id)) texts.back() += " internals";
   return texts;
 }
 
@@ -184,13 +208,6 @@ std::string ShapeTable::text_of(ShapeId shape) const {
   std::string text;
   for (const std::string& step : steps_of(shape)) text += (text.empty() ? "" : " -> ") + step;
   return text;
-}
-
-std::string brief_type(const std::string& type) {
-  const size_t dot = type.find(".<");
-  const bool is_nested = is_generated_type(type) && dot != std::string::npos;
-  return readable_type(is_nested ? short_name(type.substr(0, dot)) + type.substr(dot)
-                                 : short_name(type));
 }
 
 }  // namespace heapbuddy

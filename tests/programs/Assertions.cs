@@ -1,0 +1,206 @@
+// Uses HeapBuddy.dll: Assertions.exe SCENARIO [ROUNDS]. Each check prints its name and its outcome,
+// which must be the same in every round.
+using System;
+using System.Collections.Generic;
+using System.Runtime.CompilerServices;
+using System.Threading;
+using System.Threading.Tasks;
+using HeapBuddy;
+
+class Item { public Item Next; public void Handle() { } }
+class Owner { public readonly List<Item> Items = new List<Item>(); }
+class Releaser { public int Slot = 1; ~Releaser() { Assertions.Registry.Remove(Slot); } }
+
+static class Assertions {
+    const MethodImplOptions Apart = MethodImplOptions.NoInlining;
+
+    public static readonly Dictionary<int, Item> Registry = new Dictionary<int, Item>();
+    static event Action Tick;
+    [ThreadStatic] static Owner perThread;
+    static Item chain;
+    public static volatile object sink;
+    static volatile bool isDone;
+    static int rounds = 1, serial;
+
+    static void Check(string name, Func<object> check) {
+        string first = null;
+        for (int round = 0; round < rounds; round++) {
+            string outcome;
+            try {
+                outcome = Convert.ToString(check());
+            } catch (Exception error) {
+                outcome = error.GetType().Name + ": " + error.Message;
+            }
+            if (outcome == (first = first ?? outcome)) continue;
+            first = $"round {round} differs: {outcome}\nfrom: {first}";
+            Environment.ExitCode = 1;
+            break;
+        }
+        Console.WriteLine($"[{name}] {first}");
+    }
+
+    static string Passes(Action assertion) {
+        assertion();
+        return "passes";
+    }
+
+    static string Totals(Measurement measured) => measured.Objects + " " + measured.Bytes;
+
+    [MethodImpl(Apart)]
+    static void Allocate() {
+        for (int i = 0; i < 1000; i++) sink = new Item();  // the items
+        sink = new byte[100000];  // the buffer
+    }
+
+    [MethodImpl(Apart)]
+    static int UseLiterals() =>
+        int.Parse("12") + "first use".IndexOf('u') + typeof(Owner).GetHashCode();
+
+    static void Measuring() {
+        var noise = new Thread(() => { while (!isDone) sink = new string('x', 10); });
+        noise.Start();
+        int.Parse("1");
+        Check("lines", () => Heap.Measure(Allocate));
+        Check("failure", () => Passes(() => Heap.AssertNoAllocations(Allocate)));
+        Check("first call", () => Passes(() => Heap.AssertNoAllocations(() => UseLiterals())));
+        Check("strings", () => Totals(Heap.Measure(() => sink = new string('x', 100).Remove(50))));
+        Check("interned", () => {
+            string text = (++serial).ToString("D36");
+            Measurement copy = Heap.Measure(() => string.Intern(text));
+            return copy.Bytes == copy.Objects * 96;
+        });
+        Action inner = Allocate;
+        Check("nested", () => Totals(Heap.Measure(() => {
+            Heap.Measure(inner).ToString();
+            Heap.Mark("inside");
+            sink = new Item();
+        })));
+        Check("throws", () => Heap.Measure(() => { throw new TimeoutException("its own"); }));
+        Check("after", () => Totals(Heap.Measure(() => { })));
+        Check("null", () => Heap.Measure(null));
+        isDone = true;
+        noise.Join();
+    }
+
+    [MethodImpl(Apart)]
+    static WeakReference Make(Action<Item> keep) {
+        var item = new Item();  // the target
+        keep(item);
+        return new WeakReference(item);
+    }
+
+    static string Collected(Action<Item> keep) {
+        WeakReference reference = Make(keep);
+        Heap.AssertCollected(reference);
+        return "passes";
+    }
+
+    // Leaves copies of the reference in the frames that the assertion will reuse.
+    [MethodImpl(Apart)]
+    static int Litter(object junk, int depth) =>
+        depth == 0 ? 0 : Litter(junk, depth - 1) + junk.GetHashCode();
+
+    static string StaleLocal() {
+        var other = new Item();
+        var item = new Item();
+        var reference = new WeakReference(item);
+        Litter(item, 50);
+        item = null;
+        Heap.AssertCollected(reference);
+        GC.KeepAlive(other);
+        return "passes";
+    }
+
+    [MethodImpl(Apart)]
+    static unsafe WeakReference MakeOwned(out long ownersAddress) {
+        var owner = new Owner { Items = { new Item() } };
+        TypedReference place = __makeref(owner);
+        ownersAddress = **((long**)&place + 1);
+        return new WeakReference(owner.Items[0]);
+    }
+
+    // The address stays on the stack as a number, which the collector takes for a reference.
+    static string StaleWord() {
+        WeakReference reference = MakeOwned(out long address);
+        Heap.AssertCollected(reference);
+        return reference.IsAlive && address != 0 ? "passes, though alive" : "passes";
+    }
+
+    static string BesideALiveLocal() {
+        var other = new Item();
+        var kept = new WeakReference(other);
+        Heap.AssertCollected(new WeakReference(new Item()));
+        return kept.Target == other ? "passes" : "lost";
+    }
+
+    static string LocalOwner() {
+        var owner = new Owner();
+        Heap.AssertCollected(Make(owner.Items.Add));
+        return owner.ToString();
+    }
+
+    static string LiveLocal() {
+        var item = new Item();
+        var reference = new WeakReference(item);
+        Heap.AssertCollected(reference);
+        return item.ToString();
+    }
+
+    static string BlockedThread() {
+        WeakReference reference = null;
+        var gate = new Barrier(2);
+        var thread = new Thread(() => {
+            var owner = new Owner();
+            reference = Make(item => owner.Items.Add(item));
+            gate.SignalAndWait();
+            gate.SignalAndWait();
+            GC.KeepAlive(owner);
+        }) { Name = "Parked" };
+        thread.Start();
+        gate.SignalAndWait();
+        try {
+            Heap.AssertCollected(reference);
+            return "passes";
+        } finally {
+            gate.SignalAndWait();
+            thread.Join();
+        }
+    }
+
+    static void Chain(Item last) {
+        chain = last;
+        for (int i = 0; i < 5000; i++) chain = new Item { Next = chain };
+    }
+
+    static void Collecting() {
+        Check("dropped", () => Collected(item => Litter(item, 50)));
+        Check("stale local", StaleLocal);
+        Check("beside a live local", BesideALiveLocal);
+        Check("stale word", StaleWord);
+        Check("task", () => Collected(item => Task.Run(() => Litter(item, 50)).Wait()));
+        Check("finalizer", () => Collected(item => Registry[new Releaser().Slot] = item));
+        Check("event", () => Collected(item => Tick = item.Handle));
+        Check("closure", () => Collected(item => Tick = () => item.Handle()));
+        Check("dictionary", () => Collected(item => Registry[2] = item));
+        Check("thread static", () => Collected(item => perThread = new Owner { Items = { item } }));
+        Check("chain", () => Collected(Chain));
+        Check("local owner", LocalOwner);
+        Check("live local", LiveLocal);
+        Check("blocked thread", BlockedThread);
+        Tick();
+        GC.KeepAlive(perThread);
+    }
+
+    static void Commands() {
+        Check("recording", () => Heap.IsRecording);
+        Check("mark", () => Passes(() => Heap.Mark("caf\u00e9")));
+        Check("snapshot", () => Heap.Snapshot() ?? "no dump");
+    }
+
+    static void Main(string[] arguments) {
+        if (arguments.Length > 1) rounds = int.Parse(arguments[1]);
+        if (arguments[0] != "collect") Measuring();
+        if (arguments[0] != "measure") Collecting();
+        if (arguments[0] == "all") Commands();
+    }
+}
