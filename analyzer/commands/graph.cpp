@@ -203,14 +203,16 @@ void write_type_chart(Page& page, const Profile& profile, const std::vector<Grap
 void write_holder_chart(Page& page, const Report& report, Axis axis) {
   const Value fields(report.fields);
   NamedLines lines;
-  for (const Value& name : fields["holders"].list()) lines.emplace_back().first = name.text();
+  for (const Value& name : fields["holders"].list()) lines.push_back({name.text(), {0}});
   if (lines.empty()) return page.paragraph("No such holder is in a census.");
-  std::vector<GraphPoint> points(report.table->size);
-  std::vector<uint64_t> other_bytes;
-  for (size_t index = 0; index < points.size(); ++index) {
+  // Nothing is held at the start.
+  std::vector<GraphPoint> points(1);
+  std::vector<uint64_t> other_bytes(1);
+  for (size_t index = 0; index < report.table->size; ++index) {
     const Value row = report.table->row(index);
-    points[index].time_us = std::llround(row["time_ms"].number() * 1000);
-    points[index].allocated_bytes = row["allocated_bytes"].count();
+    GraphPoint& point = points.emplace_back();
+    point.time_us = std::llround(row["time_ms"].number() * 1000);
+    point.allocated_bytes = row["allocated_bytes"].count();
     for (auto& [name, bytes] : lines) bytes.push_back(row["live_bytes"][name].count());
     other_bytes.push_back(row["other_bytes"].count());
   }

@@ -29,7 +29,7 @@ constexpr uint64_t kOnlyCensusUs = 50'000;
 constexpr uint64_t kRunUsPerExitUs = 100;
 
 // An AppDomain that lasted for this part of the run, as a test suite's does, is one of few. Its
-// unload gets a census whatever the schedule says, which may wait this long and be waited for.
+// unload gets a census whatever the schedule says, and an exit or a dump waits this long for that.
 constexpr uint64_t kRunPerMainDomain = 4;
 constexpr auto kUnloadWait = 2s;
 
@@ -67,7 +67,12 @@ bool CensusTaker::wants_heap(const char* own_reason, std::optional<uint64_t> unl
   const bool is_mark = own_reason != nullptr && own_reason == std::string_view(kMarkReason);
   const bool is_main_unload =
       unload_age_us && *unload_age_us * kRunPerMainDomain >= parts_.clock.now_us();
-  if (is_main_unload && !is_closed_) await_turn(kUnloadWait);
+  // The collector's lock is held, so a routine census is cancelled rather than waited for.
+  if (is_main_unload && !is_closed_) {
+    if (!is_main_unload_) is_cancelled_ = true;
+    await_turn(200ms);
+    is_cancelled_ = is_closed_.load();
+  }
   int wanted = wanted_;
   if ((is_main_unload || ((unload_age_us || is_mark) && allows_extra_)) && !is_closed_) {
     wanted = static_cast<int>(is_mark ? CensusTrigger::kMark : CensusTrigger::kUnload);

@@ -84,6 +84,15 @@ TEST(RecordedFiles, APackedOneAndAThinnedOneStillRead) {
   EXPECT_EQ(json_report({"leaks", log})["causes"].list().at(0)["objects"].count(), 6000U);
 }
 
+TEST(RecordedFiles, OneWithHolderCensusesStillReads) {
+  const Value why = json_report({"why", source_path("tests/data/version8.censuses.log"), "Span"});
+  EXPECT_EQ(why["heap_objects"].count(), 27'598U);
+  const Value row = why["rows"].list().at(0);
+  EXPECT_EQ(row["objects"].count(), 500U);
+  EXPECT_EQ(row["path"].text(), "thread stack (conservative) -> (Span.Parent)+");
+  EXPECT_EQ(row["frames"].list().at(0)["line"].count(), 70U);
+}
+
 TEST(ForeignFiles, OneOfMonosLogProfilerIsNamed) {
   for (const std::string options : {"output=out.mlpd", "zip,output=out.mlpd"}) {
     ASSERT_EQ(run({"mono", "--profile=log:" + options, program("Ages")}).status, 0);
