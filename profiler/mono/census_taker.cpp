@@ -196,9 +196,11 @@ bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const T
   return true;
 }
 
-// The pages that the program writes to afterwards each cost it a fault, even once a child has gone.
+// After a child has been made, each page that the program writes to costs it a fault. Those of the
+// nursery and of the module's tables alone are some thousands.
 void CensusTaker::take_offered(const TraceOccasion& occasion) {
   constexpr uint64_t kMinorUs = 300;
+  constexpr uint64_t kFaultsUs = 10'000;
   const uint64_t start_us = occasion.time_us;
   Trace trace(plan_for(trigger_));
   wanted_ = kNoTrigger;
@@ -209,7 +211,7 @@ void CensusTaker::take_offered(const TraceOccasion& occasion) {
   const CensusSchedule::Reading now = read();
   const uint64_t pause_us = trace.pause_ns() / 1000;
   schedule_.note(trigger_, now,
-                 {kMinorUs + (trace.is_off_pause() ? 2 * pause_us : pause_us),
+                 {kMinorUs + (trace.is_off_pause() ? kFaultsUs + 2 * pause_us : pause_us),
                   now.time_us - start_us, trace.result().size()});
   allows_extra_ = schedule_.allows_extra();
 }

@@ -15,14 +15,16 @@ constexpr uint64_t kLateGapUs = 600'000'000;
 constexpr uint64_t kLateGapUsPerByte = 250'000;
 
 // The share of its time that the program may lose. One that mostly waits has more to spare.
-constexpr double kBusyShare = 0.01;
-constexpr double kIdleShare = 0.04;
+constexpr double kBusyShare = 0.0125;
+constexpr double kIdleShare = 0.1;
 // A census at a rise may borrow this share of the run so far.
 constexpr double kDebtShare = 0.005;
 constexpr int64_t kMaxCreditUs = 5'000'000;
 
 // A program that has allocated less than this since the last census is not stopped for another.
 constexpr uint64_t kMinWorkBytes = 64 << 10;
+
+uint64_t first_cost_us(uint64_t rss_bytes) { return std::min<uint64_t>(rss_bytes / 4000, 25'000); }
 
 bool has_risen(uint64_t bytes, uint64_t level, uint64_t min_rise) {
   return bytes >= level + std::max(level / 20, min_rise);
@@ -41,15 +43,16 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   rss_peak_ = std::max(rss_peak_, now.rss_bytes);
 
   const uint64_t gap_us = now.time_us - time_us_;
-  if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2) ||
-      static_cast<double>(-credit_us_) > kDebtShare * static_cast<double>(now.time_us)) {
-    return {};
-  }
+  if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2)) return {};
   // What a program allocates as it starts says nothing of whether it goes on.
   if (!allocated_bytes_ && now.allocated_bytes != 0) allocated_bytes_ = now.allocated_bytes;
-  const bool is_routine = gap_us >= routine_gap_us() && credit_us_ >= 0;
-  const bool is_rise = cost_.record_bytes != 0 && (has_risen(live_peak_, live_level_, 1 << 20) ||
-                                                   has_risen(rss_peak_, rss_level_, 4 << 20));
+  // A census is paid for in advance, at the cost of the latest.
+  const uint64_t cost_us = cost_.lost_us != 0 ? cost_.lost_us : first_cost_us(now.rss_bytes);
+  const double lacking_us = static_cast<double>(cost_us) - static_cast<double>(credit_us_);
+  const bool is_routine = gap_us >= routine_gap_us() && lacking_us <= 0;
+  const bool is_rise =
+      cost_.record_bytes != 0 && lacking_us <= kDebtShare * static_cast<double>(now.time_us) &&
+      (has_risen(live_peak_, live_level_, 1 << 20) || has_risen(rss_peak_, rss_level_, 4 << 20));
   if (!is_routine && !is_rise) return {};
   if (!wished_since_us_) wished_since_us_ = now.time_us;
   const uint64_t patience_us = (*wished_since_us_ - time_us_) / 4;

@@ -18,7 +18,7 @@ class Trace {
   // An object takes up to this long to trace.
   static constexpr uint64_t kNsPerObject = 250;
   // So few objects take less time than making a child.
-  static constexpr uint64_t kFewObjects = 15'000;
+  static constexpr uint64_t kFewObjects = 25'000;
 
   // Estimates, with garbage.
   struct HeapSize {

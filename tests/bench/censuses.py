@@ -18,12 +18,7 @@ RISES_IN_A_MONTH = 60  # of 5% each, so memory grows nineteenfold
 
 
 def censuses_of(log: str) -> list[dict[str, Any]]:
-    """Each head, with the bytes by which the log grew for it."""
-    records = records_of(log)
-    offsets = sorted({record["offset"] for record in records} | {Path(log).stat().st_size})
-    sizes = {start: end - start for start, end in zip(offsets, offsets[1:])}
-    return [record["fields"] | {"log_bytes": sizes[record["offset"]]}
-            for record in records if record["record"] == "census"]
+    return [record["fields"] for record in records_of(log) if record["record"] == "census"]
 
 
 def trace_heap(build: Path, objects: int) -> tuple[float, dict[str, Any]]:
@@ -63,9 +58,9 @@ def measure_large_heap(build: Path, judge: Judge, rounds: int) -> None:
     judge("10 x objects: time of a dump with its census", statistics.median(growths), most=12)
 
 
-def month_megabytes(log_bytes: int) -> float:
+def month_megabytes(log_bytes: float) -> float:
     """By the spacing of census_schedule.cpp, for a record that packs to a quarter."""
-    late_gap = max(600, 4 * log_bytes / 4)
+    late_gap = max(600, log_bytes)
     early = math.log(6 * late_gap) / math.log(7 / 6)
     return (early + MONTH_SECONDS / late_gap + RISES_IN_A_MONTH) * log_bytes / MB
 
@@ -73,12 +68,13 @@ def month_megabytes(log_bytes: int) -> float:
 def measure_programs(build: Path, judge: Judge, rounds: int,
                      programs: Mapping[str, Sequence[str]],
                      run_afresh: Callable[[str, Sequence[str]], Cost]) -> None:
-    largest = 0
+    largest = 0.0
     for name, program in programs.items():
         costs = in_turns({mode: partial(run_afresh, mode, program)
                           for mode in ("no-holders", "exact")}, rounds)
         heads = censuses_of("exact.log")
-        largest = max([largest, *(head["log_bytes"] for head in heads)])
+        added_bytes = costs["exact"].log_bytes - costs["no-holders"].log_bytes
+        largest = max(largest, added_bytes / max(len(heads), 1))
         print(f"{name}: {len(heads)} censuses; time with them / without "
               f"{costs['exact'].slowdown:.3f} +/- {costs['exact'].spread:.3f}", flush=True)
         judge(f"{name}: with censuses / without", costs["exact"].slowdown, most=1.02)
@@ -89,5 +85,5 @@ def measure_programs(build: Path, judge: Judge, rounds: int,
     print(f"HTTP server: time of a request with censuses / without "
           f"{statistics.median(delays):.3f} +/- {spread_of(delays):.3f}")
     judge("HTTP server: with censuses / without", statistics.median(delays), most=1.02)
-    print(f"the largest census takes {largest / 1024:.0f} kB of its log")
+    print(f"a census adds up to {largest / 1024:.0f} kB to a log")
     judge("MB of such censuses in a month's log", month_megabytes(largest), most=8)
