@@ -7,7 +7,8 @@ from pathlib import Path
 
 BASE = ["libheapbuddy/base", "libheapbuddy/format", "libheapbuddy/census"]
 LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
-    "read", "model", "analysis/run", "analysis/heap", "analysis/leaks", "analysis/budgets",
+    "read", "model", "analysis/run", "analysis/heap", "analysis/leaks/series",
+    "analysis/leaks/growth", "analysis/leaks/causes", "analysis/leaks", "analysis/budgets",
     "report", "report/run", "report/heap", "report/leaks", "report/budgets", "export")]
 
 # In each list, a folder may include itself and the folders before it.

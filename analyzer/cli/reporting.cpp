@@ -73,7 +73,9 @@ Output open_output(const Invocation& invocation, std::vector<std::string> other_
   other_inputs.insert(other_inputs.end(), invocation.operands().begin(),
                       invocation.operands().end());
   other_inputs.push_back(log_path(invocation));
-  std::ranges::copy(invocation.values("baseline"), std::back_inserter(other_inputs));
+  for (const char* option : {"baseline", "ignore"}) {
+    std::ranges::copy(invocation.values(option), std::back_inserter(other_inputs));
+  }
   return Output(invocation.value("output").value_or(""), other_inputs, refuse_to_replace_recording);
 }
 

@@ -5,19 +5,26 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/cli/known_causes_option.h"
 #include "analyzer/cli/reporting.h"
 #include "analyzer/terminal/causes_text.h"
 #include "libheapbuddy/analysis/budgets/budgets.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/budgets/check.h"
 #include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/leaks/causes.h"
 
 namespace heapbuddy {
 namespace {
 
+constexpr size_t kAdditionsShown = 3;
+
 std::string describe(const CheckRow& result) {
   if (result.verdict == Verdict::kUnknown) return result.remark;
-  if (result.unit == Unit::kCount) return count_of(result.actual().count(), "cause");
+  if (result.unit == Unit::kCount) {
+    return count_of(result.actual().count(), "cause") +
+           (result.remark.empty() ? "" : "; " + result.remark);
+  }
   std::string actual = format_cell(result.actual(), result.unit);
   std::string limit = format_cell(result.limit, result.unit);
   if (actual == limit) {  // the rounding hides which is larger
@@ -36,12 +43,17 @@ std::string describe(const CheckRow& result) {
                      result.remark.empty() ? "" : "; " + result.remark);
 }
 
-void write_results(Page& page, const std::vector<CheckRow>& results) {
+void write_results(Page& page, const std::vector<CheckRow>& results, const Value::List& additions) {
   for (const CheckRow& result : results) {
     const char* lead = result.verdict == Verdict::kFailed    ? "FAILED   "
                        : result.verdict == Verdict::kUnknown ? "unknown  "
                                                              : "passed   ";
     page.paragraph(fmt::format("--{}: {}", result.check, describe(result)), lead);
+  }
+  if (!additions.empty()) {
+    page.line();
+    page.line("What your own code holds beyond the baseline:");
+    write_causes(page, additions);
   }
   for (const CheckRow& result : results) {
     if (result.verdict != Verdict::kFailed) continue;
@@ -71,6 +83,43 @@ Increase parse_increase(std::string_view what, std::string_view text) {
   return {.bytes = parse_size(what, text)};
 }
 
+struct DiagnosedRun {
+  Profile profile;
+  Diagnosis diagnosis;
+};
+
+// Leaks are judged on a profile that keeps what came before its window.
+DiagnosedRun read_run(const Invocation& invocation, const std::string& path,
+                      const std::optional<DiagnosisOptions>& options) {
+  LiveHistory history;
+  DiagnosedRun run = {
+      read_profile(invocation, path, options ? &history : nullptr, Windowing::kNote), {}};
+  if (options && (invocation.has("no-leaks") || run.profile.format.has_contexts)) {
+    run.diagnosis = diagnose(run.profile, history, *options);
+  }
+  return run;
+}
+
+// Where --max-increase has failed, the user's own holders say more than the backtraces.
+Value::List additions_of(const DiagnosedRun& baseline, const DiagnosedRun& run,
+                         const std::vector<CheckRow>& results) {
+  const auto has_failed = [&](bool is_for_leaks) {
+    return std::ranges::any_of(results, [&](const CheckRow& result) {
+      return result.verdict == Verdict::kFailed &&
+             result.check.starts_with(is_for_leaks ? "no-leaks" : "max-increase");
+    });
+  };
+  Value::List additions;
+  if (!has_failed(false)) return additions;
+  for (const Cause& cause : own_additions(baseline.diagnosis, run.diagnosis)) {
+    const bool is_shown_below = cause.growth.trend == Trend::kGrowing && has_failed(true);
+    if (!is_shown_below && additions.size() < kAdditionsShown) {
+      additions.push_back(cause_value(run.profile, cause, {}));
+    }
+  }
+  return additions;
+}
+
 int run(const Invocation& invocation) {
   Budgets budgets = {invocation.parsed("max-allocated", parse_size),
                      invocation.parsed("max-live", parse_size),
@@ -87,22 +136,30 @@ int run(const Invocation& invocation) {
         "--baseline or "
         "--no-leaks");
   }
-  if (invocation.has("baseline") != invocation.has("max-increase")) {
-    throw Error("--baseline and --max-increase go together");
+  const bool compares_bytes = invocation.has("max-increase");
+  if (invocation.has("baseline") ? !compares_bytes && !budgets.no_leaks : compares_bytes) {
+    throw Error("--baseline and --max-increase go together, unless --baseline is for --no-leaks");
   }
-  std::optional<Profile> baseline;
+  if (invocation.has("ignore") && !budgets.no_leaks) throw Error("--ignore is for --no-leaks");
+  std::optional<DiagnosisOptions> options;
+  if (budgets.no_leaks || compares_bytes) options = {.known = known_causes_of(invocation)};
+  std::optional<DiagnosedRun> earlier;
+  std::optional<Profile> earlier_window;
   if (const std::optional<std::string> path = invocation.value("baseline")) {
-    budgets.max_increase = *invocation.parsed("max-increase", parse_increase);
-    budgets.baseline = &baseline.emplace(read_profile(invocation, *path));
+    if (compares_bytes) budgets.max_increase = *invocation.parsed("max-increase", parse_increase);
+    earlier = read_run(invocation, *path, DiagnosisOptions());
+    if (budgets.no_leaks) options->known.add(earlier->diagnosis);
+    if (compares_bytes) {
+      budgets.baseline = earlier->profile.window
+                             ? &earlier_window.emplace(read_profile(invocation, *path))
+                             : &earlier->profile;
+    }
   }
-  // Leaks are judged on a profile that keeps what came before its window.
-  LiveHistory history;
-  const Profile profile = read_profile(invocation, log_path(invocation),
-                                       budgets.no_leaks ? &history : nullptr, Windowing::kNote);
-  const Diagnosis diagnosis = budgets.no_leaks ? diagnose(profile, history) : Diagnosis();
+  const DiagnosedRun diagnosed = read_run(invocation, log_path(invocation), options);
+  const Profile& profile = diagnosed.profile;
   std::vector<CheckRow> results;
   const auto check = [&](const Profile& run, const Budgets& some) {
-    for (const BudgetResult& result : check_budgets(run, diagnosis, some)) {
+    for (const BudgetResult& result : check_budgets(run, diagnosed.diagnosis, some)) {
       results.push_back(check_row(run, some.match, result));
     }
   };
@@ -117,9 +174,13 @@ int run(const Invocation& invocation) {
   if (worst.verdict == Verdict::kUnknown) {
     throw Error(fmt::format("{}: cannot check --{}: {}", profile.path, worst.check, worst.remark));
   }
+  const Value::List additions =
+      earlier ? additions_of(*earlier, diagnosed, results) : Value::List();
   try {
-    present(invocation, check_report(profile, results),
-            [&](Page& page, const Report& /*report*/) { write_results(page, results); });
+    Report report = check_report(profile, results);
+    if (earlier) report.fields.push_back({"own_additions", additions});
+    present(invocation, report,
+            [&](Page& page, const Report& /*report*/) { write_results(page, results, additions); });
   } catch (const OutputClosed&) {
     // A reader that stops early, as `head` does, must not turn a failure into status 0.
   }
@@ -134,20 +195,23 @@ const CommandRegistration kCheck({
     .description = "Exits with status 0 if the log proves that every limit held, and with 1, "
                    "listing the worst offenders, if it proves one exceeded. Otherwise it exits "
                    "with status 2 and says what to record.",
-    .options =
-        Options{
-            {"max-allocated", "SIZE", "the most bytes allocated in all"},
-            {"max-live", "SIZE", "the most bytes live at the end, or until an AppDomain's unload"},
-            {"max-peak", "SIZE", "the most bytes reachable at any moment"},
-            {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
-            {"max-rss", "SIZE", "the most resident memory, the profiler's included"},
-            {"baseline", "LOG", "an earlier run to compare allocated and live bytes with"},
-            {"max-increase", "PERCENT|SIZE", "by how much each may exceed the baseline's"},
-            {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
-            kMatchOption,
-            kCsvOption} +
-        window_options() + output_options(),
+    .options = Options{{"max-allocated", "SIZE", "the most bytes allocated in all"},
+                       {"max-live", "SIZE",
+                        "the most bytes live at the end, or until an AppDomain's unload"},
+                       {"max-peak", "SIZE", "the most bytes reachable at any moment"},
+                       {"max-pause", "TIME", "the longest pause; --match does not narrow it"},
+                       {"max-rss", "SIZE", "the most resident memory, the profiler's included"},
+                       {"baseline", "LOG",
+                        "an earlier run, to compare bytes with and to take known causes from"},
+                       {"max-increase", "PERCENT|SIZE",
+                        "by how much each may exceed the baseline's"},
+                       {"no-leaks", nullptr, "the verdict of 'leaks' must be none"},
+                       kIgnoreOption,
+                       kMatchOption,
+                       kCsvOption} +
+               window_options() + output_options(),
     .examples = {"check out.log --max-peak 200M --max-pause 50ms --no-leaks",
+                 "check new.log --no-leaks --baseline old.log",
                  "check out.log --match Parser: --max-allocated 1.5G"},
     .run = run,
 });

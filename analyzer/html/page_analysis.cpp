@@ -1,6 +1,10 @@
 #include "analyzer/html/page_analysis.h"
 
+#include <fmt/format.h>
+
 #include "analyzer/html/own_assemblies.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 #include "libheapbuddy/report/heap/waste.h"
@@ -8,7 +12,6 @@
 namespace heapbuddy {
 namespace {
 
-constexpr size_t kMaxHistories = 20;
 constexpr size_t kMaxWasteRows = 50;
 
 void add_dump(const HeapGraph& graph, PageAnalysis& analysis,
@@ -37,16 +40,20 @@ PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history
                               const Charging& charging, const ProgressCallback& report_progress) {
   PageAnalysis analysis;
   analysis.charging = charging;
-  const auto examine_dump = [&](const HeapGraph& graph, bool shows_causes) {
-    if (shows_causes) add_dump(graph, analysis, report_progress);
-  };
   analysis.diagnosis =
-      diagnose(profile, history,
-               {.charging = charging, .on_dump = examine_dump, .report_progress = report_progress});
-  const Diagnosis& diagnosis = analysis.diagnosis;
-  if (!analysis.dominator_tree) analysis.dump_notes = diagnosis.notes;
-  analysis.histories = histories_of(
-      profile, diagnosis.causes.empty() ? diagnosis.unproven : diagnosis.causes, kMaxHistories);
+      diagnose(profile, history, {.charging = charging, .report_progress = report_progress});
+  try {
+    // The dump that shows the strongest cause may be an earlier one.
+    const std::optional<uint64_t> number = analysis.diagnosis.dump;
+    const bool is_latest =
+        !profile.stopped_after && (!number || number == profile.dumps.back().number);
+    const std::optional<HeapGraph> graph =
+        is_latest || number ? load_heap(profile, is_latest ? std::nullopt : number, report_progress)
+                            : std::nullopt;
+    if (graph) add_dump(*graph, analysis, report_progress);
+  } catch (const Error& error) {
+    analysis.dump_notes = {fmt::format("The heap dump was left out: {}.", error.what())};
+  }
   if (profile.resources.is_recorded) {
     analysis.native = load_profile(profile.file, {}, nullptr, report_progress, Heap::kNative);
   }

@@ -6,7 +6,6 @@
 
 #include "libheapbuddy/analysis/heap/holder_tree.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
-#include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/progress.h"
 #include "libheapbuddy/report/report.h"
 
@@ -16,8 +15,7 @@ namespace heapbuddy {
 struct PageAnalysis {
   Charging charging;
   Diagnosis diagnosis;
-  std::vector<SizeHistory> histories;  // of the first causes, or else of what may be growing
-  std::optional<Profile> native;       // the same run, with the native heap
+  std::optional<Profile> native;  // the same run, with the native heap
   // The rest is from the dump that shows the causes, or else the latest, and empty without one.
   std::optional<HolderNode> dominator_tree;
   std::optional<Report> waste;

@@ -79,7 +79,8 @@ PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
                        const PageLimits& limits) {
   Diagnosis diagnosis = analysis.diagnosis;
   // The page shows no sites beneath a cause.
-  for (auto* causes : {&diagnosis.causes, &diagnosis.unproven, &diagnosis.not_leaks}) {
+  for (auto* causes :
+       {&diagnosis.causes, &diagnosis.unproven, &diagnosis.minor, &diagnosis.not_leaks}) {
     for (Cause& cause : *causes) {
       cause.sites.clear();
       cause.resource_sites.clear();
@@ -87,14 +88,7 @@ PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
   }
   if (diagnosis.working_set) diagnosis.working_set->sites.clear();
   PageSection part = {diagnosis_members(profile, diagnosis, analysis.charging, limits.causes), {}};
-  Value::List histories;
-  for (const SizeHistory& history : analysis.histories) {
-    histories.emplace_back(
-        Value::Object{{"times_us", Value::List(history.times_us.begin(), history.times_us.end())},
-                      {"bytes", Value::List(history.bytes.begin(), history.bytes.end())}});
-  }
-  append(part.members, {{"histories", std::move(histories)},
-                        {"notes", Value::List(diagnosis.notes.begin(), diagnosis.notes.end())}});
+  part.members.push_back({"notes", Value::List(diagnosis.notes.begin(), diagnosis.notes.end())});
   if (diagnosis.causes.size() > limits.causes) {
     part.omissions.push_back(fmt::format("Of {}, the {} strongest are listed.",
                                          count_of(diagnosis.causes.size(), "cause"),
@@ -134,7 +128,6 @@ Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
                                 {"collector", graph.process.collector}}}};
   PageSection leaks =
       part_of(dump_leaks_report(dumps, analysis.charging, limits.causes), "strongest");
-  leaks.members.push_back({"histories", Value::List()});
   add_part(page_data, "leaks", std::move(leaks));
   add_part(page_data, "holders", holders_part(analysis, limits));
   if (analysis.waste) add_part(page_data, "waste", part_of(*analysis.waste, "largest"));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analyzer/html/page_analysis.h"
-#include "libheapbuddy/analysis/leaks/diagnose_dumps.h"
+#include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/report/value.h"
 
 // A whole run in one value of bounded size: the data of the HTML report. Its shape is declared in

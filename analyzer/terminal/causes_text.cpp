@@ -34,7 +34,7 @@ std::string count_and_type(const Value& row) {
 
 std::string size_and_age(const Value& cause) {
   std::vector<std::string> parts;
-  const bool is_exact = !cause["dump"].is_null() || !cause["estimated"].truth();
+  const bool is_exact = !cause["estimated"].truth();
   const std::string live =
       (is_exact ? "" : "about ") + format_cell(cause["live_bytes"], Unit::kBytes);
   if (cause["retained_bytes"].is_null()) {
@@ -45,9 +45,6 @@ std::string size_and_age(const Value& cause) {
     const std::string retained = format_cell(cause["retained_bytes"], Unit::kBytes);
     parts.push_back("retains " + retained +
                     (retained == live ? "" : " alone, " + live + " with others"));
-    if (cause["growth_since_dump_bytes"].count() != 0) {
-      parts.back() += fmt::format(" in dump {}", cause["dump"].count());
-    }
   }
   const uint64_t native_bytes = cause["native_bytes"].count();
   if (native_bytes != 0 && native_bytes != cause["growth_bytes"].count()) {
@@ -88,14 +85,16 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
     write_path(page, holder.text(), &holder == holders.data() ? kHeldBy : "  and by        ");
   }
   const std::string& kind = cause["kind"].text();
-  if (holders.empty() && kind == "managed") write_path(page, "(unknown: no heap dump shows it)");
+  if (holders.empty() && kind == "managed")
+    write_path(page, "(unknown: no census or heap dump shows it)");
   if (!cause["finalizer"].is_null()) {
     page.line("  finalizer     " + format_frame_briefly(cause["finalizer"]));
   }
-  const char* const made_at = kind == "threads"      ? "  started at    "
-                              : kind == "assemblies" ? "  loaded at     "
-                              : kind == "gc_handles" ? "  created at    "
-                                                     : kAllocatedAt;
+  const char* const made_at = kind == "threads"       ? "  started at    "
+                              : kind == "descriptors" ? "  opened at     "
+                              : kind == "assemblies"  ? "  loaded at     "
+                              : kind == "gc_handles"  ? "  created at    "
+                                                      : kAllocatedAt;
 
   const Value::List& made = cause["own_frames"].list();
   if (detail.has_backtraces || made.empty()) {
@@ -115,15 +114,46 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
                            is_shown)) {
     write_own_frames(page, added, "  added at      ", 1);
   }
-  page.paragraph(size_and_age(cause), "  size, age     ");
-  page.paragraph(cause["advice"].text(), "  advice        ");
+  if (const std::string size = size_and_age(cause); !size.empty())
+    page.paragraph(size, "  size, age     ");
+  std::vector<std::string> evidence;
+  for (const Value& sentence : cause["evidence"].list()) evidence.push_back(sentence.text());
+  if (!evidence.empty())
+    page.paragraph(fmt::format("{}", fmt::join(evidence, " ")), "  evidence      ");
+  if (!cause["advice"].is_null()) page.paragraph(cause["advice"].text(), "  advice        ");
+  page.line(fmt::format("  id            {}{}", cause["id"].text(),
+                        cause["owner"].text() == "own" ? "" : " (in a library)"));
   if (detail.has_sites) write_sites(page, cause, detail.has_backtraces);
 }
 
 std::string place_of(const Value& cause) {
-  if (!cause["held_by"].is_null()) return " in " + cause["held_by"].text();
+  if (!cause["held_by"].is_null()) return " in " + cause["holders"].list().front().text();
   const Value::List& frames = cause["own_frames"].list();
   return frames.empty() ? "" : ", made at " + format_frame_briefly(frames.front());
+}
+
+// A line for each of a list that does not decide the verdict.
+void write_footnotes(Page& page, const Value& diagnosis, const std::string& key,
+                     const std::string& title) {
+  const Value::List& causes = diagnosis[key].list();
+  if (causes.empty()) return;
+  page.line();
+  page.line(title);
+  for (const Value& cause : causes) {
+    const Value& expiry = cause["expiry"];
+    page.paragraph(
+        fmt::format(
+            "{}{}, {}{}", cause["subject"].text(), place_of(cause),
+            format_cell(cause["growth_bytes"], Unit::kByteChange),
+            expiry.is_null() ? ""
+            : expiry["overdue"].count() * 4 >= expiry["members"].count()
+                ? "; " + format_count(expiry["overdue"].count()) + " are past their time to expire"
+                : "; due to expire within " + format_seconds(expiry["within_seconds"])),
+        "  - ");
+  }
+  if (const uint64_t rest = diagnosis[key + "_count"].count() - causes.size(); rest > 0) {
+    page.line(fmt::format("  ({} more)", format_count(rest)));
+  }
 }
 
 void write_bounded(Page& page, const Value& diagnosis) {
@@ -150,7 +180,13 @@ void write_bounded(Page& page, const Value& diagnosis) {
 }  // namespace
 
 std::string cause_title(const Value& cause) {
+  if (cause["advice"].is_null()) {
+    return fmt::format("{}, {}", cause["subject"].text(),
+                       format_bytes(cause["live_bytes"].count()));
+  }
   const Value& rate = cause["bytes_per_second"];
+  // Descriptors and assemblies are only counted.
+  if (cause["growth_bytes"].count() == 0) return cause["subject"].text();
   return fmt::format("{}, {}{}{}", cause["subject"].text(),
                      cause["estimated"].truth() ? "about " : "",
                      format_cell(cause["growth_bytes"], Unit::kByteChange),
@@ -169,6 +205,9 @@ void write_diagnosis(Page& page, const Value& diagnosis, CauseDetail detail) {
   page.paragraph(diagnosis["headline"].text() +
                  (has_causes ? "" : " " + diagnosis["evidence"].text()));
   if (has_causes) page.paragraph(diagnosis["evidence"].text());
+  if (const uint64_t ignored = diagnosis["ignored_count"].count(); ignored > 0) {
+    page.line(fmt::format("Ignored: {}.", count_of(ignored, "known cause")));
+  }
   const Value::List& shown = diagnosis[has_causes ? "causes" : "unproven"].list();
   if (!has_causes && !diagnosis["next_step"].is_null()) {
     page.paragraph(diagnosis["next_step"].text());
@@ -182,8 +221,10 @@ void write_diagnosis(Page& page, const Value& diagnosis, CauseDetail detail) {
           diagnosis[has_causes ? "cause_count" : "unproven_count"].count() - shown.size();
       rest > 0) {
     page.line();
-    page.line(fmt::format("({} smaller; --all shows them)", format_count(rest)));
+    page.line(fmt::format("({} more; --all shows them)", format_count(rest)));
   }
+  if (has_causes) write_footnotes(page, diagnosis, "unproven", "Also growing, but unproven:");
+  write_footnotes(page, diagnosis, "minor", "Too small to matter so far:");
   if (!has_causes) return write_bounded(page, diagnosis);
   if (diagnosis["next_step"].is_null()) return;
   page.line();

@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 constexpr size_t kCausesShown = 3;
 // The view must not stall, so a larger dump is left to `leaks`.
 constexpr uint64_t kMaxDumpBytes = 64 << 20;
-// A diagnosis reads the whole log again. The next one waits this many times as long as it took.
+// The next diagnosis waits this many times as long as the last one took.
 constexpr int kRestPerDiagnosis = 20;
 
 uint64_t microseconds_of(std::chrono::nanoseconds time) { return time < 0ns ? 0 : time / 1us; }
@@ -107,6 +107,14 @@ void Follower::on_survivors(const Profile& profile, const Survivors& survivors) 
 void Follower::on_collection(const Profile& profile, const Collection& collection) {
   activity_->on_collection(profile, collection);
   history_.on_collection(profile, collection);
+}
+
+void Follower::on_site_change(const Profile& profile, const SiteChange& change) {
+  history_.on_site_change(profile, change);
+}
+
+void Follower::on_resource_reading(const Profile& profile, const ResourceReading& reading) {
+  history_.on_resource_reading(profile, reading);
 }
 
 void Follower::on_progress(const Profile& profile, const Progress& progress) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "libheapbuddy/analysis/leaks/live_history.h"
+#include "libheapbuddy/analysis/leaks/series/live_history.h"
 #include "libheapbuddy/report/run/activity.h"
 
 namespace heapbuddy {
@@ -28,6 +28,8 @@ class Follower : private ProfileObserver {
   void on_change(const Profile& profile, const ContextChange& change) override;
   void on_survivors(const Profile& profile, const Survivors& survivors) override;
   void on_collection(const Profile& profile, const Collection& collection) override;
+  void on_site_change(const Profile& profile, const SiteChange& change) override;
+  void on_resource_reading(const Profile& profile, const ResourceReading& reading) override;
   void on_progress(const Profile& profile, const Progress& progress) override;
   void start_reading(const InputFile& file, const ProgressCallback& report_progress);
   void diagnose_if_due();

@@ -14,6 +14,12 @@ constexpr auto kPlumbingPrefixes = std::to_array<std::string_view>(
     {"System.Collections.", "System.Threading.", "System.Runtime.CompilerServices.",
      "System.Text.StringBuilder", "System.IO.MemoryStream"});
 
+// Up to the first dot.
+constexpr auto kLibraryFamilies = std::to_array<std::string_view>(
+    {"nunit", "nunit-console", "nunit-console-runner", "nunit3-console", "nunitlite", "xunit",
+     "xsp4", "fastcgi-mono-server4", "mod-mono-server4", "Newtonsoft", "log4net", "NLog", "Serilog",
+     "FSharp"});
+
 constexpr auto kStateFields = std::to_array<StateField>({
     {"System.Collections.Generic.List", "_size", kItems},
     {"System.Collections.Generic.Queue", "_size", kItems},
@@ -55,6 +61,10 @@ bool is_plumbing_type(std::string_view name) {
 
 bool is_framework_type(std::string_view name, std::string_view assembly) {
   return is_framework_assembly(assembly.empty() ? name : assembly);
+}
+
+bool is_well_known_library(std::string_view assembly) {
+  return std::ranges::count(kLibraryFamilies, assembly.substr(0, assembly.find('.'))) != 0;
 }
 
 std::span<const StateField> state_fields() { return kStateFields; }

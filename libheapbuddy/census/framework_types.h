@@ -12,6 +12,9 @@ bool is_plumbing_type(std::string_view name);
 // A dump of version 1 has no assemblies. A namespace is then the best guess at one.
 bool is_framework_type(std::string_view name, std::string_view assembly);
 
+// Test runners, web hosts and common packages, whose bookkeeping a user cannot mend.
+bool is_well_known_library(std::string_view assembly);
+
 // An integer field that tells something about its object.
 struct StateField {
   enum class Meaning : uint8_t {

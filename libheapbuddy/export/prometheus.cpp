@@ -180,7 +180,9 @@ void write_diagnosis(MetricWriter& metrics, const Value& diagnosis) {
                     diagnosis["cause_count"].count());
   std::vector<Sample> growths;
   for (const Value& cause : diagnosis["causes"].list()) {
-    growths.push_back({{{"kind", cause["kind"].text()},
+    growths.push_back({{{"id", cause["id"].text()},
+                        {"owner", cause["owner"].text()},
+                        {"kind", cause["kind"].text()},
                         {"type", cause["type"].text()},
                         {"held_by", text_or_empty(cause["held_by"])},
                         {"site", site_of(cause)}},

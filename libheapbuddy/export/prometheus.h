@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "libheapbuddy/analysis/leaks/diagnosis.h"
+#include "libheapbuddy/analysis/leaks/causes/diagnosis.h"
 #include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/base/output.h"
 #include "libheapbuddy/model/profile.h"

@@ -17,7 +17,8 @@ from typing import Any
 from measure import report
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
-KILLED_AFTER_SECONDS = 3.5
+KILLED_AT_SHARE = 0.8
+REFERENCES = "System.Drawing,System.Xml,System.Data,Mono.Data.Sqlite"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class Mode:
     options: tuple[str, ...] = ()
     runtime: tuple[str, ...] = ("mono",)
     is_killed: bool = False
-    names_holders: bool = True
 
 
 COLLECTING = ("--collect-every=250ms",)
@@ -33,7 +33,7 @@ MODES = {
     "plain": Mode(),
     "collecting": Mode(COLLECTING),
     "sampled": Mode(("--sample=16k",)),
-    "killed": Mode(is_killed=True, names_holders=False),
+    "killed": Mode(is_killed=True),
     "boehm": Mode(runtime=("mono-boehm",)),
     "incremental": Mode(runtime=("env", "GC_ENABLE_INCREMENTAL=1", "mono-boehm")),
 }
@@ -44,39 +44,45 @@ def expected_causes(source: Path) -> list[list[str]]:
     return [line.split() for line in re.findall(r"^// Cause: (.*)", source.read_text(), re.M)]
 
 
-def is_match(cause: Any, expected: list[str], names_holders: bool) -> bool:
-    text = json.dumps([cause["type"], cause["held_by"], cause["frames"]])
-    # A word may name a holder. Without a dump only the kind can be held against a cause.
-    return cause["kind"] == expected[0] and (
-        not names_holders or all(word in text for word in expected[1:]))
+def is_match(cause: Any, expected: list[str]) -> bool:
+    text = json.dumps([cause[key] for key in ("type", "held_by", "frames", "added_at")])
+    return cause["kind"] in expected[0].split("|") and all(word in text for word in expected[1:])
 
 
-def outcome_of(answer: Any, expected: list[list[str]], names_holders: bool) -> str:
+def outcome_of(answer: Any, expected: list[list[str]]) -> str:
     causes = answer["causes"]
     if not expected:
         return {"none": "right", "unknown": "unknown"}.get(answer["verdict"], "FALSE ALARM")
     if not causes:
         return "unknown" if answer["verdict"] == "unknown" else "FALSE ALL-CLEAR"
     leading = causes[:len(expected)]
-    are_found = all(any(is_match(cause, one, names_holders) for cause in leading)
+    are_found = all(any(is_match(cause, one) for cause in leading)
                     for one in expected)
     return "right" if are_found and len(causes) <= len(expected) + 1 else "WRONG CAUSE"
 
 
-def record(log: Path, mode: Mode, program: list[str]) -> None:
+def record(log: Path, mode: Mode, program: list[str], seconds: float | None = None) -> None:
     command = ["heap-buddy", "run", "-o", str(log), *mode.options, "--", *mode.runtime, *program]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as child:
-        if mode.is_killed:
-            time.sleep(KILLED_AFTER_SECONDS)
+        if seconds is not None:
+            time.sleep(seconds)
             child.kill()
         said = child.communicate()[0].decode()
     if child.returncode not in (0, -signal.SIGKILL if mode.is_killed else 0):
         raise RuntimeError(f"{' '.join(command)} failed ({child.returncode}):\n{said}")
 
 
+def time_of_kill(log: Path, program: list[str]) -> float:
+    """In seconds, by the length of a whole run."""
+    whole = Path(log.name.replace(".killed", ".plain"))
+    if not whole.exists():
+        record(whole, MODES["plain"], program)
+    return KILLED_AT_SHARE * float(report("summary", str(whole))["duration_ms"]) / 1000
+
+
 def compile_case(source: Path) -> None:
-    subprocess.run(["mcs", "-debug", "-unsafe", "-r:System.Drawing,System.Xml", str(source),
-                    str(CASES / "Case.cs"), f"-out:{source.stem}.exe"], check=True)
+    subprocess.run(["mcs", "-debug", "-unsafe", "-r:" + REFERENCES, f"-pathmap:{CASES}=cases",
+                    str(source), str(CASES / "Case.cs"), f"-out:{source.stem}.exe"], check=True)
 
 
 def score(source: Path, name: str, is_fixed: bool, reuses_log: bool) -> str:
@@ -85,9 +91,10 @@ def score(source: Path, name: str, is_fixed: bool, reuses_log: bool) -> str:
     if not (reuses_log and log.exists()):
         for earlier in Path().glob(f"{log}*"):
             earlier.unlink()
-        record(log, mode, [f"{source.stem}.exe", *(["fixed"] if is_fixed else [])])
+        program = [f"{source.stem}.exe", *(["fixed"] if is_fixed else [])]
+        record(log, mode, program, time_of_kill(log, program) if mode.is_killed else None)
     expected = [] if is_fixed else expected_causes(source)
-    outcome = outcome_of(report("leaks", str(log)), expected, mode.names_holders)
+    outcome = outcome_of(report("leaks", str(log)), expected)
     memory = report("memory", str(log))
     if memory["unexplained_bytes"] * 10 > memory["rss_bytes"]:
         outcome = "OVER A TENTH OF RSS IS UNEXPLAINED"
@@ -96,11 +103,22 @@ def score(source: Path, name: str, is_fixed: bool, reuses_log: bool) -> str:
     return outcome
 
 
+def keep_logs(sources: list[Path]) -> None:
+    """The harder run of each: a leak that is killed, and a healthy one to its end."""
+    for source in sources:
+        ends = (".killed.log", ".plain.fixed.log") if expected_causes(source) else (".plain.log",)
+        for log in (Path(source.stem + end) for end in ends):
+            if log.exists():
+                shutil.copyfile(log, CASES / "recorded" / log)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev cases", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--modes", default="plain,collecting", help="of " + ", ".join(MODES))
+    parser.add_argument("--modes", default="plain,killed", help="of " + ", ".join(MODES))
     parser.add_argument("--reuse", action="store_true", help="keep the logs of the last run")
+    parser.add_argument("--keep", action="store_true",
+                        help="copy the logs that the tests replay to tests/cases/recorded")
     parser.add_argument("names", nargs="*", metavar="CASE")
     options = parser.parse_args()
     sources = [path for path in sorted(CASES.glob("*.cs"))
@@ -130,6 +148,8 @@ def main() -> int:
                 right, unknown = outcomes.count("right"), outcomes.count("unknown")
                 print(f"== {mode}, {title}: {right} of {len(runs)} right, {unknown} unknown")
                 has_failed |= right + unknown < len(runs)
+    if options.keep:
+        keep_logs(sources)
     return 1 if has_failed else 0
 
 

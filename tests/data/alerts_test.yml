@@ -36,6 +36,27 @@ tests:
             exp_annotations:
               summary: No process is writing dead on a
 
+  - name: one cause on two machines fires once, and a library's does not
+    interval: 1m
+    input_series:
+      - series: heap_buddy_cause_growth_bytes{instance="a", log="x", id="1", owner="own"}
+        values: 9000x130
+      - series: heap_buddy_cause_growth_bytes{instance="b", log="x", id="1", owner="own"}
+        values: 9000x130
+      - series: heap_buddy_cause_growth_bytes{instance="b", log="x", id="2", owner="library"}
+        values: 9000x130
+      - series: heap_buddy_recording{instance="a", log="x"}
+        values: 1x130
+      - series: heap_buddy_recording{instance="b", log="x"}
+        values: 1x130
+    alert_rule_test:
+      - eval_time: 125m
+        alertname: MonoLeakInOwnCode
+        exp_alerts:
+          - exp_labels: {severity: warning, id: "1"}
+            exp_annotations:
+              summary: Cause 1 is growing in 2 processes
+
   - name: a file that is no longer rewritten fires
     interval: 1m
     input_series:

@@ -3,15 +3,20 @@
 const OPEN_CAUSES = 4;
 
 /** @type {Record<string, string>} */
-const SITE_TERMS = { threads: "started at", assemblies: "loaded at", gc_handles: "created at" };
+const SITE_TERMS = {
+  threads: "started at",
+  assemblies: "loaded at",
+  gc_handles: "created at",
+  descriptors: "opened at",
+};
 
-/** @param {SizeHistory} history */
-function sparkline({ times_us, bytes }) {
+/** @param {Cause} cause */
+function sparkline({ sizes }) {
   const [width, height] = [136, 28];
-  const span = times_us[times_us.length - 1] || 1;
-  const most = Math.max(1, ...bytes);
-  const corners = bytes.map(
-    (level, index) => `${(times_us[index] / span) * width},${height * (1 - level / most)}`,
+  const span = sizes[sizes.length - 1].time_ms || 1;
+  const most = Math.max(1, ...sizes.map((size) => size.bytes));
+  const corners = sizes.map(
+    ({ time_ms, bytes }) => `${(time_ms / span) * width},${height * (1 - bytes / most)}`,
   );
   const line = shape("polyline", { class: "bad", points: corners.join(" ") });
   return shape("svg", { class: "sparkline", width, height, "aria-hidden": "true" }, line);
@@ -32,18 +37,17 @@ function sizeAndAge(cause) {
 
 /**
  * @param {Cause} cause
- * @param {SizeHistory | undefined} history
  * @param {string} tone
  * @param {((cause: Cause) => void) | null} onFind
  */
-function causeCard(cause, history, tone, onFind) {
+function causeCard(cause, tone, onFind) {
   const title = element("h3", "", cause.subject);
   title.title = cause.readable_type;
   const rate = cause.bytes_per_second === null ? "" : `, ${formatRate(cause.bytes_per_second)}`;
   const growth = `${cause.estimated ? "about " : ""}+${formatBytes(cause.growth_bytes)}${rate}`;
   const holder = cause.held_by
     ? element("code", "", cause.held_by)
-    : element("span", "caption", "unknown: no heap dump shows it");
+    : element("span", "caption", "unknown: no census or heap dump shows it");
   const [added] = cause.added_at;
   const isAddedElsewhere = added && added.line !== cause.own_frames[0]?.line;
   return element(
@@ -59,21 +63,36 @@ function causeCard(cause, history, tone, onFind) {
       ...(cause.native_entry ? fact("through", element("code", "", cause.native_entry)) : []),
       ...(isAddedElsewhere ? fact("added at", frameLine(added)) : []),
       ...fact("size, age", sizeAndAge(cause)),
+      ...(cause.evidence.length > 0 ? fact("evidence", cause.evidence.join(" ")) : []),
       ...fact("advice", cause.advice ?? ""),
+      ...fact("id", cause.owner === "own" ? cause.id : `${cause.id} (in a library)`),
     ),
     element(
       "div",
       "evidence",
-      history && history.bytes.length > 2 && cause.kind === "managed" ? sparkline(history) : null,
+      cause.sizes.length > 2 ? sparkline(cause) : null,
       onFind && button("", () => onFind(cause), "Find in flame graph"),
     ),
   );
 }
 
+/** @param {Cause} cause */
+function nameOf(cause) {
+  return `${cause.subject}${cause.held_by ? ` in ${cause.held_by}` : ""}`;
+}
+
+/**
+ * @param {string} lead
+ * @param {Cause[]} causes
+ */
+function footnotes(lead, causes) {
+  return causes.map((one) =>
+    element("p", "caption", `${lead}: ${nameOf(one)}, +${formatBytes(one.growth_bytes)}.`),
+  );
+}
+
 /** @param {Diagnosis} diagnosis */
 function boundedLines({ bounded, working_set }) {
-  const nameOf = (/** @type {Cause} */ cause) =>
-    `${cause.subject}${cause.held_by ? ` in ${cause.held_by}` : ""}`;
   const lines = bounded.map(
     (one) => `${nameOf(one)}, ${formatBytes(one.live_bytes)}: ${one.remark}`,
   );
@@ -90,15 +109,17 @@ function boundedLines({ bounded, working_set }) {
  */
 function showCauses(diagnosis, onFind) {
   const isLeak = diagnosis.verdict === "leak";
-  const cards = (isLeak ? diagnosis.causes : diagnosis.unproven).map((cause, index) =>
-    causeCard(cause, diagnosis.histories[index], isLeak ? "bad" : "warning", onFind),
+  const cards = (isLeak ? diagnosis.causes : diagnosis.unproven).map((cause) =>
+    causeCard(cause, isLeak ? "bad" : "warning", onFind),
   );
   const smaller = cards.splice(OPEN_CAUSES);
   byId("causes").append(...cards);
   if (smaller.length > 0) {
     const omissions = element("p", "caption", diagnosis.omissions.join(" "));
     const body = () => element("div", "", ...smaller, omissions);
-    byId("causes").append(disclosure([`${formatCount(smaller.length)} smaller`], body));
+    byId("causes").append(disclosure([`${formatCount(smaller.length)} more`], body));
   }
+  if (isLeak) byId("causes").append(...footnotes("Also growing, but unproven", diagnosis.unproven));
+  byId("causes").append(...footnotes("Too small to matter so far", diagnosis.minor));
   if (!isLeak) byId("causes").append(...boundedLines(diagnosis));
 }

@@ -115,6 +115,10 @@ interface Cause extends Origin {
   held_by: string | null;
   remark: string | null;
   advice: string | null;
+  id: string;
+  owner: "own" | "library";
+  evidence: string[];
+  sizes: { time_ms: number; bytes: number }[];
   added_at: Frame[];
 }
 
@@ -126,11 +130,6 @@ interface MemoryPart {
   bytes_at_peak: number;
 }
 
-interface SizeHistory {
-  times_us: number[];
-  bytes: number[];
-}
-
 interface Diagnosis extends Part {
   verdict: "leak" | "none" | "unknown";
   evidence: string;
@@ -139,10 +138,9 @@ interface Diagnosis extends Part {
   cause_count: number;
   causes: Cause[];
   unproven: Cause[];
+  minor: Cause[];
   bounded: Cause[];
   working_set: { bytes: number; largest: Cause } | null;
-  /** Of the causes, or without any of the unproven. */
-  histories: SizeHistory[];
 }
 
 interface Counters {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "libheapbuddy/analysis/budgets/matched_bytes.h"
-#include "libheapbuddy/analysis/leaks/verdict.h"
+#include "libheapbuddy/analysis/leaks/causes/verdict.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/cursors.h"
@@ -160,7 +160,7 @@ class Checker {
     const size_t other_causes = std::erase_if(diagnosis.causes, is_left_out);
     if (!match_.empty()) diagnosis.match = {.text = match_, .other_causes = other_causes};
     std::erase_if(diagnosis.unproven, is_left_out);
-    give_verdict(profile_, diagnosis);
+    give_verdict(diagnosis);
     if (diagnosis.verdict == LeakVerdict::kLeak) {
       result.verdict = Verdict::kFailed;
       result.remark.clear();
@@ -169,6 +169,8 @@ class Checker {
     }
     if (result.verdict != Verdict::kUnknown) {
       result.bounds = {diagnosis.causes.size(), diagnosis.causes.size()};
+      if (!diagnosis.ignored.empty())
+        result.remark = count_of(diagnosis.ignored.size(), "known cause") + " left out";
     }
     result.diagnosis = std::move(diagnosis);
     return result;

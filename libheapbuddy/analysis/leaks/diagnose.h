@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "libheapbuddy/analysis/leaks/diagnosis.h"
-#include "libheapbuddy/analysis/leaks/live_history.h"
+#include "libheapbuddy/analysis/leaks/causes/diagnosis.h"
+#include "libheapbuddy/analysis/leaks/causes/known_causes.h"
+#include "libheapbuddy/analysis/leaks/series/live_history.h"
 #include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/model/heap_graph.h"
 
@@ -15,17 +16,32 @@ namespace heapbuddy {
 struct DiagnosisOptions {
   Charging charging = {};
   std::string match = {};
-  // This dump must be readable, and no other is used. Without it, an unreadable one is a note.
+  KnownCauses known = {};
+  // This dump must be readable, and no later census is used. Without it, an unreadable one is a
+  // note.
   std::optional<uint64_t> dump = {};
   uint64_t max_dump_bytes = UINT64_MAX;  // larger ones are left unread
-  // Is shown each dump that was read, and whether it has the first causes found so far.
-  std::function<void(const HeapGraph& graph, bool shows_causes)> on_dump = {};
   ProgressCallback report_progress = {};
 };
 
-// `history` has watched `profile` being read. This replays the log and reads up to two of its
-// dumps. Throws an Error for a file without contexts.
+// `history` has watched `profile` being read. Dumps are read only where the log has no census of
+// their moment. Throws an Error for a file without contexts.
 Diagnosis diagnose(const Profile& profile, const LiveHistory& history,
                    const DiagnosisOptions& options = {});
+
+// The answer of `leaks` for dumps without a log.
+struct DumpDiagnosis {
+  Diagnosis diagnosis;
+  HeapGraph latest;
+  Profile profile;  // has only the process and its names, for the causes' sites
+  size_t dump_count = 0;
+  DumpEnd first;
+  uint64_t first_bytes = 0;
+  bool has_collected = false;  // by itself, between the dumps
+};
+
+// Compares dumps of one process by holder. One dump gives no verdict. Throws an Error.
+DumpDiagnosis diagnose_dumps(const std::vector<std::string>& paths,
+                             const DiagnosisOptions& options);
 
 }  // namespace heapbuddy

@@ -1,14 +1,16 @@
 #include "libheapbuddy/report/budgets/check.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <functional>
 
 #include "libheapbuddy/analysis/budgets/match_scope.h"
-#include "libheapbuddy/analysis/leaks/size_history.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/report/backtrace_fields.h"
+#include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/leaks/causes.h"
 #include "libheapbuddy/report/leaks/wording.h"
 #include "libheapbuddy/report/run/diff.h"
@@ -84,15 +86,19 @@ Value::Object row_of(const CheckRow& result) {
 // An offender also has the keys of a row of `leaks`.
 Table strongest_causes(const Profile& profile, const Diagnosis& diagnosis) {
   std::vector<Value::Object> rows;
-  for (const SizeHistory& history : histories_of(profile, diagnosis.causes, kOffendersShown)) {
-    const Cause& cause = diagnosis.causes[rows.size()];
+  for (const Cause& cause : diagnosis.causes) {
+    if (rows.size() == kOffendersShown) break;
     Counters counters;
     for (const SiteAmount& site : cause.sites) counters += profile.counters(site.context);
+    Value::List series;
+    for (const Reading& size : cause.sizes) {
+      if (size.at.time_us > 0) series.emplace_back(whole(size.amount));
+    }
     append(rows.emplace_back(cause_value(profile, cause, {}).object()),
            {{"live_objects", cause.objects},
             {"average_age", counters.average_live_age()},
             {"trend", "growing"},
-            {"series", Value::List(history.bytes.begin() + 1, history.bytes.end())}});
+            {"series", std::move(series)}});
   }
   Table table = make_table({}, "cause", std::move(rows), SIZE_MAX, std::identity());
   table.skipped = diagnosis.causes.size() - table.size;
@@ -118,7 +124,16 @@ Table largest_increases(const Profile& profile, const std::string& match,
 
 // As a clause, like the other remarks.
 std::string why_no_verdict(const Profile& profile, const Diagnosis& diagnosis) {
-  std::string text = evidence_of(profile, diagnosis) + " " + next_step_of(profile, diagnosis);
+  std::string text = evidence_of(profile, diagnosis) + " ";
+  if (!diagnosis.unproven.empty()) {
+    const Cause& first = diagnosis.unproven.front();
+    const Value::List frames = own_frames(profile.symbols, stack_of(first, profile.symbols), {});
+    text += fmt::format("Unproven: {}, +{}{} (id {}). ", subject_and_holder(first),
+                        format_bytes(first.all_growth_bytes()),
+                        frames.empty() ? "" : ", made at " + format_frame(frames.front()),
+                        first.ids.front());
+  }
+  text += next_step_of(profile, diagnosis);
   text.front() = ascii_lower(text.substr(0, 1)).front();
   text.pop_back();
   return text;

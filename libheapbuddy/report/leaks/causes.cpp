@@ -10,12 +10,14 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/report/backtrace_fields.h"
+#include "libheapbuddy/report/leaks/evidence.h"
 #include "libheapbuddy/report/leaks/wording.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr size_t kUnprovenShown = 3;  // unless all are asked for
+constexpr size_t kBoundedShown = 3;
 
 // The outermost native frame of a library, which is the function that C# code called; or null.
 Value native_entry(const Symbols& symbols, StackId stack) {
@@ -64,9 +66,9 @@ Value::List sites_of(const Profile& profile, const Cause& cause, const Charging&
 
 // Over the time in which it grew.
 Value rate_of(const Cause& cause) {
-  const double seconds = (cause.finding.stop_time_us - cause.finding.start_time_us) / 1e6;
-  return seconds > 0 && cause.growth_bytes != 0 && cause.finding.trend >= Finding::Trend::kUnclear
-             ? Value(static_cast<double>(cause.growth_bytes) / seconds)
+  const double seconds = (cause.growth.stop.time_us - cause.growth.start.time_us) / 1e6;
+  return seconds > 0 && cause.growth_bytes != 0 && cause.grows()
+             ? Value(static_cast<double>(cause.all_growth_bytes()) / seconds)
              : Value();
 }
 
@@ -74,48 +76,73 @@ Value seconds_of(double microseconds) {
   return microseconds > 0 ? Value(microseconds / 1e6) : Value();
 }
 
+Value::List sizes_of(const Cause& cause) {
+  Value::List sizes;
+  for (const Reading& size : cause.sizes) {
+    sizes.emplace_back(
+        Value::Object{{"time_ms", size.at.time_us / 1e3}, {"bytes", whole(size.amount)}});
+  }
+  return sizes;
+}
+
+Value expiry_of(const Cause& cause) {
+  if (!cause.expiry || cause.expiry->are_disposed_timers) return {};
+  return Value::Object{{"members", cause.expiry->members},
+                       {"overdue", cause.expiry->overdue},
+                       {"within_seconds", cause.expiry->lifetime_us / 1e6},
+                       {"level_bytes", cause.level_bytes()}};
+}
+
 }  // namespace
 
 Value cause_value(const Profile& profile, const Cause& cause, const Charging& charging) {
   const Symbols& symbols = profile.symbols;
   const StackId stack = stack_of(cause, symbols);
-  const bool grows = cause.finding.trend >= Finding::Trend::kUnclear;
+  const bool grows = cause.grows();
   const auto frames_at = [&](std::optional<ContextId> site) {
     return site ? own_frames(symbols, symbols.context(*site).stack, charging) : Value::List();
   };
   // An event's add accessor has no line, and its caller is the place to look.
   Value::List added_at = frames_at(cause.adding_site);
   if (added_at.size() > 1 && added_at.front()["line"].is_null()) added_at.erase(added_at.begin());
-  Value::Object members = {{"kind", name_of(cause.kind)}, {"subject", subject_of(cause)}};
+  Value::Object members = {{"id", cause.ids.front()},
+                           {"kind", name_of(cause.kind)},
+                           {"owner", cause.is_own ? "own" : "library"},
+                           {"subject", subject_of(cause)}};
+  const std::vector<std::string> evidence = evidence_for(cause);
   append(members,
          typed(cause.type,
                {{"brief_type", cause.stack && cause.kind != CauseKind::kUndisposed
                                    ? cause.type
                                    : brief_type(cause.type)},
                 {"objects", cause.objects},
-                {"growth_bytes", grows ? cause.growth_bytes + cause.later_growth_bytes : 0},
+                {"items", unless_zero(cause.items)},
+                {"growth_bytes", grows ? cause.all_growth_bytes() : 0},
                 {"growth_since_dump_bytes", cause.later_growth_bytes},
                 {"bytes_per_second", rate_of(cause)},
                 {"live_bytes", cause.live_bytes},
                 {"retained_bytes", cause.retained_bytes},
                 {"native_bytes", cause.native_bytes},
-                {"profiler_bytes", cause.profiler_bytes},
                 {"peak_bytes", unless_zero(cause.peak_bytes)},
-                {"estimated", cause.is_estimated || (profile.is_sampled() && !cause.sites.empty())},
-                {"average_age_seconds", seconds_of(cause.finding.average_age_us)},
-                {"oldest_age_seconds", seconds_of(cause.finding.oldest_age_us)},
+                {"profiler_bytes", cause.profiler_bytes},
+                {"estimated", cause.is_estimated},
+                {"average_age_seconds", seconds_of(cause.average_age_us)},
+                {"oldest_age_seconds", seconds_of(cause.oldest_age_us)},
                 {"gc", cause.stack || cause.finalizer ? Value() : Value(cause.gc)},
                 {"dump", cause.dump},
                 {"held_by", unless_empty(fmt::format("{}", fmt::join(cause.holders, " and ")))},
                 {"holders", Value::List(cause.holders.begin(), cause.holders.end())},
                 {"shape", name_of(cause.shape)},
                 {"remark", unless_empty(behaviour_of(cause))},
+                {"evidence", Value::List(evidence.begin(), evidence.end())},
+                {"sizes", sizes_of(cause)},
+                {"expiry", expiry_of(cause)},
                 {"advice", grows ? Value(advice_for(cause)) : Value()},
                 {"own_frames", own_frames(symbols, stack, charging)},
                 {"native_entry", native_entry(symbols, stack)},
                 {"finalizer", cause.finalizer ? frame_value(symbols, *cause.finalizer) : Value()},
                 {"added_at", std::move(added_at)}}));
-  members.push_back({"recorded", symbols.context_count() != 0});
+  members.push_back({"recorded", symbols.context_count() != 0 && (cause.site || cause.stack)});
   append(members, backtrace_members(symbols, stack));
   append(members,
          {{"site_count", cause.sites.size() +
@@ -146,6 +173,7 @@ Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnos
     }
     return values;
   };
+  const size_t few = limit == SIZE_MAX ? limit : std::min(limit, kUnprovenShown);
   Value working_set;
   if (const std::optional<Cause>& largest = diagnosis.working_set) {
     working_set = Value::Object{{"bytes", largest->live_bytes},
@@ -159,9 +187,14 @@ Value::Object diagnosis_members(const Profile& profile, const Diagnosis& diagnos
           {"cause_count", diagnosis.causes.size()},
           {"causes", list(diagnosis.causes, limit)},
           {"unproven_count", diagnosis.unproven.size()},
-          {"unproven",
-           list(diagnosis.unproven, limit == SIZE_MAX ? limit : std::min(limit, kUnprovenShown))},
-          {"bounded", list(diagnosis.not_leaks, limit)},
+          {"unproven", list(diagnosis.unproven, few)},
+          {"minor_count", diagnosis.minor.size()},
+          {"minor", list(diagnosis.minor, few)},
+          {"ignored_count", diagnosis.ignored.size()},
+          {"ignored", list(diagnosis.ignored, limit)},
+          {"bounded", list(diagnosis.not_leaks, std::min(limit, kBoundedShown))},
+          {"least_seen_bytes", diagnosis.least_seen_bytes},
+          {"surely_seen_bytes", diagnosis.surely_seen_bytes},
           {"working_set", std::move(working_set)}};
 }
 

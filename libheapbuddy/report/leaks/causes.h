@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
-#include "libheapbuddy/analysis/leaks/diagnosis.h"
+
+#include "libheapbuddy/analysis/leaks/causes/diagnosis.h"
+#include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/report/value.h"
 
 namespace heapbuddy {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libheapbuddy/analysis/leaks/diagnose_dumps.h"
+#include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/report/report.h"
 
 namespace heapbuddy {

@@ -13,33 +13,35 @@
 namespace heapbuddy {
 namespace {
 
-Value::Object row_of(const Symbols& symbols, const LeakSuspect& suspect, bool has_dump) {
-  Value::Object row =
-      typed(symbols.type_name(suspect.type),
-            {{"live_objects", suspect.live_objects},
-             {"live_bytes", suspect.live_bytes},
-             {"growth_bytes", suspect.growth_bytes},
-             {"bytes_per_second", suspect.bytes_per_second},
-             {"average_age", suspect.average_age},
-             {"trend", suspect.growth.trend == SiteTrend::kGrowing ? "growing" : "between steps"},
-             {"gc", suspect.gc},
-             {"series", Value::List(suspect.series.begin(), suspect.series.end())}});
-  if (has_dump) row.push_back({"held_by", suspect.held_by});
-  append(row, backtrace_members(symbols, suspect.stack));
+constexpr uint64_t kConclusiveMajors = 4;
+
+Value::Object row_of(const Symbols& symbols, const GrowingSite& site) {
+  Value::Object row = typed(symbols.type_name(site.type),
+                            {{"live_objects", site.live.objects},
+                             {"live_bytes", site.live.bytes},
+                             {"growth_bytes", site.growth_bytes},
+                             {"bytes_per_second", site.bytes_per_second},
+                             {"average_age", site.average_age},
+                             {"trend", site.is_between_steps ? "between steps" : "growing"},
+                             {"gc", site.gc},
+                             {"series", Value::List(site.series.begin(), site.series.end())},
+                             {"held_by", site.held_by}});
+  append(row, backtrace_members(symbols, site.stack));
   return row;
 }
 
 }  // namespace
 
-Report leaks_report(const Profile& profile, const Diagnosis& diagnosis, GrowingSites leaks,
+Report leaks_report(const Profile& profile, const Diagnosis& diagnosis, GrowingSites rows,
                     const Charging& charging, size_t limit) {
   Report report = start_report(profile);
   append(report.fields, diagnosis_members(profile, diagnosis, charging, limit));
   Value::List times;
-  for (const uint64_t time_us : leaks.times_us) times.emplace_back(milliseconds_of_us(time_us));
-  append(report.fields, {{"conclusive", leaks.is_conclusive()},
-                         {"major_gcs", leaks.majors},
-                         {"dump", leaks.dump},
+  for (const uint64_t time_us : rows.times_us) times.emplace_back(milliseconds_of_us(time_us));
+  append(report.fields, {{"conclusive", diagnosis.verdict != LeakVerdict::kUnknown ||
+                                            rows.majors >= kConclusiveMajors},
+                         {"major_gcs", rows.majors},
+                         {"dump", diagnosis.dump},
                          {"series_times_ms", std::move(times)}});
   report.notes.insert(report.notes.end(), diagnosis.notes.begin(), diagnosis.notes.end());
   report.table =
@@ -53,10 +55,8 @@ Report leaks_report(const Profile& profile, const Diagnosis& diagnosis, GrowingS
                   {"gc", ""},
                   {"held_by", ""},
                   {"frames", "Backtrace", Unit::kFrames}},
-                 "suspect", std::move(leaks.suspects), limit,
-                 [&profile, has_dump = leaks.dump.has_value()](const LeakSuspect& suspect) {
-                   return row_of(profile.symbols, suspect, has_dump);
-                 });
+                 "suspect", std::move(rows.sites), limit,
+                 [&profile](const GrowingSite& site) { return row_of(profile.symbols, site); });
   return report;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "libheapbuddy/analysis/leaks/diagnosis.h"
+#include "libheapbuddy/analysis/leaks/causes/diagnosis.h"
 
 namespace heapbuddy {
 
@@ -15,6 +15,9 @@ const char* name_of(Shape shape);
 // "4,000 Session", "800 undisposed Bitmap"
 std::string subject_of(const Cause& cause);
 
+// "4,000 Session in Sessions.open[*]"
+std::string subject_and_holder(const Cause& cause);
+
 // "Leak: 2 causes, +14.1 MB in 4.0 s."
 std::string headline_of(const Profile& profile, const Diagnosis& diagnosis);
 
@@ -23,9 +26,6 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis);
 
 // What to record for a verdict, or for the holders. Empty if nothing is missing.
 std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis);
-
-// How a structure behaved: "grew until 2.1 s, then stopped".
-std::string behaviour_of(const Cause& cause);
 
 std::string advice_for(const Cause& cause);
 

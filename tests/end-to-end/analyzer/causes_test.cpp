@@ -78,16 +78,18 @@ TEST(Causes, EachShapeHasItsPathAndAdvice) {
 }
 
 TEST(Causes, ALeakSpreadOverThousandsOfSitesIsOneCause) {
-  for (const char* dump : {"--dump=exit", "--dump=off"}) {
-    const Value answer = answer_for("thin", {dump});
-    ASSERT_EQ(answer["causes"].list().size(), 1) << dump;
-    const Value& cause = answer["causes"].list()[0];
-    EXPECT_GE(cause["objects"].count(), 4000);
-    // Without a dump, the few other live byte arrays cannot be told from them.
-    EXPECT_LE(cause["objects"].count(), cause["held_by"].is_null() ? 4210 : 4000);
-    EXPECT_GE(cause["site_count"].count(), 4000);
-    EXPECT_EQ(cause["held_by"].is_null(), dump == std::string("--dump=off"));
-  }
+  const Value::List held = answer_for("thin")["causes"].list();
+  ASSERT_EQ(held.size(), 1);
+  EXPECT_EQ(held[0]["objects"].count(), 4000);
+  EXPECT_EQ(held[0]["held_by"].text(), "Leaks.kept[*]");
+
+  const Value::List unheld =
+      answer_for("thin", {"--dump=off", "--holders=off", "--collect-every=50ms"})["causes"].list();
+  ASSERT_EQ(unheld.size(), 1);
+  // Without a census, the few other live byte arrays cannot be told from them.
+  EXPECT_NEAR(unheld[0]["objects"].number(), 4100, 110);
+  EXPECT_GE(unheld[0]["site_count"].count(), 4000);
+  EXPECT_TRUE(unheld[0]["held_by"].is_null());
 }
 
 TEST(Causes, ASnapshotWinsOverAnExitDumpMadeAfterCleaningUp) {
@@ -112,12 +114,12 @@ TEST(Causes, AKilledRunNeedsNoTuning) {
   const Value answer = json_report({"leaks", "out.log"});
   ASSERT_EQ(answer["causes"].list().size(), 1);
   EXPECT_EQ(answer["causes"].list()[0]["type"].text(), "Ticket");
-  EXPECT_CONTAINS(answer["next_step"].text(), "snapshot");
+  EXPECT_EQ(answer["causes"].list()[0]["held_by"].text(), "Leaks.left[*]");
   EXPECT_EQ(check_status(), 1);
 }
 
-TEST(Causes, WithoutAMajorCollectionThereIsNoAllClear) {
-  Child child(under_run({"--auto-collect=off"}, "cleans-up"));
+TEST(Causes, WithoutACensusOrAMajorThereIsNoAllClear) {
+  Child child(under_run({"--holders=off"}, "cleans-up"));
   child.await_output("full");
   ASSERT_TRUE(eventually([] { return allocated("Ticket") == 4000; }));
   const Value answer = json_report({"leaks", "out.log"});
@@ -145,7 +147,7 @@ TEST(Causes, ALogThatEndsBeforeItsRunGivesNoAllClear) {
 }
 
 TEST(Causes, WhatPilesUpAfterTheLastMajorGivesNoAllClear) {
-  Child child(under_run({"--auto-collect=off"}, "after-the-last-major"));
+  Child child(under_run({"--holders=off"}, "after-the-last-major"));
   child.await_output("full");
   ASSERT_TRUE(eventually([] { return allocated("Ticket") == 20'000 + 320 * 20 + 6000; }));
   child.send_signal(SIGKILL);
@@ -216,11 +218,16 @@ TEST(Causes, ALeakInALocalOfMainIsFound) {
   EXPECT_EQ(answer["causes"].list()[0]["type"].text(), "Ticket");
 }
 
-TEST(Causes, EstimatesAreLabelled) {
+TEST(Causes, ACensusIsExactUnderSamplingAndEstimatesAreLabelled) {
   const Value cause = cause_held_by(answer_for("two-holders", {"--sample=8k"}), "Leaks.left[*]");
-  EXPECT_TRUE(cause["estimated"].truth());
-  EXPECT_NEAR(cause["growth_bytes"].number(), 2000 * kTicketBytes, 400 * kTicketBytes);
-  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "Ticket, about +");
+  EXPECT_FALSE(cause["estimated"].truth());
+  EXPECT_EQ(cause["subject"].text(), "2,000 Ticket");
+
+  const Words no_census = {"--sample=8k", "--holders=off", "--dump=off", "--collect-every=40ms"};
+  const Value estimate = answer_for("two-holders", no_census)["causes"].list().at(0);
+  EXPECT_TRUE(estimate["estimated"].truth());
+  EXPECT_NEAR(estimate["growth_bytes"].number(), 3000 * kTicketBytes, 800 * kTicketBytes);
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), ", about +");
 }
 
 TEST(Causes, BoehmNamesTheHoldersToo) {
@@ -243,8 +250,10 @@ TEST(Causes, ACompilersWorkingSetIsNoLeak) {
                 .status,
             0);
   const Value answer = json_report({"leaks", "out.log"});
-  EXPECT_EQ(answer["verdict"].text(), "none");
-  EXPECT_GT(answer["working_set"]["bytes"].count(), 5 << 20);
+  // Its statics still hold the program that it compiled.
+  EXPECT_EQ(answer["verdict"].text(), "unknown");
+  EXPECT_CONTAINS(answer["unproven"].list().at(0)["evidence"].list().back().text(),
+                  "is done with it");
 }
 
 TEST(Names, TextHasThemAsTheSourceDoesAndJsonBoth) {

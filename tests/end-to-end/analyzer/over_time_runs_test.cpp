@@ -64,15 +64,15 @@ TEST(LeaksOfARun, LeaveOutTheTypesThatASlowWarmUpLoads) {
 }
 
 TEST(LeaksOfARun, SurviveTheDeathOfTheLocalThatHeldThem) {
-  record_shop("out.log,dump=exit", "local");
+  record_shop("out.log,dump=exit,holders=off", "local");
   const Value report = json_report({"leaks", "out.log"});
   expect_the_receipts_leak(report);
   EXPECT_TRUE(report["rows"].list()[0]["held_by"].is_null());
-  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "held by       (unknown: no heap dump");
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "held by       (unknown: no census");
 }
 
 TEST(LeaksOfARun, NameTheirHolderIfThereIsAWholeDump) {
-  record_shop("out.log,dump=exit");
+  record_shop("out.log,dump=exit,holders=off");
   const Value report = json_report({"leaks", "out.log"});
   expect_the_receipts_leak(report);
   EXPECT_CONTAINS(report["rows"].list()[0]["held_by"].text(), "static GrowingShop.receipts");
@@ -83,7 +83,7 @@ TEST(LeaksOfARun, NameTheirHolderIfThereIsAWholeDump) {
   write_file("out.log.1.heap", dump.substr(0, dump.size() / 2));
   const Value without_dump = json_report({"leaks", "out.log"});
   expect_the_receipts_leak(without_dump);
-  EXPECT_EQ(without_dump["rows"].list()[0].find("held_by"), nullptr);
+  EXPECT_TRUE(without_dump["rows"].list()[0]["held_by"].is_null());
   EXPECT_EQ(without_dump["notes"].list().size(), 1U);
 }
 

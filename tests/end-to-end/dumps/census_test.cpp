@@ -185,7 +185,7 @@ TEST(Censuses, AnswerForAKilledRunWithoutADump) {
   const uint64_t audit_bytes = 32 + 432 + 40;
 
   const Value leaks = parse_json(heap_buddy({"leaks", "out.log", "--json"}).out);
-  EXPECT_EQ(leaks["causes"].list().at(0)["held_by"].text(), "Server.audits");
+  EXPECT_EQ(leaks["causes"].list().at(0)["held_by"].text(), "Holders.server -> Server.audits[*]");
 
   const Value types = json_report({"retained", "out.log"});
   EXPECT_EQ(row_where(types, "type", "Ballast")["objects"].count(), 20'000U);

@@ -268,23 +268,5 @@ TEST(Native, ABlockedFinalizerIsNamedWithItsLine) {
   EXPECT_EQ(cause["finalizer"]["line"].count(), line_of("Natives", "line:stuck"));
 }
 
-// One of the programs of `./dev cases` for each of the remaining kinds.
-class CaseOfKind : public testing::TestWithParam<std::array<const char*, 3>> {};
-
-TEST_P(CaseOfKind, IsItsOnlyCause) {
-  const auto [name, kind, method] = GetParam();
-  ASSERT_EQ(run({"mcs", "-debug", "-out:App.exe", source_path("tests/cases/") + name + ".cs",
-                 source_path("tests/cases/Case.cs")})
-                .status,
-            0);
-  ASSERT_EQ(heap_buddy({"run", "-o", "out.log", "--", "mono", "App.exe"}).status, 0);
-  EXPECT_CONTAINS(only_cause(kind)["own_frames"].list().at(0)["method"].text(), method);
-}
-
-INSTANTIATE_TEST_SUITE_P(Native, CaseOfKind,
-                         testing::Values(std::array{"ReloadedPlugins", "assemblies", "LoadPlugin"},
-                                         std::array{"Holes", "fragmentation", "Summarise"},
-                                         std::array{"MallocHoles", "fragmentation", "KeepKey"}));
-
 }  // namespace
 }  // namespace heapbuddy::test

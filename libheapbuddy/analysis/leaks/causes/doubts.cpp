@@ -1,0 +1,268 @@
+#include "libheapbuddy/analysis/leaks/causes/doubts.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/census/framework_types.h"
+
+namespace heapbuddy {
+namespace {
+
+// No request waits this long. A timer of the user's that does has been forgotten, and if they add
+// up to this much before the first is due, that is a leak in all but name.
+constexpr double kForgottenTimerUs = 240e6;
+constexpr uint64_t kForgottenTimerBytes = 8 << 20;
+
+// What waits for a collection takes up to two to go. More than this of it is worth a second look.
+constexpr uint64_t kCollectionsToGo = 2;
+constexpr uint64_t kMaxWaitingBytes = 1 << 20;
+
+// Growth that took less than this share of the run may be a load. If it also took less than that
+// time, it is one.
+constexpr double kLoadShare = 0.2;
+constexpr double kLoadUs = 1e6;
+// Less allocation than this is idleness.
+constexpr double kMinOngoingBytes = 1 << 20;
+
+// A leak repeats one action, and piles up the few types and sites of that. A program that works
+// through an input builds a model of it, out of many.
+constexpr size_t kMinWorkingSetTypes = 8;
+constexpr size_t kMinWorkingSetSites = 100;
+constexpr uint64_t kMinWorkingSetBytes = 1 << 20;  // to be mentioned
+constexpr uint64_t kMinLeftBehindBytes = 128 << 10;
+
+void doubt(Cause& cause, Doubt reason) {
+  cause.growth.trend = Trend::kUnproven;
+  cause.doubt = reason;
+}
+
+void bound(Cause& cause, Pattern pattern) {
+  cause.growth.trend = Trend::kBounded;
+  cause.growth.pattern = pattern;
+}
+
+void weigh_expiry(Cause& cause) {
+  const Expiry& expiry = *cause.expiry;
+  const double span_us = cause.growth.stop.time_us - cause.growth.start.time_us;
+  // Members that leave on time are as many as the load makes them.
+  const auto& survival = cause.growth.survival;
+  if (survival && survival->lost * 4 > survival->members && !expiry.overstays() &&
+      !expiry.are_disposed_timers && cause.average_age_us < expiry.lifetime_us &&
+      cause.growth.stop.time_us > 2 * expiry.lifetime_us) {
+    return bound(cause, Pattern::kTurnover);
+  }
+  // Members that are renewed again and again are never overdue.
+  const double lifetime_us = expiry.are_disposed_timers ? kForgottenTimerUs : expiry.lifetime_us;
+  const bool has_outlasted_them = span_us > 2 * lifetime_us + kOverdueAfterMs * 1e3;
+  const bool are_forgotten = cause.has_own_names && cause.shape == Shape::kTimer &&
+                             expiry.lifetime_us >= kForgottenTimerUs &&
+                             cause.level_bytes() >= kForgottenTimerBytes;
+  if (!expiry.overstays() && !has_outlasted_them && !are_forgotten) doubt(cause, Doubt::kExpires);
+}
+
+void set_aside_as_waiting(Cause& cause) {
+  cause.growth_bytes < kMaxWaitingBytes ? bound(cause, Pattern::kTurnover)
+                                        : doubt(cause, Doubt::kNone);
+}
+
+// What only a finalizer or a dead weak reference lets go of piles up between collections, and so
+// seems to grow as those get rarer. Its members are all as young as the latest collections.
+void weigh_waiting(const Run& run, Cause& cause) {
+  const std::optional<Growth::Survival>& survival = cause.growth.survival;
+  if (cause.root_kind == RootKind::kFinalizerQueue) {
+    // A census also finds there all that its own collection has just queued.
+    const bool is_stuck = survival && survival->lost * 4 < survival->members &&
+                          survival->members * 4 >= cause.growth.gain;
+    if (!is_stuck) bound(cause, Pattern::kTurnover);
+    return;
+  }
+  const CollectionEntry* const earlier =
+      run.profile.find_collection(excess(cause.gc, kCollectionsToGo));
+  if (earlier == nullptr || cause.growth.rises < 2 || cause.growth.pattern == Pattern::kSurge ||
+      !survival || survival->lost == 0 || cause.sizes.empty())
+    return;
+  const double now_us = cause.sizes.back().at.time_us;
+  const double wait_us = now_us - static_cast<double>(earlier->time_us);
+  const bool is_older_than_its_members =
+      now_us - cause.growth.start.time_us > 3 * cause.average_age_us;
+  if (cause.average_age_us * 2 > wait_us || !is_older_than_its_members ||
+      cause.growth_bytes * 2 < cause.live_bytes)
+    return;
+  set_aside_as_waiting(cause);
+}
+
+// A major, unlike a census, also counts the dead objects that wait for a finalizer or a weak table.
+// Those date from the latest majors, and their number has fallen at one of them.
+void weigh_dead(const Run& run, Cause& cause) {
+  const auto& sizes = cause.sizes;
+  if (!cause.site || cause.is_freed_at_end || sizes.size() < kMinReadings + kCollectionsToGo)
+    return;
+  const auto recent = sizes.end() - 2 * (kCollectionsToGo + 1);
+  const auto since = std::ranges::lower_bound(
+      run.profile.collections, whole((recent + 1)->at.time_us), {}, &Collection::time_us);
+  if (since == run.profile.collections.end() ||
+      std::ranges::is_sorted(recent, sizes.end(), {}, &Reading::amount))
+    return;
+  const double age = run.profile.counters(*cause.site).average_live_age();
+  if (age * 2 <= static_cast<double>(run.profile.epoch - since->number))
+    set_aside_as_waiting(cause);
+}
+
+// Whether the readings end long before the run, and its sites have made little more since.
+bool has_stopped_unseen(const Run& run, const Cause& cause) {
+  const CollectionEntry* const then = run.profile.find_collection(cause.gc);
+  if (cause.kind != CauseKind::kManaged || then == nullptr || cause.is_freed_at_end) return false;
+  const double lasted_us = cause.growth.stop.time_us - cause.growth.start.time_us;
+  const double since_us = run.timeline.end().time_us - static_cast<double>(then->time_us);
+  uint64_t rise = 0;
+  for (const SiteAmount& site : cause.sites) {
+    rise += excess(run.profile.counters(site.context).live_bytes, site.amount.bytes);
+  }
+  return since_us > lasted_us && !cause.sites.empty() &&
+         static_cast<double>(rise) * lasted_us <
+             kLoadShare * static_cast<double>(cause.growth_bytes) * since_us;
+}
+
+// How many contexts had allocated before a moment. Their ids are in order of first use.
+size_t contexts_before(const Run& run, double time_us) {
+  const auto& checkpoints = run.history.contexts().checkpoints();
+  const auto next = std::ranges::lower_bound(
+      checkpoints, time_us, {}, [](const LevelLog::Checkpoint& one) { return one.at.time_us; });
+  return next == checkpoints.begin() ? 0 : (next - 1)->ids;
+}
+
+// Whether a method of the user's that had not run before then does the same thing again and again.
+bool runs_new_methods_after(const Run& run, double time_us) {
+  constexpr uint64_t kMinRepeats = 50;
+  const size_t known = contexts_before(run, time_us);
+  std::set<MethodId> earlier;
+  for (ContextId context = 0; context < run.profile.accountants.size(); ++context) {
+    const std::optional<FrameId> frame = run.own_frame(run.symbols.context(context).stack);
+    if (!frame) continue;
+    const MethodId method = run.symbols.frame(*frame).method;
+    if (context < known) earlier.insert(method);
+    if (!earlier.contains(method) &&
+        run.profile.accountants[context].allocated_objects() >= kMinRepeats) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// By work alone, a heavy load before light serving looks like a leak before idleness. They differ
+// in the program's other work, which goes on after a load.
+void weigh_idleness(const Run& run, Cause& cause) {
+  const Instant start = run.timeline.at_time(cause.growth.start.time_us);
+  const Instant stop = run.timeline.at_time(cause.growth.stop.time_us);
+  const Instant& end = run.timeline.end();
+  const double lasted_us = stop.time_us - start.time_us;
+  const double load_us = kLoadShare * (end.time_us - run.timeline.start().time_us);
+  const double other_work = stop.work - start.work - static_cast<double>(cause.growth_bytes);
+  const double work_since = end.work - stop.work;
+  const bool has_gone_on = work_since >= kMinOngoingBytes &&
+                           2 * work_since * lasted_us >= other_work * (end.time_us - stop.time_us);
+  const bool is_as_busy = 2 * (end.allocations - stop.allocations) * lasted_us >=
+                          (stop.allocations - start.allocations) * (end.time_us - stop.time_us);
+  // Sampling misses what light work there is.
+  const bool may_hide_new_work = run.profile.is_sampled() && work_since > 0;
+  if (has_gone_on || (is_as_busy && work_since >= kMinOngoingBytes) ||
+      lasted_us < std::min(kLoadUs, load_us)) {
+    bound(cause, Pattern::kStopped);
+  } else if (lasted_us < load_us || may_hide_new_work ||
+             runs_new_methods_after(run, stop.time_us - kLoadShare * lasted_us / 2)) {
+    doubt(cause, Doubt::kLoad);
+  }
+}
+
+// The share of what was allocated after that share of the work that came from contexts new by then.
+double new_work_after(const Run& run, double share) {
+  const auto& checkpoints = run.history.contexts().checkpoints();
+  const double end = run.timeline.end().work;
+  const auto from = std::ranges::lower_bound(
+      checkpoints, share * end, {}, [](const LevelLog::Checkpoint& one) { return one.at.work; });
+  if (from == checkpoints.end() || from->at.work > std::midpoint(share, 1.0) * end) return 0;
+  uint64_t bytes = 0;
+  for (ContextId context = from->ids; context < run.profile.accountants.size(); ++context) {
+    bytes += run.profile.counters(context).allocated_bytes;
+  }
+  return static_cast<double>(bytes) / std::max(1.0, end - from->at.work);
+}
+
+// Whether all that was recorded is so short and so little that it may be one call.
+bool is_a_moment(const Run& run, const Cause& cause) {
+  const Instant& start = run.timeline.start();
+  const Instant& end = run.timeline.end();
+  return cause.kind == CauseKind::kManaged && end.work > 0 &&
+         end.time_us - start.time_us < kLoadUs && end.work - start.work < kMinOngoingBytes;
+}
+
+bool is_let_go(const Cause& cause) {
+  return (cause.is_freed_at_end && !cause.is_unloaded) || cause.root_kind == RootKind::kStack;
+}
+
+}  // namespace
+
+void weigh_doubts(const Run& run, Cause& cause) {
+  if (cause.grows() && cause.kind == CauseKind::kManaged) {
+    cause.holders.empty() ? weigh_dead(run, cause) : weigh_waiting(run, cause);
+  }
+  if (cause.grows() && has_stopped_unseen(run, cause)) cause.growth.is_idle_since_stop = true;
+  if (cause.growth.is_idle_since_stop && cause.grows()) weigh_idleness(run, cause);
+  // A method that is building its result looks like this for a moment.
+  if (cause.grows() && cause.growth.pattern == Pattern::kSurge &&
+      cause.root_kind == RootKind::kStack)
+    doubt(cause, Doubt::kNone);
+  if (cause.growth.trend == Trend::kGrowing && is_a_moment(run, cause)) {
+    cause.growth.pattern = Pattern::kSurge;
+    doubt(cause, Doubt::kNone);
+  }
+  if (cause.expiry && cause.grows()) weigh_expiry(cause);
+}
+
+std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& managed) {
+  const bool has_ended =
+      run.profile.state == LogState::kComplete || run.profile.state == LogState::kExited;
+  // A server repeats the same work once it has started. A batch program goes on to other work, and
+  // either keeps doing so or ends.
+  const bool has_changed_work = new_work_after(run, 1.0 / 3) > 0.5;
+  const bool keeps_changing = has_changed_work && new_work_after(run, 2.0 / 3) > 0.25;
+  const bool has_phases = keeps_changing || (has_changed_work && has_ended);
+  const auto is_temporary = [&](const Cause& cause) {
+    return cause.grows() && (has_phases || (has_ended && is_let_go(cause)));
+  };
+  size_t type_count = 0;
+  size_t site_count = 0;
+  for (const Cause& cause : managed) {
+    type_count += is_temporary(cause) ? cause.type_count : 0;
+    site_count += is_temporary(cause) ? cause.sites.size() : 0;
+  }
+  const bool is_model = type_count >= kMinWorkingSetTypes && site_count >= kMinWorkingSetSites;
+  const auto is_working_set = [&](const Cause& cause) {
+    return is_model && has_phases && has_ended && cause.grows() && is_let_go(cause);
+  };
+
+  std::optional<Cause> largest;
+  uint64_t bytes = 0;
+  for (Cause& cause : managed) {
+    // Where each phase runs once, growth that stopped may only have run out of its phase.
+    const bool is_left_behind = keeps_changing && cause.is_own && !cause.holders.empty() &&
+                                cause.root_kind == RootKind::kStatic && !is_let_go(cause) &&
+                                cause.growth.pattern != Pattern::kTurnover &&
+                                cause.growth_bytes >= kMinLeftBehindBytes;
+    if (is_working_set(cause)) {
+      bytes += cause.live_bytes;
+      if (!largest || cause.live_bytes > largest->live_bytes) largest = cause;
+    } else if (cause.grows() ? is_model && is_temporary(cause) : is_left_behind) {
+      doubt(cause, Doubt::kBatch);
+    }
+  }
+  std::erase_if(managed, is_working_set);
+  if (!largest || bytes < kMinWorkingSetBytes) return std::nullopt;
+  largest->live_bytes = bytes;
+  largest->type_count = type_count;
+  return largest;
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,351 @@
+#include "libheapbuddy/analysis/leaks/causes/holder_causes.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include "libheapbuddy/analysis/leaks/causes/holder_search.h"
+#include "libheapbuddy/analysis/leaks/causes/holding_path.h"
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/model/generated_names.h"
+
+namespace heapbuddy {
+namespace {
+
+// What a member reaches through more of a library's objects than this is not what accumulates.
+constexpr size_t kMaxStepsToNamedType = 3;
+constexpr size_t kNoStructure = SIZE_MAX;
+
+class Describer {
+ public:
+  Describer(const Run& run, const HolderHistory& history, const Structure& structure)
+      : run_(run),
+        history_(history),
+        census_(history.census()),
+        structure_(structure),
+        nodes_(census_.subtree(structure.top)) {
+    const Growth& growth = structure.growth;
+    const double amount = structure.series.readings.back().amount;
+    if (growth.trend == Trend::kBounded || growth.gain >= amount) return;
+    grown_share_ = growth.gain / amount;
+    // That census tells exactly what was there before, unless the growth was seen by births.
+    const IndexedCensus* const start = history.census_by(growth.start.time_us);
+    if (start != nullptr && start->instant().time_us == growth.start.time_us &&
+        (!growth.survival || growth.survival->lost < growth.gain)) {
+      start_ = start;
+    }
+  }
+
+  Cause describe() const {
+    const HolderSize size = history_.size_of(structure_.top);
+    Cause cause;
+    cause.growth = structure_.growth;
+    cause.gc = census_.head.collection;
+    cause.live_bytes = size.all_bytes;
+    cause.growth_bytes = grown(structure_.top, [](const HolderSize& one) { return one.all_bytes; });
+    if (!cause.grows()) {
+      cause.growth_bytes = whole(cause.growth.gain * structure_.series.unit_bytes);
+      cause.hidden_bytes = whole(cause.growth.most_next_gain * structure_.series.unit_bytes);
+    }
+    cause.retained_bytes = census_.nodes[structure_.top].retained_bytes;
+    cause.root_kind = census_.nodes[census_.root_of(structure_.top)].root_kind;
+    cause.is_estimated = cause.is_count_estimated =
+        run_.profile.is_sampled() && start_ == nullptr && grown_share_ < 1;
+    // Under sampling only some members have births.
+    if (run_.profile.is_sampled() && cause.growth.survival)
+      cause.growth.survival->is_estimated = true;
+    cause.sizes = history_.sizes(structure_.top);
+    if (structure_.measure != Measure::kBytes) set_ages(cause, structure_.series);
+    const NodeId member = name_type(cause);
+    find_sites(member, cause);
+    const HoldingPath path = holding_path(census_, structure_.node, member);
+    cause.has_own_holder = path.owner && run_.is_own(census_.types[*path.owner]);
+    cause.has_own_names |= cause.has_own_holder;
+    cause.is_own = cause.has_own_names || run_.is_asked_for(stack_of(cause, run_.symbols));
+    name_holder(path, cause);
+    find_expiry(cause);
+    return cause;
+  }
+
+ private:
+  template <class Measure>
+  uint64_t grown(NodeId node, Measure measure) const {
+    const uint64_t now = measure(history_.size_of(node));
+    return start_ != nullptr ? excess(now, measure(history_.size_in(*start_, node)))
+                             : whole(static_cast<double>(now) * grown_share_);
+  }
+
+  uint64_t grown_objects(NodeId node) const {
+    return grown(node, [](const HolderSize& one) { return one.own.objects; });
+  }
+
+  // Fills in the type and its count, and returns its main node.
+  NodeId name_type(Cause& cause) const {
+    std::vector<TypeShare> types;
+    std::vector<std::vector<NodeId>> nodes_of;  // by type
+    std::map<uint32_t, size_t> indices;
+    std::map<NodeId, size_t> steps;
+    for (const NodeId node : census_.subtree(structure_.node)) {
+      const CensusType& type = census_.type_of(node);
+      const std::string name(type.name);
+      const size_t above = node == structure_.node ? 0 : steps[*census_.nodes[node].parent];
+      steps[node] = above + (type.is_plumbing || is_generated_type(name) ? 0 : 1);
+      if (above > kMaxStepsToNamedType) continue;
+      const auto [entry, is_new] = indices.try_emplace(census_.nodes[node].type, types.size());
+      if (is_new) {
+        // The user's type names a library's structure only if it is a good part of that.
+        const bool is_main =
+            above == 0 || census_.all_bytes(node) * 4 >= census_.all_bytes(structure_.node);
+        types.push_back(
+            {name, is_main && run_.is_own(type) && !type.is_plumbing, types.size(), {}});
+        nodes_of.emplace_back();
+      } else if (steps[node] != steps[nodes_of[entry->second].front()]) {
+        continue;
+      }
+      types[entry->second].amount +=
+          {grown_objects(node), grown(node, [](const HolderSize& one) { return one.own.bytes; })};
+      nodes_of[entry->second].push_back(node);
+    }
+    size_t chosen = structure_.measure == Measure::kBytes ? 0 : choose_type(types);
+    const uint64_t items = grown(structure_.node, [](const HolderSize& one) { return one.items; });
+    const bool has_only_items =
+        structure_.measure == Measure::kItems && types[chosen].amount.objects * 8 < items;
+    if (has_only_items) chosen = 0;
+    summarize(cause, types, chosen);
+    if (has_only_items || structure_.measure == Measure::kBytes) {
+      cause.objects = history_.size_of(structure_.node).own.objects;
+      cause.items = shape_of_type(cause.type) == Shape::kBuffer ? 0 : items;
+    }
+    uint64_t named_bytes = 0;
+    for (const NodeId node : nodes_of[chosen]) {
+      named_bytes += grown(node, [](const HolderSize& one) { return one.all_bytes; });
+      cause.disposed += census_.nodes[node].states.disposed;
+    }
+    cause.named_bytes = named_bytes;
+    cause.disposed = std::min(cause.disposed, cause.objects);
+    cause.has_own_names = types[chosen].is_own;
+    std::set<uint32_t> numerous;
+    for (const NodeId node : nodes_) {
+      if (census_.nodes[node].own.objects >= kManyObjects)
+        numerous.insert(census_.nodes[node].type);
+    }
+    cause.type_count = numerous.size();
+    return std::ranges::max(nodes_of[chosen], {}, [&](NodeId node) { return grown_objects(node); });
+  }
+
+  void add_origins(const IndexedCensus& census, NodeId node, std::vector<SiteAmount>& sites) const {
+    for (const CensusOrigin& origin : history_.origins_in(census, node)) {
+      if (origin.context && *origin.context < run_.symbols.context_count()) {
+        sites.push_back({static_cast<ContextId>(*origin.context), origin.amount});
+      }
+    }
+  }
+
+  // The context that gave a node most of its growth.
+  std::optional<ContextId> main_site_of(NodeId node) const {
+    std::vector<SiteAmount> now;
+    std::vector<SiteAmount> before;
+    add_origins(census_, node, now);
+    if (start_ != nullptr) add_origins(*start_, node, before);
+    std::map<ContextId, int64_t> gains;
+    for (const SiteAmount& site : now)
+      gains[site.context] += static_cast<int64_t>(site.amount.bytes);
+    for (const SiteAmount& site : before) {
+      if (gains.contains(site.context))
+        gains[site.context] -= static_cast<int64_t>(site.amount.bytes);
+    }
+    const auto most =
+        std::ranges::max_element(gains, {}, [](const auto& one) { return one.second; });
+    return most != gains.end() ? std::optional(most->first) : std::nullopt;
+  }
+
+  void find_sites(NodeId member, Cause& cause) const {
+    std::vector<SiteAmount> sites;
+    uint64_t storage_bytes = 0;
+    for (const NodeId node : nodes_) {
+      add_origins(census_, node, sites);
+      // The structure's own storage is not repeated for each member.
+      const Amount& own = census_.nodes[node].own;
+      if (own.bytes <= storage_bytes || !census_.type_of(node).name.ends_with(']') ||
+          (node != member && cause.items == 0 && cause.objects >= kManyObjects &&
+           own.objects * 2 > cause.objects)) {
+        continue;
+      }
+      const std::optional<ContextId> site = main_site_of(node);
+      if (!site || !is_storage(run_.symbols, *site)) continue;
+      storage_bytes = own.bytes;
+      cause.adding_site = site;
+    }
+    add_sites(cause, sites);
+    // A collection was made once, and grows where its storage is replaced.
+    const bool is_container = member == structure_.node && structure_.measure == Measure::kItems;
+    if (!is_container) cause.site = main_site_of(member);
+    if (!cause.site && !cause.sites.empty()) cause.site = cause.sites.front().context;
+  }
+
+  void name_holder(const HoldingPath& path, Cause& cause) const {
+    cause.holders = {path.text};
+    for (const std::string& names : path.names) cause.ids.push_back(id_of(cause.kind, names));
+    if (cause.ids.empty()) cause.ids = {id_of(cause.kind, cause.type)};
+    if (path.handlers) cause.adding_site = main_site_of(*path.handlers);
+    cause.shape = path.shape;
+    if (path.shape == Shape::kWeakTable && !collector_traits(run_.profile.process).has_ephemerons) {
+      cause.shape = Shape::kStrongTable;
+    }
+    if (cause.shape != Shape::kUnknown) return;
+    const auto& survival = cause.growth.survival;
+    const Shape of_type = shape_of_type(cause.type);
+    if (of_type == Shape::kWeakReferences || of_type == Shape::kSubscription) {
+      cause.shape = of_type;
+    } else if (of_type == Shape::kBuffer || structure_.measure == Measure::kBytes) {
+      cause.shape = Shape::kBuffer;
+    } else {
+      const std::string_view holder = census_.type_of(structure_.top).name;
+      const bool is_keyed =
+          holder.find("Dictionary") != std::string_view::npos || holder.ends_with("Hashtable");
+      const bool are_replaced = !is_keyed && survival && survival->lost * 5 > survival->members &&
+                                cause.oldest_age_us * 10 < census_.instant().time_us * 9;
+      cause.shape = are_replaced ? Shape::kBacklog : Shape::kCollection;
+    }
+  }
+
+  // The members may hold their timers or leases, or only refer to them.
+  void find_expiry(Cause& cause) const {
+    if (!cause.grows()) return;
+    std::vector<bool> is_inside(census_.nodes.size());
+    for (const NodeId node : nodes_) is_inside[node] = true;
+    std::vector<bool> is_near = is_inside;
+    for (const CensusLink& link : census_.links) {
+      if (is_inside[link.from]) is_near[link.to] = true;
+      if (is_inside[link.to]) is_near[link.from] = true;
+    }
+    Expiry expiry;
+    for (NodeId node = 0; node < census_.nodes.size(); ++node) {
+      const MemberStates& states = census_.nodes[node].states;
+      if (is_near[node] && states.expiring > expiry.members) {
+        expiry = {states.expiring, states.overdue, static_cast<double>(states.latest_due_ms) * 1e3};
+      }
+      if (is_inside[node] && cause.shape == Shape::kTimer && states.disposed > expiry.members &&
+          census_.type_of(node).name == "System.Threading.Timer") {
+        expiry = {.members = states.disposed, .are_disposed_timers = true};
+      }
+    }
+    const double members = std::min(cause.growth.gain, static_cast<double>(cause.objects));
+    if (expiry.members < kManyObjects / 2 || cause.items != 0 ||
+        structure_.measure == Measure::kBytes ||
+        static_cast<double>(expiry.members) * 2 < members) {
+      return;
+    }
+    cause.expiry = expiry;
+    // The user gave these a time to go, and it is the library that keeps them.
+    if (expiry.overstays() && !cause.has_own_holder) cause.is_own = cause.has_own_names = false;
+  }
+
+  const Run& run_;
+  const HolderHistory& history_;
+  const IndexedCensus& census_;
+  const Structure& structure_;
+  const std::vector<NodeId> nodes_;
+  const IndexedCensus* start_ = nullptr;
+  double grown_share_ = 1;
+};
+
+void add_holder(Cause& into, const Cause& index) {
+  for (const std::string& holder : index.holders) {
+    if (std::ranges::count(into.holders, holder) == 0) into.holders.push_back(holder);
+  }
+  into.ids.insert(into.ids.end(), index.ids.begin(), index.ids.end());
+  if (!into.expiry) into.expiry = index.expiry;
+  into.growth_bytes += index.growth_bytes;
+  into.live_bytes += index.live_bytes;
+  into.retained_bytes.reset();
+  into.is_own |= index.is_own;
+  into.has_own_names |= index.has_own_names;
+  for (Reading& size : into.sizes) size.amount += amount_at(index.sizes, size.at.time_us);
+  add_sites(into, index.sites);
+}
+
+// Two structures are one mistake if they refer to the same objects, and one of them has no type of
+// the user's to name.
+void merge_indexes(const IndexedCensus& census, const std::vector<Structure>& structures,
+                   const Run& run, std::vector<Cause>& causes) {
+  std::vector<size_t> cause_of(census.nodes.size(), kNoStructure);
+  std::vector<bool> names_own_type(causes.size());
+  std::vector<size_t> merged_into(causes.size(), kNoStructure);
+  for (size_t index = 0; index < causes.size(); ++index) {
+    if (!causes[index].grows()) continue;
+    for (const NodeId node : census.subtree(structures[index].top)) {
+      cause_of[node] = index;
+      const CensusType& type = census.type_of(node);
+      if (type.name == causes[index].type && run.is_own(type) && !type.is_plumbing &&
+          !is_generated_type(causes[index].type)) {
+        names_own_type[index] = true;
+      }
+    }
+  }
+  const auto find = [&](size_t index) {
+    while (merged_into[index] != kNoStructure) index = merged_into[index];
+    return index;
+  };
+  for (const CensusLink& link : census.links) {
+    if (cause_of[link.from] == kNoStructure || cause_of[link.to] == kNoStructure) continue;
+    size_t main = find(cause_of[link.to]);
+    size_t index = find(cause_of[link.from]);
+    const bool have_one_type = causes[main].type == causes[index].type;
+    if (main == index || (names_own_type[main] && names_own_type[index] && !have_one_type) ||
+        std::min(link.references, census.nodes[link.to].own.objects) * 3 <
+            std::max(causes[main].objects, causes[index].objects)) {
+      continue;
+    }
+    const auto rank = [&](size_t one) {
+      return std::tuple(causes[one].growth.trend, bool{names_own_type[one]},
+                        causes[one].live_bytes);
+    };
+    if (rank(index) > rank(main)) std::swap(index, main);
+    // What may be a filling cache does not become a leak because a leak refers to it.
+    if (causes[index].growth.trend != causes[main].growth.trend &&
+        causes[index].live_bytes > causes[main].live_bytes) {
+      continue;
+    }
+    // Nor does what leaves at one time stand for what leaves at another.
+    if (causes[main].expiry && causes[index].expiry &&
+        causes[main].expiry->are_disposed_timers != causes[index].expiry->are_disposed_timers) {
+      continue;
+    }
+    add_holder(causes[main], causes[index]);
+    merged_into[index] = main;
+  }
+  for (size_t index = causes.size(); index-- > 0;) {
+    if (merged_into[index] != kNoStructure)
+      causes.erase(causes.begin() + static_cast<ptrdiff_t>(index));
+  }
+}
+
+}  // namespace
+
+std::vector<Cause> find_holder_causes(const Run& run, const HolderHistory& history,
+                                      const IndexedCensus& last) {
+  const std::vector<Structure> structures = find_structures(history);
+  // One that was made from a dump does not.
+  const bool counts_items = std::ranges::any_of(
+      last.nodes, [](const CensusNode& node) { return node.states.items != 0; });
+  std::vector<Cause> causes;
+  for (const Structure& structure : structures) {
+    Cause& cause = causes.emplace_back(Describer(run, history, structure).describe());
+    const HolderSize now = history.size_of(structure.node);
+    const HolderSize later = history.size_in(last, structure.node);
+    cause.is_freed_at_end =
+        later.all_bytes * 2 < now.all_bytes || (counts_items && later.items * 2 < now.items);
+    cause.is_unloaded = cause.is_freed_at_end && cause.root_kind == RootKind::kStatic &&
+                        history.census().head.trigger == CensusTrigger::kUnload;
+  }
+  merge_indexes(history.census(), structures, run, causes);
+  return causes;
+}
+
+}  // namespace heapbuddy

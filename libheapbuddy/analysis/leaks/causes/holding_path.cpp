@@ -1,0 +1,242 @@
+#include "libheapbuddy/analysis/leaks/causes/holding_path.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/model/generated_names.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr size_t kMaxSteps = 8;
+
+std::string name_in_source(std::string_view field) {
+  return field == "$this" ? "this" : readable_type(std::string(field));
+}
+
+// The field through which an async method's state machine reaches whatever awaits it.
+bool is_async_builder(std::string_view field) {
+  return field.starts_with("$builder") || field.starts_with("<>t__builder");
+}
+
+// "Journal.pending or Other.field" for "Journal:pending|Other:field".
+std::string thread_static_fields(std::string_view fields) {
+  std::vector<std::string> names;
+  while (!fields.empty()) {
+    const std::string_view one = fields.substr(0, fields.find('|'));
+    fields.remove_prefix(std::min(fields.size(), one.size() + 1));
+    const size_t colon = std::min(one.rfind(':'), one.size() - 1);
+    names.push_back(brief_type(std::string(one.substr(0, colon))) + "." +
+                    name_in_source(one.substr(colon + 1)));
+  }
+  return fmt::format("{}", fmt::join(names, " or "));
+}
+
+class PathBuilder {
+ public:
+  PathBuilder(const IndexedCensus& census, NodeId root) : census_(census) {
+    const CensusNode& node = census.nodes[root];
+    const std::string type = brief(node.type);
+    switch (node.root_kind) {
+      case RootKind::kStatic: start_at_static(node); break;
+      case RootKind::kThreadStatic: start_at_thread_static(node, type); break;
+      case RootKind::kStack: steps_ = {"a local " + type}; break;
+      case RootKind::kHandle: start_at_table("GC handle", Shape::kHandles); break;
+      case RootKind::kPinnedHandle: start_at_table("pinned GC handle", Shape::kHandles); break;
+      case RootKind::kFinalizerQueue:
+        start_at_table("finalizer queue", Shape::kFinalizerQueue);
+        break;
+      case RootKind::kEphemeron: start_at_table("ephemeron", Shape::kUnknown); break;
+      case RootKind::kRuntime: {
+        // An attached process does not name the runtime's tables, but only one holds strings.
+        const bool is_pool = node.field.find("String Pool") != std::string_view::npos ||
+                             (node.field.empty() && type == "String");
+        start_at_table(node.field == kNoPathRoot ? "no path from a root"
+                       : node.field.empty()      ? "runtime"
+                                                 : fmt::format("runtime ({})", node.field),
+                       is_pool ? Shape::kInterned : Shape::kUnknown);
+      }
+    }
+    // The runtime's hold on its AppDomain object is no news to a programmer.
+    if (type == "AppDomain" && node.root_kind != RootKind::kStatic) {
+      steps_ = {"AppDomain.CurrentDomain"};
+    }
+  }
+
+  void add(NodeId holder, std::string_view field) {
+    const CensusType& type = census_.type_of(holder);
+    const bool is_collection = type.name.starts_with("System.Collections.");
+    if (field == kEphemeronField) {
+      add_step("a ConditionalWeakTable's value", census_.nodes[holder].type);
+      shape_ = Shape::kWeakTable;
+      return;
+    }
+    if (!type.is_plumbing || (is_collection && field.ends_with("Changed"))) {
+      const std::string name = brief(census_.nodes[holder].type);
+      return add_step(is_async_builder(field) ? name : name + "." + name_in_source(field),
+                      census_.nodes[holder].type);
+    }
+    const Shape shape = is_event(holder) ? Shape::kSubscription : shape_of_type(type.name);
+    if (is_event(holder)) handlers_ = holder;
+    if (shape != Shape::kUnknown && (shape_ == Shape::kUnknown || shape == Shape::kSubscription)) {
+      shape_ = shape;
+    }
+    // An event, a token or a task is written without an index, although it has an array.
+    is_indexed_ |= shape != Shape::kUnknown && shape != Shape::kThreadLocal;
+    if ((is_collection || type.name.ends_with(']')) &&
+        !type.name.starts_with("System.Threading.") && !std::exchange(is_indexed_, true)) {
+      steps_.back() += "[*]";
+    }
+  }
+
+  // What its members are, tasks or timers, does not make a collection anything else.
+  void end_at_collection() { is_collection_ = shape_ == Shape::kUnknown; }
+
+  void add_link(NodeId holder, std::string_view field) {
+    add(holder, field);
+    steps_.back() += " (repeated)";
+    shape_ = is_generated_type(std::string(census_.type_of(holder).name)) ? Shape::kClosureChain
+                                                                          : Shape::kChain;
+    root_shape_ = Shape::kUnknown;
+  }
+
+  HoldingPath finish(bool is_lasting, bool has_moved) {
+    std::vector<std::string> names;
+    if (owner_ && is_lasting) names.push_back(fmt::format("{}", fmt::join(steps_, " -> ")));
+    if (owner_ && (!is_lasting || has_moved)) names.push_back(steps_.back());
+    if (steps_.size() > kMaxSteps) {
+      steps_.erase(steps_.begin() + 3, steps_.end() - (kMaxSteps - 4));
+      steps_.insert(steps_.begin() + 3, "...");
+    }
+    const bool is_root_the_cause =
+        root_shape_ == Shape::kThreadLocal || root_shape_ == Shape::kFinalizerQueue ||
+        (root_shape_ != Shape::kUnknown && steps_.size() == 1 && !is_indexed_);
+    return {fmt::format("{}", fmt::join(steps_, " -> ")),
+            is_root_the_cause                                  ? root_shape_
+            : is_collection_ && shape_ != Shape::kSubscription ? Shape::kUnknown
+                                                               : shape_,
+            owner_, handlers_, names};
+  }
+
+ private:
+  std::string brief(uint32_t type) const {
+    return brief_type(std::string(census_.types[type].name));
+  }
+
+  // An event is a delegate that has a list of others like it, so they are all one node.
+  bool is_event(NodeId node) const {
+    const auto has_list = [&](NodeId child) { return census_.nodes[child].field == "delegates"; };
+    const auto has_target = [&](NodeId child) { return census_.nodes[child].field == "m_target"; };
+    const CensusNode& one = census_.nodes[node];
+    const bool is_in_field =
+        !one.parent ? one.static_owner.has_value() : !census_.type_of(*one.parent).is_plumbing;
+    const uint64_t fields = one.parent ? census_.nodes[*one.parent].own.objects : 1;
+    return std::ranges::any_of(census_.children(node), has_list) ||
+           (is_in_field && one.own.objects > 2 * fields &&
+            std::ranges::any_of(census_.children(node), has_target));
+  }
+
+  void add_step(const std::string& step, uint32_t owner) {
+    is_indexed_ = false;
+    shape_ = Shape::kUnknown;
+    owner_ = owner;
+    handlers_.reset();
+    steps_.push_back(step);
+  }
+
+  void start_at_table(const std::string& text, Shape shape) {
+    steps_ = {text};
+    root_shape_ = shape;
+  }
+
+  void start_at_static(const CensusNode& node) {
+    if (!node.static_owner) return start_at_table("a static", Shape::kUnknown);
+    if (census_.types[*node.static_owner].name.starts_with("System.Threading.Timer")) {
+      steps_ = {"the runtime's Timer list"};
+      shape_ = Shape::kTimer;
+      is_indexed_ = true;
+      return;
+    }
+    add_step(brief(*node.static_owner) + "." + name_in_source(node.field), *node.static_owner);
+  }
+
+  void start_at_thread_static(const CensusNode& node, const std::string& type) {
+    root_shape_ = Shape::kThreadLocal;
+    // The framework keeps its per-thread values in these two.
+    constexpr std::string_view kSlots = "LinkedSlotVolatile<";
+    is_indexed_ = type == "Thread" || type.starts_with(kSlots);
+    const std::string value =
+        type.starts_with(kSlots) ? type.substr(kSlots.size(), type.rfind('>') - kSlots.size()) : "";
+    if (type == "Thread") {
+      steps_ = {"a thread's AsyncLocal or call context"};
+    } else if (value.starts_with("WorkStealingQueue<")) {
+      steps_ = {"a thread's part of a ConcurrentBag" + value.substr(value.find('<'))};
+    } else if (!value.empty()) {
+      steps_ = {"a ThreadLocal<" + value + ">"};
+    } else {
+      steps_ = {node.field.empty() ? "a [ThreadStatic] " + type
+                                   : "[ThreadStatic] " + thread_static_fields(node.field)};
+    }
+  }
+
+  const IndexedCensus& census_;
+  std::vector<std::string> steps_;
+  std::optional<uint32_t> owner_;
+  std::optional<NodeId> handlers_;
+  bool is_indexed_ = false;
+  bool is_collection_ = false;
+  Shape shape_ = Shape::kUnknown;
+  Shape root_shape_ = Shape::kUnknown;
+};
+
+std::vector<NodeId> path_to(const IndexedCensus& census, NodeId node) {
+  std::vector<NodeId> path = {node};
+  while (census.nodes[path.back()].parent) path.push_back(*census.nodes[path.back()].parent);
+  std::ranges::reverse(path);
+  return path;
+}
+
+// The reference by which most of a node's objects were reached from others of the same node.
+const CensusLink* recurrence_of(const IndexedCensus& census, NodeId node) {
+  if (census.type_of(node).is_plumbing) return nullptr;
+  const auto link = std::ranges::find_if(census.links, [&](const CensusLink& one) {
+    return one.to == node && one.first_references * 2 >= census.nodes[node].own.objects;
+  });
+  return link != census.links.end() ? &*link : nullptr;
+}
+
+}  // namespace
+
+HoldingPath holding_path(const IndexedCensus& census, NodeId node, NodeId member) {
+  const CensusLink* const link = recurrence_of(census, node);
+  const std::vector<NodeId> path = path_to(census, link != nullptr ? node : member);
+  PathBuilder builder(census, path.front());
+  for (size_t step = 1; step < path.size(); ++step) {
+    if (path[step - 1] >= node && !census.type_of(path[step - 1]).is_plumbing) break;
+    builder.add(path[step - 1], census.nodes[path[step]].field);
+    if (path[step - 1] == node && census.nodes[node].states.items != 0) builder.end_at_collection();
+  }
+  if (link != nullptr) {
+    const std::vector<NodeId> loop = path_to(census, link->from);
+    const bool is_direct = loop.size() <= path.size();
+    const NodeId next = is_direct ? node : loop[path.size()];
+    // A tree grows in the collections of its nodes.
+    if (!is_direct && census.nodes[next].states.items > census.nodes[next].own.objects / 2) {
+      builder.add(node, census.nodes[next].field);
+      builder.add(next, "");
+    } else {
+      builder.add_link(node, is_direct ? link->field : census.nodes[next].field);
+    }
+  } else if (census.type_of(member).is_plumbing && !census.type_of(member).name.ends_with(']') &&
+             (member == node || !census.children(member).empty())) {
+    builder.add(member, "");
+  }
+  return builder.finish(!is_of_running_code(census, node), census.has_moved(node));
+}
+
+}  // namespace heapbuddy

@@ -1,0 +1,119 @@
+// The programs of tests/cases, judged from logs that `./dev cases --keep` recorded.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "tests/support/refusal.h"
+
+namespace heapbuddy::test {
+namespace {
+
+// Each is the kinds that it may have, and then words that its type, holder or frames must have.
+std::vector<Words> expected_causes(const std::string& name) {
+  const std::string label = "// Cause: ";
+  std::istringstream source(read_file(source_path("tests/cases/" + name + ".cs")));
+  std::vector<Words> causes;
+  for (std::string line; std::getline(source, line);) {
+    if (!line.starts_with(label)) continue;
+    std::istringstream words(line.substr(label.size()));
+    causes.emplace_back(std::istream_iterator<std::string>(words),
+                        std::istream_iterator<std::string>());
+  }
+  return causes;
+}
+
+bool is_match(const Value& cause, const Words& expected) {
+  std::string text =
+      cause["type"].text() + (cause["held_by"].is_null() ? "" : cause["held_by"].text());
+  for (const char* key : {"frames", "added_at"}) {
+    for (const Value& frame : cause[key].list()) text += " " + frame["method"].text();
+  }
+  return contains(expected.front(), cause["kind"].text()) &&
+         std::all_of(expected.begin() + 1, expected.end(),
+                     [&](const std::string& word) { return contains(text, word); });
+}
+
+void expect_causes(const std::vector<Words>& expected, const Value::List& causes) {
+  ASSERT_GE(causes.size(), expected.size());
+  EXPECT_LE(causes.size(), expected.size() + 1);
+  const auto leading_end = causes.begin() + std::ssize(expected);
+  for (const Words& one : expected) {
+    EXPECT_TRUE(std::any_of(causes.begin(), leading_end, [&](const Value& cause) {
+      return is_match(cause, one);
+    })) << one.back();
+  }
+}
+
+TEST(RecordedCases, EachLeakIsNamedAndNoHealthyRunIsALeak) {
+  size_t leaking = 0;
+  size_t healthy = 0;
+  Words undecided;
+  for (const auto& file :
+       std::filesystem::directory_iterator(source_path("tests/cases/recorded"))) {
+    const std::string log = file.path().filename();
+    SCOPED_TRACE(log);
+    const std::string name = log.substr(0, log.find('.'));
+    const std::vector<Words> expected =
+        contains(log, ".fixed.") ? std::vector<Words>() : expected_causes(name);
+    const Value answer = json_report({"leaks", file.path(), "--limit=6"});
+    ++(expected.empty() ? healthy : leaking);
+    if (expected.empty()) {
+      EXPECT_NE(answer["verdict"].text(), "leak");
+      EXPECT_TRUE(answer["rows"].list().empty());
+      if (answer["verdict"].text() == "unknown") undecided.push_back(name);
+    } else {
+      expect_causes(expected, answer["causes"].list());
+    }
+  }
+  EXPECT_GE(std::min(leaking, healthy), 50);
+  // A heavy load before light work cannot be told from a leak before idleness.
+  EXPECT_EQ(undecided, Words{"HealthyStartup"});
+}
+
+std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }
+
+int check_status(const Words& options) {
+  return heap_buddy(Words{"check", "--no-leaks"} + options).status;
+}
+
+TEST(KnownCauses, AreCountedButDecideNothing) {
+  const std::string log = recorded("Service.killed.log");
+  const Value::List causes = json_report({"leaks", log})["causes"].list();
+  ASSERT_EQ(causes.size(), 4);
+  std::string known = "\xef\xbb\xbf# ours\r\n\r\n";
+  for (size_t index = 1; index < causes.size(); ++index)
+    known += causes[index]["id"].text() + " \r\n";
+  write_file("known.txt", known);
+  const Value answer = json_report({"leaks", log, "--ignore", "known.txt"});
+  EXPECT_EQ(answer["causes"].list().size(), 1);
+  EXPECT_EQ(answer["ignored"].list().size(), 3);
+  EXPECT_EQ(check_status({log, "--ignore", "known.txt"}), 1);
+
+  write_file("known.txt", known + causes[0]["held_by"].text());
+  EXPECT_CONTAINS(text_report({"leaks", log, "--ignore", "known.txt"}), "Ignored: 4 known causes.");
+  EXPECT_EQ(check_status({log, "--ignore", "known.txt"}), 0);
+  expect_refusal({"leaks", log, "--ignore", "missing.txt"}, "missing.txt");
+  expect_refusal({"leaks", log, "--ignore", log}, "this is no text");
+  expect_refusal({"check", log, "--max-peak=1G", "--ignore", "known.txt"}, "--no-leaks");
+  EXPECT_CONTAINS(text_report({"export", log, "--format", "prometheus"}),
+                  "id=\"" + causes[0]["id"].text() + "\",owner=\"own\"");
+}
+
+TEST(KnownCauses, ABaselineExcusesItsOwnAndNoOthers) {
+  const std::string log = recorded("Service.killed.log");
+  EXPECT_EQ(check_status({log, "--baseline", log}), 0);
+  const Outcome failed =
+      heap_buddy({"check", log, "--no-leaks", "--baseline", recorded("Service.plain.fixed.log")});
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_CONTAINS(failed.out.substr(0, 200), "Sessions.open[*]");
+  expect_refusal({"check", log, "--baseline", log}, "--max-increase");
+}
+
+}  // namespace
+}  // namespace heapbuddy::test
