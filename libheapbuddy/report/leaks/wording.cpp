@@ -140,6 +140,9 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
                          diagnosis.examination
                              ? "the last was at " + format_us(diagnosis.examination->at.time_us)
                              : "the log has none to go by");
+    case Obstacle::kTooFewMajors:
+      return "This log does not say when its objects were born, and has too few major collections "
+             "to show growth without that.";
     case Obstacle::kFreedUnexamined:
       return "No census or major collection came before Main returned, so what its locals held "
              "cannot be told from garbage.";
@@ -255,6 +258,7 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kTooFewSamples: return "Record again with a smaller sample=, or without it.";
     case Obstacle::kUnproven: return unproven_step(profile, diagnosis);
     case Obstacle::kUnexamined:
+    case Obstacle::kTooFewMajors:
     case Obstacle::kFreedUnexamined:
       return is_running ? snapshot
              : profile.censuses.empty()

@@ -17,6 +17,8 @@ constexpr uint64_t kMinUnexaminedBytes = 64 << 10;
 // Without a census, a sampled run must be able to show a leak of a tenth of its heap, or of 1 MB,
 // in this many samples.
 constexpr uint64_t kMinSamples = 8;
+// It takes this many to show a shape where nothing tells when the survivors were born.
+constexpr uint64_t kMinMajors = 4;
 
 bool is_recent(const Run& run, const std::optional<Examination>& examination) {
   return examination && examination->at.work >= std::lerp(run.timeline.start().work,
@@ -72,6 +74,10 @@ Obstacle find_gap(const Run& run, const ManagedCauses& managed) {
   const bool is_idle = !profile.progress.empty() && unexamined_work < kMinUnexaminedBytes;
   if (!is_recent(run, managed.latest) && !is_idle && !is_flat_by_minors(run))
     return Obstacle::kUnexamined;
+  if (managed.latest && !managed.has_holders && run.history.survivors().empty() &&
+      run.history.majors() < kMinMajors) {
+    return Obstacle::kTooFewMajors;
+  }
   if (is_first_collected_at_exit(profile)) return Obstacle::kFreedUnexamined;
   const uint64_t live_bytes = managed.latest ? managed.latest->live_bytes : 0;
   const uint64_t visible_bytes = std::max(kMinRecentBytes, live_bytes / 10);

@@ -23,6 +23,7 @@ enum class Obstacle {
   kGrowingPart,
   kResourceGaps,
   kUnexamined,       // no census or major, or none recent enough, while the heap grew
+  kTooFewMajors,     // for a log without censuses or births
   kFreedUnexamined,  // what piled up was dead by the first of those, at the exit
   kUnproven,         // something fits both a leak and a bounded structure
   kTooFewSamples,

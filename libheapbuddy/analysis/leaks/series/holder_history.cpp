@@ -134,14 +134,20 @@ Series HolderHistory::series(NodeId node, Measure measure) const {
   series.unit_bytes = unit_bytes;
 
   if (members && measure != Measure::kBytes) {
-    series.births = births_in(census(), *members, Measure::kObjects);
+    const NodeId born = best_sampled(*members);
+    series.births = births_in(census(), born, Measure::kObjects);
     const Instant end = census().instant();
     const auto earlier =
         std::ranges::find_if(censuses_.rbegin(), censuses_.rend(), [&](const IndexedCensus& one) {
           return one.instant().work <= std::lerp(timeline_.start().work, end.work, kEarlierShare);
         });
     if (earlier != censuses_.rend()) {
-      series.earlier_births = births_in(*earlier, *members, Measure::kObjects);
+      series.earlier_births = births_in(*earlier, born, Measure::kObjects);
+    }
+    if (sample_bytes_ != 0 && !series.births.empty()) {
+      const double scale = amount / std::max(1.0, series.births.back().amount);
+      for (Reading& one : series.births) one.amount *= scale;
+      for (Reading& one : series.earlier_births) one.amount *= scale;
     }
   } else if (series.is_sparse()) {
     // All that one census tells of a buffer is when it was last outgrown.
@@ -198,6 +204,18 @@ std::vector<Reading> HolderHistory::births_in(const IndexedCensus& other, NodeId
         measure == Measure::kObjects ? origin.amount.objects : origin.amount.bytes);
   }
   return timeline_.births(bands, other.instant());
+}
+
+// Sampling picks objects by their size, so a member's largest part tells most about its birth.
+NodeId HolderHistory::best_sampled(NodeId members) const {
+  NodeId best = members;
+  if (sample_bytes_ == 0) return best;
+  for (const NodeId node : census().subtree(members)) {
+    const Amount& own = census().nodes[node].own;
+    if (own.objects == size_of(members).own.objects && own.bytes > size_of(best).own.bytes)
+      best = node;
+  }
+  return best;
 }
 
 // The node that has one object for each of a collection's items.
