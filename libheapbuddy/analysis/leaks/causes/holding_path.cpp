@@ -107,8 +107,8 @@ class PathBuilder {
 
   HoldingPath finish(bool is_lasting, bool has_moved) {
     std::vector<std::string> names;
-    if (owner_ && is_lasting) names.push_back(fmt::format("{}", fmt::join(steps_, " -> ")));
     if (owner_ && (!is_lasting || has_moved)) names.push_back(steps_.back());
+    if (owner_ && is_lasting) names.push_back(fmt::format("{}", fmt::join(steps_, " -> ")));
     if (steps_.size() > kMaxSteps) {
       steps_.erase(steps_.begin() + 3, steps_.end() - (kMaxSteps - 4));
       steps_.insert(steps_.begin() + 3, "...");
