@@ -178,7 +178,7 @@ static class Assertions {
         Check("beside a live local", BesideALiveLocal);
         Check("stale word", StaleWord);
         Check("task", () => Collected(item => Task.Run(() => Litter(item, 50)).Wait()));
-        Check("finalizer", () => Collected(item => Registry[new Releaser().Slot] = item));
+        Check("finalizer", () => Collected(RegisterUntilFinalized));
         Check("event", () => Collected(item => Tick = item.Handle));
         Check("closure", () => Collected(item => Tick = () => item.Handle()));
         Check("dictionary", () => Collected(item => Registry[2] = item));
@@ -202,5 +202,13 @@ static class Assertions {
         if (arguments[0] != "collect") Measuring();
         if (arguments[0] != "measure") Collecting();
         if (arguments[0] == "all") Commands();
+    }
+
+    // The Releaser is made on a thread that ends, as a stale word would keep it from its finalizer.
+    static void RegisterUntilFinalized(Item item) {
+        var thread = new Thread(() => new Releaser());
+        Registry[1] = item;
+        thread.Start();
+        thread.Join();
     }
 }

@@ -110,7 +110,7 @@ TEST(Recording, SigtermIsLoggedWhateverIsLoadedAndTheProgramSeesTheDefault) {
   }
   EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1M", "--max-allocated", "1M"}).status,
             0);
-  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1k"}).status, 2);
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-live", "1k"}).status, 1);
   EXPECT_EQ(
       heap_buddy({"check", "out.log", "--baseline", "out.log", "--max-increase", "1M"}).status, 0);
 }
