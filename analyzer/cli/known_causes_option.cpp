@@ -33,8 +33,9 @@ std::string read_text(const std::string& path) {
 
 KnownCauses known_causes_of(const Invocation& invocation) {
   KnownCauses known;
-  for (const std::string& path : invocation.values("ignore"))
+  for (const std::string& path : invocation.values("ignore")) {
     known.add_lines(read_text(path), path);
+  }
   return known;
 }
 

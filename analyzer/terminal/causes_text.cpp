@@ -85,8 +85,9 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
     write_path(page, holder.text(), &holder == holders.data() ? kHeldBy : "  and by        ");
   }
   const std::string& kind = cause["kind"].text();
-  if (holders.empty() && kind == "managed")
+  if (holders.empty() && kind == "managed") {
     write_path(page, "(unknown: no census or heap dump shows it)");
+  }
   if (!cause["finalizer"].is_null()) {
     page.line("  finalizer     " + format_frame_briefly(cause["finalizer"]));
   }
@@ -114,12 +115,14 @@ void write_cause(Page& page, const Value& cause, size_t number, CauseDetail deta
                            is_shown)) {
     write_own_frames(page, added, "  added at      ", 1);
   }
-  if (const std::string size = size_and_age(cause); !size.empty())
+  if (const std::string size = size_and_age(cause); !size.empty()) {
     page.paragraph(size, "  size, age     ");
+  }
   std::vector<std::string> evidence;
   for (const Value& sentence : cause["evidence"].list()) evidence.push_back(sentence.text());
-  if (!evidence.empty())
+  if (!evidence.empty()) {
     page.paragraph(fmt::format("{}", fmt::join(evidence, " ")), "  evidence      ");
+  }
   if (!cause["advice"].is_null()) page.paragraph(cause["advice"].text(), "  advice        ");
   page.line(fmt::format("  id            {}{}", cause["id"].text(),
                         cause["owner"].text() == "own" ? "" : " (in a library)"));

@@ -169,8 +169,9 @@ class Checker {
     }
     if (result.verdict != Verdict::kUnknown) {
       result.bounds = {diagnosis.causes.size(), diagnosis.causes.size()};
-      if (!diagnosis.ignored.empty())
+      if (!diagnosis.ignored.empty()) {
         result.remark = count_of(diagnosis.ignored.size(), "known cause") + " left out";
+      }
     }
     result.diagnosis = std::move(diagnosis);
     return result;

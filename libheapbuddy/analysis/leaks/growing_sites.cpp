@@ -120,8 +120,9 @@ GrowingSites growing_sites_of(const Profile& profile, const LiveHistory& history
   for (const Moment& moment : moments) result.times_us.push_back(moment.time_us);
   for (size_t index = 0; index < sites.size(); ++index) {
     add_history(moments, index, *causes[index], sites[index]);
-    if (sites[index].growth_bytes >= kMinSiteGrowthBytes)
+    if (sites[index].growth_bytes >= kMinSiteGrowthBytes) {
       result.sites.push_back(std::move(sites[index]));
+    }
   }
   return result;
 }

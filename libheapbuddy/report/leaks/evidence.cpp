@@ -15,8 +15,9 @@ namespace {
 // The readings where the growth began, half-way and at the end.
 std::string sizes_text(const Cause& cause) {
   const std::vector<Reading>& sizes = cause.sizes;
-  if (sizes.size() < 2 || sizes.back().amount == 0 || cause.kind == CauseKind::kUndisposed)
+  if (sizes.size() < 2 || sizes.back().amount == 0 || cause.kind == CauseKind::kUndisposed) {
     return "";
+  }
   const auto by = [&](double time_us) {
     const auto next = std::ranges::upper_bound(sizes.begin() + 1, sizes.end() - 1, time_us, {},
                                                [](const Reading& one) { return one.at.time_us; });
@@ -79,8 +80,9 @@ std::string expiry_text(const Cause& cause) {
 }
 
 std::string share_text(const Cause& cause) {
-  if (!cause.named_bytes || *cause.named_bytes * 4 >= cause.growth_bytes || cause.items != 0)
+  if (!cause.named_bytes || *cause.named_bytes * 4 >= cause.growth_bytes || cause.items != 0) {
     return "";
+  }
   return fmt::format("The {} objects hold {} of the growth; the rest is kept with them.",
                      brief_type(cause.type), format_bytes(*cause.named_bytes));
 }

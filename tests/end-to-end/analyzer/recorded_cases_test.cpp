@@ -87,8 +87,9 @@ TEST(KnownCauses, AreCountedButDecideNothing) {
   const Value::List causes = json_report({"leaks", log})["causes"].list();
   ASSERT_EQ(causes.size(), 4);
   std::string known = "\xef\xbb\xbf# ours\r\n\r\n";
-  for (size_t index = 1; index < causes.size(); ++index)
+  for (size_t index = 1; index < causes.size(); ++index) {
     known += causes[index]["id"].text() + " \r\n";
+  }
   write_file("known.txt", known);
   const Value answer = json_report({"leaks", log, "--ignore", "known.txt"});
   EXPECT_EQ(answer["causes"].list().size(), 1);

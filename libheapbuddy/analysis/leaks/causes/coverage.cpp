@@ -72,8 +72,9 @@ Obstacle find_gap(const Run& run, const ManagedCauses& managed) {
   const double unexamined_work =
       run.timeline.end().work - (managed.latest ? managed.latest->at.work : 0);
   const bool is_idle = !profile.progress.empty() && unexamined_work < kMinUnexaminedBytes;
-  if (!is_recent(run, managed.latest) && !is_idle && !is_flat_by_minors(run))
+  if (!is_recent(run, managed.latest) && !is_idle && !is_flat_by_minors(run)) {
     return Obstacle::kUnexamined;
+  }
   if (managed.latest && !managed.has_holders && run.history.survivors().empty() &&
       run.history.majors() < kMinMajors) {
     return Obstacle::kTooFewMajors;

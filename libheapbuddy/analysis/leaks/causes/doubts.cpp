@@ -81,15 +81,17 @@ void weigh_waiting(const Run& run, Cause& cause) {
   const CollectionEntry* const earlier =
       run.profile.find_collection(excess(cause.gc, kCollectionsToGo));
   if (earlier == nullptr || cause.growth.rises < 2 || cause.growth.pattern == Pattern::kSurge ||
-      !survival || survival->lost == 0 || cause.sizes.empty())
+      !survival || survival->lost == 0 || cause.sizes.empty()) {
     return;
+  }
   const double now_us = cause.sizes.back().at.time_us;
   const double wait_us = now_us - static_cast<double>(earlier->time_us);
   const bool is_older_than_its_members =
       now_us - cause.growth.start.time_us > 3 * cause.average_age_us;
   if (cause.average_age_us * 2 > wait_us || !is_older_than_its_members ||
-      cause.growth_bytes * 2 < cause.live_bytes)
+      cause.growth_bytes * 2 < cause.live_bytes) {
     return;
+  }
   set_aside_as_waiting(cause);
 }
 
@@ -97,17 +99,20 @@ void weigh_waiting(const Run& run, Cause& cause) {
 // Those date from the latest majors, and their number has fallen at one of them.
 void weigh_dead(const Run& run, Cause& cause) {
   const auto& sizes = cause.sizes;
-  if (!cause.site || cause.is_freed_at_end || sizes.size() < kMinReadings + kCollectionsToGo)
+  if (!cause.site || cause.is_freed_at_end || sizes.size() < kMinReadings + kCollectionsToGo) {
     return;
+  }
   const auto recent = sizes.end() - 2 * (kCollectionsToGo + 1);
   const auto since = std::ranges::lower_bound(
       run.profile.collections, whole((recent + 1)->at.time_us), {}, &Collection::time_us);
   if (since == run.profile.collections.end() ||
-      std::ranges::is_sorted(recent, sizes.end(), {}, &Reading::amount))
+      std::ranges::is_sorted(recent, sizes.end(), {}, &Reading::amount)) {
     return;
+  }
   const double age = run.profile.counters(*cause.site).average_live_age();
-  if (age * 2 <= static_cast<double>(run.profile.epoch - since->number))
+  if (age * 2 <= static_cast<double>(run.profile.epoch - since->number)) {
     set_aside_as_waiting(cause);
+  }
 }
 
 // Whether the readings end long before the run, and its sites have made little more since.
@@ -212,8 +217,9 @@ void weigh_doubts(const Run& run, Cause& cause) {
   if (cause.growth.is_idle_since_stop && cause.grows()) weigh_idleness(run, cause);
   // A method that is building its result looks like this for a moment.
   if (cause.grows() && cause.growth.pattern == Pattern::kSurge &&
-      cause.root_kind == RootKind::kStack)
+      cause.root_kind == RootKind::kStack) {
     doubt(cause, Doubt::kNone);
+  }
   if (cause.growth.trend == Trend::kGrowing && is_a_moment(run, cause)) {
     cause.growth.pattern = Pattern::kSurge;
     doubt(cause, Doubt::kNone);

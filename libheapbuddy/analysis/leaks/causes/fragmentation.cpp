@@ -72,8 +72,9 @@ std::vector<Amount> levels_by(const Run& run, uint64_t gc) {
   const LevelLog& log = run.history.contexts();
   const auto next = std::ranges::upper_bound(log.checkpoints(), gc, {}, &LevelLog::Checkpoint::gc);
   std::vector<Amount> levels;
-  if (next != log.checkpoints().begin())
+  if (next != log.checkpoints().begin()) {
     levels = log.levels_at(next - log.checkpoints().begin() - 1);
+  }
   levels.resize(run.symbols.context_count());
   return levels;
 }

@@ -57,8 +57,9 @@ class Describer {
     cause.is_estimated = cause.is_count_estimated =
         run_.profile.is_sampled() && start_ == nullptr && grown_share_ < 1;
     // Under sampling only some members have births.
-    if (run_.profile.is_sampled() && cause.growth.survival)
+    if (run_.profile.is_sampled() && cause.growth.survival) {
       cause.growth.survival->is_estimated = true;
+    }
     cause.sizes = history_.sizes(structure_.top);
     if (structure_.measure != Measure::kBytes) set_ages(cause, structure_.series);
     const NodeId member = name_type(cause);
@@ -131,8 +132,9 @@ class Describer {
     cause.has_own_names = types[chosen].is_own;
     std::set<uint32_t> numerous;
     for (const NodeId node : nodes_) {
-      if (census_.nodes[node].own.objects >= kManyObjects)
+      if (census_.nodes[node].own.objects >= kManyObjects) {
         numerous.insert(census_.nodes[node].type);
+      }
     }
     cause.type_count = numerous.size();
     return std::ranges::max(nodes_of[chosen], {}, [&](NodeId node) { return grown_objects(node); });
@@ -153,11 +155,13 @@ class Describer {
     add_origins(census_, node, now);
     if (start_ != nullptr) add_origins(*start_, node, before);
     std::map<ContextId, int64_t> gains;
-    for (const SiteAmount& site : now)
+    for (const SiteAmount& site : now) {
       gains[site.context] += static_cast<int64_t>(site.amount.bytes);
+    }
     for (const SiteAmount& site : before) {
-      if (gains.contains(site.context))
+      if (gains.contains(site.context)) {
         gains[site.context] -= static_cast<int64_t>(site.amount.bytes);
+      }
     }
     const auto most =
         std::ranges::max_element(gains, {}, [](const auto& one) { return one.second; });
@@ -321,8 +325,9 @@ void merge_indexes(const IndexedCensus& census, const std::vector<Structure>& st
     merged_into[index] = main;
   }
   for (size_t index = causes.size(); index-- > 0;) {
-    if (merged_into[index] != kNoStructure)
+    if (merged_into[index] != kNoStructure) {
       causes.erase(causes.begin() + static_cast<ptrdiff_t>(index));
+    }
   }
 }
 

@@ -26,8 +26,9 @@ class Search {
   std::vector<Structure> run() const {
     std::vector<Structure> found;
     for (NodeId node = 0; node < census_.nodes.size(); ++node) {
-      if (!census_.nodes[node].parent)
+      if (!census_.nodes[node].parent) {
         std::ranges::move(search(node, nullptr), std::back_inserter(found));
+      }
     }
     for (Structure& structure : found) structure.top = top_of(structure);
     // A dictionary's keys and its values are one structure.
@@ -117,8 +118,9 @@ class Search {
         best = std::move(one);
       }
     }
-    if (best && owners != nullptr && best->growth.trend != Trend::kGrowing)
+    if (best && owners != nullptr && best->growth.trend != Trend::kGrowing) {
       judge_per_owner(*owners, *best);
+    }
     return best;
   }
 
@@ -137,8 +139,9 @@ class Search {
     }
     const Growth growth = judge_growth(each);
     // The owners of a young run are young too, and grow up once.
-    if (growth.trend == Trend::kGrowing && growth.gain * 2 >= each.readings.back().amount)
+    if (growth.trend == Trend::kGrowing && growth.gain * 2 >= each.readings.back().amount) {
       part.growth = growth;
+    }
   }
 
   // Whether it grew only because its owners became more.
@@ -168,8 +171,9 @@ class Search {
       if (!census_.type_of(parent).is_plumbing) break;
       uint64_t other_bytes = 0;
       for (const NodeId other : census_.children(parent)) {
-        if (other == top || middle == nullptr || structure.growth.trend == Trend::kBounded)
+        if (other == top || middle == nullptr || structure.growth.trend == Trend::kBounded) {
           continue;
+        }
         const uint64_t bytes = census_.all_bytes(other);
         if (history_.size_in(*middle, other).all_bytes >= bytes) other_bytes += bytes;
       }

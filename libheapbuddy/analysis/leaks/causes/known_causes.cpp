@@ -35,8 +35,9 @@ std::string in_utf8(std::string_view text, const std::string& path) {
 std::string bare(std::string_view text) {
   std::string result(text);
   for (const std::string_view mark : {"\xef\xbb\xbf", "\xc2\xa0", "[*]", "(repeated)", "\""}) {
-    for (size_t at = 0; (at = result.find(mark, at)) != std::string::npos;)
+    for (size_t at = 0; (at = result.find(mark, at)) != std::string::npos;) {
       result.erase(at, mark.size());
+    }
   }
   std::erase_if(result, [](char letter) { return g_ascii_isspace(letter); });
   return result;

@@ -41,8 +41,9 @@ std::vector<size_t> looks_before_clean_up(const Run& run, std::span<const Look> 
   const Look* largest = nullptr;
   const Look* before_exit = nullptr;
   for (const Look& look : looks.first(looks.size() - 1)) {
-    if (is_late(run, look.at) && (largest == nullptr || look.live_bytes >= largest->live_bytes))
+    if (is_late(run, look.at) && (largest == nullptr || look.live_bytes >= largest->live_bytes)) {
       largest = &look;
+    }
     if (looks.back().is_after_main && !look.is_after_main) before_exit = &look;
   }
   std::vector<size_t> indices;

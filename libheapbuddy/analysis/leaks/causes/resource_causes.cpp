@@ -135,8 +135,9 @@ class Describer {
     } else if (grows && leading_.counters.released == 0 && run_.history.majors() == 0) {
       // Before the first major collection, no finalizer may have had the chance to run.
       for (const auto& [type, finalizer] : resources_.finalizers) {
-        if (has_method_of(run_.symbols, leading_.stack, run_.symbols.type_name(type), ".ctor"))
+        if (has_method_of(run_.symbols, leading_.stack, run_.symbols.type_name(type), ".ctor")) {
           wrapper = type;
+        }
       }
     }
     // What a few long-lived wrappers own does not wait for any finalizer.
@@ -216,8 +217,9 @@ class Describer {
 
     // Mono's blocks for a dynamic method are many times the size of its code.
     std::set<std::optional<FrameId>> lines;
-    for (const SiteId site : group_.sites)
+    for (const SiteId site : group_.sites) {
       lines.insert(run_.own_frame(resources_.sites[site].stack));
+    }
     DynamicMethodCost cost;
     for (const ResourceUse& site : resources_.sites) {
       if (lines.contains(run_.own_frame(site.stack))) cost.count(site);
@@ -244,8 +246,9 @@ class Describer {
       time_us = census.instant().time_us;
       for (NodeId node = 0; node < census.nodes.size(); ++node) {
         const bool is_reachable = census.nodes[node].root_kind < RootKind::kFinalizerQueue;
-        if (census.type_of(node).name == kType && is_reachable)
+        if (census.type_of(node).name == kType && is_reachable) {
           objects += census.nodes[node].own.objects;
+        }
       }
     } else if (major != nullptr) {
       const LevelLog& log = run_.history.contexts();

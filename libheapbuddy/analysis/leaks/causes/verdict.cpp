@@ -84,8 +84,9 @@ void sort_into(Diagnosis& diagnosis, std::vector<Cause> found, uint64_t process_
   for (Cause& cause : found) {
     if (!cause.grows()) {
       diagnosis.surely_seen_bytes = std::max(diagnosis.surely_seen_bytes, cause.hidden_bytes);
-      if (cause.live_bytes >= kMinListedBytes && cause.root_kind != RootKind::kFinalizerQueue)
+      if (cause.live_bytes >= kMinListedBytes && cause.root_kind != RootKind::kFinalizerQueue) {
         diagnosis.not_leaks.push_back(std::move(cause));
+      }
     } else if (matters(cause, process_bytes)) {
       (cause.growth.trend == Trend::kGrowing ? diagnosis.causes : diagnosis.unproven)
           .push_back(std::move(cause));

@@ -27,8 +27,9 @@ std::vector<const Dump*> telling_dumps(const Profile& profile) {
   if (profile.dumps.empty()) return {};
   const Dump* largest = &profile.dumps.front();
   for (const Dump& dump : profile.dumps) {
-    if (&dump != &profile.dumps.back() && live_bytes(dump) * 11 >= live_bytes(*largest) * 10)
+    if (&dump != &profile.dumps.back() && live_bytes(dump) * 11 >= live_bytes(*largest) * 10) {
       largest = &dump;
+    }
   }
   if (live_bytes(*largest) <= live_bytes(profile.dumps.back())) return {&profile.dumps.back()};
   return {largest, &profile.dumps.back()};

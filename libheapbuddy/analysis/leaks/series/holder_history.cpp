@@ -153,8 +153,9 @@ Series HolderHistory::series(NodeId node, Measure measure) const {
     // All that one census tells of a buffer is when it was last outgrown.
     NodeId buffer = node;
     for (const NodeId child : census().children(node)) {
-      if (measure == Measure::kItems && census().all_bytes(child) * 2 > now.all_bytes)
+      if (measure == Measure::kItems && census().all_bytes(child) * 2 > now.all_bytes) {
         buffer = child;
+      }
     }
     series.births = births_in(census(), buffer, Measure::kBytes);
     for (Reading& born : series.births) born.amount *= amount / series.births.back().amount;
@@ -171,8 +172,9 @@ void HolderHistory::add_site_readings(NodeId node, Measure measure,
   }
   const uint64_t own = census().nodes[node].own.*part;
   if (listed.*part == 0 || listed.bytes / kMinSamples < sample_bytes_ ||
-      share_of(listed.*part, own) < kMostOf)
+      share_of(listed.*part, own) < kMostOf) {
     return;
+  }
   const auto& checkpoints = contexts_.checkpoints();
   const size_t count = std::ranges::upper_bound(checkpoints, census().head.collection, {},
                                                 &LevelLog::Checkpoint::gc) -
@@ -212,8 +214,9 @@ NodeId HolderHistory::best_sampled(NodeId members) const {
   if (sample_bytes_ == 0) return best;
   for (const NodeId node : census().subtree(members)) {
     const Amount& own = census().nodes[node].own;
-    if (own.objects == size_of(members).own.objects && own.bytes > size_of(best).own.bytes)
+    if (own.objects == size_of(members).own.objects && own.bytes > size_of(best).own.bytes) {
       best = node;
+    }
   }
   return best;
 }

@@ -37,8 +37,9 @@ uint64_t key_of_step_in(const Census& census, NodeId id, uint64_t parent_key) {
 std::vector<uint64_t> path_keys(const Census& census) {
   std::vector<uint64_t> keys = census.keys;
   for (NodeId id = 0; id < keys.size(); ++id) {
-    if (const auto parent = census.nodes[id].parent)
+    if (const auto parent = census.nodes[id].parent) {
       keys[id] = key_of_step_in(census, id, keys[*parent]);
+    }
   }
   return keys;
 }

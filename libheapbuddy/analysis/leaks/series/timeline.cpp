@@ -45,8 +45,9 @@ Timeline::Timeline(const Profile& profile)
   // Mono's shutdown can take seconds, which are no part of the program's work.
   const auto exit = std::ranges::find_if(profile.collections, is_after_main);
   for (Instant instant : known) {
-    if (exit != profile.collections.end() && instant.time_us > static_cast<double>(exit->time_us))
+    if (exit != profile.collections.end() && instant.time_us > static_cast<double>(exit->time_us)) {
       break;
+    }
     const Instant before = instants_.back();
     instant.work = std::max(instant.work, before.work);
     instant.allocations = std::max(instant.allocations, before.allocations);
@@ -80,8 +81,9 @@ std::vector<Reading> Timeline::births(const AgeBands& members, const Instant& no
 }
 
 Series Timeline::series(std::vector<Reading> readings) const {
-  for (Reading& reading : readings)
+  for (Reading& reading : readings) {
     reading.at.allocations += at_time(reading.at.time_us).allocations;
+  }
   return {.readings = is_hand_picked_ ? std::move(readings) : from_start(std::move(readings)),
           .is_hand_picked = is_hand_picked_,
           .is_cut_off = is_cut_off_};

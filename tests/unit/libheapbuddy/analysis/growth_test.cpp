@@ -372,8 +372,9 @@ std::array<double, 3> score(std::span<const NamedModel> models, std::string& tab
   std::array<double, 3> shares{};
   for (const auto& [name, model] : models) {
     std::array<int, 3> counts{};
-    for (int seed = 0; seed < kSeeds; ++seed)
+    for (int seed = 0; seed < kSeeds; ++seed) {
       ++counts.at(static_cast<size_t>(trend_of(model, seed)));
+    }
     table += name;
     for (size_t trend = 0; trend < counts.size(); ++trend) {
       shares.at(trend) += counts.at(trend) / static_cast<double>(kSeeds * models.size());

@@ -131,8 +131,9 @@ Diagnosis diagnose_run(const Script& script, const DiagnosisOptions& options = {
 
 Texts holders_of(const std::vector<Cause>& causes) {
   Texts holders;
-  for (const Cause& cause : causes)
+  for (const Cause& cause : causes) {
     holders.insert(holders.end(), cause.holders.begin(), cause.holders.end());
+  }
   return holders;
 }
 

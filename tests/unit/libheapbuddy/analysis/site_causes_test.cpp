@@ -81,8 +81,9 @@ class Program {
 
   Names suspects() {
     Names names;
-    for (const GrowingSite& site : finish().sites)
+    for (const GrowingSite& site : finish().sites) {
       names.push_back(profile_.symbols.type_name(site.type));
+    }
     return names;
   }
 
@@ -235,8 +236,9 @@ TEST(Leaks, ALongRunIsThinnedAndItsFiguresStayExact) {
   ASSERT_EQ(leaks.sites.size(), 1U);
   const std::vector<uint64_t>& series = leaks.sites[0].series;
   ASSERT_GE(series.size(), 40U);
-  for (size_t i = 0; i < series.size(); ++i)
+  for (size_t i = 0; i < series.size(); ++i) {
     EXPECT_EQ(series[i], leaks.times_us[i] / 2'000'000 * 32);
+  }
 }
 
 }  // namespace
