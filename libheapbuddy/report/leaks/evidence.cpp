@@ -95,8 +95,10 @@ std::string doubt_text(const Cause& cause) {
     case Doubt::kBatch:
       return cause.is_freed_at_end && !cause.is_unloaded
                  ? "It was freed at the end, so it may be the data of one job."
-                 : "The program went from one kind of work to another, and this is still held. It "
+                 : "The program built much on its way through a job, and this is still held. It "
                    "is a leak if the work that made it is done with it.";
+    case Doubt::kFinalized:
+      return "Only finalizers closed them, so they pile up whenever collections are rare.";
     case Doubt::kUnexamined: return "No census has told these from garbage.";
     case Doubt::kNone: break;
   }

@@ -105,8 +105,9 @@ std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
   const Cause& cause = diagnosis.unproven.front();
   if (cause.doubt == Doubt::kBatch) {
     return "If it is meant to stay, name it in a file for --ignore. Otherwise record a run that "
-           "repeats that work.";
+           "repeats that work, and ask while it runs.";
   }
+  if (cause.doubt == Doubt::kFinalized) return "Close them in the code, and record again.";
   if (cause.doubt == Doubt::kLoad) return "Give the program more of the same work, and ask again.";
   double time_us = 0;
   for (const Cause& one : diagnosis.unproven) time_us = std::max(time_us, settling_time_us(one));

@@ -73,6 +73,7 @@ enum class Doubt {
   kExpires,
   kLoad,        // it stopped when the program went on to lighter work
   kBatch,       // the program works through an input, in phases
+  kFinalized,   // only finalizers release it
   kUnexamined,  // it may all be garbage
 };
 

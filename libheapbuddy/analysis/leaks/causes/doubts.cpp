@@ -1,8 +1,10 @@
 #include "libheapbuddy/analysis/leaks/causes/doubts.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
+#include <string>
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/census/framework_types.h"
@@ -67,6 +69,13 @@ void set_aside_as_waiting(Cause& cause) {
                                         : doubt(cause, Doubt::kNone);
 }
 
+bool has_major_since(const Run& run, double time_us) {
+  return std::ranges::any_of(run.profile.collections, [&](const CollectionEntry& one) {
+    return one.kind == CollectionKind::kMajor && !is_after_main(one) &&
+           static_cast<double>(one.time_us) > time_us;
+  });
+}
+
 // What only a finalizer or a dead weak reference lets go of piles up between collections, and so
 // seems to grow as those get rarer. Its members are all as young as the latest collections.
 void weigh_waiting(const Run& run, Cause& cause) {
@@ -75,7 +84,13 @@ void weigh_waiting(const Run& run, Cause& cause) {
     // A census also finds there all that its own collection has just queued.
     const bool is_stuck = survival && survival->lost * 4 < survival->members &&
                           survival->members * 4 >= cause.growth.gain;
-    if (!is_stuck) bound(cause, Pattern::kTurnover);
+    if (!is_stuck) {
+      bound(cause, Pattern::kTurnover);
+    } else if (!has_major_since(run, survival->since.time_us) &&
+               !run.profile.resources.slow_finalizer) {
+      // No finalizer of an old object can run before a major has found it dead.
+      set_aside_as_waiting(cause);
+    }
     return;
   }
   const CollectionEntry* const earlier =
@@ -203,8 +218,36 @@ bool is_a_moment(const Run& run, const Cause& cause) {
          end.time_us - start.time_us < kLoadUs && end.work - start.work < kMinOngoingBytes;
 }
 
+// Whether all of it came about just before the end.
+bool is_last_step(const Run& run, const Cause& cause) {
+  return cause.oldest_age_us > 0 && cause.oldest_age_us < kLoadShare * run.timeline.end().time_us;
+}
+
 bool is_let_go(const Cause& cause) {
   return (cause.is_freed_at_end && !cause.is_unloaded) || cause.root_kind == RootKind::kStack;
+}
+
+// A program keeps its data in collections and chains, not in handlers or timers, and does not
+// dispose what it still uses.
+bool may_be_in_use(const Cause& cause) {
+  constexpr std::array kDataShapes = {Shape::kUnknown, Shape::kCollection, Shape::kBuffer,
+                                      Shape::kChain, Shape::kThreadLocal};
+  return std::ranges::count(kDataShapes, cause.shape) != 0 && !cause.expiry &&
+         cause.disposed * 2 <= cause.objects;
+}
+
+// A server's work has no end of its own, even if it stops in good order.
+bool accepts_connections(const Run& run) {
+  for (ContextId context = 0; context < run.profile.accountants.size(); ++context) {
+    for (const FrameId frame : run.symbols.frames_of(run.symbols.context(context).stack)) {
+      const std::string& method = run.symbols.method_name_of(frame);
+      if (!method.starts_with("System.")) break;
+      if (method.starts_with("System.Net.Sockets.") && method.find("Accept") != std::string::npos) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -220,6 +263,10 @@ void weigh_doubts(const Run& run, Cause& cause) {
       cause.root_kind == RootKind::kStack) {
     doubt(cause, Doubt::kNone);
   }
+  if (cause.grows() && cause.is_freed_at_end && !cause.is_unloaded &&
+      (cause.kind != CauseKind::kManaged || is_last_step(run, cause))) {
+    doubt(cause, Doubt::kBatch);
+  }
   if (cause.growth.trend == Trend::kGrowing && is_a_moment(run, cause)) {
     cause.growth.pattern = Pattern::kSurge;
     doubt(cause, Doubt::kNone);
@@ -228,15 +275,16 @@ void weigh_doubts(const Run& run, Cause& cause) {
 }
 
 std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& managed) {
-  const bool has_ended =
-      run.profile.state == LogState::kComplete || run.profile.state == LogState::kExited;
+  const bool has_ended = run.has_ended();
   // A server repeats the same work once it has started. A batch program goes on to other work, and
   // either keeps doing so or ends.
   const bool has_changed_work = new_work_after(run, 1.0 / 3) > 0.5;
   const bool keeps_changing = has_changed_work && new_work_after(run, 2.0 / 3) > 0.25;
   const bool has_phases = keeps_changing || (has_changed_work && has_ended);
+  const bool is_job = has_ended && !accepts_connections(run);
   const auto is_temporary = [&](const Cause& cause) {
-    return cause.grows() && (has_phases || (has_ended && is_let_go(cause)));
+    return cause.grows() &&
+           (has_phases || (has_ended && is_let_go(cause)) || (is_job && may_be_in_use(cause)));
   };
   size_t type_count = 0;
   size_t site_count = 0;

@@ -19,6 +19,7 @@ namespace {
 constexpr uint64_t kMinRuntimeBytes = 1 << 20;
 constexpr double kMinRuntimeGrowthUs = 1e6;
 constexpr uint64_t kMinUndisposedBytes = 1 << 20;
+constexpr uint64_t kMinFinalizedDescriptors = 50;
 constexpr uint64_t kMinBlockedUs = 1'000'000;
 constexpr uint64_t kSurelyBlockedUs = 10'000'000;
 // A site with less than this share of a group does not speak for it.
@@ -65,6 +66,7 @@ class Describer {
     cause.objects = excess(counters_.live(), has_load ? before.objects : 0);
     cause.growth_bytes = excess(counters_.live_bytes(), has_load ? before.bytes : 0);
     cause.live_bytes = counters_.live_bytes();
+    cause.is_freed_at_end = group_.is_freed_at_end;
     cause.stack = leading_.stack;
     cause.resource_sites = group_.sites;
     cause.is_estimated = cause.is_count_estimated = counters_.samples != 0;
@@ -159,10 +161,19 @@ class Describer {
   bool describe_counted(Cause& cause) const {
     const auto* const counted =
         std::ranges::find(kCountedKinds, group_.resource, &CountedKind::resource);
-    if (counted == kCountedKinds.end() || !cause.grows()) return false;
+    if (counted == kCountedKinds.end()) return false;
     cause.kind = counted->kind;
     cause.shape = counted->shape;
     cause.type = counted->name;
+    // How many of these are open at once depends on how often the collector happens to run.
+    if (cause.kind == CauseKind::kDescriptors && cause.growth.trend != Trend::kGrowing &&
+        counters_.finalized >= kMinFinalizedDescriptors) {
+      cause.type = "descriptors left to finalizers";
+      cause.objects = counters_.finalized;
+      cause.growth = {Trend::kUnproven};
+      cause.doubt = Doubt::kFinalized;
+    }
+    if (!cause.grows()) return false;
     const std::optional<FrameId> line = run_.own_frame(leading_.stack);
     if (cause.objects <
         std::max(counted->min_count, line ? kManyObjects / 2 : kMinCountWithoutOwnLine)) {

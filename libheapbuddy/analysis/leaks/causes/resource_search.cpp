@@ -4,6 +4,7 @@
 #include <functional>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -17,6 +18,8 @@ constexpr size_t kMaxGroups = 300;
 constexpr uint64_t kMinCount = 5;
 // Mono's own blocks are known only from samples.
 constexpr double kRuntimeSampleBytes = 64 << 10;
+// A program cleans up within this last share of its run.
+constexpr double kCleanUpShare = 0.2;
 
 enum class Breadth { kCallPath, kLine, kLibrary };
 
@@ -37,6 +40,11 @@ uint64_t weight_of(const ResourceCounters& counters) {
   return counters.live_bytes() + counters.finalized_bytes + counters.live();
 }
 
+bool is_small(const ResourceGroup& one) {
+  return is_native_memory(one.resource) ? weight_of(one.counters) < kMinGrowthBytes
+                                        : one.counters.live() + one.counters.finalized < kMinCount;
+}
+
 std::vector<ResourceGroup> group(const Run& run, const std::vector<SiteId>& sites,
                                  Breadth breadth) {
   const std::vector<ResourceUse>& uses = run.profile.resources.sites;
@@ -55,19 +63,49 @@ std::vector<ResourceGroup> group(const Run& run, const std::vector<SiteId>& site
   }
   std::vector<ResourceGroup> groups;
   for (auto& [key, one] : by_key) {
-    if (is_native_memory(one.resource) ? weight_of(one.counters) < kMinGrowthBytes
-                                       : one.counters.live() < kMinCount) {
-      continue;
-    }
+    if (is_small(one) && !(run.has_ended() && one.counters.released >= kMinCount)) continue;
     std::ranges::stable_sort(one.sites, std::greater(),
                              [&](SiteId site) { return weight_of(uses[site].counters); });
     groups.push_back(std::move(one));
   }
   std::ranges::stable_sort(groups, std::greater(), [](const ResourceGroup& one) {
-    return std::pair(!is_native_memory(one.resource), weight_of(one.counters));
+    return std::tuple(!is_small(one), !is_native_memory(one.resource), weight_of(one.counters),
+                      one.counters.released_bytes);
   });
   groups.resize(std::min(groups.size(), kMaxGroups));
   return groups;
+}
+
+void judge_readings(const Run& run, ResourceGroup& one, std::vector<Reading> readings) {
+  one.series = run.timeline.series(std::move(readings));
+  if (!is_native_memory(one.resource)) {
+    // A thread or a handle matters by its number, whatever its size.
+    one.series.unit_bytes = kMinGrowthBytes / 4.0;
+  } else if (one.counters.live() >= kMinCount) {
+    one.series.quantum =
+        std::max(share_of(one.counters.live_bytes(), one.counters.live()),
+                 one.resource == Resource::kRuntimeBlock ? kRuntimeSampleBytes : 1);
+  }
+  one.growth = judge_growth(one.series);
+}
+
+// The group as it was before the program released most of it on its way out, if it grew until then.
+std::optional<ResourceGroup> before_clean_up(const Run& run, const ResourceGroup& one,
+                                             const std::vector<Reading>& readings) {
+  if (!run.has_ended() || one.counters.finalized * 2 >= one.counters.released) return std::nullopt;
+  const auto late =
+      std::ranges::lower_bound(readings, (1 - kCleanUpShare) * run.timeline.end().time_us, {},
+                               [](const Reading& reading) { return reading.at.time_us; });
+  const auto peak = std::ranges::max_element(late, readings.end(), {}, &Reading::amount);
+  if (peak == readings.end() || peak->amount <= 2 * readings.back().amount) return std::nullopt;
+  ResourceGroup earlier = one;
+  const Amount& level = one.levels[peak - readings.begin()];
+  earlier.counters.released = excess(one.counters.acquired, level.objects);
+  earlier.counters.released_bytes = excess(one.counters.acquired_bytes, level.bytes);
+  earlier.is_freed_at_end = true;
+  judge_readings(run, earlier, {readings.begin(), peak + 1});
+  if (earlier.growth.trend != Trend::kGrowing) return std::nullopt;
+  return earlier;
 }
 
 void judge(const Run& run, std::vector<ResourceGroup>& groups) {
@@ -86,17 +124,13 @@ void judge(const Run& run, std::vector<ResourceGroup>& groups) {
       readings.push_back({log.checkpoints()[readings.size()].at,
                           static_cast<double>(is_memory ? level.bytes : level.objects)});
     }
-    one.series = run.timeline.series(std::move(readings));
-    if (!is_memory) {
-      // A thread or a handle matters by its number, whatever its size.
-      one.series.unit_bytes = kMinGrowthBytes / 4.0;
-    } else if (one.counters.live() >= kMinCount) {
-      one.series.quantum =
-          std::max(share_of(one.counters.live_bytes(), one.counters.live()),
-                   one.resource == Resource::kRuntimeBlock ? kRuntimeSampleBytes : 1);
+    if (std::optional<ResourceGroup> earlier = before_clean_up(run, one, readings)) {
+      one = std::move(*earlier);
+    } else if (!is_small(one)) {
+      judge_readings(run, one, std::move(readings));
     }
-    one.growth = judge_growth(one.series);
   }
+  std::erase_if(groups, is_small);
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ struct ResourceGroup {
   std::vector<Amount> levels = {};  // by checkpoint
   Series series = {};
   Growth growth = {};
+  // If so, the counters, the series and the growth are those from before the clean-up.
+  bool is_freed_at_end = false;
 };
 
 // The narrowest groups that grow or may: a call path, or else all paths through one line of the

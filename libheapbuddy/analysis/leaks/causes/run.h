@@ -27,6 +27,11 @@ class Run {
   // Whether the user's code asked for it, rather than a library for purposes of its own.
   bool is_asked_for(StackId stack) const;
 
+  // Whether the program came to its own end, and so may have cleaned up.
+  bool has_ended() const {
+    return profile.state == LogState::kComplete || profile.state == LogState::kExited;
+  }
+
   const Profile& profile;
   const Symbols& symbols;
   const LiveHistory& history;

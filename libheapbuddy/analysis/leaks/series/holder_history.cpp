@@ -134,7 +134,7 @@ Series HolderHistory::series(NodeId node, Measure measure) const {
   series.unit_bytes = unit_bytes;
 
   if (members && measure != Measure::kBytes) {
-    const NodeId born = best_sampled(*members);
+    const NodeId born = best_sampled(value_of(*members));
     series.births = births_in(census(), born, Measure::kObjects);
     const Instant end = census().instant();
     const auto earlier =
@@ -206,6 +206,19 @@ std::vector<Reading> HolderHistory::births_in(const IndexedCensus& other, NodeId
         measure == Measure::kObjects ? origin.amount.objects : origin.amount.bytes);
   }
   return timeline_.births(bands, other.instant());
+}
+
+// Some collections make all their entries anew when they grow, so an entry's value tells its age.
+NodeId HolderHistory::value_of(NodeId entries) const {
+  if (!census().type_of(entries).name.starts_with("System.Collections.") ||
+      size_of(entries).items != 0) {
+    return entries;
+  }
+  const auto children = census().children(entries);
+  const auto value = std::ranges::find_if(children, [&](NodeId child) {
+    return size_of(child).own.objects == size_of(entries).own.objects;
+  });
+  return value != children.end() ? *value : entries;
 }
 
 // Sampling picks objects by their size, so a member's largest part tells most about its birth.

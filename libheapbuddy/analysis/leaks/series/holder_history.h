@@ -77,6 +77,7 @@ class HolderHistory {
  private:
   void add_site_readings(NodeId node, Measure measure, std::vector<Reading>& readings) const;
   std::vector<Reading> births_in(const IndexedCensus& other, NodeId node, Measure measure) const;
+  NodeId value_of(NodeId entries) const;
   NodeId best_sampled(NodeId members) const;
   std::optional<NodeId> members_of(NodeId collection) const;
 
