@@ -1,6 +1,10 @@
 // Leaks of known size, one for each way of being found. The first argument names the scenario.
 using System;
+using System.Collections.Concurrent;
 using System.Collections.Generic;
+using System.IO;
+using System.Net;
+using System.Net.Sockets;
 using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
@@ -17,6 +21,7 @@ static class Leaks {
     static readonly Queue<Ticket> recent = new Queue<Ticket>(), open = new Queue<Ticket>();
     static readonly List<object> kept = new List<object>();
     [ThreadStatic] static Stack<Ticket> perThread;
+    static readonly ConcurrentDictionary<int, Order> byNumber = new ConcurrentDictionary<int, Order>();
     static event Action Changed;
     static Link last;
     public static object sink;
@@ -76,6 +81,33 @@ static class Leaks {
             break;
         case "thin":
             Work(round => { for (int i = 0; i < 40; i++) Thin.Call(round * 40 + i, kept); });
+            break;
+        case "models-in-a-job":
+        case "models-in-a-server":
+            if (arguments[0] == "models-in-a-server") {
+                var listener = new TcpListener(IPAddress.Loopback, 0);
+                listener.Start();
+                listener.BeginAcceptSocket(null, null);
+            }
+            Work(round => {
+                for (int i = 0; i < 20; i++) Thin.Call(round * 20 + i, kept);
+                kept.AddRange(new object[] { new Order(), new OrderLine(), new Listener(), new Link(), Issue(),
+                                             new Version(), new Exception(), new int[9], new long[9], new char[9] });
+            }, 300);
+            break;
+        case "entries-made-anew":
+            Work(_ => { for (int i = 0; i < 35; i++) byNumber[byNumber.Count] = new Order(); }, 400);
+            break;
+        case "frees-blocks-at-end":
+            var blocks = new IntPtr[1200];
+            Work(round => blocks[round] = Marshal.AllocHGlobal(8000), blocks.Length);
+            Array.ForEach(blocks, Marshal.FreeHGlobal);
+            break;
+        case "leaves-files-to-finalizers":
+            Work(round => {
+                File.OpenRead("/dev/null");
+                if (round % 4 == 3) { GC.Collect(); GC.WaitForPendingFinalizers(); }
+            });
             break;
         case "cleans-up":
             Work(_ => Keep(20));

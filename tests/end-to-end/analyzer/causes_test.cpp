@@ -237,6 +237,33 @@ TEST(Causes, BoehmNamesTheHoldersToo) {
   EXPECT_EQ(cause_held_by(answer, "Leaks.right[*]")["objects"].count(), 1000);
 }
 
+TEST(Causes, AJobsModelIsUnprovenAndTheSameInAServerIsALeak) {
+  const Value job = answer_for("models-in-a-job");
+  EXPECT_EQ(job["verdict"].text(), "unknown");
+  EXPECT_EQ(job["unproven"].list().at(0)["held_by"].text(), "Leaks.kept[*]");
+  EXPECT_EQ(answer_for("models-in-a-server")["causes"].list().at(0)["held_by"].text(),
+            "Leaks.kept[*]");
+}
+
+TEST(Causes, MembersAreAsOldAsTheyAreThoughTheirEntriesAreMadeAnew) {
+  const Value cause = cause_held_by(answer_for("entries-made-anew"), "Leaks.byNumber[*]");
+  EXPECT_EQ(cause["objects"].count(), 400 * 35);
+  // The 400 rounds sleep for that long.
+  EXPECT_GT(cause["oldest_age_seconds"].number(), 1.1);
+}
+
+TEST(Causes, ACleanUpAtTheEndDoesNotEraseNativeGrowth) {
+  const Value cause = answer_for("frees-blocks-at-end")["unproven"].list().at(0);
+  EXPECT_EQ(cause["kind"].text(), "native");
+  EXPECT_NEAR(cause["growth_bytes"].number(), 1100 * 8000, 110 * 8000);
+}
+
+TEST(Causes, FilesThatOnlyFinalizersCloseGiveNoAllClear) {
+  const Value cause = answer_for("leaves-files-to-finalizers")["unproven"].list().at(0);
+  EXPECT_EQ(cause["kind"].text(), "descriptors");
+  EXPECT_NEAR(cause["objects"].number(), 98, 2);
+}
+
 TEST(Causes, ACompilersWorkingSetIsNoLeak) {
   std::string source = "using System.Collections.Generic; using System.Linq;\n";
   for (int index = 0; index < 1500; ++index) {
