@@ -21,9 +21,6 @@ constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr uintptr_t kMaxTrampolineWords = 256;
 constexpr std::chrono::milliseconds kLockTimeout{50};
 constexpr unsigned kOriginShift = 56;
-// Of a shortened stack.
-constexpr size_t kInnermostNativeFrames = 3;
-constexpr size_t kFramesWithoutOwn = 8;
 
 uintptr_t unit_of(uintptr_t address) { return address - address % kUnitBytes; }
 
@@ -37,27 +34,6 @@ ManagedCode code_between(uintptr_t start, uintptr_t end) {
 }
 
 }  // namespace
-
-RawStack RawStack::shortened() const {
-  RawStack cut;
-  for (size_t index = 0; index < native_count; ++index) {
-    if (index < kInnermostNativeFrames || index + 1 == native_count) {
-      cut.addresses[cut.count++] = addresses[index];
-    }
-  }
-  cut.native_count = cut.count;
-  const auto* const own =
-      std::find(origins.data() + native_count, origins.data() + count, CodeOrigin::kProgram);
-  const size_t end = own != origins.data() + count
-                         ? own - origins.data() + 1
-                         : std::min<size_t>(count, native_count + kFramesWithoutOwn);
-  for (size_t index = native_count; index < end; ++index) {
-    if (origins[index] == CodeOrigin::kGenerated) continue;
-    cut.origins[cut.count] = origins[index];
-    cut.addresses[cut.count++] = addresses[index];
-  }
-  return cut;
-}
 
 void RawUnwinder::add_method(AddressRange code, CodeOrigin origin) {
   const std::lock_guard locked(lock_);
