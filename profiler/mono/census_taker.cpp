@@ -11,6 +11,7 @@
 #include "libheapbuddy/census/census.h"
 #include "profiler/mono/heap_census.h"
 #include "profiler/support/background_thread.h"
+#include "profiler/trace/memory_headroom.h"
 
 namespace heapbuddy {
 namespace {
@@ -129,7 +130,9 @@ void CensusTaker::plan_next() {
     schedule_.note(CensusTrigger::kRoutine, read(), {});
     report_missing("the collector's roots could not be read");
   }
-  const CensusSchedule::Wish wish = schedule_.update(read());
+  CensusSchedule::Reading now = read();
+  if (schedule_.needs_headroom(now.rss_bytes)) now.headroom_bytes = memory_headroom();
+  const CensusSchedule::Wish wish = schedule_.update(now);
   allows_extra_ = schedule_.allows_extra();
   int earlier = wanted_;
   if (earlier == static_cast<int>(CensusTrigger::kExit)) return;

@@ -24,6 +24,10 @@ constexpr int64_t kMaxCreditUs = 5'000'000;
 // A program that has allocated less than this since the last census is not stopped for another.
 constexpr uint64_t kMinWorkBytes = 64 << 10;
 
+// Memory may soon be too short for a census once the headroom is less than this many times RSS. One
+// is then taken, whatever it costs.
+constexpr uint64_t kShortHeadroom = 3;
+
 uint64_t first_cost_us(uint64_t rss_bytes) { return std::min<uint64_t>(rss_bytes / 4000, 25'000); }
 
 bool has_risen(uint64_t bytes, uint64_t level, uint64_t min_rise) {
@@ -41,6 +45,10 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   credit_us_ = std::min(credit_us_, kMaxCreditUs);
   live_peak_ = std::max(live_peak_, now.live_bytes);
   rss_peak_ = std::max(rss_peak_, now.rss_bytes);
+  if (now.headroom_bytes) {
+    rss_at_headroom_ = now.rss_bytes;
+    is_urgent_ = has_run_short_ = *now.headroom_bytes / kShortHeadroom < now.rss_bytes;
+  }
 
   const uint64_t gap_us = now.time_us - time_us_;
   if (gap_us < std::max(kMinGapUs, cost_.duration_us / 2)) return {};
@@ -53,13 +61,17 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   const bool is_rise =
       cost_.record_bytes != 0 && lacking_us <= kDebtShare * static_cast<double>(now.time_us) &&
       (has_risen(live_peak_, live_level_, 1 << 20) || has_risen(rss_peak_, rss_level_, 4 << 20));
-  if (!is_routine && !is_rise) return {};
+  if (!is_routine && !is_rise && !is_urgent_) return {};
   if (!wished_since_us_) wished_since_us_ = now.time_us;
   const uint64_t patience_us = (*wished_since_us_ - time_us_) / 4;
   return {
       is_routine ? CensusTrigger::kRoutine : CensusTrigger::kRise,
       now.time_us >= *wished_since_us_ + std::min(patience_us, kLateGapUs / 10) &&
           now.allocated_bytes >= allocated_bytes_.value_or(now.allocated_bytes) + kMinWorkBytes};
+}
+
+bool CensusSchedule::needs_headroom(uint64_t rss_bytes) const {
+  return !has_run_short_ && has_risen(rss_bytes, rss_at_headroom_, 8 << 20);
 }
 
 uint64_t CensusSchedule::routine_gap_us() const {
@@ -71,6 +83,7 @@ void CensusSchedule::note(CensusTrigger trigger, const Reading& now, const Cost&
   ++(trigger <= CensusTrigger::kRise ? scheduled_ : extras_);
   credit_us_ -= static_cast<int64_t>(cost.lost_us);
   wished_since_us_.reset();
+  is_urgent_ = false;
   time_us_ = now.time_us;
   allocated_bytes_ = now.allocated_bytes;
   // A rise of one figure must not lower the level of the other, which may swing widely.

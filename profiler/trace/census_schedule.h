@@ -18,6 +18,7 @@ class CensusSchedule {
     uint64_t allocated_bytes = 0;
     uint64_t live_bytes = 0;  // after the latest collection
     uint64_t rss_bytes = 0;
+    std::optional<uint64_t> headroom_bytes = {};  // if needs_headroom()
   };
 
   struct Wish {
@@ -41,6 +42,9 @@ class CensusSchedule {
   // Whether there is time and room for one at a mark or an unload.
   bool allows_extra() const;
 
+  // Whether the next reading should have the headroom, which is dear to read.
+  bool needs_headroom(uint64_t rss_bytes) const;
+
  private:
   uint64_t routine_gap_us() const;
 
@@ -59,6 +63,9 @@ class CensusSchedule {
   // The highest since.
   uint64_t live_peak_ = 0;
   uint64_t rss_peak_ = 0;
+  uint64_t rss_at_headroom_ = 0;  // when that was last read
+  bool has_run_short_ = false;
+  bool is_urgent_ = false;
 };
 
 }  // namespace heapbuddy

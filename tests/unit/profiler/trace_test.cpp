@@ -55,6 +55,28 @@ TEST(CensusSchedule, CostsAProgramThatKeepsGrowingUnderTwoPercent) {
   EXPECT_LE(times.size() * kLostUs, 60 * kSecond / 50);
 }
 
+TEST(CensusSchedule, TakesOneCensusEarlyWhenMemoryIsAboutToRunShort) {
+  const auto sizes_at_censuses = [](uint64_t limit) {
+    CensusSchedule schedule;
+    std::vector<uint64_t> sizes;
+    for (uint64_t now = 0; now < kSecond; now += schedule.period_us()) {
+      CensusSchedule::Reading reading{now, now, now, 0, now * 400};
+      if (schedule.needs_headroom(reading.rss_bytes)) {
+        reading.headroom_bytes = limit - reading.rss_bytes;
+      }
+      if (const std::optional<CensusTrigger> trigger = schedule.update(reading).trigger) {
+        sizes.push_back(reading.rss_bytes);
+        schedule.note(*trigger, reading, {25'000, 0, 1000});
+      }
+    }
+    return sizes;
+  };
+  EXPECT_TRUE(sizes_at_censuses(8000 * kMegabyte).empty());
+  const std::vector<uint64_t> sizes = sizes_at_censuses(480 * kMegabyte);
+  ASSERT_EQ(sizes.size(), 1U);
+  EXPECT_NEAR(sizes.front(), 130 * kMegabyte, 10 * kMegabyte);
+}
+
 TEST(CensusSchedule, AsksForACollectionOnlyWhileTheProgramAllocates) {
   CensusSchedule schedule;
   uint64_t now = 0;
