@@ -31,7 +31,8 @@ class Describer {
         nodes_(census_.subtree(structure.top)) {
     const Growth& growth = structure.growth;
     const double amount = structure.series.readings.back().amount;
-    if (growth.trend == Trend::kBounded || growth.gain >= amount) return;
+    // Sampled births are scaled to the amount, which may leave the gain a fraction short of it.
+    if (growth.trend == Trend::kBounded || growth.gain + 0.5 >= amount) return;
     grown_share_ = growth.gain / amount;
     // That census tells exactly what was there before, unless the growth was seen by births.
     const IndexedCensus* const start = history.census_by(growth.start.time_us);
