@@ -34,9 +34,7 @@ bool is_late(const Run& run, const Instant& at) {
 // last look. These are the earlier ones that may still show it: the largest of the late ones, and
 // the last before the exit.
 std::vector<size_t> looks_before_clean_up(const Run& run, std::span<const Look> looks) {
-  const LogState state = run.profile.state;
-  const bool has_ended =
-      state == LogState::kComplete || state == LogState::kExited || state == LogState::kTerminated;
+  const bool has_ended = run.has_ended() || run.profile.state == LogState::kTerminated;
   if (!has_ended || run.profile.stopped_after || looks.size() < 2) return {};
   const Look* largest = nullptr;
   const Look* before_exit = nullptr;
