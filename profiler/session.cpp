@@ -28,6 +28,7 @@ std::unique_ptr<Collector> choose_collector() {
 void finish(Ending ending) {
   if (is_forked()) return;
   session->health.guard([&] {
+    session->hook.finish();
     session->censuses.finish();
     if (session->resources) session->resources->finish();
     session->writer.finish(ending);

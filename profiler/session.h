@@ -33,7 +33,7 @@ struct Session {
   const Settings settings;
   const RunClock clock;
   const std::optional<EarlyResourceParts> early_resources =
-      settings.native ? std::make_optional<EarlyResourceParts>() : std::nullopt;
+      settings.native ? std::make_optional<EarlyResourceParts>(settings.sampling) : std::nullopt;
   const std::unique_ptr<Collector> collector;
   const Process process = describe_process(settings, clock, collector->name());
   Health health;
@@ -44,10 +44,10 @@ struct Session {
   SymbolLoader symbol_loader{log_queue};
   UnwindRules rules{frame_rule_reader(metadata)};
   ChunkPool chunks{writer_wakes};
-  ThreadStates threads{chunks, rules, contexts, settings.sample_bytes};
+  ThreadStates threads{chunks, rules, contexts, settings.sampling};
   Accounting accounting{settings, contexts, rules, threads, *collector};
   std::unique_ptr<StackTaker> stacks;
-  AllocationHook hook{settings, clock, health, metadata, threads};
+  AllocationHook hook{settings, clock, health, metadata, threads, *collector};
   AllocationMeter meter{health, metadata, contexts, threads};
   PauseAccounting pauses{clock, health, accounting, writer_wakes};
   RuntimeLog runtime_log{health};

@@ -25,10 +25,6 @@
 namespace heapbuddy {
 namespace {
 
-// What `run` turns on so that `leaks` can answer, and the module alone leaves off.
-constexpr auto kDefaults =
-    std::to_array<std::pair<const char*, const char*>>({{"native", "on"}, {"dump", "exit"}});
-
 Options options() {
   Options all = {
       {"output", "PATH", "the log (default outfile); %p is the pid, %t the start time", 'o'},
@@ -70,8 +66,11 @@ std::string profile_description(const Invocation& invocation, const std::string&
   if (settings.path != path) {
     throw Error("-o: a path cannot end in a comma, or hold one followed by a key");
   }
-  for (const auto& [key, value] : kDefaults) {
-    if (!invocation.has(key) && settings.format != 6) text += fmt::format(",{}={}", key, value);
+  // `run` turns on what the module alone leaves off. A dump at exit would cost a short run more
+  // than sampling by time does in all.
+  if (settings.format != 6) {
+    if (!invocation.has("native")) text += ",native=on";
+    if (!invocation.has("dump") && !settings.sampling.is_by_time()) text += ",dump=exit";
   }
   return "heap-buddy:" + text;
 }
@@ -166,13 +165,14 @@ const CommandRegistration kRun({
     .summary = "profile a program",
     .operands = "-- COMMAND [ARGUMENT]...",
     .description =
-        "Runs a program with the module loaded, with native=on and dump=exit. Its "
+        "Runs a program with the module loaded, with native=on, and with dump=exit unless it is "
+        "sampled by time. Its "
         "signals and exit status pass through. The command is 'mono PROGRAM', a script that starts "
         "Mono, or a host that embeds it, such as a game. If nothing is recorded, run says why. "
         "Each option but --preload is also a key of 'mono --profile=heap-buddy:PATH,key=value'.",
     .options = options(),
     .examples = {"run -o out.log -- mono app.exe",
-                 "run --sample=512k --collect-every=1min -- ./start-server.sh",
+                 "run --sample=5% --max-size=64M -- ./start-server.sh",
                  "run -o game.log -- ./game"},
     .run = run,
     .max_operands = SIZE_MAX,

@@ -16,6 +16,7 @@ namespace {
 using Text = std::string_view;
 
 constexpr uint64_t kMinLogCapBytes = 32 << 10;
+constexpr double kMinSampledPercent = 0.1;
 
 [[noreturn]] void refuse(Text name, Text value, const std::string& cause) {
   throw Error(std::string(name) + ": '" + std::string(value) + "' " + cause);
@@ -46,6 +47,13 @@ uint64_t positive_size(Text name, Text value) {
   return bytes;
 }
 
+Sampling sampling_of(Text name, Text value) {
+  if (!trimmed(value).ends_with('%')) return Sampling::by_bytes(positive_size(name, value));
+  const double percent = parse_percent(name, value);
+  if (percent < kMinSampledPercent) refuse(name, value, "must be at least 0.1%");
+  return Sampling::by_time(percent / 100);
+}
+
 std::chrono::nanoseconds period(Text name, Text value) {
   const std::chrono::nanoseconds time = parse_duration(name, value);
   if (time < std::chrono::milliseconds(1)) refuse(name, value, "must be at least 1ms");
@@ -65,8 +73,9 @@ constexpr auto kKeys = std::to_array<SettingKey>({
      [](Settings& to, Text name, Text value) {
        to.depth = parse_count(name, value, 0, kMaxStackDepth);
      }},
-    {"sample", "SIZE", "record one allocation per SIZE bytes, such as 512k",
-     [](Settings& to, Text name, Text value) { to.sample_bytes = positive_size(name, value); }},
+    {"sample", "PERCENT|SIZE",
+     "hear of allocations for that share of the time, such as 5%; or of one per SIZE bytes",
+     [](Settings& to, Text name, Text value) { to.sampling = sampling_of(name, value); }},
     {"native", "on|off", "also record native memory, GC handles, threads and loaded code",
      [](Settings& to, Text name, Text value) { to.native = is_on(name, value); }},
     {"holders", "on|off", "log what holds the heap, now and then (default on)",
@@ -198,9 +207,9 @@ void apply_item(Settings& settings, Text item) {
 }
 
 void refuse_what_version6_cannot_hold(const Settings& settings) {
-  const char* key = settings.sample_bytes != 0 ? "sample"
-                    : settings.traced != 0     ? "trace"
-                    : settings.native          ? "native"
+  const char* key = settings.sampling      ? "sample"
+                    : settings.traced != 0 ? "trace"
+                    : settings.native      ? "native"
                     : settings.dump_every.count() != 0 || settings.dump_above_bytes != 0 ||
                             settings.dump_at_exit || settings.dump_at_peak
                         ? "dump"

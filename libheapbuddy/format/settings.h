@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/format/header.h"
 #include "libheapbuddy/format/records.h"
+#include "libheapbuddy/format/sampling.h"
 
 namespace heapbuddy {
 
@@ -22,7 +23,7 @@ struct Settings {
   std::string keys;                // as they were typed
   uint32_t depth = 64;
   uint32_t max_contexts = 500'000;
-  uint64_t sample_bytes = 0;
+  Sampling sampling;
   Unwinding unwinding = Unwinding::kFast;
   bool lines = true;
   uint32_t format = kPackedVersion;

@@ -10,15 +10,14 @@ constexpr size_t kTraceBacklogBytes = size_t{64} << 20;
 
 }  // namespace
 
-AccountantTable::AccountantTable(const ContextTable& contexts, uint64_t sample_bytes,
-                                 uint32_t traced)
+AccountantTable::AccountantTable(const ContextTable& contexts, Sampling sampling, uint32_t traced)
     : contexts_(contexts),
-      sample_bytes_(sample_bytes),
+      are_totals_estimates_(sampling.is_by_time()),
       traced_(traced),
       backlog_limit_(kBacklogBytes + (traced != 0 ? kTraceBacklogBytes : 0)) {}
 
 void AccountantTable::enlarge(TrackedObject& object, uint64_t size) {
-  const uint64_t more = size - object.size();
+  const uint64_t more = object.weight * (size - object.size());
   accountant_of(object.context).allocate(0, more, object.birth_epoch);
   usage_.allocated_bytes += more;
   usage_.live_bytes += more;

@@ -3,7 +3,7 @@
 #include "libheapbuddy/format/counters.h"
 #include "libheapbuddy/format/record_writer.h"
 #include "libheapbuddy/format/records.h"
-#include "profiler/accounting/sampler.h"
+#include "libheapbuddy/format/sampling.h"
 #include "profiler/accounting/tracked_object.h"
 #include "profiler/symbols/context_table.h"
 
@@ -15,30 +15,24 @@ namespace heapbuddy {
 // Everything here is safe in a pause, and needs the lock of the Accounting that owns it.
 class AccountantTable {
  public:
-  AccountantTable(const ContextTable& contexts, uint64_t sample_bytes, uint32_t traced);
+  AccountantTable(const ContextTable& contexts, Sampling sampling, uint32_t traced);
 
   uint64_t epoch() const { return epoch_; }
-  uint64_t represented(const TrackedObject& object) const {
-    return objects_represented(object, sample_bytes_);
-  }
 
-  // Returns the bytes that the object stands for.
-  uint64_t allocate(const TrackedObject& object) {
-    const uint64_t objects = represented(object);
-    accountant_of(object.context).allocate(objects, objects * object.size(), epoch_);
-    ++usage_.allocated_objects;
-    usage_.allocated_bytes += object.size();
-    usage_.live_objects += objects;
-    usage_.live_bytes += objects * object.size();
-    return objects * object.size();
+  void allocate(const TrackedObject& object) {
+    accountant_of(object.context).allocate(object.weight, object.weighted_bytes(), epoch_);
+    const uint64_t counted = are_totals_estimates_ ? object.weight : 1;
+    usage_.allocated_objects += counted;
+    usage_.allocated_bytes += counted * object.size();
+    usage_.live_objects += object.weight;
+    usage_.live_bytes += object.weighted_bytes();
   }
 
   [[gnu::always_inline]] void release(const TrackedObject& object) {
-    const uint64_t objects = represented(object);
     accountant_of(object.context)
-        .release(objects, objects * object.size(), object.birth_epoch, epoch_);
-    usage_.live_objects -= objects;
-    usage_.live_bytes -= objects * object.size();
+        .release(object.weight, object.weighted_bytes(), object.birth_epoch, epoch_);
+    usage_.live_objects -= object.weight;
+    usage_.live_bytes -= object.weighted_bytes();
     trace(kTraceDeaths, ObjectEventKind::kFreed, object);
   }
 
@@ -56,7 +50,7 @@ class AccountantTable {
     usage_.live_bytes -= bytes;
   }
 
-  // For an object whose size became known late.
+  // For an object whose size became known late. Sampling by bytes takes each of those for itself.
   void enlarge(TrackedObject& object, uint64_t size);
 
   void trace(uint32_t bit, ObjectEventKind kind, const TrackedObject& object,
@@ -68,8 +62,8 @@ class AccountantTable {
   bool is_tracing() const { return traced_ != 0; }
   void set_event_time(uint64_t time_us) { event_time_us_ = time_us; }
 
-  // Under sampling, the allocated totals count only the recorded objects, while the live totals are
-  // estimates for all objects.
+  // Under sampling by bytes, the allocated totals count only the recorded objects. All else is an
+  // estimate for all objects.
   const Usage& usage() const { return usage_; }
   uint64_t dropped_events() const { return dropped_events_; }
 
@@ -126,7 +120,7 @@ class AccountantTable {
   void write_type_table();
 
   const ContextTable& contexts_;
-  const uint64_t sample_bytes_;
+  const bool are_totals_estimates_;
   const uint32_t traced_;
   const size_t backlog_limit_;
   uint64_t epoch_ = 0;

@@ -5,13 +5,13 @@ namespace heapbuddy {
 Accounting::Accounting(const Settings& settings, const ContextTable& contexts,
                        const UnwindRules& rules, const ThreadStates& threads,
                        const ManagedHeap& managed_heap)
-    : accountants(contexts, settings.sample_bytes, settings.traced),
+    : accountants(contexts, settings.sampling, settings.traced),
       tracker(accountants, managed_heap),
       heap(managed_heap),
       contexts_(contexts),
       rules_(rules),
       threads_(threads),
-      is_sampled_(settings.sample_bytes != 0) {}
+      is_sampled_(settings.sampling) {}
 
 void Accounting::take_allocations() {
   threads_.for_each([&](ThreadState& thread) {

@@ -98,25 +98,24 @@ void AllocationQueue::extend() {
   tail_ = fresh;
 }
 
-// The first entry has the object's flags in the place of an address.
+// The first entry has the object's weight in the place of an address, and the last has a flag
+// beside the size.
 void AllocationQueue::push_long(const TrackedObject& object) {
   if (tail_->published.load(std::memory_order_relaxed) + kLongEntries >
       AllocationChunk::kCapacity) {
     extend();
   }
   const size_t count = tail_->published.load(std::memory_order_relaxed);
-  const uint64_t flags = static_cast<uint64_t>(object.weighting) << 1 | (object.is_unsized ? 1 : 0);
-  tail_->entries[count] = NewObject(flags * kWordBytes, 0, object.context);
+  tail_->entries[count] = NewObject(object.weight * kWordBytes, 0, object.context);
   tail_->entries[count + 1] = NewObject(object.address);
-  tail_->entries[count + 2] = NewObject(object.bytes);
+  tail_->entries[count + 2] = NewObject(object.bytes << 1 | (object.is_unsized ? 1 : 0));
   tail_region_ = NewObject::region_of(object.address);
   tail_->published.store(count + kLongEntries, std::memory_order_release);
 }
 
 TrackedObject AllocationQueue::read_long(const NewObject* entries) {
-  const uint64_t flags = entries[0].address(0) / kWordBytes;
-  return {entries[1].word(), entries[2].word(), entries[0].context(),
-          static_cast<Weighting>(flags >> 1), (flags & 1) != 0};
+  return {entries[1].word(), entries[2].word() >> 1, entries[0].context(),
+          static_cast<uint32_t>(entries[0].address(0) / kWordBytes), entries[2].word() % 2 != 0};
 }
 
 }  // namespace heapbuddy

@@ -7,7 +7,8 @@ namespace heapbuddy {
 void ObjectTracker::add(TrackedObject object) {
   object.birth_epoch = accountants_.epoch();
   if (object.is_unsized) read_size_again(object);
-  object.birth_step = clock_.stamp(accountants_.allocate(object));
+  accountants_.allocate(object);
+  object.birth_step = clock_.stamp(object.weighted_bytes());
   accountants_.trace(kTraceAllocations, ObjectEventKind::kAllocated, object);
   if (!is_young(object.address)) return old_.push_back(object);
   constexpr size_t kMaxUnpacked = size_t{1} << 18;

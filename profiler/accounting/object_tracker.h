@@ -56,7 +56,7 @@ class ObjectTracker {
           survival.kind == Survival::Kind::kPromoted ||
           (survival.kind == Survival::Kind::kMoved && !is_young(object.address));
       if (!is_promoted) return true;
-      promoted_bytes += accountants_.represented(object) * object.size();
+      promoted_bytes += object.weighted_bytes();
       old_.push_back(object);
       return false;
     };

@@ -9,8 +9,8 @@
 namespace heapbuddy {
 
 // The objects that only a major collection can free, at ten bytes each. They arrive nearly in order
-// of birth, so neighbours share one record of theirs. The few that do not fit, such as those of
-// 16 kB or more, are kept whole. Safe in a pause.
+// of birth, so neighbours share one record of theirs. The few that do not fit, such as samples and
+// those of 64 kB or more, are kept whole. Safe in a pause.
 class OldObjects {
  public:
   [[gnu::always_inline]] void push_back(const TrackedObject& object) {
@@ -103,17 +103,15 @@ class OldObjects {
     }
   };
 
-  // From the low bits up: the address in words, the weighting, the context and the size in words.
+  // From the low bits up: the address in words, the context and the size in words.
   class [[gnu::packed]] Entry {
    public:
     static bool holds(const TrackedObject& object) {
-      return object.bytes < kWordBytes << kSizeBits && !object.is_unsized;
+      return object.bytes < kWordBytes << kSizeBits && object.weight == 1 && !object.is_unsized;
     }
 
     explicit Entry(const TrackedObject& object)
-        : low_(object.address / kWordBytes |
-               static_cast<uint64_t>(object.weighting) << kAddressBits |
-               uint64_t{object.context} << kContextShift),
+        : low_(object.address / kWordBytes | uint64_t{object.context} << kAddressBits),
           high_(object.context >> kLowContextBits | object.bytes / kWordBytes << kHighContextBits) {
     }
 
@@ -129,9 +127,9 @@ class OldObjects {
       const uint64_t high = high_;
       return {address(),
               (high >> kHighContextBits) * kWordBytes,
-              static_cast<ContextId>(low_ >> kContextShift | high % (1U << kHighContextBits)
-                                                                 << kLowContextBits),
-              static_cast<Weighting>(low_ >> kAddressBits & 3),
+              static_cast<ContextId>(low_ >> kAddressBits | high % (1U << kHighContextBits)
+                                                                << kLowContextBits),
+              1,
               false,
               static_cast<uint16_t>(cohort.birth_step),
               cohort.birth_epoch};
@@ -140,8 +138,7 @@ class OldObjects {
    private:
     static constexpr unsigned kAddressBits = 45;  // Linux maps nothing above 2^48 unless asked to
     static constexpr uint64_t kAddressMask = (uint64_t{1} << kAddressBits) - 1;
-    static constexpr unsigned kContextShift = kAddressBits + 2;
-    static constexpr unsigned kLowContextBits = 64 - kContextShift;
+    static constexpr unsigned kLowContextBits = 64 - kAddressBits;
     static constexpr unsigned kHighContextBits = kContextBits - kLowContextBits;
     static constexpr unsigned kSizeBits = 16 - kHighContextBits;
 

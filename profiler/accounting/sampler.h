@@ -4,18 +4,9 @@
 #include <cstdint>
 #include <random>
 
-#include "libheapbuddy/format/object_size.h"
-#include "profiler/accounting/tracked_object.h"
+#include "libheapbuddy/format/sampling.h"
 
 namespace heapbuddy {
-
-inline uint64_t objects_represented(const TrackedObject& object, uint64_t sample_bytes) {
-  if (object.weighting == Weighting::kItself) [[likely]] {
-    return 1;
-  }
-  return static_cast<uint64_t>(objects_per_sample(object.size(), sample_bytes)) +
-         (object.weighting == Weighting::kRoundedUp ? 1 : 0);
-}
 
 // Picks one thread's samples: a Poisson process over the bytes that it allocates.
 class Sampler {
@@ -30,11 +21,12 @@ class Sampler {
     return true;
   }
 
-  // Call for each object that was not passed over.
-  Weighting take(uint64_t size) {
+  // Call for each object that was not passed over. Returns how many it stands for, times `factor`.
+  // A coin rounds that, so that counters stay integers and estimates unbiased.
+  uint32_t take(uint64_t size, uint32_t factor = 1) {
     draw_next_gap();
-    const double share = objects_per_sample(size, sample_bytes_);
-    return uniform() < share - std::floor(share) ? Weighting::kRoundedUp : Weighting::kRoundedDown;
+    const double objects = factor * Sampling::by_bytes(sample_bytes_).objects_per_sample(size);
+    return static_cast<uint32_t>(std::fmin(objects + uniform(), UINT32_MAX));
   }
 
  private:

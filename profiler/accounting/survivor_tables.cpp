@@ -22,9 +22,8 @@ constexpr uint64_t kMaxGapUs = 600'000'000;
       if (entry.objects != 0) entries.add(entry);
       entry = {object.context, band, 0, 0};
     }
-    const uint64_t objects = accountants.represented(object);
-    entry.objects += objects;
-    entry.bytes += objects * object.size();
+    entry.objects += object.weight;
+    entry.bytes += object.weighted_bytes();
   });
   for (const Survivors& entry : open) {
     if (entry.objects != 0) entries.add(entry);

@@ -7,8 +7,11 @@
 namespace heapbuddy {
 
 ThreadStates::ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts,
-                           uint64_t sample_bytes)
-    : pool_(pool), rules_(rules), contexts_(contexts), sample_bytes_(sample_bytes) {
+                           Sampling sampling)
+    : pool_(pool),
+      rules_(rules),
+      contexts_(contexts),
+      sample_bytes_(sampling.is_by_time() ? WindowListener::kThinningBytes : sampling.bytes()) {
   if (const int error = pthread_key_create(&exit_key_, release)) {
     throw SystemError("cannot watch for threads that end", error);
   }
@@ -29,6 +32,7 @@ void ThreadStates::release(void* /*state*/) {
   state->stack_bytes.set(0);
   state->stack.interpreter_calls.clear();
   state->stack.was_interrupted = false;
+  state->listener.forget_thread();
   state->has_owner = false;
 }
 

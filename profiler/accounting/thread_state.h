@@ -7,6 +7,7 @@
 
 #include "profiler/accounting/allocation_queue.h"
 #include "profiler/accounting/sampler.h"
+#include "profiler/accounting/window_listener.h"
 #include "profiler/stacks/stack_taker.h"
 #include "profiler/support/owned_count.h"
 
@@ -24,6 +25,7 @@ struct alignas(64) ThreadState {
   uint32_t calls_until_timing = kCallsPerTiming;
   AllocationQueue allocations;
   ThreadStack stack;
+  WindowListener listener;
   Sampler sampler;
 
   OwnedCount timed_hooks;
@@ -42,7 +44,7 @@ struct alignas(64) ThreadState {
 // only grows, is as long as the most threads there ever were at once, and needs no lock.
 class ThreadStates {
  public:
-  ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts, uint64_t sample_bytes);
+  ThreadStates(ChunkPool& pool, UnwindRules& rules, ContextTable& contexts, Sampling sampling);
 
   // The calling thread's.
   ThreadState& current() { return current_ != nullptr ? *current_ : claim(); }

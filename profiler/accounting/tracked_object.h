@@ -7,23 +7,20 @@
 
 namespace heapbuddy {
 
-// How many objects a recorded one stands for. Under sampling that is rarely a whole number; a coin
-// tossed at the allocation rounds it, so that counters stay integers and estimates unbiased.
-enum class Weighting : uint8_t { kItself, kRoundedDown, kRoundedUp };
-
 // All that the module knows of one object. Most are stored in less room: as a NewObject until their
 // first collection, and then among the OldObjects.
 struct TrackedObject {
   uint64_t address = 0;
   uint64_t bytes = 0;
   ContextId context = 0;
-  Weighting weighting = Weighting::kItself;
+  uint32_t weight = 1;  // how many objects it stands for, under sampling
   // Mono announces an interned string before it sets the length, so the size must be read again.
   bool is_unsized = false;
   uint16_t birth_step = 0;  // when in its epoch it was born, by the BirthClock
   uint32_t birth_epoch = 0;
 
   uint64_t size() const { return bytes; }
+  uint64_t weighted_bytes() const { return weight * bytes; }
   bool operator==(const TrackedObject&) const = default;
 };
 

@@ -4,13 +4,17 @@
 #include <bit>
 
 #include "profiler/mono/api_loader.h"
-#include "profiler/mono/collector.h"
 #include "profiler/support/address_range.h"
 
 namespace heapbuddy {
 namespace {
 
 constexpr uint64_t kEmptyStringBytes = aligned_size(kStringShape.fixed_bytes);
+
+bool is_unsized_string(TypeShape type, uint64_t size, MonoObject* object) {
+  return size == kEmptyStringBytes && type.kind == TypeShape::Kind::kString &&
+         mono.string_length(reinterpret_cast<MonoString*>(object)) == 0;
+}
 
 // For a frame on the thread's own stack.
 void note_depth(ThreadState& thread, HookFrame frame) {
@@ -37,26 +41,35 @@ void add_timing(ThreadState& thread, uint64_t start_ns) {
 }  // namespace
 
 AllocationHook::AllocationHook(const Settings& settings, const RunClock& clock, Health& health,
-                               Metadata& metadata, ThreadStates& threads)
-    : settings_(settings), clock_(clock), health_(health), metadata_(metadata), threads_(threads) {}
+                               Metadata& metadata, ThreadStates& threads,
+                               const Collector& collector)
+    : settings_(settings),
+      clock_(clock),
+      health_(health),
+      metadata_(metadata),
+      threads_(threads),
+      collector_(collector) {}
 
 void AllocationHook::start(StackTaker& stacks, LogQueue& log_queue) {
   installed_ = this;
   stacks_ = &stacks;
-  stack_end_.watch(callback(), health_, log_queue);
-  mono.profiler_set_gc_allocation_callback(shared_handle(), callback());
+  stack_end_.watch(settings_.traced & kTraceAllocations ? callback<true>() : callback<false>(),
+                   health_, log_queue);
+  stack_end_.switch_callback(true);
+  if (!settings_.sampling.is_by_time()) return;
+  windows_.start(settings_.sampling.time_share(),
+                 [this](bool is_on) { stack_end_.switch_callback(is_on); });
 }
 
 // Each mode has its own instance of the hook, and pays nothing for the others.
+template <bool kIsTraced>
 MonoProfilerGCAllocationCallback AllocationHook::callback() const {
-  const bool is_traced = (settings_.traced & kTraceAllocations) != 0;
-  if (settings_.sample_bytes != 0) {
-    return is_traced ? on_allocation<true, true> : on_allocation<true, false>;
-  }
-  return is_traced ? on_allocation<false, true> : on_allocation<false, false>;
+  return settings_.sampling.is_by_time() ? on_allocation<Mode::kByTime, kIsTraced>
+         : settings_.sampling            ? on_allocation<Mode::kByBytes, kIsTraced>
+                                         : on_allocation<Mode::kExact, kIsTraced>;
 }
 
-template <bool kIsSampled, bool kIsTraced>
+template <AllocationHook::Mode kMode, bool kIsTraced>
 void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* object) noexcept {
   AllocationHook& hook = *installed_;
   if (!hook.health_.is_recording()) [[unlikely]] {
@@ -70,7 +83,7 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
     if (hook.stack_end_.steps_aside(frame, thread.stack.unwinder)) return;
     const bool is_timed = --thread.calls_until_timing == 0;
     const uint64_t start_ns = is_timed ? monotonic_ns() : 0;
-    hook.record<kIsSampled, kIsTraced>(thread, object, frame);
+    hook.record<kMode, kIsTraced>(thread, object, frame);
     if (is_timed) [[unlikely]] {
       add_timing(thread, start_ns);
     }
@@ -80,40 +93,57 @@ void AllocationHook::on_allocation(MonoProfiler* /*profiler*/, MonoObject* objec
   });
 }
 
-template <bool kIsSampled, bool kIsTraced>
+[[gnu::always_inline]] inline uint32_t AllocationHook::weigh_by_bytes(ThreadState& thread,
+                                                                      MonoObject* object) {
+  const TypeShape type = metadata_.type_of(object);
+  const uint64_t size = type.size_of(object);
+  if (is_unsized_string(type, size, object)) return 1;
+  if (!thread.sampler.passes_over(size)) [[unlikely]] {
+    return thread.sampler.take(size);
+  }
+  thread.unsampled_objects.add();
+  thread.unsampled_bytes.add(size);
+  return 0;
+}
+
+[[gnu::always_inline]] inline uint32_t AllocationHook::weigh_by_time(ThreadState& thread,
+                                                                     MonoObject* object) {
+  if (!thread.listener.is_in(windows_.end_ns())) [[unlikely]] {
+    enter_window(thread);
+  }
+  if (!thread.listener.hears(monotonic_ns)) return 0;
+  const TypeShape type = metadata_.type_of(object);
+  return thread.listener.weigh(thread.sampler, type.id, type.size_of(object));
+}
+
+void AllocationHook::enter_window(ThreadState& thread) {
+  thread.listener.enter({windows_.end_ns(), windows_.weight()}, monotonic_ns(),
+                        collector_.own_allocated_bytes());
+}
+
+template <AllocationHook::Mode kMode, bool kIsTraced>
 [[gnu::always_inline]] inline void AllocationHook::record(ThreadState& thread, MonoObject* object,
                                                           HookFrame frame) {
-  const auto is_unsized_string = [&](TypeShape type) {
-    return type.kind == TypeShape::Kind::kString &&
-           mono.string_length(reinterpret_cast<MonoString*>(object)) == 0;
-  };
-  Weighting weighting = Weighting::kItself;
-  if (kIsSampled) {
-    const TypeShape type = metadata_.type_of(object);
-    const uint64_t size = type.size_of(object);
-    if (size != kEmptyStringBytes || !is_unsized_string(type)) {
-      if (thread.sampler.passes_over(size)) [[likely]] {
-        thread.unsampled_objects.add();
-        thread.unsampled_bytes.add(size);
-        return;
-      }
-      weighting = thread.sampler.take(size);
-    }
-  }
+  const uint32_t weight = kMode == Mode::kByBytes  ? weigh_by_bytes(thread, object)
+                          : kMode == Mode::kByTime ? weigh_by_time(thread, object)
+                                                   : 1;
+  if (weight == 0) return;
 
   const auto vtable = reinterpret_cast<uintptr_t>(object->vtable);
   const AllocationSite* const known = StackTaker::recognize(thread.stack, frame, vtable);
   if (known != nullptr) [[likely]] {
     note_depth(thread, frame);
   }
+  const uint64_t start_ns = kMode == Mode::kByTime && known == nullptr ? monotonic_ns() : 0;
   const auto [shape, context] = known != nullptr ? *known : find_site(thread, object, frame);
+  if (start_ns != 0) thread.listener.add_lost_ns(monotonic_ns() - start_ns);
   const auto type = std::bit_cast<TypeShape>(shape);
   const uint64_t size = type.size_of(object);
-  const bool is_unsized = size == kEmptyStringBytes && is_unsized_string(type);
+  const bool is_unsized = is_unsized_string(type, size, object);
   const auto address = reinterpret_cast<uintptr_t>(object);
   if (kIsTraced) thread.allocations.push_long({.bytes = clock_.now_us()});
-  if (kIsSampled || is_unsized) {
-    thread.allocations.push_long({address, size, context, weighting, is_unsized});
+  if (weight != 1 || is_unsized) {
+    thread.allocations.push_long({address, size, context, weight, is_unsized});
   } else {
     thread.allocations.push(address, size, context);
   }

@@ -3,8 +3,10 @@
 #include "libheapbuddy/format/settings.h"
 #include "profiler/accounting/thread_state.h"
 #include "profiler/mono/api.h"
+#include "profiler/mono/collector.h"
 #include "profiler/mono/metadata.h"
 #include "profiler/mono/stack_end.h"
+#include "profiler/mono/window_timer.h"
 #include "profiler/support/clock.h"
 #include "profiler/support/health.h"
 
@@ -17,19 +19,29 @@ namespace heapbuddy {
 class AllocationHook {
  public:
   AllocationHook(const Settings& settings, const RunClock& clock, Health& health,
-                 Metadata& metadata, ThreadStates& threads);
+                 Metadata& metadata, ThreadStates& threads, const Collector& collector);
 
   // There is one hook in a process.
   void start(StackTaker& stacks, LogQueue& log_queue);
+  // Before Mono frees its profilers.
+  void finish() { windows_.stop(); }
 
  private:
+  enum class Mode { kExact, kByBytes, kByTime };
+
+  template <bool kIsTraced>
   MonoProfilerGCAllocationCallback callback() const;
 
-  template <bool kIsSampled, bool kIsTraced>
+  template <Mode kMode, bool kIsTraced>
   static void on_allocation(MonoProfiler* profiler, MonoObject* object) noexcept;
 
-  template <bool kIsSampled, bool kIsTraced>
+  template <Mode kMode, bool kIsTraced>
   void record(ThreadState& thread, MonoObject* object, HookFrame frame);
+
+  // How many objects this one stands for, or 0 if it is passed over.
+  uint32_t weigh_by_bytes(ThreadState& thread, MonoObject* object);
+  uint32_t weigh_by_time(ThreadState& thread, MonoObject* object);
+  [[gnu::noinline]] void enter_window(ThreadState& thread);
 
   [[gnu::noinline]] AllocationSite find_site(ThreadState& thread, MonoObject* object,
                                              HookFrame frame);
@@ -41,8 +53,10 @@ class AllocationHook {
   Health& health_;
   Metadata& metadata_;
   ThreadStates& threads_;
+  const Collector& collector_;
   StackTaker* stacks_ = nullptr;
   StackEnd stack_end_;
+  WindowTimer windows_{health_, threads_};
 };
 
 }  // namespace heapbuddy

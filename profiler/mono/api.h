@@ -55,6 +55,7 @@ struct MonoApi {
 
   // The rest are null where the runtime lacks them.
   const mono_bool* use_interpreter;
+  void* (*lookup_internal_call)(MonoMethod* method);
   int* internal_current_level;
   unsigned* internal_current_mask;
 

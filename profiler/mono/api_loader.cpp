@@ -53,6 +53,7 @@ void find_all() {
 #undef HEAP_BUDDY_ENTRY
 
   find(mono.use_interpreter, "mono_use_interpreter");
+  find(mono.lookup_internal_call, "mono_lookup_internal_call");
   find(mono.internal_current_level, "mono_internal_current_level");
   find(mono.internal_current_mask, "mono_internal_current_mask");
   find_in_boehm(mono.GC_base, "GC_base");

@@ -46,6 +46,8 @@ class Collector : public ManagedHeap, public ControlledRuntime {
   void observe_pauses(PauseObserver& observer) { observer_ = &observer; }
   // Mono's record of the calling thread, which is attaching, if StillHeap::find_roots() needs it.
   virtual const void* own_thread_info() const { return nullptr; }
+  // All that the calling thread, which Mono knows, has allocated; if the collector counts that.
+  virtual std::optional<uint64_t> own_allocated_bytes() const { return std::nullopt; }
   // If not, every forced collection is a major one.
   virtual bool has_minor_collections() const { return false; }
 

@@ -61,8 +61,7 @@ class CountedHeap {
 
   void for_each_origin(const auto& visit) {
     heap_.for_each_origin([&](HeapHandle handle, const TrackedObject& object, uint8_t band) {
-      const uint64_t objects = heap_.parts().accounting->accountants.represented(object);
-      visit(handle, object.context, band, Amount{objects, objects * object.size()});
+      visit(handle, object.context, band, Amount{object.weight, object.weighted_bytes()});
     });
   }
 

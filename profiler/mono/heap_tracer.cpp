@@ -14,6 +14,14 @@ namespace {
 [[gnu::tls_model("initial-exec")]] constinit thread_local const std::function<void(
     const TraceOccasion&)>* own_use = nullptr;
 
+constexpr uint64_t kMinObjectBytes = 24;
+
+// A few samples may stand for too few objects.
+uint64_t most_objects(const Usage& usage, Sampling sampling) {
+  if (sampling.is_by_time()) return usage.live_objects + usage.live_objects / 4;
+  return std::min(usage.allocated_objects, usage.live_objects + sampling.bytes() / kMinObjectBytes);
+}
+
 }  // namespace
 
 const char* HeapTracer::why_no_traces() { return runtime_support().why_without(Feature::kDumps); }
@@ -95,15 +103,12 @@ bool HeapTracer::wants_heap(const char* own_reason) {
 }
 
 void HeapTracer::on_heap(const WorldStopped& /*stopped*/, StillHeap& heap, uint64_t collection) {
-  constexpr uint64_t kMinObjectBytes = 24;
   const RootRegistry::Locked ranges(roots_);
   const ClassCatalog::Lock classes_lock = classes_.try_lock();
   const bool is_usable = ranges && classes_lock && unloading_domains_ == 0 && heap.prepare(ranges);
   const Usage usage = parts_.accounting.usage();
-  // A few samples may stand for too few objects.
-  const uint64_t objects =
-      std::min({usage.allocated_objects, usage.heap_bytes / kMinObjectBytes + 1,
-                usage.live_objects + parts_.process.sample_bytes / kMinObjectBytes});
+  const uint64_t objects = std::min(usage.heap_bytes / kMinObjectBytes + 1,
+                                    most_objects(usage, Sampling{parts_.process.sample_bytes}));
   const TraceOccasion occasion{{heap, ranges, classes_, classes_lock, &parts_.accounting},
                                collection,
                                parts_.clock.now_us(),

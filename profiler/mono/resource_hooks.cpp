@@ -54,18 +54,20 @@ CodeOrigin origin_of(MonoJitInfo* code) {
                                                                 : CodeOrigin::kProgram;
 }
 
-ResourceRecorder& create_recorder() {
+ResourceRecorder& create_recorder(bool is_frugal) {
   return *new ResourceRecorder(
-      raw_rule_reader(), {RuntimeCode(reinterpret_cast<void*>(mono.gc_collect)),
-                          code_around(dlsym(RTLD_DEFAULT, "gnu_get_libc_version")),
-                          code_around(reinterpret_cast<void*>(create_recorder)),
-                          []() -> void* { return mono.domain_get(); }, Collector::is_inside_pause});
+      raw_rule_reader(),
+      {RuntimeCode(reinterpret_cast<void*>(mono.gc_collect)),
+       code_around(dlsym(RTLD_DEFAULT, "gnu_get_libc_version")),
+       code_around(reinterpret_cast<void*>(create_recorder)),
+       []() -> void* { return mono.domain_get(); }, Collector::is_inside_pause},
+      is_frugal);
 }
 
 }  // namespace
 
-EarlyResourceParts::EarlyResourceParts()
-    : recorder(create_recorder()), interposer(*new Interposer(recorder)) {
+EarlyResourceParts::EarlyResourceParts(Sampling sampling)
+    : recorder(create_recorder(sampling.is_by_time())), interposer(*new Interposer(recorder)) {
   OwnBlocks::report_large_to(recorder.mappings);
   recorder.create_tables();
 }

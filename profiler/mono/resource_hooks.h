@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "libheapbuddy/format/sampling.h"
 #include "profiler/control/control_thread.h"
 #include "profiler/mono/metadata.h"
 #include "profiler/mono/site_namer.h"
@@ -17,7 +18,7 @@ namespace heapbuddy {
 // the profiler's. Throws an Error.
 class EarlyResourceParts {
  public:
-  EarlyResourceParts();
+  explicit EarlyResourceParts(Sampling sampling);
 
   // Neither is ever destroyed, as the hooks stay in place.
   ResourceRecorder& recorder;

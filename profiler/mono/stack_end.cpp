@@ -38,16 +38,22 @@ void StackEnd::watch(MonoProfilerGCAllocationCallback callback, Health& health,
       });
 }
 
+void StackEnd::switch_callback(bool is_on) {
+  is_on_ = is_on;
+  mono.profiler_set_gc_allocation_callback(shared_handle(),
+                                           is_on && !is_suspended_ ? callback_ : nullptr);
+}
+
 bool StackEnd::suspend_callback(uintptr_t height, uintptr_t stack_bytes) {
   if (height - guard_top_ >= stack_bytes / kStackPerMargin) return false;
-  mono.profiler_set_gc_allocation_callback(shared_handle(), nullptr);
   is_suspended_ = true;
+  mono.profiler_set_gc_allocation_callback(shared_handle(), nullptr);
   return true;
 }
 
 void StackEnd::resume_callback() {
   if (!is_suspended_ || !is_suspended_.exchange(false)) return;
-  mono.profiler_set_gc_allocation_callback(shared_handle(), callback_);
+  mono.profiler_set_gc_allocation_callback(shared_handle(), is_on_ ? callback_ : nullptr);
   if (has_warned_.exchange(true)) return;
   health_->if_recording([&] {
     log_queue_->warn(

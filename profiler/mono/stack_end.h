@@ -20,6 +20,9 @@ class StackEnd {
   // Until this is called, no stack is near its end.
   void watch(MonoProfilerGCAllocationCallback callback, Health& health, LogQueue& log_queue);
 
+  // Sets or clears the callback. While a thread is near its end, that takes effect only afterwards.
+  void switch_callback(bool is_on);
+
   // Called by the allocation callback, which must return at once if this is true. A frame within
   // the guard is not near the end: Mono has lifted the guard, to handle an overflow.
   [[gnu::always_inline]] bool steps_aside(HookFrame frame, const Unwinder& bounds) {
@@ -41,6 +44,7 @@ class StackEnd {
   MonoProfilerGCAllocationCallback callback_ = nullptr;
   Health* health_ = nullptr;
   LogQueue* log_queue_ = nullptr;
+  std::atomic<bool> is_on_{false};
   std::atomic<bool> is_suspended_{false};
   std::atomic<bool> has_warned_{false};
 };

@@ -45,7 +45,7 @@ void* on_allocate_aligned(size_t alignment, size_t bytes) {
 
 void* on_calloc(size_t count, size_t bytes) {
   void* const block = call<"calloc", void*>(count, bytes);
-  recorder->add_block(block, count * bytes, HookFrame::current());
+  recorder->add_block(block, count * bytes, HookFrame::current(), true);
   return block;
 }
 

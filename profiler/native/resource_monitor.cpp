@@ -19,6 +19,7 @@ constexpr uint64_t kReadingsPerRun = 50;
 
 // Resident memory is measured for at most this small a share of the time.
 constexpr uint64_t kRestPerMeasure = 40;
+constexpr uint64_t kFrugalRestPerMeasure = 200;
 constexpr uint64_t kNoticeableBytes = 128 << 10;
 constexpr uint64_t kMaxMeasureAgeUs = 10'000'000;
 
@@ -117,7 +118,8 @@ std::optional<Residency> ResourceMonitor::measure_if_due(uint64_t now_us, bool i
   measured_rss_bytes_ = rss_bytes;
   native_change_bytes_ = 0;
   measured_us_ = parts_.clock.now_us();
-  next_measure_us_ = measured_us_ + kRestPerMeasure * (measured_us_ - now_us);
+  const uint64_t rest = parts_.recorder.is_frugal() ? kFrugalRestPerMeasure : kRestPerMeasure;
+  next_measure_us_ = measured_us_ + rest * (measured_us_ - now_us);
   return residency;
 }
 

@@ -12,20 +12,28 @@
 namespace heapbuddy {
 namespace {
 
-// Mono makes hundreds of thousands of small blocks while it compiles, so those are sampled: one for
-// this many bytes.
-constexpr uint64_t kRuntimeSampleBytes = 64 << 10;
 // Mono's frames between a block and the managed code that asked for it, as Marshal.AllocHGlobal
 // does.
 constexpr size_t kMaxFramesOfRequest = 4;
 
-// The rest are exact, until a thread makes them so fast, or so many are live, that this would cost
-// too much.
-constexpr uint64_t kBusySampleBytes = 8 << 10;
-constexpr int64_t kExactBurst = 500'000;
-constexpr uint64_t kNanosecondsPerExactBlock = 10'000;
+// Mono makes hundreds of thousands of small blocks while it compiles, so those are sampled. The
+// rest are exact, until a thread makes them so fast, or so many are live, that this would cost too
+// much.
+struct Budget {
+  uint64_t runtime_sample_bytes;
+  uint64_t busy_sample_bytes;
+  int64_t exact_burst;
+  uint64_t ns_per_exact_block;
+};
+constexpr Budget kUsualBudget = {64 << 10, 8 << 10, 500'000, 10'000};
+constexpr Budget kFrugalBudget = {256 << 10, 64 << 10, 20'000, 200'000};
 constexpr size_t kMaxExactNodes = 500'000;
 constexpr uint32_t kBlocksPerRefill = 256;
+// A sampled handle counts as a block of this size.
+constexpr uint64_t kHandleBytes = 1 << 10;
+
+// Most of a walk's cost is in the outer frames. What Mono does for itself needs only a few.
+constexpr size_t kFewOwnFrames = 4;
 
 // A walk and its result need this much of the stack.
 constexpr uintptr_t kStackMargin = 16 << 10;
@@ -33,7 +41,7 @@ constexpr uintptr_t kStackMargin = 16 << 10;
 struct ThreadState {
   AddressRange stack;
   uint64_t random = 0;
-  int64_t exact_credit = kExactBurst;
+  int64_t exact_debt = 0;
   uint64_t refilled_ns = 0;
   uint32_t blocks = 0;
   TypeId finalizer_type = kNoType;
@@ -51,15 +59,17 @@ uint64_t next_random() {
   return bits ^ bits >> 31;
 }
 
-bool take_exact_credit() {
+bool take_exact_credit(const Budget& budget) {
   if (this_thread.blocks++ % kBlocksPerRefill == 0) {
     const uint64_t now_ns = monotonic_ns();
     const auto earned =
-        static_cast<int64_t>((now_ns - this_thread.refilled_ns) / kNanosecondsPerExactBlock);
+        static_cast<int64_t>((now_ns - this_thread.refilled_ns) / budget.ns_per_exact_block);
     if (earned > 0) this_thread.refilled_ns = now_ns;
-    this_thread.exact_credit = std::min(kExactBurst, this_thread.exact_credit + earned);
+    this_thread.exact_debt = std::max<int64_t>(0, this_thread.exact_debt - earned);
   }
-  return this_thread.exact_credit > 0 && this_thread.exact_credit-- > 0;
+  if (this_thread.exact_debt >= budget.exact_burst) return false;
+  ++this_thread.exact_debt;
+  return true;
 }
 
 AddressRange usable_stack(HookFrame frame) {
@@ -70,8 +80,9 @@ AddressRange usable_stack(HookFrame frame) {
 
 }  // namespace
 
-ResourceRecorder::ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime)
-    : read_rule_(read_rule), runtime_(runtime), pid_(getpid()) {}
+ResourceRecorder::ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime,
+                                   bool is_frugal)
+    : read_rule_(read_rule), runtime_(runtime), is_frugal_(is_frugal), pid_(getpid()) {}
 
 void ResourceRecorder::create_tables() {
   unwinder.emplace(read_rule_, runtime_.code.core());
@@ -94,18 +105,23 @@ void ResourceRecorder::unless_nested(const Work& work) {
   this_thread.is_in_hook = false;
 }
 
-void ResourceRecorder::add_block(const void* address, uint64_t bytes, HookFrame frame) {
+void ResourceRecorder::add_block(const void* address, uint64_t bytes, HookFrame frame,
+                                 bool is_zeroed) {
   if (address == nullptr) return;
+  // Most of Mono's own blocks are zeroed, and none of those that it makes for managed code is. So
+  // most blocks are passed over here, without a walk.
+  const bool is_surely_runtimes = is_zeroed && runtime_.code.contains(frame.return_address());
+  uint64_t count = is_surely_runtimes ? count_for(bytes, true) : 1;
+  if (count == 0) return;
   unless_nested([&] {
+    const bool is_runtimes = is_surely_runtimes || is_for_runtime(frame);
+    if (!is_surely_runtimes) count = count_for(bytes, is_runtimes);
+    if (count == 0) return;
     const auto key = reinterpret_cast<uintptr_t>(address);
     // The address is still here if a library that was not hooked yet has freed it.
     remove(key);
-    const bool is_runtimes = is_for_runtime(frame);
-    if (const uint64_t count = count_for(bytes, is_runtimes)) {
-      record(key,
-             find_site(is_runtimes ? Resource::kRuntimeBlock : Resource::kBlock, kNoType, frame),
-             count, bytes);
-    }
+    record(key, find_site(is_runtimes ? Resource::kRuntimeBlock : Resource::kBlock, kNoType, frame),
+           count, bytes);
   });
 }
 
@@ -115,7 +131,7 @@ void ResourceRecorder::add(uint64_t key, Resource resource, TypeId target_type, 
     remove(key);
     // Loading and compiling cost far more than recording, so those are never sampled.
     const bool is_code = resource == Resource::kAssembly || resource == Resource::kDynamicMethod;
-    if (const uint64_t count = is_code ? 1 : count_for(bytes, false)) {
+    if (const uint64_t count = is_code ? 1 : count_for(kHandleBytes, false)) {
       record(key, find_site(resource, target_type, frame), count, bytes);
     }
   });
@@ -165,11 +181,16 @@ bool ResourceRecorder::is_for_runtime(HookFrame frame) {
 
 // How many blocks the record stands for, or 0 if this one is passed over.
 uint64_t ResourceRecorder::count_for(uint64_t bytes, bool is_for_runtime) {
-  if (!is_for_runtime && take_exact_credit() && blocks->node_count() < kMaxExactNodes) return 1;
-  const uint64_t interval = is_for_runtime ? kRuntimeSampleBytes : kBusySampleBytes;
-  const uint64_t count =
-      std::clamp<uint64_t>(interval / std::max<uint64_t>(bytes, 16), 1, Block::kMaxCount);
-  return (next_random() >> 32) * count >> 32 == 0 ? count : 0;
+  const Budget& budget = is_frugal_ ? kFrugalBudget : kUsualBudget;
+  if (!is_for_runtime && take_exact_credit(budget) && blocks->node_count() < kMaxExactNodes)
+    return 1;
+  const uint64_t interval = is_for_runtime ? budget.runtime_sample_bytes : budget.busy_sample_bytes;
+  const uint64_t size = std::max(bytes, interval / Block::kMaxCount + 1);
+  const uint64_t chance = next_random() >> 32;
+  // This spares most blocks the division.
+  if ((chance * interval >> 33) > size) return 0;
+  const uint64_t count = std::max<uint64_t>(interval / size, 1);
+  return chance * count >> 32 == 0 ? count : 0;
 }
 
 SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type, HookFrame frame) {
@@ -178,7 +199,9 @@ SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type, HookFr
   // not walk, as finding unwind tables takes the loader's lock in older versions of glibc.
   const bool is_collector = runtime_.is_inside_pause() ||
                             (domain == nullptr && runtime_.code.contains(frame.return_address()));
-  const RawStack stack = unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame));
+  const bool is_short = is_frugal_ || resource == Resource::kRuntimeBlock;
+  const RawStack stack = unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame),
+                                        is_short ? kFewOwnFrames : SIZE_MAX);
   return sites->site_of(
       {resource, target_type, unwinder->version(), unwinder->lasting_version(), domain}, stack,
       !is_collector);

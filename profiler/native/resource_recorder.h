@@ -29,7 +29,8 @@ class ResourceRecorder {
     bool (*is_inside_pause)();
   };
 
-  ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime);
+  // `is_frugal` is for a run that is sampled by time, which affords far fewer stack walks.
+  ResourceRecorder(RawUnwinder::RuleReader read_rule, const Runtime& runtime, bool is_frugal);
 
   Semaphore monitor_wakes;
   MappingQueue mappings{monitor_wakes};
@@ -44,10 +45,11 @@ class ResourceRecorder {
 
   bool is_recording() const { return is_recording_.load(std::memory_order_acquire); }
   void set_recording(bool is_on) { is_recording_ = is_on; }
+  bool is_frugal() const { return is_frugal_; }
   bool has_run_out() const { return has_run_out_; }
 
   // In all of these the stack starts at the caller of `frame`.
-  void add_block(const void* address, uint64_t bytes, HookFrame frame);
+  void add_block(const void* address, uint64_t bytes, HookFrame frame, bool is_zeroed = false);
   // For the other resources. `key` is odd or an address, so that it is no block's.
   void add(uint64_t key, Resource resource, TypeId target_type, uint64_t bytes, HookFrame frame);
   SiteId site_of(Resource resource, HookFrame frame);
@@ -87,6 +89,7 @@ class ResourceRecorder {
 
   const RawUnwinder::RuleReader read_rule_;
   const Runtime runtime_;
+  const bool is_frugal_;
   const uint64_t pid_;
   std::atomic<bool> is_recording_{false};
   std::atomic<bool> has_run_out_{false};

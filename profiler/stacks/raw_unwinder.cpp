@@ -18,7 +18,6 @@ constexpr uintptr_t kUnitBytes = 16;
 constexpr uintptr_t kUnitBytes = 8;
 #endif
 constexpr uintptr_t kMaxMethodBytes = 256 << 10;
-constexpr uintptr_t kMaxTrampolineWords = 256;
 constexpr std::chrono::milliseconds kLockTimeout{50};
 constexpr unsigned kOriginShift = 56;
 
@@ -77,7 +76,7 @@ void RawUnwinder::clear_rules(bool is_lasting_code_gone) {
   ++lasting_version_;
 }
 
-RawStack RawUnwinder::take(HookFrame start, AddressRange stack) {
+RawStack RawUnwinder::take(HookFrame start, AddressRange stack, size_t max_own_frames) {
   RawStack taken;
   bool is_past_native = false;
   taken.is_whole = walk(start, stack, [&](uintptr_t address, FrameRule rule) {
@@ -85,37 +84,15 @@ RawStack RawUnwinder::take(HookFrame start, AddressRange stack) {
       is_past_native = true;
       taken.origins[taken.count] = static_cast<CodeOrigin>(rule.frame);
       taken.addresses[taken.count++] = address;
+      if (taken.origins[taken.count - 1] == CodeOrigin::kProgram) --max_own_frames;
     } else if (!is_past_native && rule.kind != CodeKind::kTrampoline) {
       // The outermost native frame tells which library was called, so it takes the last place.
       taken.count = taken.native_count = std::min<uint8_t>(taken.count + 1, RawStack::kMaxNative);
       taken.addresses[taken.count - 1] = address;
     }
-    return taken.count < RawStack::kMaxFrames;
+    return taken.count < RawStack::kMaxFrames && max_own_frames != 0;
   });
   return taken;
-}
-
-bool RawUnwinder::step(Position& at, FrameRule rule, const Word* end) {
-  if (rule.words_to_top == 0) return false;
-  const Word* const base = rule.is_from_fp ? reinterpret_cast<const Word*>(at.fp) : at.sp;
-  if (base <= at.slot || base >= end || reinterpret_cast<uintptr_t>(base) % sizeof(Word) != 0) {
-    return false;
-  }
-  if (rule.kind == CodeKind::kTrampoline && base > at.slot + kMaxTrampolineWords) return false;
-  const Word* top = base + rule.words_to_top;
-  if (rule.is_realigned) {
-    if (base <= at.slot + rule.words_to_top) return false;
-    top = reinterpret_cast<const Word*>(*(base - rule.words_to_top));
-    at.fp = *base;
-  }
-  if (top <= base || top > end) return false;
-  if (rule.fp_words_below_top != 0) {
-    if (top - rule.fp_words_below_top <= at.slot) return false;
-    at.fp = *(top - rule.fp_words_below_top);
-  }
-  at.slot = top - 1;
-  at.sp = rule.caller_sp(top);
-  return true;
 }
 
 FrameRule RawUnwinder::learn(uintptr_t return_address) {

@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/format/limits.h"
 #include "profiler/stacks/frame_rule.h"
+#include "profiler/stacks/frame_step.h"
 #include "profiler/stacks/raw_stack.h"
 #include "profiler/support/address_range.h"
 #include "profiler/support/address_set.h"
@@ -45,32 +46,32 @@ class RawUnwinder {
   // Reads nothing outside `stack`. True if it reached the thread's outermost frame.
   template <class Visit>
   bool walk(HookFrame start, AddressRange stack, Visit visit) {
-    Position at = {start.pointer() + 1, start.end(), *start.pointer()};
     if (read_rule_ == nullptr || !stack.contains(reinterpret_cast<uintptr_t>(start.pointer()))) {
       visit(start.return_address(), FrameRule::bare(CodeKind::kNative));
       return false;
     }
+    FramePosition at(start);
     for (CodeKind callee = CodeKind::kNative;;) {
-      const uintptr_t address = code_address(*at.slot);
+      const uintptr_t address = at.return_address();
       const FrameRule rule = rule_for(address);
       if (rule.kind == CodeKind::kOutermost) return true;
       // A trampoline's layout is a guess, which holds only if managed code called it.
       if (callee == CodeKind::kTrampoline && rule.kind != CodeKind::kManaged) return false;
-      if (!visit(address, rule) || !step(at, rule, reinterpret_cast<const Word*>(stack.end))) {
+      const bool is_far_guess = rule.kind == CodeKind::kTrampoline &&
+                                at.fp > reinterpret_cast<Word>(at.slot + kMaxTrampolineWords);
+      if (!visit(address, rule) || is_far_guess ||
+          !at.step(rule, reinterpret_cast<const Word*>(stack.end))) {
         return false;
       }
       callee = rule.kind;
     }
   }
 
-  RawStack take(HookFrame start, AddressRange stack);
+  // It ends after so many of the program's own frames.
+  RawStack take(HookFrame start, AddressRange stack, size_t max_own_frames = SIZE_MAX);
 
  private:
-  struct Position {
-    const Word* slot;  // of a return address
-    const Word* sp;
-    Word fp;
-  };
+  static constexpr uintptr_t kMaxTrampolineWords = 256;
 
   SharedMap& rules_with(uintptr_t return_address) {
     return runtime_code_.contains(return_address) ? runtime_rules_ : rules_;
@@ -80,7 +81,6 @@ class RawUnwinder {
     return word != 0 ? FrameRule::from_word(word) : learn(return_address);
   }
 
-  static bool step(Position& at, FrameRule rule, const Word* end);
   FrameRule learn(uintptr_t return_address);
   FrameRule read(uintptr_t return_address, FrameRule native);
   void clear_rules(bool is_lasting_code_gone);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "profiler/stacks/frame_step.h"
+
 namespace heapbuddy {
 
 void Unwinder::set_stack(uintptr_t lowest, uintptr_t end) {
@@ -92,9 +94,7 @@ size_t Unwinder::join_beyond(size_t frames) const {
 }
 
 bool Unwinder::step_outward(HookFrame start, size_t kept) {
-  const Word* slot = start.pointer() + 1;
-  const Word* sp = start.end();
-  Word fp = *start.pointer();
+  FramePosition at(start);
   Code callee = {CodeKind::kNative, 0};
   std::optional<Code> open_throw;
   for (size_t new_count = 0;; ++new_count) {
@@ -102,10 +102,11 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
       new_frames_.resize(2 * new_count + 64);
     }
     NewFrame& frame = new_frames_[new_count];
+    const Word* const slot = at.slot;
     // GCC would copy a whole NewFrame through the stack, and stall on reading it back.
     frame.slot = slot;
     frame.saved_fp_slot = frame.stored_top_slot = nullptr;
-    frame.fp = fp;
+    frame.fp = at.fp;
     frame.rule = rules_.rule_for(code_address(*slot));
     frame.is_hidden = false;
 
@@ -119,7 +120,7 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
     if (!open_throw && kept > 0 && known_.slot_of(known_[kept - 1]) == slot) {
       const StackWord& known = known_[kept - 1];
       if (known.may_join() && (known.fp_distance == StackWord::kAnyFp ||
-                               reinterpret_cast<Word>(slot + known.fp_distance) == fp)) {
+                               reinterpret_cast<Word>(slot + known.fp_distance) == at.fp)) {
         if (!admit_call({frame.rule.kind, code_address(*slot)}, callee)) return false;
         remember(kept, new_count, start.pointer());
         return true;
@@ -138,29 +139,11 @@ bool Unwinder::step_outward(HookFrame start, size_t kept) {
         return false;
       }
     }
-    const FrameRule rule = frame.rule;
-    if (!admit_call({rule.kind, code_address(*slot)}, callee)) return false;
-
-    const Word* const base = rule.is_from_fp ? reinterpret_cast<const Word*>(fp) : sp;
-    if (reinterpret_cast<Word>(base) % sizeof(Word) != 0) return false;
-    const Word* top = base + rule.words_to_top;
-    if (rule.is_realigned) [[unlikely]] {
-      if (base <= slot + rule.words_to_top || base >= end_) return false;
-      frame.stored_top_slot = base - rule.words_to_top;
-      frame.saved_fp_slot = base;
-      top = reinterpret_cast<const Word*>(*frame.stored_top_slot);
-      fp = *base;
-      if (top <= base + 1 || *frame.stored_top_slot % sizeof(Word) != 0) return false;
-    }
-    if (base <= slot || top <= base || top > end_) return false;
-    if (rule.fp_words_below_top != 0) {
-      frame.saved_fp_slot = top - rule.fp_words_below_top;
-      if (frame.saved_fp_slot <= slot) return false;
-      fp = *frame.saved_fp_slot;
-    }
-    callee = {rule.kind, code_address(*slot)};
-    sp = rule.caller_sp(top);
-    slot = top - 1;
+    const Code caller = {frame.rule.kind, code_address(*slot)};
+    if (!admit_call(caller, callee) || !at.step(frame.rule, end_)) return false;
+    frame.saved_fp_slot = at.saved_fp_slot;
+    frame.stored_top_slot = at.stored_top_slot;
+    callee = caller;
   }
 }
 

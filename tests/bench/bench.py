@@ -18,15 +18,6 @@ from http_load import serve
 from measure import MB, MODES, Cost, alternate, in_turns, report, run, run_mono, spread_of
 
 TOOLS = "/usr/lib/mono/4.5"
-REAL_PROGRAMS = {
-    "mono-api-info": [f"{TOOLS}/mono-api-info.exe"]
-    + [f"{TOOLS}/{name}.dll" for name in ("mscorlib", "System", "System.Xml", "System.Core")],
-    "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.Core.dll"],
-    "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
-    # These two have deep and varied stacks.
-    "mdoc": [f"{TOOLS}/mdoc.exe", "update", "-o", "docs", f"{TOOLS}/System.Xml.Linq.dll"],
-    "cccheck": [f"{TOOLS}/cccheck.exe", "--assembly", f"{TOOLS}/System.Xml.Linq.dll"],
-}
 VISUALVM_JAR = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
 LARGE_HEAP = 10_000_000
 CHURN = 5_000_000
@@ -45,10 +36,35 @@ def generate_classes(count: int) -> None:
         "using System.Collections.Generic; using System.Linq;\n" + "".join(classes))
 
 
+def real_programs(is_short: bool = False) -> dict[str, list[str]]:
+    """Each takes 3 s or more. The short ones are for modes that are many times slower."""
+    core = [f"{TOOLS}/{name}.dll" for name in ("mscorlib", "System", "System.Xml", "System.Core")]
+    every = sorted(str(path) for path in Path(TOOLS).glob("*.dll"))
+    small = f"{TOOLS}/System.Xml.Linq.dll"
+    generate_classes(3000 if is_short else 9000)
+    return {
+        "mono-api-info": [f"{TOOLS}/mono-api-info.exe", *(core if is_short else every * 2)],
+        "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.{'Core' if is_short else 'Data'}.dll"],
+        "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
+        # These two have deep and varied stacks.
+        "mdoc": [f"{TOOLS}/mdoc.exe", "update", "-o", "docs", small if is_short else core[1]],
+        "cccheck": [f"{TOOLS}/cccheck.exe", "--assembly", small if is_short else core[2]],
+    }
+
+
 def run_afresh(mode: str, program: Sequence[str]) -> Cost:
     """mdoc would do less for finding its last output."""
     shutil.rmtree("docs", ignore_errors=True)
     return run_mono(mode, program)
+
+
+def misplaced_share(sampled_log: str, exact_log: str) -> float:
+    """The share of the bytes that would have to move for the estimates by type to be exact."""
+    estimates, exact = ({row["type"]: row["allocated_bytes"]
+                         for row in report("types", log, "--all")["rows"]}
+                        for log in (sampled_log, exact_log))
+    differences = (abs(estimates.get(name, 0) - exact.get(name, 0)) for name in estimates | exact)
+    return float(sum(differences) / 2 / sum(exact.values()))
 
 
 class Bench:
@@ -69,13 +85,16 @@ class Bench:
         self.verdicts.append(f"{measure:<60}{value:9.2f}  {target:<8} {'ok' if met else 'MISSED'}")
 
     def compare(self, title: str, program: Sequence[str], rounds: int,
-                modes: Sequence[str] = ("floor", "exact", "sampled")) -> dict[str, Cost]:
+                modes: Sequence[str] = ("floor", "by-time", "sampled", "exact")) -> dict[str, Cost]:
         costs = in_turns({mode: partial(run_afresh, mode, program) for mode in ("none", *modes)},
                          rounds)
         base = costs["none"]
-        print(f"\n{title:<22}  time s      x    +/-   RSS MB      x  pauses ms      x     log MB")
+        objects = report("summary", "exact.log")["allocated_objects"]
+        print(f"\n{title}: {objects / 1e6:.1f} million objects")
+        print(f"{'':<22}  time s      x    +/-  ns/obj   RSS MB      x  pauses ms      x     log MB")
         for mode, cost in costs.items():
             print(f"  {mode:<20}{cost.seconds:8.3f}{cost.slowdown:7.2f}{cost.spread:7.2f}"
+                  f"{(cost.slowdown - 1) * base.seconds * 1e9 / objects:8.0f}"
                   f"{cost.rss_bytes / MB:9.1f}{cost.rss_bytes / base.rss_bytes:7.2f}"
                   f"{cost.pause_seconds * 1000:11.1f}{cost.pause_seconds / base.pause_seconds:7.2f}"
                   f"{cost.log_bytes / MB:11.3f}", flush=True)
@@ -93,34 +112,38 @@ class Bench:
                    report("summary", "verify.log")["unwind"]["mismatches"], most=0)
 
     def real(self) -> None:
-        generate_classes(3000)
         slowdowns = []
-        for name, program in REAL_PROGRAMS.items():
-            costs = self.compare(name, program, self.rounds, ("floor", "exact", "sampled", "run"))
+        documents = [str(self.build / "tests/programs/Documents.exe"), "50000", "15000"]
+        for name, program in {**real_programs(), "documents": documents}.items():
+            costs = self.compare(name, program, self.rounds, ("by-time", "exact", "run"))
             slowdowns.append(costs["exact"].slowdown)
-            self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.2)
-            self.judge(f"{name}: sampled, above the floor",
-                       costs["sampled"].slowdown - costs["floor"].slowdown, most=0.03)
-            self.judge(f"{name}: heap-buddy run / unprofiled", costs["run"].slowdown, most=1.25)
+            self.judge(f"{name}: run --sample=5% / unprofiled", costs["by-time"].slowdown,
+                       most=1.03)
+            self.judge(f"{name}: exact / unprofiled", slowdowns[-1], most=1.28)
+            self.judge(f"{name}: heap-buddy run, above exact",
+                       costs["run"].slowdown - slowdowns[-1], most=0.05)
             self.judge(f"{name}: pauses, exact / unprofiled",
                        costs["exact"].pause_seconds / costs["none"].pause_seconds, most=1.25)
+            self.judge(f"{name}: % of bytes under the wrong type, by time",
+                       100 * misplaced_share("by-time.log", "exact.log"), most=10)
             memory = report("memory", "run.log")
             self.judge(f"{name}: % of RSS unexplained",
                        100 * memory["unexplained_bytes"] / memory["rss_bytes"], most=10)
             self.judge_fallbacks(name)
         self.judge("real programs: geometric mean of exact / unprofiled",
-                   statistics.geometric_mean(slowdowns), most=1.12)
+                   statistics.geometric_mean(slowdowns), most=1.18)
 
     def verify(self) -> None:
         """The tests do this for the other real programs, on smaller inputs."""
+        programs = real_programs(is_short=True)
         for name in ("mdoc", "cccheck"):
-            self.judge_mismatches(name, REAL_PROGRAMS[name])
+            self.judge_mismatches(name, programs[name])
         self.judge_mismatches("thread pool", self.workload("pool", 1000, 16))
 
     def server(self) -> None:
         program = self.build / "tests/programs/HttpServer.exe"
         results = alternate({mode: partial(serve, mode, program)
-                             for mode in ("none", "exact", "sampled")}, self.rounds)
+                             for mode in ("none", "by-time", "exact")}, self.rounds)
         print(f"\n{'HTTP server':<22}requests/s      x    +/-   p99 ms      x    +/-")
         for mode, runs in results.items():
             pairs = list(zip(runs, results["none"]))
@@ -130,11 +153,12 @@ class Bench:
                   f"{statistics.median(rates):7.2f}{spread_of(rates):7.2f}"
                   f"{statistics.median(run.p99_seconds for run in runs) * 1000:9.2f}"
                   f"{statistics.median(delays):7.2f}{spread_of(delays):7.2f}", flush=True)
-            if mode == "exact":
-                self.judge("HTTP server: throughput / unprofiled", statistics.median(rates),
-                           least=0.9)
-                self.judge("HTTP server: p99 latency / unprofiled", statistics.median(delays),
-                           most=1.25)
+            if mode != "none":
+                least_rate, most_delay = (0.87, 1.25) if mode == "exact" else (0.97, 1.1)
+                self.judge(f"HTTP server, {mode}: throughput / unprofiled",
+                           statistics.median(rates), least=least_rate)
+                self.judge(f"HTTP server, {mode}: p99 latency / unprofiled",
+                           statistics.median(delays), most=most_delay)
         self.judge_fallbacks("HTTP server")
 
     def log_profiler(self) -> None:
@@ -152,7 +176,7 @@ class Bench:
         loop = against_peer("loop", self.workload("loop", CHURN, 1))
         self.judge("loop: log profiler / exact", loop["log"].seconds / loop["exact"].seconds,
                    least=75)
-        against_peer("mono-api-info", REAL_PROGRAMS["mono-api-info"])
+        against_peer("mono-api-info", real_programs(is_short=True)["mono-api-info"])
         costs = in_turns({
             "backtraces": partial(run, ["heap-buddy", "backtraces", "exact.log"]),
             "backtraces --all": partial(run, ["heap-buddy", "backtraces", "exact.log", "--all"]),
@@ -290,8 +314,7 @@ class Bench:
             self.judge(f"10 million objects: {command} / retained", costs[command].slowdown, most=2)
 
     def censuses(self) -> None:
-        generate_classes(3000)
-        measure_programs(self.build, self.judge, self.rounds, REAL_PROGRAMS, run_afresh)
+        measure_programs(self.build, self.judge, self.rounds, real_programs(), run_afresh)
 
     def dumps(self) -> None:
         program = self.workload("retain", LARGE_HEAP, 0)

@@ -33,6 +33,7 @@ MODES = {
     "plain": Mode(),
     "collecting": Mode(COLLECTING),
     "sampled": Mode(("--sample=16k",)),
+    "by-time": Mode(("--sample=5%",)),
     "killed": Mode(is_killed=True),
     "boehm": Mode(runtime=("mono-boehm",)),
     "incremental": Mode(runtime=("env", "GC_ENABLE_INCREMENTAL=1", "mono-boehm")),

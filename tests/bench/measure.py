@@ -23,10 +23,13 @@ MODES: dict[str, tuple[list[str], str]] = {
     "sampled": (["--profile=probe", "--profile=heap-buddy:sampled.log,sample=512k"], "sampled.log"),
     "log": (["--profile=probe", "--profile=log:alloc,maxframes=32,output=peer.mlpd"], "peer.mlpd"),
     "run": (["--profile=probe"], "run.log"),
+    "by-time": (["--profile=probe"], "by-time.log"),
     "verify": (["--profile=heap-buddy:verify.log,unwind=verify"], "verify.log"),
     "dump": (["--profile=probe", "--profile=heap-buddy:dump.log,dump=exit"], "dump.log"),
     "heapshot": (["--profile=probe", "--profile=log:heapshot,output=shot.mlpd"], "shot.mlpd"),
 }
+# These modes go through `heap-buddy run`, with its options.
+LAUNCHED = {"run": "--dump=off", "by-time": "--sample=5%"}
 
 
 @dataclass
@@ -65,7 +68,7 @@ def mono_command(mode: str, program: Sequence[str]) -> list[str]:
     arguments, log = MODES[mode]
     for earlier in Path().glob(log + "*") if log else []:
         earlier.unlink()
-    launcher = ["heap-buddy", "run", "--dump=off", "-o", log, "--"] if mode == "run" else []
+    launcher = ["heap-buddy", "run", LAUNCHED[mode], "-o", log, "--"] if mode in LAUNCHED else []
     return [*launcher, "mono", *arguments, *program]
 
 

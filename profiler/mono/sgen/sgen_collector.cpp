@@ -38,6 +38,27 @@ uint64_t SgenCollector::size_bytes() const {
                   std::min(excess(total, kCardTableBytes), resized_bytes_.load()));
 }
 
+// Mono exports no count of a thread's bytes, but since version 6 its class library has a call for
+// it.
+void SgenCollector::on_runtime_initialized() {
+  phases_.find_counters();
+  if (!parts_->settings.sampling.is_by_time() || mono.lookup_internal_call == nullptr ||
+      !has_feature(Feature::kDumps)) {
+    return;
+  }
+  MonoClass* const type = mono.class_from_name(mono.get_corlib(), "System", "GC");
+  if (type == nullptr) return;
+  if (MonoMethod* method =
+          mono.class_get_method_from_name(type, "GetAllocatedBytesForCurrentThread", 0)) {
+    count_own_bytes_ = reinterpret_cast<uint64_t (*)()>(mono.lookup_internal_call(method));
+  }
+}
+
+std::optional<uint64_t> SgenCollector::own_allocated_bytes() const {
+  const auto count = count_own_bytes_.load();
+  return count != nullptr ? std::optional(count()) : std::nullopt;
+}
+
 void SgenCollector::on_domain_unloaded() {
   --unloading_domains_;
   Collector::on_domain_unloaded();
@@ -215,7 +236,7 @@ void SgenCollector::settle_by_moves(const WorldStopped& stopped) {
 
 void SgenCollector::apply_walk(const WorldStopped& stopped, AddressSet seen,
                                WalkOccasion occasion) {
-  const uint64_t max_untracked = parts_->settings.sample_bytes != 0
+  const uint64_t max_untracked = parts_->settings.sampling
                                      ? kAnyNumberUntracked
                                      : parts_->accounting.thread_count() + kUncountedThreads;
   if (const char* fault = survivors_->apply_walk(stopped, seen, occasion, max_untracked)) {

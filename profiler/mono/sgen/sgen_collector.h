@@ -24,10 +24,11 @@ class SgenCollector final : public Collector {
  public:
   const char* name() const override { return kSgenName; }
 
-  void on_runtime_initialized() override { phases_.find_counters(); }
+  void on_runtime_initialized() override;
   void on_domain_unloading() override { ++unloading_domains_; }
   void on_domain_unloaded() override;
   const void* own_thread_info() const override { return mono.thread_info_attach(); }
+  std::optional<uint64_t> own_allocated_bytes() const override;
   bool has_minor_collections() const override { return true; }
 
   bool is_in_nursery(uint64_t address) const override;
@@ -69,6 +70,7 @@ class SgenCollector final : public Collector {
   std::optional<SgenSurvivors> survivors_;
   std::optional<SgenReasons> reasons_;
   PhaseCounters phases_;
+  std::atomic<uint64_t (*)()> count_own_bytes_{nullptr};
   SgenRoots roots_;
   std::atomic<int> unloading_domains_{0};
   bool is_marking_concurrently_ = false;
