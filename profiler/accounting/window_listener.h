@@ -31,6 +31,9 @@ class WindowListener {
   // A window records the first objects of each type, so that a rare type is not missed. The later
   // ones are sampled by bytes as well.
   static constexpr uint64_t kThinningBytes = 2048;
+  // What being heard costs for each object, Mono's call included, and what recording adds.
+  static constexpr uint64_t kHearingNs = 14;
+  static constexpr uint64_t kRecordingNs = 40;
 
   bool is_in(uint64_t window_end_ns) const { return window_.end_ns == window_end_ns; }
   // At the thread's first allocation in a window.
@@ -73,9 +76,6 @@ class WindowListener {
   void forget_thread();
 
  private:
-  // What being heard costs for each object, Mono's call included, and what recording adds.
-  static constexpr uint64_t kHearingNs = 14;
-  static constexpr uint64_t kRecordingNs = 40;
   static constexpr uint8_t kUnthinnedObjects = 12;
   static constexpr uint64_t kMaxStepNs = 1'000'000;
 

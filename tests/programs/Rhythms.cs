@@ -58,9 +58,9 @@ static class Rhythms {
             other.Join();
         }
         if (args[0] == "quiet") {
-            Thread.Sleep(1000);
             for (int i = 0; i < rounds; i++) {
                 tickets.Add(new Ticket { Number = i });
+                Sparks(100);
                 Thread.Sleep(2);
             }
         }

@@ -98,7 +98,7 @@ std::string doubt_text(const Cause& cause) {
                  : "The program built much on its way through a job, and this is still held. It "
                    "is a leak if the work that made it is done with it.";
     case Doubt::kFinalized:
-      return "Only finalizers closed them, so they pile up whenever collections are rare.";
+      return "Only finalizers released them, so they pile up whenever collections are rare.";
     case Doubt::kUnexamined: return "No census has told these from garbage.";
     case Doubt::kNone: break;
   }
@@ -167,7 +167,7 @@ double settling_time_us(const Cause& cause) {
       cause.sizes.empty() ? cause.growth.stop.time_us : cause.sizes.back().at.time_us;
   if (cause.doubt == Doubt::kExpires) {
     // The members must have had the time to leave, and the level the time to show.
-    return std::max(2 * end_us, cause.growth.start.time_us + 2 * cause.expiry->lifetime_us +
+    return std::max(2 * end_us, cause.growth.start.time_us + 2 * cause.expiry->longest_stay_us() +
                                     kOverdueAfterMs * 1e3);
   }
   return cause.doubt == Doubt::kNone ? 2 * end_us : 0;

@@ -70,6 +70,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
     {"threads",
      "Let each thread return when its work is done, and join or detach a native one; or use the "
      "thread pool."},
+    {"pool_threads",
+     "The pool adds threads because its others do not return. Give that work a timeout, or await "
+     "what it waits for."},
     {"descriptors",
      "Close each file and socket when it is done with, as with 'using'. A process that runs out of "
      "descriptors can open nothing more."},
@@ -107,7 +110,7 @@ std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
     return "If it is meant to stay, name it in a file for --ignore. Otherwise record a run that "
            "repeats that work, and ask while it runs.";
   }
-  if (cause.doubt == Doubt::kFinalized) return "Close them in the code, and record again.";
+  if (cause.doubt == Doubt::kFinalized) return "Dispose them in the code, and record again.";
   if (cause.doubt == Doubt::kLoad) return "Give the program more of the same work, and ask again.";
   double time_us = 0;
   for (const Cause& one : diagnosis.unproven) time_us = std::max(time_us, settling_time_us(one));

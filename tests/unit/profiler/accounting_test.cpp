@@ -25,8 +25,7 @@ TEST(Sampler, IsUnbiasedForEverySize) {
   for (int round = 0; round < kEach; ++round) {
     for (size_t index = 0; index < kSizes.size(); ++index) {
       if (sampler.passes_over(kSizes[index])) continue;
-      const TrackedObject object{8, kSizes[index], 0, sampler.take(kSizes[index])};
-      estimates[index] += static_cast<double>(objects_represented(object, kInterval));
+      estimates[index] += sampler.take(kSizes[index]);
     }
   }
   EXPECT_NEAR(estimates[0], kEach, kEach * 0.05);
@@ -65,9 +64,9 @@ TEST(OldObjects, KeepEveryFieldToItsLimitInTenBytes) {
   std::vector<TrackedObject> objects;
   OldObjects old;
   for (uint32_t index = 0; index < 100'000; ++index) {
-    const uint64_t words = index % 2000 == 0 ? random() >> 30 : random() % 2049;
+    const uint64_t words = index % 2000 == 0 ? random() >> 30 : random() % 8193;
     objects.push_back({random() >> 19 << 3, words * 8, static_cast<ContextId>(random() >> 42),
-                       static_cast<Weighting>(random() % 3), index % 3001 == 0,
+                       index % 5003 == 0 ? UINT32_MAX : 1, index % 3001 == 0,
                        static_cast<uint16_t>(1023 - index / 500 % 3), UINT32_MAX - index / 700});
     old.push_back(objects.back());
   }
@@ -98,7 +97,7 @@ struct TrackedRun {
     for (int type = 0; type < 50; ++type) {
       contexts.context_of(kEmptyStack, contexts.type_named(std::to_string(type)));
     }
-    AccountantTable accountants{contexts, 0, 0};
+    AccountantTable accountants{contexts, {}, 0};
     FakeHeap heap;
     heap.nursery_start = NewObject::kRegionBytes - 40'000;
     heap.nursery_end = heap.nursery_start + (uint64_t{1} << 30);

@@ -25,7 +25,7 @@ class PausesWithoutARuntime : public testing::Test {
     ContextTable contexts{64, 100};
     UnwindRules rules{[](uintptr_t /*address*/) { return FrameRule::bare(CodeKind::kUnusable); }};
     ChunkPool chunks{wakes};
-    ThreadStates states{chunks, rules, contexts, 0};
+    ThreadStates states{chunks, rules, contexts, {}};
   };
   static Threads& threads() {
     static auto* const shared = new Threads;

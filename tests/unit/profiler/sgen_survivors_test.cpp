@@ -36,7 +36,7 @@ class Liveness : public testing::Test {
 
   const WorldStopped stopped_ = WorldStoppedForTests::make();
   ContextTable contexts_{64, 100};
-  AccountantTable accountants_{contexts_, 0, 0};
+  AccountantTable accountants_{contexts_, {}, 0};
   FakeHeap collector_;
   ObjectTracker tracker_{accountants_, collector_};
   SgenSurvivors survivors_{tracker_};

@@ -42,6 +42,7 @@ enum class Shape {
   kUndisposed,
   kBlockedFinalizer,
   kThreads,
+  kPoolThreads,
   kDescriptors,
   kAssemblies,
   kDynamicCode,
@@ -85,6 +86,10 @@ struct Expiry {
   // Mono lets go of these when its timer thread next wakes, which no field tells.
   bool are_disposed_timers = false;
 
+  // No request waits longer, so no timer that serves one does.
+  static constexpr double kLongestTimeoutUs = 240e6;
+
+  double longest_stay_us() const { return are_disposed_timers ? kLongestTimeoutUs : lifetime_us; }
   bool overstays() const { return overdue >= kManyObjects && overdue * 4 >= members; }
 };
 

@@ -82,7 +82,10 @@ Obstacle find_gap(const Run& run, const ManagedCauses& managed) {
   if (is_first_collected_at_exit(profile)) return Obstacle::kFreedUnexamined;
   const uint64_t live_bytes = managed.latest ? managed.latest->live_bytes : 0;
   const uint64_t visible_bytes = std::max(kMinRecentBytes, live_bytes / 10);
-  return !managed.has_holders && profile.process.sample_bytes > visible_bytes / kMinSamples
+  const Sampling sampling{profile.process.sample_bytes};
+  // By time, a few large objects are missed as easily as small ones.
+  return !managed.has_holders &&
+                 (sampling.is_by_time() || sampling.bytes() > visible_bytes / kMinSamples)
              ? Obstacle::kTooFewSamples
              : Obstacle::kNone;
 }

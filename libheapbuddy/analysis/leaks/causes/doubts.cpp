@@ -12,9 +12,8 @@
 namespace heapbuddy {
 namespace {
 
-// No request waits this long. A timer of the user's that does has been forgotten, and if they add
-// up to this much before the first is due, that is a leak in all but name.
-constexpr double kForgottenTimerUs = 240e6;
+// A timer of the user's that outlasts any timeout has been forgotten. If they add up to this much
+// before the first is due, that is a leak in all but name.
 constexpr uint64_t kForgottenTimerBytes = 8 << 20;
 
 // What waits for a collection takes up to two to go. More than this of it is worth a second look.
@@ -56,10 +55,9 @@ void weigh_expiry(Cause& cause) {
     return bound(cause, Pattern::kTurnover);
   }
   // Members that are renewed again and again are never overdue.
-  const double lifetime_us = expiry.are_disposed_timers ? kForgottenTimerUs : expiry.lifetime_us;
-  const bool has_outlasted_them = span_us > 2 * lifetime_us + kOverdueAfterMs * 1e3;
+  const bool has_outlasted_them = span_us > 2 * expiry.longest_stay_us() + kOverdueAfterMs * 1e3;
   const bool are_forgotten = cause.has_own_names && cause.shape == Shape::kTimer &&
-                             expiry.lifetime_us >= kForgottenTimerUs &&
+                             expiry.lifetime_us >= Expiry::kLongestTimeoutUs &&
                              cause.level_bytes() >= kForgottenTimerBytes;
   if (!expiry.overstays() && !has_outlasted_them && !are_forgotten) doubt(cause, Doubt::kExpires);
 }
@@ -281,7 +279,8 @@ std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& manage
   const bool has_changed_work = new_work_after(run, 1.0 / 3) > 0.5;
   const bool keeps_changing = has_changed_work && new_work_after(run, 2.0 / 3) > 0.25;
   const bool has_phases = keeps_changing || (has_changed_work && has_ended);
-  const bool is_job = has_ended && !accepts_connections(run);
+  const bool is_job =
+      has_ended && std::ranges::any_of(managed, &Cause::grows) && !accepts_connections(run);
   const auto is_temporary = [&](const Cause& cause) {
     return cause.grows() &&
            (has_phases || (has_ended && is_let_go(cause)) || (is_job && may_be_in_use(cause)));

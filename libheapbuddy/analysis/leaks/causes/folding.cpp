@@ -63,7 +63,11 @@ class Relations {
 
   bool comes_with_threads(const Cause& part, const Cause& cause) const {
     if (cause.kind != CauseKind::kThreads || is_made_by_program(part)) return false;
+    if (cause.shape == Shape::kPoolThreads && part.shape == Shape::kPoolThreads) return true;
     if (part.kind == CauseKind::kThreads) return shares_line(part, cause);
+    if (cause.shape == Shape::kPoolThreads && part.kind == CauseKind::kDescriptors) {
+      return is_one_for_each(part, cause) && shares_caller(part, cause);
+    }
     const bool is_managed = part.kind == CauseKind::kManaged;
     if (is_managed && !part.holders.empty() && part.root_kind != RootKind::kStatic) {
       return part.root_kind != RootKind::kFinalizerQueue &&
@@ -160,6 +164,17 @@ class Relations {
            names_of_method(symbols_, line_of(one)) == names_of_method(symbols_, line_of(other));
   }
 
+  // Whether a method of the user's is on both stacks.
+  bool shares_caller(const Cause& one, const Cause& other) const {
+    const std::vector<FrameId> frames = symbols_.frames_of(stack_of(other, symbols_));
+    return std::ranges::any_of(symbols_.frames_of(stack_of(one, symbols_)), [&](FrameId frame) {
+      const MethodId method = symbols_.frame(frame).method;
+      return run_.is_own(symbols_.method(method).assembly) &&
+             std::ranges::count(frames, method,
+                                [&](FrameId its) { return symbols_.frame(its).method; }) != 0;
+    });
+  }
+
   bool is_made_with_members(const Cause& part, const Cause& cause) const {
     const std::string method = names_of_method(symbols_, line_of(part));
     return !method.empty() &&
@@ -241,6 +256,18 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
                                    &Relations::is_held_by_handles,
                                    &Relations::is_of_same_call};
 
+// Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
+void name_blocked_work(const Run& run, Cause& threads, const Cause& held) {
+  if (threads.shape != Shape::kPoolThreads || threads.site || held.root_kind != RootKind::kStack ||
+      !held.site || !run.own_frame(stack_of(held, run.symbols))) {
+    return;
+  }
+  threads.site = held.site;
+  threads.stack = stack_of(held, run.symbols);
+  threads.ids.front() =
+      id_of(threads.kind, names_of_method(run.symbols, run.own_frame(*threads.stack)));
+}
+
 void merge(Cause& into, const Cause& part) {
   into.ids.insert(into.ids.end(), part.ids.begin(), part.ids.end());
   // A static that keeps what owns the resource is part of the answer.
@@ -296,6 +323,7 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
             !(relations.*relation)(found[part], found[cause])) {
           continue;
         }
+        name_blocked_work(run, found[cause], found[part]);
         merge(found[cause], found[part]);
         is_folded[part] = true;
       }

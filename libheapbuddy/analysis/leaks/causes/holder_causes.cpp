@@ -142,9 +142,17 @@ class Describer {
   }
 
   void add_origins(const IndexedCensus& census, NodeId node, std::vector<SiteAmount>& sites) const {
-    for (const CensusOrigin& origin : history_.origins_in(census, node)) {
+    const std::span<const CensusOrigin> origins = history_.origins_in(census, node);
+    uint64_t estimated_bytes = 0;
+    for (const CensusOrigin& origin : origins) estimated_bytes += origin.amount.bytes;
+    // Samples may stand for more than the census counted.
+    const double scale =
+        std::min(1.0, share_of(history_.size_in(census, node).own.bytes, estimated_bytes));
+    const auto scaled = [&](uint64_t amount) { return whole(static_cast<double>(amount) * scale); };
+    for (const CensusOrigin& origin : origins) {
       if (origin.context && *origin.context < run_.symbols.context_count()) {
-        sites.push_back({static_cast<ContextId>(*origin.context), origin.amount});
+        sites.push_back({static_cast<ContextId>(*origin.context),
+                         {scaled(origin.amount.objects), scaled(origin.amount.bytes)}});
       }
     }
   }

@@ -34,8 +34,7 @@ bool is_late(const Run& run, const Instant& at) {
 // last look. These are the earlier ones that may still show it: the largest of the late ones, and
 // the last before the exit.
 std::vector<size_t> looks_before_clean_up(const Run& run, std::span<const Look> looks) {
-  const bool has_ended = run.has_ended() || run.profile.state == LogState::kTerminated;
-  if (!has_ended || run.profile.stopped_after || looks.size() < 2) return {};
+  if (!run.may_have_cleaned_up() || looks.size() < 2) return {};
   const Look* largest = nullptr;
   const Look* before_exit = nullptr;
   for (const Look& look : looks.first(looks.size() - 1)) {
@@ -83,7 +82,7 @@ std::vector<Cause> find_by_holders(const Run& run, std::span<const IndexedCensus
                                    std::span<const Look> looks) {
   const auto find_at = [&](size_t index) {
     const HolderHistory history(censuses.first(index + 1), run.timeline, run.history.contexts(),
-                                run.profile.process.sample_bytes);
+                                Sampling{run.profile.process.sample_bytes});
     return find_holder_causes(run, history, censuses.back());
   };
   std::vector<Cause> causes = find_at(censuses.size() - 1);

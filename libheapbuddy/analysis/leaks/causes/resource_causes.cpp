@@ -19,7 +19,9 @@ namespace {
 constexpr uint64_t kMinRuntimeBytes = 1 << 20;
 constexpr double kMinRuntimeGrowthUs = 1e6;
 constexpr uint64_t kMinUndisposedBytes = 1 << 20;
-constexpr uint64_t kMinFinalizedDescriptors = 50;
+// So many that were left to finalizers would pile up if collections were rarer.
+constexpr uint64_t kMinFinalized = 50;
+constexpr uint64_t kMinFinalizedBytes = 32 << 20;
 constexpr uint64_t kMinBlockedUs = 1'000'000;
 constexpr uint64_t kSurelyBlockedUs = 10'000'000;
 // A site with less than this share of a group does not speak for it.
@@ -114,12 +116,27 @@ class Describer {
     cause.kind = CauseKind::kUndisposed;
     cause.shape = Shape::kUndisposed;
     cause.type = run_.symbols.type_name(*wrapper);
-    cause.objects = leading_.counters.finalized + leading_.counters.live();
+    // A wrapper may own several blocks, but each from another call.
+    cause.objects = 0;
+    for (const SiteId site : group_.sites) {
+      const ResourceUse& use = resources_.sites[site];
+      if (use.stack == leading_.stack)
+        cause.objects += use.counters.finalized + use.counters.live();
+    }
     if (!run_.profile.is_sampled()) cause.objects = std::min(cause.objects, allocated(*wrapper));
     cause.growth_bytes = cause.native_bytes = cause.peak_bytes = peak_bytes;
     cause.growth = {Trend::kGrowing};
     cause.average_age_us = cause.oldest_age_us = 0;
-    return peak_bytes >= kMinUndisposedBytes;
+    return peak_bytes >= kMinUndisposedBytes ||
+           (counters_.finalized_bytes >= kMinFinalizedBytes && is_left_to_finalizers(cause));
+  }
+
+  // How many of these exist at once depends on how often the collector happens to run.
+  bool is_left_to_finalizers(Cause& cause) const {
+    if (counters_.finalized < kMinFinalized) return false;
+    cause.growth = {Trend::kUnproven};
+    cause.doubt = Doubt::kFinalized;
+    return true;
   }
 
   // The type whose finalizer frees these blocks, if it is left to that.
@@ -165,13 +182,10 @@ class Describer {
     cause.kind = counted->kind;
     cause.shape = counted->shape;
     cause.type = counted->name;
-    // How many of these are open at once depends on how often the collector happens to run.
     if (cause.kind == CauseKind::kDescriptors && cause.growth.trend != Trend::kGrowing &&
-        counters_.finalized >= kMinFinalizedDescriptors) {
+        is_left_to_finalizers(cause)) {
       cause.type = "descriptors left to finalizers";
       cause.objects = counters_.finalized;
-      cause.growth = {Trend::kUnproven};
-      cause.doubt = Doubt::kFinalized;
     }
     if (!cause.grows()) return false;
     const std::optional<FrameId> line = run_.own_frame(leading_.stack);
@@ -194,6 +208,9 @@ class Describer {
     cause.is_own =
         line && run_.is_own(run_.symbols.method(run_.symbols.frame(*line).method).assembly);
     if (cause.kind == CauseKind::kThreads) {
+      if (has_method_of(run_.symbols, leading_.stack, "System.Threading.ThreadPoolWorkQueue")) {
+        cause.shape = Shape::kPoolThreads;
+      }
       cause.growth_bytes = cause.native_bytes = cause.objects * average_stack_bytes();
       cause.live_bytes = counters_.live() * average_stack_bytes();
       cause.is_estimated = true;

@@ -63,7 +63,8 @@ std::vector<ResourceGroup> group(const Run& run, const std::vector<SiteId>& site
   }
   std::vector<ResourceGroup> groups;
   for (auto& [key, one] : by_key) {
-    if (is_small(one) && !(run.has_ended() && one.counters.released >= kMinCount)) continue;
+    if (is_small(one) && !(run.may_have_cleaned_up() && one.counters.released >= kMinCount))
+      continue;
     std::ranges::stable_sort(one.sites, std::greater(),
                              [&](SiteId site) { return weight_of(uses[site].counters); });
     groups.push_back(std::move(one));
@@ -92,7 +93,8 @@ void judge_readings(const Run& run, ResourceGroup& one, std::vector<Reading> rea
 // The group as it was before the program released most of it on its way out, if it grew until then.
 std::optional<ResourceGroup> before_clean_up(const Run& run, const ResourceGroup& one,
                                              const std::vector<Reading>& readings) {
-  if (!run.has_ended() || one.counters.finalized * 2 >= one.counters.released) return std::nullopt;
+  if (!run.may_have_cleaned_up() || one.counters.finalized * 2 >= one.counters.released)
+    return std::nullopt;
   const auto late =
       std::ranges::lower_bound(readings, (1 - kCleanUpShare) * run.timeline.end().time_us, {},
                                [](const Reading& reading) { return reading.at.time_us; });

@@ -11,7 +11,7 @@
 
 #include "libheapbuddy/analysis/leaks/causes/site_groups.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/object_size.h"
+#include "libheapbuddy/format/sampling.h"
 
 namespace heapbuddy {
 namespace {
@@ -134,8 +134,9 @@ class SiteJudge {
     const double size = share_of(now.bytes, now.objects);
     if (measure == &Amount::objects) series.unit_bytes = std::max(1.0, size);
     if (run_.profile.is_sampled() && !one.is_buffer()) {
-      series.quantum = objects_per_sample(whole(size) + 1, run_.profile.process.sample_bytes) *
-                       size / series.unit_bytes;
+      series.quantum =
+          Sampling{run_.profile.process.sample_bytes}.objects_per_sample(whole(size) + 1) * size /
+          series.unit_bytes;
     }
     one.growth = judge_growth(series);
   }

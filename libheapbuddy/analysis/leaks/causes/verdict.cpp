@@ -35,6 +35,7 @@ bool matters(const Cause& cause, uint64_t process_bytes) {
       cause.kind == CauseKind::kThreads || cause.kind == CauseKind::kDescriptors ||
       cause.kind == CauseKind::kAssemblies || (cause.kind == CauseKind::kGcHandles && cause.is_own);
   if (cause.shape == Shape::kBlockedFinalizer ||
+      (cause.doubt == Doubt::kFinalized && cause.is_own) ||
       (is_counted && (is_proven || (cause.is_own && cause.objects >= kManyObjects)))) {
     return true;
   }
@@ -42,7 +43,12 @@ bool matters(const Cause& cause, uint64_t process_bytes) {
       cause.kind == CauseKind::kManaged && !cause.has_own_names &&
       (!cause.holders.empty() || cause.is_spread || cause.type == "System.RuntimeType");
   const auto& survival = cause.growth.survival;
-  const bool has_turnover = survival && survival->lost * 8 > survival->members;
+  const auto falls = [&](const Reading& one, const Reading& next) {
+    return (one.amount - next.amount) * 8 > one.amount;
+  };
+  const bool has_turnover =
+      survival ? survival->lost * 8 > survival->members
+               : std::ranges::adjacent_find(cause.sizes, falls) != cause.sizes.end();
   // One rise is how every table and buffer comes about.
   const bool is_one_rise = !is_proven && cause.doubt == Doubt::kNone && cause.growth.rises < 2;
   const Threshold& threshold = !cause.is_own || is_one_rise ? kLibrary

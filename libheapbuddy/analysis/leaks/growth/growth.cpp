@@ -366,7 +366,11 @@ Growth judge(const Series& series, bool has_turnover, double least_swing) {
   if (by_readings.trend == Trend::kGrowing) return by_readings;
   if (is_sparse || by_readings.trend == Trend::kUnproven) {
     Growth by_births = Judge(series, series.births, has_turnover).judge();
-    if (by_births.trend == Trend::kGrowing && is_borne_out(series, by_births)) return by_births;
+    // A pool whose members leave is refilled in steps, at each peak of the load.
+    const bool may_be_refills = has_turnover && by_births.pattern == Pattern::kSteps;
+    if (by_births.trend == Trend::kGrowing && !may_be_refills && is_borne_out(series, by_births)) {
+      return by_births;
+    }
     if (by_readings.trend == Trend::kUnproven &&
         (is_sparse || by_births.pattern == Pattern::kSurge)) {
       if (is_sparse && !has_turnover && by_births.trend == Trend::kBounded &&

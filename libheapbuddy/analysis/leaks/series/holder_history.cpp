@@ -12,7 +12,9 @@ namespace {
 // A node that has this share of a sum may stand for the sum.
 constexpr double kMostOf = 0.8;
 // Fewer samples than this give levels too rough to stand in for a census.
-constexpr uint64_t kMinSamples = 100;
+constexpr double kMinSamples = 100;
+// With fewer than this, the members' births say nothing.
+constexpr double kMinSampledBirths = 5;
 // Survival is measured from about this point of the run.
 constexpr double kEarlierShare = 0.75;
 
@@ -76,8 +78,8 @@ std::optional<NodeId> IndexedCensus::find(uint64_t key) const {
 }
 
 HolderHistory::HolderHistory(std::span<const IndexedCensus> censuses, const Timeline& timeline,
-                             const LevelLog& contexts, uint64_t sample_bytes)
-    : censuses_(censuses), timeline_(timeline), contexts_(contexts), sample_bytes_(sample_bytes) {
+                             const LevelLog& contexts, Sampling sampling)
+    : censuses_(censuses), timeline_(timeline), contexts_(contexts), sampling_(sampling) {
   if (censuses.size() >= kMinReadings || contexts.checkpoints().empty()) return;
   std::vector<std::vector<uint32_t>> sets(census().nodes.size());
   for (const CensusOrigin& origin : census().origins) {
@@ -135,6 +137,7 @@ Series HolderHistory::series(NodeId node, Measure measure) const {
 
   if (members && measure != Measure::kBytes) {
     const NodeId born = best_sampled(value_of(*members));
+    if (sampling_ && samples_in(born) < kMinSampledBirths) return series;
     series.births = births_in(census(), born, Measure::kObjects);
     const Instant end = census().instant();
     const auto earlier =
@@ -144,7 +147,7 @@ Series HolderHistory::series(NodeId node, Measure measure) const {
     if (earlier != censuses_.rend()) {
       series.earlier_births = births_in(*earlier, born, Measure::kObjects);
     }
-    if (sample_bytes_ != 0 && !series.births.empty()) {
+    if (sampling_ && !series.births.empty()) {
       const double scale = amount / std::max(1.0, series.births.back().amount);
       for (Reading& one : series.births) one.amount *= scale;
       for (Reading& one : series.earlier_births) one.amount *= scale;
@@ -171,7 +174,7 @@ void HolderHistory::add_site_readings(NodeId node, Measure measure,
     if (origin.context) listed += origin.amount;
   }
   const uint64_t own = census().nodes[node].own.*part;
-  if (listed.*part == 0 || listed.bytes / kMinSamples < sample_bytes_ ||
+  if (listed.*part == 0 || (sampling_ && samples_in(node) < kMinSamples) ||
       share_of(listed.*part, own) < kMostOf) {
     return;
   }
@@ -208,6 +211,18 @@ std::vector<Reading> HolderHistory::births_in(const IndexedCensus& other, NodeId
   return timeline_.births(bands, other.instant());
 }
 
+// Roughly how many of a node's objects were recorded.
+double HolderHistory::samples_in(NodeId node) const {
+  double samples = 0;
+  for (const CensusOrigin& origin : census().origins_of(node)) {
+    const auto [objects, bytes] = origin.amount;
+    if (objects == 0 || !origin.age_band) continue;
+    samples += std::max(
+        1.0, static_cast<double>(objects) / sampling_.objects_per_sample(bytes / objects + 1));
+  }
+  return samples;
+}
+
 // Some collections make all their entries anew when they grow, so an entry's value tells its age.
 NodeId HolderHistory::value_of(NodeId entries) const {
   if (!census().type_of(entries).name.starts_with("System.Collections.") ||
@@ -224,7 +239,7 @@ NodeId HolderHistory::value_of(NodeId entries) const {
 // Sampling picks objects by their size, so a member's largest part tells most about its birth.
 NodeId HolderHistory::best_sampled(NodeId members) const {
   NodeId best = members;
-  if (sample_bytes_ == 0) return best;
+  if (sampling_.bytes() == 0) return best;
   for (const NodeId node : census().subtree(members)) {
     const Amount& own = census().nodes[node].own;
     if (own.objects == size_of(members).own.objects && own.bytes > size_of(best).own.bytes) {

@@ -9,6 +9,7 @@
 #include "libheapbuddy/analysis/leaks/series/level_log.h"
 #include "libheapbuddy/analysis/leaks/series/timeline.h"
 #include "libheapbuddy/census/census.h"
+#include "libheapbuddy/format/sampling.h"
 
 namespace heapbuddy {
 
@@ -57,7 +58,7 @@ class HolderHistory {
   // The censuses are in order, and the last is the one whose nodes are asked about. If they are
   // few, the levels of each node's contexts stand in for more. All three must outlive this.
   HolderHistory(std::span<const IndexedCensus> censuses, const Timeline& timeline,
-                const LevelLog& contexts, uint64_t sample_bytes);
+                const LevelLog& contexts, Sampling sampling);
 
   const IndexedCensus& census() const { return censuses_.back(); }
   std::span<const IndexedCensus> censuses() const { return censuses_; }
@@ -77,6 +78,7 @@ class HolderHistory {
  private:
   void add_site_readings(NodeId node, Measure measure, std::vector<Reading>& readings) const;
   std::vector<Reading> births_in(const IndexedCensus& other, NodeId node, Measure measure) const;
+  double samples_in(NodeId node) const;
   NodeId value_of(NodeId entries) const;
   NodeId best_sampled(NodeId members) const;
   std::optional<NodeId> members_of(NodeId collection) const;
@@ -84,7 +86,7 @@ class HolderHistory {
   std::span<const IndexedCensus> censuses_;
   const Timeline& timeline_;
   const LevelLog& contexts_;
-  uint64_t sample_bytes_;
+  Sampling sampling_;
   std::vector<std::vector<Amount>> site_levels_;  // by node and checkpoint; empty if not needed
 };
 

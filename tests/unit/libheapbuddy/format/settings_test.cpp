@@ -14,7 +14,7 @@ TEST(Settings, CommasBeforeTheFirstKeyBelongToThePath) {
   const Settings settings =
       parse_settings("a,b.log,sample=512k,trace=alloc+free,collect-every=5min,gclog=x,y");
   EXPECT_EQ(settings.path, "a,b.log");
-  EXPECT_EQ(settings.sample_bytes, 524288U);
+  EXPECT_EQ(settings.sampling.bytes(), 524288U);
   EXPECT_EQ(settings.traced, kTraceAllocations | kTraceDeaths);
   EXPECT_EQ(settings.collect_every, 5min);
   EXPECT_EQ(settings.gclog, "x,y");
@@ -40,6 +40,13 @@ TEST(Settings, CaseAndStraySpacesDoNotMatter) {
   EXPECT_EQ(parse_settings("My Logs/a, b.log").path, "My Logs/a, b.log");
 }
 
+TEST(Settings, APercentageSamplesByTime) {
+  EXPECT_EQ(parse_settings("sample=5%").sampling.time_share(), 0.05);
+  EXPECT_EQ(parse_settings("sample= 0.5 % ,depth=3").sampling.time_share(), 0.005);
+  EXPECT_EQ(parse_settings("sample=5%").sampling.bytes(), 0);
+  EXPECT_FALSE(parse_settings("sample=100%").sampling);
+}
+
 TEST(Settings, AKeyOrASwitchNeverBecomesAFileName) {
   for (const char* text : {"v.log,native", "v.log native=on", "v.log;depth=3", "gclog=on",
                            "gclog=None", "gclog=", "gclog=gc.txt quiet=on"}) {
@@ -49,8 +56,9 @@ TEST(Settings, AKeyOrASwitchNeverBecomesAFileName) {
 
 TEST(Settings, BadValuesAreRefused) {
   for (const char* text :
-       {"depth=", "depth=9999", "sample=0", "unwind=slow", "format=7", "trace=", "trace=alloc+x",
-        "collect-every=5", "dump-every=0s", "quiet=maybe", "format=6,sample=1k", "colour=on"}) {
+       {"depth=", "depth=9999", "sample=0", "sample=0%", "sample=0.01%", "sample=101%", "sample=%",
+        "sample=5k%", "unwind=slow", "format=7", "trace=", "trace=alloc+x", "collect-every=5",
+        "dump-every=0s", "quiet=maybe", "format=6,sample=1k", "colour=on"}) {
     EXPECT_THROW(parse_settings(text), Error) << text;
   }
 }
