@@ -17,7 +17,7 @@ PROFILER = BASE + [f"profiler/{name}" for name in (
     "trace", "dumps", "native", "control", "mono", "mono/sgen", "mono/boehm",
     "attach")] + ["profiler"]
 ANALYZER = LIBRARY + [f"analyzer/{name}" for name in (
-    "terminal", "cli", "attach", "hosts", "html", "top", "commands")] + ["analyzer"]
+    "outline", "terminal", "cli", "attach", "hosts", "html", "top", "commands")] + ["analyzer"]
 
 # What lies behind a seam is included only by the one file that chooses among its kind.
 CHOOSERS = {

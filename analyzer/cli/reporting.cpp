@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "analyzer/terminal/messages.h"
+#include "analyzer/terminal/outline_text.h"
 #include "libheapbuddy/format/settings.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/read/recording_guard.h"
@@ -79,6 +80,11 @@ Output open_output(const Invocation& invocation, std::vector<std::string> other_
   return Output(invocation.value("output").value_or(""), other_inputs, refuse_to_replace_recording);
 }
 
+TextRenderer outlined(Outline (*outline_of)(const Report&)) {
+  return
+      [outline_of](Page& page, const Report& report) { write_outline(page, outline_of(report)); };
+}
+
 void present(const Invocation& invocation, const Report& report, const TextRenderer& render_text,
              bool whole_names) {
   invocation.refuse_together("json", "csv");
@@ -90,9 +96,8 @@ void present(const Invocation& invocation, const Report& report, const TextRende
     write_csv(report, output);
   } else {
     Page page(output, whole_names || invocation.has("full") ? kUnlimitedWidth : width_of(output));
-    for (const std::string& note : report.notes) page.paragraph(note, "Note: ");
-    if (!report.notes.empty()) page.line();
     render_text(page, report);
+    page.write_notes(report.notes);
   }
   output.commit();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyzer/cli/invocation.h"
+#include "analyzer/outline/outline.h"
 #include "analyzer/terminal/page.h"
 #include "analyzer/terminal/table_text.h"
 #include "libheapbuddy/analysis/run/sites.h"
@@ -51,6 +52,8 @@ Charging charging_of(const Invocation& invocation);
 Output open_output(const Invocation& invocation, std::vector<std::string> other_inputs = {});
 
 using TextRenderer = std::function<void(Page& page, const Report& report)>;
+
+TextRenderer outlined(Outline (*outline_of)(const Report& report));
 
 // Prints JSON, CSV or text, as asked. Notes go into JSON and text; for CSV, to standard error.
 void present(const Invocation& invocation, const Report& report,

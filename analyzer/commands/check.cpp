@@ -7,7 +7,8 @@
 
 #include "analyzer/cli/known_causes_option.h"
 #include "analyzer/cli/reporting.h"
-#include "analyzer/terminal/causes_text.h"
+#include "analyzer/outline/causes.h"
+#include "analyzer/terminal/outline_text.h"
 #include "libheapbuddy/analysis/budgets/budgets.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/budgets/check.h"
@@ -43,6 +44,12 @@ std::string describe(const CheckRow& result) {
                      result.remark.empty() ? "" : "; " + result.remark);
 }
 
+void write_causes(Page& page, const std::string& title, const Value::List& causes) {
+  Outline outline = {{{title}}};
+  add_causes(outline, causes);
+  write_outline(page, outline);
+}
+
 void write_results(Page& page, const std::vector<CheckRow>& results, const Value::List& additions) {
   for (const CheckRow& result : results) {
     const char* lead = result.verdict == Verdict::kFailed    ? "FAILED   "
@@ -52,14 +59,14 @@ void write_results(Page& page, const std::vector<CheckRow>& results, const Value
   }
   if (!additions.empty()) {
     page.line();
-    page.line("What your own code holds beyond the baseline:");
-    write_causes(page, additions);
+    write_causes(page, "What your own code holds beyond the baseline:", additions);
   }
   for (const CheckRow& result : results) {
     if (result.verdict != Verdict::kFailed) continue;
     page.line();
-    page.line(fmt::format("The worst for --{}:", result.check));
+    const std::string title = fmt::format("The worst for --{}:", result.check);
     if (result.unit != Unit::kCount) {
+      page.line(title);
       write_table(page, result.offenders);
       continue;
     }
@@ -67,7 +74,7 @@ void write_results(Page& page, const std::vector<CheckRow>& results, const Value
     for (size_t index = 0; index < result.offenders.size; ++index) {
       causes.push_back(result.offenders.row(index));
     }
-    write_causes(page, causes);
+    write_causes(page, title, causes);
     write_skipped(page, result.offenders);
   }
 }

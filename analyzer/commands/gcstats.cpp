@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "analyzer/cli/reporting.h"
-#include "analyzer/terminal/holders_text.h"
-#include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "analyzer/outline/pauses.h"
+#include "analyzer/terminal/outline_text.h"
 #include "libheapbuddy/analysis/run/promotions.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/report/run/gcstats.h"
@@ -27,9 +27,7 @@ Value in_plain_milliseconds(const Value& row) {
   Value::Object members = row.object();
   for (auto& [key, value] : members) {
     if (key == "pause_ms" || key == "profiler_ms") value = plain(value);
-    if (key == "reason" && !value.is_null() && is_forced_reason(value.text())) {
-      value = value.text() + " (forced)";
-    }
+    if (key == "reason") value = reason_of(row);
     if (key != "phases_ms") continue;
     Value::Object phases = value.object();
     for (Value::Member& phase : phases) phase.value = plain(phase.value);
@@ -54,51 +52,10 @@ Table part_of(Table table, Keys keys) {
   return table;
 }
 
-Table table_of(const Value& rows, std::vector<Column> columns) {
-  return make_table(std::move(columns), "row", rows.list(), SIZE_MAX, std::identity());
-}
-
 void write_section(Page& page, const char* title, const Table& table) {
   page.line();
   page.paragraph(title);
   write_table(page, table);
-}
-
-void write_diagnosis(Page& page, const Value& fields) {
-  page.line();
-  std::string text;
-  for (const char* key : {"cost", "cause", "advice"}) {
-    const Value& sentence = fields["diagnosis"][key];
-    if (!sentence.is_null()) text += (text.empty() ? "" : " ") + sentence.text();
-  }
-  page.paragraph(text);
-  if (fields["gcs"].count() > fields["forced_gcs"].count()) {
-    page.paragraph("'heap-buddy churn' shows which lines make the garbage, and how to make less.");
-  }
-  if (fields["promoting_sites"].list().empty()) return;
-  page.line();
-  page.line("Promoted most by minor collections");
-  for (const Value& site : fields["promoting_sites"].list()) {
-    page.line(format_bytes(site["promoted_bytes"].count()) + " of " +
-              brief_type(site["type"].text()));
-    write_own_frames(page, site["own_frames"].list(), kAllocatedAt, 1);
-  }
-}
-
-void write_summary(Page& page, const Value& fields, const Table& rows) {
-  write_diagnosis(page, fields);
-  write_section(page, "Pauses by kind",
-                table_of(fields["pauses"], {{"kind", "Kind", Unit::kText},
-                                            {"count", "Count"},
-                                            {"total_ms", "Total", Unit::kMilliseconds},
-                                            {"p50_ms", "Median", Unit::kMilliseconds},
-                                            {"p90_ms", "90%", Unit::kMilliseconds},
-                                            {"p99_ms", "99%", Unit::kMilliseconds},
-                                            {"max_ms", "Longest", Unit::kMilliseconds}}));
-  if (fields["longest"].list().empty()) return;
-  write_section(page, "Longest pauses",
-                part_of(table_of(fields["longest"], rows.columns),
-                        {"gc", "time", "kind", "reason", "pause", "profiler"}));
 }
 
 void write_rows(Page& page, const Value& fields, const Table& rows) {
@@ -119,12 +76,17 @@ void write_rows(Page& page, const Value& fields, const Table& rows) {
 }
 
 void write_gcstats(Page& page, const Report& report, bool wants_rows) {
-  page.paragraph(report.heading);
+  write_outline(page, pauses_outline(report));
   const Table& rows = *report.table;
   if (rows.size == 0) return;
   const Value fields(report.fields);
   const bool has_summary = !fields["pauses"].is_null();
-  if (has_summary) write_summary(page, fields, rows);
+  if (has_summary && !fields["longest"].list().empty()) {
+    const Table longest =
+        make_table(rows.columns, "row", fields["longest"].list(), SIZE_MAX, std::identity());
+    write_section(page, "Longest pauses",
+                  part_of(longest, {"gc", "time", "kind", "reason", "pause", "profiler"}));
+  }
   if (wants_rows || !has_summary || rows.size <= kMaxUnaskedRows) {
     write_rows(page, fields, rows);
   } else {

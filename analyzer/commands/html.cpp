@@ -73,8 +73,9 @@ const CommandRegistration kHtml({
     .operands = "[LOG | DUMP...]",
     .description =
         "Writes a page that opens offline: the verdict with its causes, a timeline, flame "
-        "graphs, tables of types and backtraces, GC statistics and, if the run has a heap dump, "
-        "the dominator tree and waste. It stays under 10 MB, and says what it left out for that. "
+        "graphs, tables of types and backtraces, garbage, GC statistics, tests, holders and, if "
+        "the run has a heap dump, "
+        "waste. It stays under 10 MB, and says what it left out for that. "
         "It holds "
         "names and figures, but no contents of objects. Of dumps alone, it has the verdict, the "
         "dominator tree and waste.",

@@ -3,8 +3,9 @@
 #include "analyzer/cli/dump_operands.h"
 #include "analyzer/cli/known_causes_option.h"
 #include "analyzer/cli/reporting.h"
-#include "analyzer/terminal/causes_text.h"
+#include "analyzer/outline/causes.h"
 #include "analyzer/terminal/messages.h"
+#include "analyzer/terminal/outline_text.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/report/leaks/dump_leaks.h"
 #include "libheapbuddy/report/leaks/leaks.h"
@@ -19,7 +20,8 @@ int run(const Invocation& invocation) {
   const Charging charging = charging_of(invocation);
   DiagnosisOptions options = {charging, selection.match, known_causes_of(invocation)};
   const auto write_text = [&](Page& page, const Report& report) {
-    write_diagnosis(page, report.fields, {invocation.has("sites"), invocation.has("full")});
+    write_outline(
+        page, diagnosis_outline(report.fields, {invocation.has("sites"), invocation.has("full")}));
   };
   if (names_dumps(invocation)) {
     const DumpDiagnosis result = [&] {

@@ -53,9 +53,9 @@ void write_tree(Page& page, const Report& report) {
   write("Retained", "Share", "#", "Type");
   for (size_t index = 0; index < table.size; ++index) {
     const Value row = table.row(index);
-    const std::string type = readable_type(row["type"].text());
+    const std::string& type = row["type"].text();
     std::string name(2 * row["depth"].count(), ' ');
-    name += page.width() == kUnlimitedWidth ? type : short_name(type);
+    name += page.width() == kUnlimitedWidth ? readable_type(type) : brief_type(type);
     write(format_bytes(row["retained_bytes"].count()),
           format_cell(row["retained_percent"], Unit::kPercent),
           format_count(row["objects"].count()), name);

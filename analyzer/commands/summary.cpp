@@ -34,15 +34,7 @@ void write_summary(Page& page, const Report& report) {
   line("Live Bytes", "live_bytes", Unit::kBytes);
   line("Live Objects", "live_objects", Unit::kCount);
   if (!fields["peak_live_bytes"].is_null()) {
-    std::string when = fields["peak_at_end"].truth()
-                           ? "at the end"
-                           : aside("peak_gc", "collection {}", Unit::kPlain);
-    if (fields["peak_includes_garbage"].truth() && !fields["peak_lower_bytes"].is_null()) {
-      when += fmt::format(
-          ", with up to {} of garbage",
-          format_bytes(fields["peak_live_bytes"].count() - fields["peak_lower_bytes"].count()));
-    }
-    line("Peak Live Bytes", "peak_live_bytes", Unit::kBytes, " (" + when + ")");
+    line("Peak Live Bytes", "peak_live_bytes", Unit::kBytes, " (" + describe_peak(fields) + ")");
   }
   line("Peak Reachable", "peak_lower_bytes", Unit::kBytes,
        aside("peak_upper_bytes", " to {}", Unit::kBytes));
@@ -53,9 +45,13 @@ void write_summary(Page& page, const Report& report) {
        aside("profiler_bytes", " (the profiler holds about {})", Unit::kBytes));
   line("Peak RSS", "peak_rss_bytes", Unit::kBytes);
   if (const Value& parts = fields["memory_parts"]; !parts.is_null()) {
+    const Value& reading = fields["memory_reading"];
+    page.line(fmt::format("{:>17}: {} {}", "RSS by part",
+                          format_cell(reading["rss_bytes"], Unit::kBytes),
+                          reading["moment"].text()));
     for (const Value& part : parts.list()) {
-      page.line(fmt::format("{:>18} {:>8} {}", &part == parts.list().data() ? "RSS by part:" : "",
-                            format_cell(part["bytes"], Unit::kBytes), part["part"].text()));
+      page.line(fmt::format("{:>18} {:>8} {}", "", format_cell(part["bytes"], Unit::kBytes),
+                            part["part"].text()));
     }
   }
   line("Open Descriptors", "open_descriptors", Unit::kCount);

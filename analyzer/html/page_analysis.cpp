@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include "analyzer/html/own_assemblies.h"
+#include "libheapbuddy/analysis/run/promotions.h"
+#include "libheapbuddy/analysis/run/test_stacks.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/report/heap/dump_fields.h"
 #include "libheapbuddy/report/heap/waste.h"
+#include "libheapbuddy/report/run/pause_advice.h"
 
 namespace heapbuddy {
 namespace {
@@ -53,6 +56,15 @@ PageAnalysis analyze_for_page(const Profile& profile, const LiveHistory& history
     if (graph) add_dump(*graph, analysis, report_progress);
   } catch (const Error& error) {
     analysis.dump_notes = {fmt::format("The heap dump was left out: {}.", error.what())};
+  }
+  if (!profile.collections.empty()) {
+    PromotionTally promotions;
+    ProfileReader(profile.file, &promotions).read(profile.collections.back().number);
+    analysis.promoting_sites =
+        promoting_sites(profile.symbols, promotions.sites(profile.symbols, charging), charging);
+  }
+  if (!TestStacks(profile.symbols).runners.empty()) {
+    ProfileReader(profile.file, &analysis.last_allocations.emplace()).read();
   }
   if (profile.resources.is_recorded) {
     analysis.native = load_profile(profile.file, {}, nullptr, report_progress, Heap::kNative);

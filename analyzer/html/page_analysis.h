@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/holder_tree.h"
+#include "libheapbuddy/analysis/heap/test_usage.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/base/progress.h"
 #include "libheapbuddy/report/report.h"
@@ -16,6 +17,8 @@ struct PageAnalysis {
   Charging charging;
   Diagnosis diagnosis;
   std::optional<Profile> native;  // the same run, with the native heap
+  Value::List promoting_sites;
+  std::optional<LastAllocations> last_allocations;  // only for the log of a test runner
   // The rest is from the dump that shows the causes, or else the latest, and empty without one.
   std::optional<HolderNode> dominator_tree;
   std::optional<Report> waste;

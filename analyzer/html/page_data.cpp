@@ -1,171 +1,219 @@
 #include "analyzer/html/page_data.h"
 
-#include <fmt/core.h>
-#include <fmt/format.h>
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "analyzer/html/holders.h"
+#include "analyzer/html/overview.h"
+#include "analyzer/html/sections.h"
 #include "analyzer/html/site_columns.h"
 #include "analyzer/html/timeline.h"
-#include "libheapbuddy/base/quantities.h"
+#include "analyzer/outline/causes.h"
+#include "analyzer/outline/churn.h"
+#include "analyzer/outline/memory.h"
+#include "analyzer/outline/pauses.h"
+#include "analyzer/outline/tests.h"
+#include "analyzer/outline/waste.h"
+#include "libheapbuddy/base/error.h"
+#include "libheapbuddy/format/collection_costs.h"
 #include "libheapbuddy/model/caveats.h"
-#include "libheapbuddy/model/generated_names.h"
-#include "libheapbuddy/report/leaks/causes.h"
+#include "libheapbuddy/report/cells.h"
+#include "libheapbuddy/report/heap/tests.h"
 #include "libheapbuddy/report/leaks/dump_leaks.h"
+#include "libheapbuddy/report/leaks/leaks.h"
 #include "libheapbuddy/report/run/allocations.h"
+#include "libheapbuddy/report/run/churn.h"
 #include "libheapbuddy/report/run/gcstats.h"
 #include "libheapbuddy/report/run/memory.h"
-#include "libheapbuddy/report/run/summary.h"
 
 namespace heapbuddy {
 namespace {
 
-// As --json has it, and its heading. `kept` says which rows a limit spares: "the largest".
-PageSection part_of(const Report& report, const char* kept = "") {
-  PageSection part = {report.fields, {}};
-  append(part.members, {{"heading", report.heading},
-                        {"notes", Value::List(report.notes.begin(), report.notes.end())}});
-  if (!report.table) return part;
-  const Table& table = *report.table;
-  Value::List rows;
-  for (size_t index = 0; index < table.size; ++index) rows.push_back(table.row(index));
-  part.members.push_back({"rows", std::move(rows)});
-  part.members.push_back({"skipped", table.skipped});
-  if (table.skipped > 0) {
-    part.omissions.push_back(fmt::format("Of {}, the {} {} are listed.",
-                                         count_of(table.size + table.skipped, table.noun),
-                                         format_count(table.size), kept));
-  }
-  return part;
-}
+// The sections of a page. Most reports repeat the run's caveats, and the page gives each once.
+class Sections {
+ public:
+  Sections(std::string file, Value overview)
+      : file_(std::move(file)), members_{{"overview", std::move(overview)}} {}
 
-// The longest pauses. Where not all fit, those that the profiler forced get half the rows at most,
-// so that they cannot crowd out the program's own.
-Report longest_collections(const Profile& profile, size_t max) {
-  Report report = gcstats_report(profile, {SIZE_MAX, "pause", ""});
-  if (!report.table || report.table->size <= max) return report;
-  Table& table = *report.table;
-  Value::List rows;
-  size_t forced = 0;
-  for (size_t index = 0; index < table.size && rows.size() < max; ++index) {
-    Value row = table.row(index);
-    if (!row["forced"].truth() || ++forced <= max / 2) rows.push_back(std::move(row));
+  void add(const char* key, PageSection section) {
+    std::erase_if(section.notes, [&](auto& note) { return std::ranges::count(said_, note) != 0; });
+    said_.insert(said_.end(), section.notes.begin(), section.notes.end());
+    members_.push_back({key, section_value(std::move(section), file_)});
   }
-  table.skipped = table.size - rows.size();
-  table.size = rows.size();
-  table.row = [rows = std::move(rows)](size_t index) { return rows[index]; };
-  return report;
-}
 
-// Sets `is_cut` if something lies deeper than `depth`.
-Value holder_value(const HolderNode& node, size_t depth, bool& is_cut) {
-  Value::List children;
-  if (depth > 0) {
-    for (const HolderNode& child : node.children) {
-      children.push_back(holder_value(child, depth - 1, is_cut));
-    }
-  } else if (node.retained_bytes > node.shallow_bytes && !node.type.empty()) {
-    is_cut = true;
-  }
-  return Value::Object{{"type", readable_type(node.type)},
-                       {"root", node.root},
-                       {"objects", node.objects},
-                       {"shallow_bytes", node.shallow_bytes},
-                       {"retained_bytes", node.retained_bytes},
-                       {"largest_id", node.type.empty() ? Value() : Value(node.largest)},
-                       {"largest_retained_bytes", node.largest_retained_bytes},
-                       {"children", std::move(children)}};
-}
-
-PageSection leaks_part(const Profile& profile, const PageAnalysis& analysis,
-                       const PageLimits& limits) {
-  Diagnosis diagnosis = analysis.diagnosis;
-  // The page shows no sites beneath a cause.
-  for (auto* causes :
-       {&diagnosis.causes, &diagnosis.unproven, &diagnosis.minor, &diagnosis.not_leaks}) {
-    for (Cause& cause : *causes) {
-      cause.sites.clear();
-      cause.resource_sites.clear();
+  // Where the log lacks what a command needs, its section says so in the command's words.
+  void add(const char* key, const char* command, const std::function<Report()>& make_report,
+           Outline (*outline_of)(const Report&)) {
+    try {
+      const Report report = make_report();
+      add(key, outlined_section(command, outline_of(report), report.notes));
+    } catch (const Error& error) {
+      add(key, {command, {{{error.what()}}}});
     }
   }
-  if (diagnosis.working_set) diagnosis.working_set->sites.clear();
-  PageSection part = {diagnosis_members(profile, diagnosis, analysis.charging, limits.causes), {}};
-  part.members.push_back({"notes", Value::List(diagnosis.notes.begin(), diagnosis.notes.end())});
-  if (diagnosis.causes.size() > limits.causes) {
-    part.omissions.push_back(fmt::format("Of {}, the {} strongest are listed.",
-                                         count_of(diagnosis.causes.size(), "cause"),
-                                         limits.causes));
-  }
-  return part;
+
+  Value take() { return std::move(members_); }
+
+ private:
+  std::string file_;
+  Value::Object members_;
+  std::vector<std::string> said_;
+};
+
+PageSection verdict_section(const Report& leaks) {
+  const Value diagnosis(leaks.fields);
+  PageSection section = outlined_section("leaks", diagnosis_outline(diagnosis), leaks.notes);
+  section.members = {{"is_leak", diagnosis["verdict"].text() == "leak"}};
+  return section;
 }
 
-PageSection holders_part(const PageAnalysis& analysis, const PageLimits& limits) {
-  bool is_cut = false;
-  const auto& tree = analysis.dominator_tree;
-  PageSection part;
-  part.members = {{"dump", analysis.dump},
-                  {"dump_number", analysis.dump_number},
-                  {"notes", Value::List(analysis.dump_notes.begin(), analysis.dump_notes.end())},
-                  {"tree", tree ? holder_value(*tree, limits.holder_depth, is_cut) : Value()}};
-  if (is_cut) {
-    part.omissions.push_back("It is cut after " + count_of(limits.holder_depth, "level") + ".");
+PageSection types_section(const Profile& profile, size_t max) {
+  const Report report = types_report(profile, {max, "total", ""});
+  Value::List rows;
+  for (size_t index = 0; index < report.table->size; ++index) {
+    const Value row = report.table->row(index);
+    Value::Object members = type_names(row["type"].text());
+    for (const char* key : {"allocated_objects", "allocated_bytes", "allocated_age", "live_objects",
+                            "live_bytes", "backtraces"}) {
+      members.push_back({key, row[key]});
+    }
+    rows.emplace_back(std::move(members));
   }
-  return part;
+  Outline outline = {{{report.heading + " Age is in collections survived."}}};
+  add_omission(outline, *report.table, "that allocated most");
+  return {"types", std::move(outline), {}, {{"rows", std::move(rows)}}};
 }
 
-void add_part(Value::Object& page_data, const char* key, PageSection part) {
-  part.members.push_back({"omissions", Value::List(part.omissions.begin(), part.omissions.end())});
-  page_data.push_back({key, std::move(part.members)});
+// The longest of the program's own pauses, then the others. Where not all fit, those others get
+// half the rows at most.
+Table longest_collections(const Table& all, size_t max) {
+  Value::List rows;
+  size_t others = 0;
+  for (size_t index = 0; index < all.size && rows.size() < max; ++index) {
+    const Value row = all.row(index);
+    if (!row["own"].truth() && ++others > max / 2 && all.size > max) continue;
+    Value::Object members = row.object();
+    std::ranges::find(members, "reason", &Value::Member::key)->value = reason_of(row);
+    rows.emplace_back(std::move(members));
+  }
+  std::ranges::stable_partition(rows, [](const Value& row) { return row["own"].truth(); });
+  std::vector<Column> columns = all.columns;
+  std::erase_if(columns, [](const Column& column) {
+    return column.key.starts_with(kPhasesKey) || column.key.starts_with("heap_");
+  });
+  columns.push_back({"live_bytes", "Live after", Unit::kBytes});
+  Table table = make_table(std::move(columns), all.noun, std::move(rows), max, std::identity());
+  table.skipped = all.size - table.size;
+  return table;
+}
+
+// Where the time of all pauses went, under the titles that `gcstats` gives its columns.
+Value::List phases_of(const Report& report) {
+  const Value total = Value(report.fields)["total"];
+  Value::List phases;
+  for (const Column& column : report.table->columns) {
+    const Value* time = cell_of(total, column);
+    if ((column.key.starts_with(kPhasesKey) || column.key == "profiler_ms") && !time->is_null()) {
+      phases.emplace_back(Value::Object{
+          {"title", column.title}, {"time", format_cell(*time, column.unit)}, {"time_ms", *time}});
+    }
+  }
+  return phases;
+}
+
+PageSection collections_section(const Report& report, size_t max, bool has_pauses) {
+  PageSection section = outlined_section("gcstats", pauses_outline(report), report.notes);
+  const Table table = longest_collections(*report.table, max);
+  add_omission(section.outline, table, has_pauses ? "longest" : "first");
+  const auto is_unranked = [](const Value& row, const Column& column) {
+    return column.key == "pause_ms" && !row["own"].truth();
+  };
+  section.members = {{"phases", phases_of(report)}, {"table", table_value(table, is_unranked)}};
+  return section;
+}
+
+void add_dump(Sections& sections, const PageAnalysis& analysis, const PageLimits& limits) {
+  sections.add("holders", dump_holders(analysis, limits.holder_depth));
+  sections.add(
+      "waste", "waste", [&] { return *analysis.waste; }, waste_outline);
+}
+
+void add_without_dump(Sections& sections, const Profile& profile, const PageAnalysis& analysis,
+                      const PageLimits& limits) {
+  const Outline advice = {
+      {{analysis.dump_notes.empty()
+            ? "This run has no heap dump. Record with 'heap-buddy run', or add dump=exit."
+            : analysis.dump_notes.front()}}};
+  sections.add("holders", profile.censuses.empty() ? PageSection{"retained --tree", advice}
+                                                   : census_holders(profile, limits.holder_depth));
+  sections.add("waste", {"waste", advice});
 }
 
 }  // namespace
 
-Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
-                   const PageLimits& limits) {
-  const HeapGraph& graph = dumps.latest;
-  Value::Object page_data = {
-      {"process", Value::Object{{"command_line", graph.process.command_line},
-                                {"pid", graph.process.pid},
-                                {"runtime_version", graph.process.runtime_version},
-                                {"collector", graph.process.collector}}}};
-  PageSection leaks =
-      part_of(dump_leaks_report(dumps, analysis.charging, limits.causes), "strongest");
-  add_part(page_data, "leaks", std::move(leaks));
-  add_part(page_data, "holders", holders_part(analysis, limits));
-  if (analysis.waste) add_part(page_data, "waste", part_of(*analysis.waste, "largest"));
-  return page_data;
+PageLimits PageLimits::halved() const {
+  return {site_bytes / 2, types / 2,       timeline_points / 2,   detailed_collections / 2,
+          table_rows / 2, (cards + 1) / 2, (holder_depth + 1) / 2};
 }
 
-PageLimits PageLimits::halved() const {
-  return {site_bytes / 2,  types / 2,        timeline_points / 2,   detailed_collections / 2,
-          collections / 2, (causes + 1) / 2, (holder_depth + 1) / 2};
+Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
+                   const PageLimits& limits) {
+  Sections sections("DUMP...", overview_of(dumps.latest));
+  sections.add("verdict",
+               verdict_section(dump_leaks_report(dumps, analysis.charging, limits.cards)));
+  add_dump(sections, analysis, limits);
+  return sections.take();
 }
 
 Value page_data_of(const Profile& profile, const PageAnalysis& analysis, const PageLimits& limits,
                    const ProgressCallback& report_progress) {
-  Value::Object page_data = {{"end_moment", describe_moment(profile)}};
-  const auto add = [&](const char* key, PageSection part) {
-    add_part(page_data, key, std::move(part));
-  };
+  const Charging& charging = analysis.charging;
+  Report pauses = gcstats_report(profile, {SIZE_MAX, "pause", ""});
+  pauses.fields.push_back({"promoting_sites", analysis.promoting_sites});
   const std::vector<GraphPoint> graph = graph_points_of(profile, {.max = limits.timeline_points});
 
-  add("summary", part_of(summary_report(profile)));
-  add("leaks", leaks_part(profile, analysis, limits));
-  add("types", part_of(types_report(profile, {limits.types, "total", ""}), "that allocated most"));
-  add("collections", part_of(longest_collections(profile, limits.collections),
-                             profile.format.has_pauses ? "longest" : "first"));
-  add("timeline", timeline_of(profile, graph, limits, report_progress));
-  add("sites",
+  Sections sections(profile.path, overview_of(profile, pauses));
+  sections.add("verdict", verdict_section(leaks_report(profile, analysis.diagnosis, {}, charging,
+                                                       limits.cards)));
+  sections.add("timeline", timeline_of(profile, graph, limits, report_progress));
+  sections.add(
+      "memory", "memory", [&] { return memory_report(profile); }, memory_outline);
+  sections.add("types", types_section(profile, limits.types));
+  sections.add(
+      "backtraces",
       site_columns_of(profile, collections_to_detail(profile, graph, limits.detailed_collections),
-                      analysis.charging.own_code, limits, report_progress));
-  page_data.push_back({"memory_parts", memory_rows(profile)});
+                      charging.own_code, limits, report_progress));
   if (analysis.native) {
     PageLimits native_limits = limits;
     native_limits.site_bytes /= 8;
-    add("native_sites", site_columns_of(*analysis.native, {}, analysis.charging.own_code,
-                                        native_limits, report_progress));
+    sections.add("native", site_columns_of(*analysis.native, {}, charging.own_code, native_limits,
+                                           report_progress));
   }
-  add("holders", holders_part(analysis, limits));
-  if (analysis.waste) add("waste", part_of(*analysis.waste, "largest"));
-  return page_data;
+  sections.add(
+      "churn", "churn",
+      [&] {
+        return churn_report(profile, {limits.cards, "", ""}, charging);
+      },
+      churn_outline);
+  sections.add("collections",
+               collections_section(pauses, limits.table_rows, profile.format.has_pauses));
+  if (const std::optional<LastAllocations>& last = analysis.last_allocations) {
+    sections.add(
+        "tests", "tests",
+        [&] {
+          return tests_report(profile, *last, {limits.table_rows, "", ""}, charging.own_code);
+        },
+        tests_outline);
+  }
+  if (analysis.dominator_tree) {
+    add_dump(sections, analysis, limits);
+  } else {
+    add_without_dump(sections, profile, analysis, limits);
+  }
+  return sections.take();
 }
 
 }  // namespace heapbuddy

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "analyzer/html/page_analysis.h"
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/report/value.h"
@@ -18,17 +15,11 @@ struct PageLimits {
   size_t types = 3000;
   size_t timeline_points = 1500;
   size_t detailed_collections = 100;
-  size_t collections = 1000;
-  size_t causes = 20;
+  size_t table_rows = 1000;  // of collections, and of tests
+  size_t cards = 20;         // of causes, and of garbage
   size_t holder_depth = HolderTreeLimits{}.depth;
 
   PageLimits halved() const;
-};
-
-// A section of the page's data, and a sentence for each thing that its limits left out.
-struct PageSection {
-  Value::Object members;
-  std::vector<std::string> omissions;
 };
 
 // Reads the profile's log a few more times. Throws an Error for a file without contexts.

@@ -14,7 +14,9 @@
 #include "analyzer/html/site_history.h"
 #include "libheapbuddy/analysis/run/sites.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/generated_names.h"
+#include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
 namespace {
@@ -57,7 +59,10 @@ class UsedSymbols {
     for (uint32_t root = kEmptyStack; root < kFirstStack; ++root) add_stack(root, 0);
   }
 
-  uint32_t add_type(const std::string& name) { return types_.add(readable_type(name)); }
+  uint32_t add_type(const std::string& name) {
+    brief_types_.add(brief_type(name));
+    return types_.add(readable_type(name));
+  }
 
   uint32_t type(TypeId type) {
     if (type_ids_[type] == kNoPlace) type_ids_[type] = add_type(symbols_.type_name(type));
@@ -81,8 +86,9 @@ class UsedSymbols {
 
   void move_to(Value::Object& members) {
     members.push_back({"types", types_.take()});
+    members.push_back({"brief_types", brief_types_.take()});
     members.push_back({"methods", methods_.take()});
-    members.push_back({"readable_methods", readable_methods_.take()});
+    members.push_back({"brief_methods", brief_methods_.take()});
     members.push_back({"method_is_framework", method_is_framework_.take()});
     members.push_back({"files", files_.take()});
     members.push_back({"frame_method", frame_method_.take()});
@@ -112,8 +118,11 @@ class UsedSymbols {
     if (method_ids_[method] == kNoPlace) {
       const MethodDefinition& definition = symbols_.method(method);
       method_is_framework_.add(own_code_.includes(definition.assembly) ? 0 : 1);
-      method_ids_[method] = methods_.add(definition.name);
-      readable_methods_.add(symbols_.readable_name(method));
+      const std::string& name = symbols_.readable_name(method);
+      method_ids_[method] = methods_.add(name);
+      brief_methods_.add(definition.assembly == kNativeAssembly
+                             ? name
+                             : brief_method(definition.name, name.ends_with("(async)")));
     }
     return method_ids_[method];
   }
@@ -128,7 +137,7 @@ class UsedSymbols {
   OwnCode own_code_;
   size_t& bytes_;
   std::vector<uint32_t> type_ids_, method_ids_, frame_ids_, stack_ids_, file_ids_;
-  SizedList types_{bytes_}, methods_{bytes_}, readable_methods_{bytes_},
+  SizedList types_{bytes_}, brief_types_{bytes_}, methods_{bytes_}, brief_methods_{bytes_},
       method_is_framework_{bytes_}, files_{bytes_};
   SizedList frame_method_{bytes_}, frame_file_{bytes_}, frame_line_{bytes_};
   SizedList stack_caller_{bytes_}, stack_frame_{bytes_};
@@ -219,9 +228,10 @@ std::string describe_pruned(const Profile& profile, std::span<const RankedContex
   }
   return fmt::format(
       "The {} smallest of {} were pruned from this page; they allocated {} ({}%). They count in "
-      "totals, but their inner frames are missing. 'heap-buddy backtraces' has them all.",
+      "totals, but their inner frames are missing. 'heap-buddy backtraces{}' has them all.",
       format_count(pruned.size()), count_of(all, "backtrace"), format_bytes(pruned_bytes),
-      format_decimal(100 * share_of(pruned_bytes, profile.usage.allocated_bytes), 1));
+      format_decimal(100 * share_of(pruned_bytes, profile.usage.allocated_bytes), 1),
+      profile.heap == Heap::kNative ? " --native" : "");
 }
 
 }  // namespace
@@ -244,9 +254,15 @@ PageSection site_columns_of(const Profile& profile, const std::vector<const Coll
   const std::span<const RankedContext> pruned = std::span(ranked).subspan(kept);
   add_pruned(profile, pruned, limits.types, used, sites, site_of);
 
-  PageSection part = {{{"first_pruned", kept}}, {}};
+  const Report start = start_report(profile);
+  PageSection part = {"backtraces", {}, start.notes};
+  part.members = {
+      {"first_pruned", kept},
+      {"is_estimated", Value(start.fields)["estimated"]},
+      {"end_moment", describe_moment(profile)},
+      {"peaks_at_end", profile.peaks_at_end()},
+      {"pruning", pruned.empty() ? "" : describe_pruned(profile, pruned, ranked.size())}};
   const size_t site_count = sites.size();
-  if (!pruned.empty()) part.omissions.push_back(describe_pruned(profile, pruned, ranked.size()));
   used.move_to(part.members);
   sites.move_to(part.members);
   part.members.push_back(

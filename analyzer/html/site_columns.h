@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analyzer/html/page_data.h"
+#include "analyzer/html/sections.h"
 #include "libheapbuddy/model/own_code.h"
 
 namespace heapbuddy {

@@ -6,7 +6,6 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/replay.h"
-#include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
 namespace {
@@ -84,7 +83,7 @@ Value::List live_bytes_by_site(const Profile& profile,
         previous = std::move(live);
         rows.emplace_back(Value::Object{{"gc", collection.number},
                                         {"time_ms", milliseconds_of_us(collection.time_us)},
-                                        {"kind", kind_value(profile, collection)},
+                                        {"pause_ms", milliseconds_of_ns(collection.pause_ns)},
                                         {"moment", describe_collection(profile, collection)},
                                         {"peak", &collection == peak},
                                         {"sites", std::move(sites)},

@@ -7,12 +7,13 @@
 #include <optional>
 #include <utility>
 
+#include "libheapbuddy/analysis/run/pause_tally.h"
 #include "libheapbuddy/analysis/run/type_series.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/model/generated_names.h"
+#include "libheapbuddy/report/heap/holder_series.h"
 #include "libheapbuddy/report/run/graph.h"
-#include "libheapbuddy/report/run_fields.h"
 
 namespace heapbuddy {
 namespace {
@@ -22,8 +23,8 @@ using Collections = std::vector<const Collection*>;
 constexpr size_t kBands = 8;  // report.css has a colour for each
 constexpr size_t kMaxMarks = 500;
 
-bool is_forced(const Profile& profile, const Collection& collection) {
-  return is_forced_reason(profile.find_collection(collection.number)->reason);
+const std::string& reason_for(const Profile& profile, const Collection& collection) {
+  return profile.find_collection(collection.number)->reason;
 }
 
 // The collection whose type table the point is the first to show, if any.
@@ -58,6 +59,19 @@ Value::Object size_members(uint64_t time_us, Value heap_bytes, uint64_t rss_byte
           {"rss_bytes", unless_zero(rss_bytes)}};
 }
 
+// A collection's pause, which is of the "aside" kind unless it is the program's own.
+Value::Object pause_members(const Profile& profile, const Collection& collection) {
+  const std::string& reason = reason_for(profile, collection);
+  const bool is_own = is_own_pause(reason);
+  return {{"time_ms", milliseconds_of_us(collection.time_us)},
+          {"gc", collection.number},
+          {"pause_ms", milliseconds_of_ns(collection.pause_ns)},
+          {"kind", is_own ? name_of(collection.kind) : "aside"},
+          {"label", is_own                     ? std::string(name_of(collection.kind)) + " pause"
+                    : is_forced_reason(reason) ? "pause, forced by the profiler"
+                                               : "pause at shutdown"}};
+}
+
 Value::List live_points(const Profile& profile, const std::vector<GraphPoint>& graph,
                         const TypeSeries& series) {
   Value::List points;
@@ -67,15 +81,14 @@ Value::List live_points(const Profile& profile, const std::vector<GraphPoint>& g
     Value::List by_type;
     for (const TypeSeries::Line& line : series.lines) by_type.emplace_back(line.live_bytes[index]);
     const Usage& after = collection->after;
-    const bool has_pauses = profile.format.has_pauses;
     Value::Object point =
         size_members(collection->time_us, unless_zero(after.heap_bytes), after.rss_bytes);
-    append(point, {{"gc", collection->number},
-                   {"kind", kind_value(profile, *collection)},
-                   {"pause_ms", has_pauses ? milliseconds_of_ns(collection->pause_ns) : Value()},
-                   {"forced", is_forced(profile, *collection)},
-                   {"live_bytes", after.live_bytes},
-                   {"by_type", std::move(by_type)}});
+    append(point,
+           {{"gc", collection->number},
+            {"moment", "After " + describe_collection(profile, *collection)},
+            {"pause", profile.format.has_pauses ? pause_members(profile, *collection) : Value()},
+            {"live_bytes", after.live_bytes},
+            {"bands", std::move(by_type)}});
     points.emplace_back(std::move(point));
   }
   return points;
@@ -85,17 +98,41 @@ Value::List pause_points(const Profile& profile, size_t max) {
   Collections all;
   for (const Collection& collection : profile.collections) all.push_back(&collection);
   Value::List points;
-  // The program's own pauses come before those that the profiler forced.
+  // The program's own pauses come before the others.
   const auto rank = [&](const Collection& one) {
-    return std::pair(!is_forced(profile, one), one.pause_ns);
+    return std::pair(is_own_pause(reason_for(profile, one)), one.pause_ns);
   };
   for (const Collection* one : spread(profile, all, max, rank)) {
-    points.emplace_back(Value::Object{{"time_ms", milliseconds_of_us(one->time_us)},
-                                      {"kind", name_of(one->kind)},
-                                      {"forced", is_forced(profile, *one)},
-                                      {"pause_ms", milliseconds_of_ns(one->pause_ns)}});
+    points.emplace_back(pause_members(profile, *one));
   }
   return points;
+}
+
+// As `graph --by holder` has it; null without a census.
+Value stack_by_holder(const Profile& profile) {
+  if (profile.censuses.empty()) return {};
+  const Report report = holder_graph_report(profile, kBands, "");
+  const Value fields(report.fields);
+  Value::List names;
+  for (const Value& holder : fields["holders"].list()) {
+    const std::string name = readable_type(holder.text());
+    names.emplace_back(Value::Object{{"name", name}, {"brief", name}});
+  }
+  Value::List points;
+  for (size_t index = 0; index < report.table->size; ++index) {
+    const Value row = report.table->row(index);
+    Value::List bands;
+    uint64_t total = row["other_bytes"].count();
+    for (const auto& [name, bytes] : row["live_bytes"].object()) {
+      bands.push_back(bytes);
+      total += bytes.count();
+    }
+    points.emplace_back(Value::Object{{"time_ms", row["time_ms"]},
+                                      {"moment", "Holder census"},
+                                      {"live_bytes", total},
+                                      {"bands", std::move(bands)}});
+  }
+  return Value::Object{{"names", std::move(names)}, {"points", std::move(points)}};
 }
 
 Value::List mark_points(const Profile& profile) {
@@ -117,7 +154,7 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   const TypeSeries series = read_type_series(profile, graph, kBands, {}, report_progress);
   Value::List types;
   for (const TypeSeries::Line& line : series.lines) {
-    types.emplace_back(readable_type(profile.symbols.type_name(line.type)));
+    types.emplace_back(type_names(profile.symbols.type_name(line.type)));
   }
   Value::List process;
   for (const GraphPoint& one : graph) {
@@ -126,24 +163,24 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   }
   Value::List live = live_points(profile, graph, series);
 
-  PageSection part;
+  std::vector<std::string> remarks = {graph_report(profile, {}).heading};
   if (live.size() < profile.totals.all_collections()) {
-    part.omissions.push_back(fmt::format("Live bytes are drawn after {} of {}.",
-                                         format_count(live.size()),
-                                         count_of(profile.totals.all_collections(), "collection")));
+    remarks.push_back(fmt::format("Live bytes are drawn after {} of {}.", format_count(live.size()),
+                                  count_of(profile.totals.all_collections(), "collection")));
   }
   if (profile.format.has_pauses && profile.totals.listed > limits.timeline_points) {
-    part.omissions.emplace_back("Of pauses that lie close together, the longest is drawn.");
+    remarks.emplace_back("Of pauses that lie close together, the longest is drawn.");
   }
   if (profile.marks.size() > kMaxMarks) {
-    part.omissions.push_back(
+    remarks.push_back(
         fmt::format("Of {}, {} are drawn.", count_of(profile.marks.size(), "mark"), kMaxMarks));
   }
+  std::erase(remarks, "");
+  PageSection part = {"graph", {{std::move(remarks)}}};
   part.members = {
       {"duration_ms", milliseconds_of_us(profile.time_us)},
-      {"remark", graph_report(profile, {}).heading},
-      {"types", std::move(types)},
-      {"live", std::move(live)},
+      {"by_type", Value::Object{{"names", std::move(types)}, {"points", std::move(live)}}},
+      {"by_holder", stack_by_holder(profile)},
       {"process", std::move(process)},
       {"marks", mark_points(profile)},
       {"pauses",

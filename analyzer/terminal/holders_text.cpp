@@ -43,8 +43,9 @@ void write_group(Page& page, const std::string& count, const Value& row,
   const size_t taken = count.size() + figures.size() + std::string_view(" , ").size();
   const size_t width = std::max(page.width(), taken + kMinTypeWidth) - taken;
   const std::string whole = printable(row["readable_type"].text());
-  const std::string type =
-      display_width(whole) <= width ? whole : ellipsized(short_name(whole), width);
+  const std::string type = display_width(whole) <= width
+                               ? whole
+                               : ellipsized(printable(brief_type(row["type"].text())), width);
   page.unfitted_line(fmt::format("{} {}, {}", count, type, figures));
 }
 
@@ -67,11 +68,7 @@ void write_path(Page& page, std::string_view path, std::string_view lead) {
 }
 
 void write_site(Page& page, const Value& row, std::string_view lead, size_t max_frames) {
-  if (row["recorded"].truth()) {
-    write_frames(page, row, lead, max_frames);
-  } else {
-    page.line(std::string(lead) + "(not recorded)");
-  }
+  write_frames(page, backtrace_lines(row, max_frames), lead);
 }
 
 void write_table_with_holders(Page& page, const Report& report) {
@@ -91,13 +88,6 @@ void write_table_with_holders(Page& page, const Report& report) {
   if (table.size == 0 || table.skipped > 0) page.line();
   if (table.size == 0) page.line("(no " + table.noun + "s)");
   write_skipped(page, table);
-}
-
-void write_own_frames(Page& page, const Value::List& frames, std::string lead, size_t max) {
-  for (size_t index = 0; index < std::min(max, frames.size()); ++index) {
-    page.line(lead + (index == 0 ? "" : "from ") + format_frame_briefly(frames[index]));
-    lead.assign(lead.size(), ' ');
-  }
 }
 
 }  // namespace heapbuddy

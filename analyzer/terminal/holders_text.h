@@ -24,7 +24,4 @@ void write_site(Page& page, const Value& row, std::string_view lead, size_t max_
 // of retained_by_site(), retained_by_object() and dump_diff_report().
 void write_table_with_holders(Page& page, const Report& report);
 
-// The first `max` of own_frames(), each but the first as a caller.
-void write_own_frames(Page& page, const Value::List& frames, std::string lead, size_t max);
-
 }  // namespace heapbuddy

@@ -102,4 +102,10 @@ void Page::paragraph(std::string_view text, std::string_view lead) {
   line(current);
 }
 
+void Page::write_notes(const std::vector<std::string>& notes) {
+  const std::vector<std::string> relevant = frames_.relevant(notes);
+  if (!relevant.empty()) line();
+  for (const std::string& note : relevant) paragraph(note, "Note: ");
+}
+
 }  // namespace heapbuddy

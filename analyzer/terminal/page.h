@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "analyzer/outline/frames.h"
 #include "libheapbuddy/base/output.h"
 
 namespace heapbuddy {
@@ -38,9 +40,16 @@ class Page {
   // Prose, wrapped at spaces. `lead` starts the first line, and the others are indented to match.
   void paragraph(std::string_view text, std::string_view lead = {});
 
+  // Whoever writes a frame adds it here, so that write_notes() knows what was shown.
+  ShownFrames& frames() { return frames_; }
+
+  // They come after the answer.
+  void write_notes(const std::vector<std::string>& notes);
+
  private:
   Output& output_;
   size_t width_;
+  ShownFrames frames_;
 };
 
 }  // namespace heapbuddy

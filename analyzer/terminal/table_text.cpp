@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kGap = 2;
 constexpr size_t kComfortableTextWidth = 28;
 constexpr size_t kMinTextWidth = 8;
-// Without a terminal names stay whole, but one long name should not push every row's figures away.
+// Without a terminal, one long name should not push every row's figures away.
 constexpr size_t kMaxAlignedWidth = 60;
 
 struct Slot {
@@ -66,18 +66,38 @@ std::vector<Slot> lay_out(const Table& table, size_t page_width) {
   return slots;
 }
 
-template <class TextOf>
-void write_line(Page& page, const std::vector<Slot>& slots, TextOf text_of_column) {
+// A type loses its namespaces before any of its letters.
+std::string shortened(const Value& row, const Column& column, size_t width) {
+  return ellipsized(column.key == "type" && !row["type"].is_null()
+                        ? printable(brief_type(row["type"].text()))
+                        : text_of_cell(row, column),
+                    width);
+}
+
+void write_row(Page& page, const std::vector<Slot>& slots, const Value& row) {
   std::string line;
+  std::string whole_names;
   for (const Slot& slot : slots) {
     if (&slot != slots.data()) line.append(kGap, ' ');
-    const std::string text = text_of_column(*slot.column);
+    const std::string text = text_of_cell(row, *slot.column);
+    const bool is_unlimited = page.width() == kUnlimitedWidth;
     if (!slot.is_text()) {
       line += padded_left(text, slot.width);
+    } else if (display_width(text) <= slot.width || (is_unlimited && &slot == &slots.back())) {
+      line += padded_right(text, slot.width);
     } else {
-      const bool stays_whole = page.width() == kUnlimitedWidth;
-      line += padded_right(stays_whole ? text : ellipsized(text, slot.width), slot.width);
+      line += padded_right(shortened(row, *slot.column, slot.width), slot.width);
+      if (is_unlimited) whole_names += std::string(kGap, ' ') + text;
     }
+  }
+  page.unfitted_line(line + whole_names);
+}
+
+void write_titles(Page& page, const std::vector<Slot>& slots) {
+  std::string line;
+  for (const auto& slot : slots) {
+    const std::string title = ellipsized(slot.column->title, slot.width);
+    line += (slot.is_text() ? padded_right : padded_left)(title, slot.width).append(kGap, ' ');
   }
   page.unfitted_line(line);
 }
@@ -89,36 +109,26 @@ void write_table(Page& page, const Table& table) {
   const bool has_frames = std::any_of(table.columns.begin(), table.columns.end(), [](auto& column) {
     return column.unit == Unit::kFrames && !column.title.empty();
   });
-  write_line(page, slots, [](const Column& column) { return column.title; });
+  write_titles(page, slots);
   for (size_t index = 0; index < table.size; ++index) {
     const Value row = table.row(index);
     if (has_frames && index > 0) page.line();
-    write_line(page, slots, [&](const Column& column) { return text_of_cell(row, column); });
-    if (has_frames && row.find("frames") != nullptr) write_frames(page, row, "    ");
+    write_row(page, slots, row);
+    if (has_frames && row.find("frames") != nullptr)
+      write_frames(page, backtrace_lines(row), "    ");
   }
   if (table.size == 0) page.line("(no " + table.noun + "s)");
   write_skipped(page, table);
 }
 
-void write_frames(Page& page, const Value& row, std::string_view lead, size_t max) {
+void write_frames(Page& page, const FrameLines& frames, std::string_view lead) {
+  const size_t width = page.width() - std::min(page.width() / 2, lead.size());
   std::string prefix(lead);
-  const auto write = [&](const std::string& text) {
-    page.line(prefix +
-              ellipsized(printable(text), page.width() - std::min(page.width() / 2, lead.size())));
+  for (const std::string& line : frames.lines) {
+    page.line(prefix + ellipsized(printable(line), width));
     prefix.assign(lead.size(), ' ');
-  };
-  const auto is_set = [&](const char* key) { return !row[key].is_null() && row[key].truth(); };
-  const Value::List& frames = row["frames"].list();
-  const size_t shown = std::min(max, frames.size());
-  for (size_t i = 0; i < shown; ++i) write(format_frame(frames[i]));
-  if (shown < frames.size()) write("(" + count_of(frames.size() - shown, "more frame") + ")");
-  if (is_set("overflow")) {
-    write("(overflow: outer frames dropped past the max-contexts limit)");
-  } else if (is_set("truncated")) {
-    write("(outer frames past the depth limit)");
-  } else if (frames.empty()) {
-    write("(no frames: the runtime or the framework)");
   }
+  page.frames().add(frames.frames);
 }
 
 void write_skipped(Page& page, const Table& table) {

@@ -6,12 +6,12 @@
 namespace heapbuddy {
 
 // Aligned columns that fit the page: text is shortened and expendable columns go, but a number is
-// never cut. Ends by saying how many rows a limit left out.
+// never cut. Where the page has no limit, a shortened name is repeated whole at the end of its row.
+// Ends by saying how many rows a limit left out.
 void write_table(Page& page, const Table& table);
 
-// The backtrace of a row that has backtrace_members(), a frame to a line. `lead` starts the first
-// line, and the others are indented to match.
-void write_frames(Page& page, const Value& row, std::string_view lead, size_t max = SIZE_MAX);
+// `lead` starts the first line, and the others are indented to match.
+void write_frames(Page& page, const FrameLines& frames, std::string_view lead);
 
 void write_skipped(Page& page, const Table& table);
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "analyzer/terminal/causes_text.h"
+#include "analyzer/outline/causes.h"
 #include "analyzer/terminal/page.h"
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
@@ -27,8 +27,9 @@ std::string fitted(std::string_view text, size_t width) {
 }
 
 // "List<String>" for "System.Collections.Generic.List<System.String>", if the whole is too wide.
-std::string fitted_type(std::string_view type, size_t width) {
-  return fitted(type.size() <= width ? std::string(type) : short_name(type), width);
+std::string fitted_type(const std::string& type, size_t width) {
+  const std::string whole = readable_type(type);
+  return fitted(whole.size() <= width ? whole : brief_type(type), width);
 }
 
 // A site loses its start, since the method and the line are at its end.
@@ -198,7 +199,7 @@ class TableLayout {
 
   ScreenLine cells(const Value& row) const {
     ScreenLine line = names(
-        row["readable_type"].text(),
+        row["type"].text(),
         row["site"].is_null() ? "(no frames)" : format_frame_briefly(row["site"]), Emphasis::kNone);
     for (const Column& column : columns_) {
       const std::string text = format_cell(row[column.key], column.unit);
@@ -210,7 +211,7 @@ class TableLayout {
   }
 
  private:
-  ScreenLine names(std::string_view type, std::string_view site, Emphasis emphasis) const {
+  ScreenLine names(const std::string& type, std::string_view site, Emphasis emphasis) const {
     ScreenLine line = {{fitted_type(type, type_width_), emphasis}};
     if (has_sites_) line.push_back({"  " + fitted_site(site, site_width_ - 2), emphasis});
     return line;

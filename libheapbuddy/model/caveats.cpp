@@ -11,11 +11,14 @@
 #include <unordered_map>
 
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/test_runners.h"
 
 namespace heapbuddy {
 namespace {
+
+constexpr const char* kNoLinesFor = "There are no line numbers for ";
 
 std::string why_incomplete(const Profile& profile) {
   switch (profile.state) {
@@ -71,7 +74,7 @@ std::string missing_lines_caveat(const Profile& profile) {
         named < assemblies.size() ? fmt::format(" and {} more", assemblies.size() - named) : "",
         why_no_lines(cause));
   }
-  return list.empty() ? "" : "There are no line numbers for " + list + ".";
+  return list.empty() ? "" : kNoLinesFor + list + ".";
 }
 
 std::string thinning_caveat(const Profile& profile) {
@@ -153,6 +156,15 @@ std::vector<std::string> caveats_of(const Profile& profile) {
                       ".");
   }
   return caveats;
+}
+
+bool is_relevant_caveat(const std::string& caveat, const std::set<std::string>& without_lines) {
+  if (!caveat.starts_with(kNoLinesFor)) return true;
+  const auto has = [&](const std::string& words) { return caveat.find(words) != caveat.npos; };
+  return std::ranges::any_of(without_lines, [&](const std::string& assembly) {
+    return has(" " + assembly + ",") || has(" " + assembly + " (") ||
+           (has(" more (") && !is_framework_assembly(assembly));
+  });
 }
 
 std::string describe_collection(const Profile& profile, const Collection& collection) {

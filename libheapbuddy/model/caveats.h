@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,10 @@ const char* name_of(LogState state);
 // What a reader must know before trusting any figure of this run: that it crashed, or is sampled.
 std::vector<std::string> caveats_of(const Profile& profile);
 std::string sampling_caveat(uint64_t sample_bytes);
+
+// The caveat about missing line numbers concerns a reader only if it names one of the assemblies
+// whose frames were shown `without_lines`. All others always do.
+bool is_relevant_caveat(const std::string& caveat, const std::set<std::string>& without_lines);
 
 // "collection 7 (minor, so old garbage counts)"
 std::string describe_collection(const Profile& profile, const Collection& collection);

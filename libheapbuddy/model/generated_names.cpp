@@ -128,10 +128,27 @@ std::string readable_type(const std::string& text) {
 }
 
 std::string brief_type(const std::string& type) {
+  const bool is_description = type.find(' ') < type.find_first_of(".<");
+  if (is_description) return type;
   const size_t dot = type.find(".<");
   const bool is_nested = is_generated_type(type) && dot != std::string::npos;
   return readable_type(is_nested ? short_name(type.substr(0, dot)) + type.substr(dot)
                                  : short_name(type));
+}
+
+std::string brief_method(const std::string& method, bool is_async) {
+  const size_t start = method.starts_with('(') ? method.find(' ', method.find(')')) + 1 : 0;
+  const size_t colon = method.find(':', start);
+  if (colon == std::string::npos) return method;
+  // What a compiler names in brackets, and ".ctor", have dots that end no namespace.
+  const size_t class_end = std::min(method.find("/<", start), colon);
+  const std::string member = without_arguments(method.substr(colon + 1));
+  const bool is_plain = !member.starts_with('<') && !member.starts_with('.');
+  return readable_method(method.substr(0, start) +
+                             short_name(method.substr(start, class_end - start)) +
+                             method.substr(class_end, colon + 1 - class_end) +
+                             (is_plain ? short_name(member) : member),
+                         is_async);
 }
 
 }  // namespace heapbuddy

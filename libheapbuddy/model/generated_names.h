@@ -27,7 +27,10 @@ std::string readable_method(const std::string& method, bool is_async = false);
 std::string readable_type(const std::string& text);
 
 // The short_name() of a type as the source has it. A compiler's type keeps the class that it is
-// nested in.
+// nested in. A description, such as "malloc by libz.so.1", stays whole.
 std::string brief_type(const std::string& type);
+
+// A readable_method() without namespaces and arguments: "Repo.Load<Order>".
+std::string brief_method(const std::string& method, bool is_async = false);
 
 }  // namespace heapbuddy

@@ -10,7 +10,8 @@ Value frame_value(const Symbols& symbols, FrameId frame) {
   return Value::Object{{"method", symbols.method(method).name},
                        {"file", located ? Value(symbols.file_path(file)) : Value()},
                        {"line", located ? Value(line) : Value()},
-                       {"readable_method", symbols.readable_name(method)}};
+                       {"readable_method", symbols.readable_name(method)},
+                       {"assembly", symbols.method(method).assembly}};
 }
 
 Value::Object backtrace_members(const Symbols& symbols, StackId stack) {

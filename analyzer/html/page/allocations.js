@@ -11,70 +11,56 @@ function counterColumns(read) {
   /** @type {(counter: keyof Counters) => (row: Row) => number} */
   const average = (counter) => (row) => read(row, counter) / read(row, "allocated_objects");
   return [
-    { title: "Objects", figure: total("allocated_objects") },
-    { title: "Allocated", figure: total("allocated_bytes"), format: formatBytes },
-    { title: "Mean size", figure: average("allocated_bytes"), format: formatBytes },
-    { title: "Mean age", figure: average("allocated_age"), format: formatDecimal },
-    { title: "Live objects", figure: total("live_objects") },
-    { title: "Live", figure: total("live_bytes"), format: formatBytes },
+    figureColumn("Objects", total("allocated_objects")),
+    figureColumn("Allocated", total("allocated_bytes"), formatBytes),
+    figureColumn("Mean size", average("allocated_bytes"), formatBytes),
+    figureColumn("Mean age", average("allocated_age"), formatDecimal),
+    figureColumn("Live objects", total("live_objects")),
+    figureColumn("Live", total("live_bytes"), formatBytes),
   ];
 }
 
-/**
- * @param {TypeRow[]} rows
- * @param {Address} address
- */
-function showTypes(rows, address) {
-  const table = new SortableTable(byId("types-table"), {
-    rows,
+/** @param {Section & {rows: TypeRow[]}} types */
+function showTypes(types) {
+  const table = new SortableTable("types", {
+    rows: types.rows,
     noun: "type",
     sortBy: "Allocated",
     columns: [
-      {
-        title: "Type",
-        text: (row) => row.readable_type,
-        render: (row) => qualifiedName(row.readable_type),
-      },
+      { title: "Type", isText: true, key: (row) => row.name, show: qualifiedName },
       ...counterColumns((/** @type {TypeRow} */ row, counter) => row[counter]),
-      { title: "Backtraces", figure: (row) => row.backtraces },
+      figureColumn("Backtraces", (/** @type {TypeRow} */ row) => row.backtraces),
     ],
   });
-  const filter = inputById("types-filter");
-  filter.addEventListener("input", () => {
-    const isWanted = nameSearch(filter.value);
-    table.filter((row) => searchKeys(row.readable_type).some(isWanted));
+  table.filterBy(inputById("types-filter"), (text) => {
+    const isWanted = nameSearch(withoutFigures(text));
+    return (row) => hasName(row, isWanted);
   });
-  address.keepInput("types", filter);
-  table.keepIn(address, "types");
+  showSection("types", types, table.element);
 }
 
-/**
- * @param {Sites} sites
- * @param {Address} address
- */
-function showBacktraces(sites, address) {
+/** @param {Sites} sites */
+function showBacktraces(sites) {
   /** @param {number} site */
-  const render = (site) => {
-    const backtrace = sites.backtrace(site);
-    const [innermost] = backtrace.frames;
-    const known = innermost ? frameLine(innermost) : missingFrames(backtrace);
-    const place = backtrace.pruned ? PRUNED_FRAMES : known;
+  const show = (site) => {
+    const frames = sites.backtrace(site);
     return disclosure(
-      [qualifiedName(sites.typeName(site)), element("span", "innermost", place)],
-      () => frameList(backtrace),
+      `site${site}`,
+      [qualifiedName(sites.typeOf(site)), element("span", "innermost", frameLine(frames[0]))],
+      () => [frameList(frames.map(frameLine))],
     );
   };
-  const table = new SortableTable(byId("backtraces-table"), {
+  const table = new SortableTable("backtraces", {
     rows: [...Array(sites.count).keys()],
     noun: "row",
     sortBy: "Allocated",
     columns: [
-      { title: "Type and site", text: (site) => sites.typeName(site), render },
+      { title: "Type and site", isText: true, key: (site) => sites.typeOf(site).name, show },
       ...counterColumns((/** @type {number} */ site, counter) => sites.data[counter][site]),
     ],
   });
-  const filter = inputById("backtraces-filter");
-  filter.addEventListener("input", () => table.filter(sites.search(filter.value).hasSite));
-  address.keepInput("backtraces", filter);
-  table.keepIn(address, "backtraces");
+  table.filterBy(inputById("backtraces-filter"), (text) => sites.search(text).hasSite);
+  const { notes, pruning } = sites.data;
+  const section = { ...sites.data, notes: [pruning, ...notes].filter(Boolean) };
+  showSection("backtraces", section, table.element);
 }

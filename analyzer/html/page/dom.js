@@ -51,26 +51,6 @@ function inputById(id) {
   return /** @type {HTMLInputElement} */ (byId(id));
 }
 
-/**
- * A <details> whose body is made when it is first opened.
- * @param {Content[]} summary
- * @param {() => Node} makeBody
- */
-function disclosure(summary, makeBody) {
-  const details = element("details", "", element("summary", "", ...summary));
-  details.addEventListener("toggle", () => details.append(makeBody()), { once: true });
-  return details;
-}
-
-/**
- * An entry of a <dl>.
- * @param {string} term
- * @param {Content} value
- */
-function fact(term, value) {
-  return [element("dt", "", term), element("dd", "", value)];
-}
-
 /** @param {number} share from 0 to 1 */
 function meter(share) {
   const fill = element("span", "");

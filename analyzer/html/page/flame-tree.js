@@ -105,29 +105,65 @@ class FlameTree {
   }
 
   /**
-   * @param {FlameNode} node
-   * @returns {{kind: "own" | "framework" | "type" | "special", name: string, id: number}}
+   * @param {number} label
+   * @returns {Name & {kind: "own" | "framework" | "type" | "special", id: number}}
    */
-  describe({ label }) {
-    const { data } = this.sites;
+  describe(label) {
+    const { sites } = this;
     if (label >= this.firstType) {
       const id = label - this.firstType;
-      return { kind: "type", name: data.types[id], id };
+      return { kind: "type", id, ...sites.typeName(id) };
     }
     if (label >= FIRST_METHOD_LABEL) {
       const id = label - FIRST_METHOD_LABEL;
-      return {
-        kind: data.method_is_framework[id] ? "framework" : "own",
-        name: data.readable_methods[id],
-        id,
-      };
+      const kind = sites.data.method_is_framework[id] ? "framework" : "own";
+      return { kind, id, ...sites.methodName(id) };
     }
-    if (label === PRUNED_LABEL) return { kind: "special", name: PRUNED_FRAMES, id: label };
-    const missing = missingFrames({
-      frames: [],
-      truncated: label === TRUNCATED_STACK,
-      overflow: label === OVERFLOW_STACK,
-    });
-    return { kind: "special", name: label === WHOLE_HEAP ? "all" : String(missing), id: label };
+    const name = label === WHOLE_HEAP ? "all" : [...MISSING_FRAMES, PRUNED_FRAMES][label];
+    return { kind: "special", id: label, name, brief: name };
+  }
+
+  /**
+   * Which boxes have the text, and which lead to one that does, however narrow it is.
+   * @param {string} text
+   */
+  search(text) {
+    const { types, methods, hasSite } = this.sites.search(text);
+    /** @param {number} label */
+    const hasLabel = (label) =>
+      label >= this.firstType ? types[label - this.firstType] : methods[label - FIRST_METHOD_LABEL];
+    // For each site, the depth of the deepest box that matches, or 0.
+    const deepest = new Uint32Array(this.sites.count);
+    let bytes = 0;
+    for (let site = 0; site < deepest.length; ++site) {
+      if (!(this.bytes[site] > 0 && hasSite(site))) continue;
+      bytes += this.bytes[site];
+      deepest[site] = this.pathOfSite(site).map(hasLabel).lastIndexOf(true) + 1;
+    }
+    /** @param {FlameNode} node */
+    const isMatch = (node) =>
+      hasLabel(node.label) === true && node.sites.some((one) => deepest[one]);
+    /** @param {FlameNode} node */
+    const leadsToMatch = (node) => node.sites.some((site) => deepest[site] > node.depth);
+    /** @type {(node: FlameNode) => FlameNode[]} */
+    const outermostIn = (node) =>
+      isMatch(node) ? [node] : leadsToMatch(node) ? this.childrenOf(node).flatMap(outermostIn) : [];
+    return { bytes, isMatch, leadsToMatch, outermostIn };
+  }
+
+  /**
+   * The box of this tree that stands for one of a tree with more or fewer frames.
+   * @param {FlameNode} root
+   * @param {FlameNode} other
+   */
+  counterpart(root, other) {
+    if (other.sites.length === 0) return root;
+    const heaviest = other.sites.reduce((one, next) =>
+      this.bytes[next] > this.bytes[one] ? next : one,
+    );
+    const path = this.pathOfSite(heaviest);
+    let end = 0;
+    for (const label of this.pathOf(other)) end = path.indexOf(label, end) + 1 || end;
+    return this.descend(root, path.slice(0, end));
   }
 }

@@ -24,10 +24,10 @@ function snapshotCaption(snapshot) {
 class FlameGraph {
   /**
    * @param {Sites} sites
-   * @param {string} endMoment what "live at end" means
-   * @param {boolean} peaksAtEnd
+   * @param {Sites | undefined} native
    */
-  constructor(sites, endMoment, peaksAtEnd) {
+  constructor(sites, native) {
+    const atEnd = `live ${sites.data.end_moment}`;
     this.sites = this.managedSites = sites;
     this.graph = byId("flame-graph");
     this.search = inputById("flame-search");
@@ -40,14 +40,24 @@ class FlameGraph {
     this.views = [];
     this.view = this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
     const peak = sites.data.snapshots.find((snapshot) => snapshot.peak);
-    if (peak && !peaksAtEnd) {
+    if (peak && !sites.data.peaks_at_end) {
       this.addView("Live at peak", snapshotCaption(peak), () => sites.liveBytesAt(peak));
     } else {
-      this.addView("Live at peak", `live ${endMoment}`, () => sites.data.live_bytes);
+      this.addView("Live at peak", atEnd, () => sites.data.live_bytes);
     }
-    this.endView = this.addView("Live at end", `live ${endMoment}`, () => sites.data.live_bytes);
+    this.endView = this.addView("Live at end", atEnd, () => sites.data.live_bytes);
     this.snapshotView = this.addView("", "", () => []);
     this.snapshotView.button.hidden = true;
+    if (native) {
+      const { allocated_bytes, live_bytes, end_moment } = native.data;
+      this.addView("Native", "allocated natively", () => allocated_bytes, native);
+      this.nativeView = this.addView(
+        "Native at end",
+        `live ${end_moment}`,
+        () => live_bytes,
+        native,
+      );
+    }
 
     this.tree = this.makeTree();
     this.root = this.zoomed = this.focused = this.tree.weigh([]);
@@ -66,17 +76,7 @@ class FlameGraph {
     this.show(view);
   }
 
-  /** @param {Sites} sites */
-  addNativeViews(sites) {
-    const { allocated_bytes, live_bytes } = sites.data;
-    this.nativeView = this.addView("Native", "allocated natively", () => allocated_bytes, sites);
-    this.addView("Native at end", "live in the native heap at the end", () => live_bytes, sites);
-  }
-
-  /** @param {Address} address */
-  keepIn(address) {
-    address.keepInput("invert", inputById("flame-invert"));
-    address.keepInput("mine", inputById("flame-mine"));
+  keepView() {
     address.keep(
       "view",
       () => (this.view === this.views[0] ? "" : this.view.key),
@@ -100,7 +100,7 @@ class FlameGraph {
       () => (this.focused === this.zoomed ? "" : pathOf(this.focused)),
       (path) => this.zoomTo(this.zoomed, path === "" ? this.zoomed : nodeAt(path)),
     );
-    address.keepInput("search", this.search);
+    address.keepScroll("flame-top", this.graph);
   }
 
   /**
@@ -113,7 +113,7 @@ class FlameGraph {
     const snapshot = this.managedSites.data.snapshots.filter((one) => one.gc <= (gc ?? -1)).pop();
     this.search.value = "";
     inputById("flame-invert").checked = false;
-    this.tree = this.makeTree();
+    this.reshape(false);
     if (snapshot) this.showSnapshot(snapshot);
     else this.show((gc === null && this.nativeView) || this.endView);
     let site = this.sites.closestTo(cause, this.tree.bytes);
@@ -124,13 +124,46 @@ class FlameGraph {
     if (site === undefined) {
       byId("flame-matches").textContent = "That backtrace is not on this page.";
     } else {
-      const type = this.tree.descend(this.root, this.tree.pathOfSite(site));
-      // What else the method allocates is worth seeing, unless that would dwarf the type.
-      const method = type.parent ?? type;
-      this.zoomTo(type.bytes >= method.bytes * LEAST_FOUND_SHARE ? method : type, type);
+      this.select(this.tree.descend(this.root, this.tree.pathOfSite(site)));
     }
     this.moveFocus(this.focused);
     byId("flame").scrollIntoView();
+  }
+
+  /**
+   * What lies beside the box is worth seeing, unless that would dwarf it.
+   * @param {FlameNode} node
+   */
+  select(node) {
+    const parent = node.parent ?? node;
+    this.zoomTo(node.bytes >= parent.bytes * LEAST_FOUND_SHARE ? parent : node, node);
+  }
+
+  /**
+   * From the largest match to the smallest.
+   * @param {1 | -1} step
+   */
+  visitMatch(step) {
+    const matches = this.found()?.outermostIn(this.root) ?? [];
+    if (matches.length === 0) return;
+    matches.sort((one, other) => other.bytes - one.bytes);
+    const current = matches.indexOf(this.focused);
+    const next = current < 0 ? 0 : (current + step + matches.length) % matches.length;
+    this.select(matches[next]);
+    this.boxes.get(matches[next])?.scrollIntoView({ block: "nearest" });
+    byId("flame-matches").append(
+      `; box ${formatCount(next + 1)} of ${formatCount(matches.length)}`,
+    );
+  }
+
+  /** Scrolls no further than it takes to see the total and the first rows. */
+  reveal() {
+    byId("flame-total").scrollIntoView({ block: "nearest" });
+  }
+
+  found() {
+    const text = this.search.value.trim();
+    return text ? this.tree.search(text) : null;
   }
 
   /**
@@ -160,8 +193,12 @@ class FlameGraph {
     });
   }
 
-  /** @param {FlameView} view */
+  /**
+   * The zoom stays, as far as this view has bytes there.
+   * @param {FlameView} view
+   */
   show(view) {
+    const path = this.sites === view.sites ? this.tree.pathOf(this.zoomed) : [];
     this.view.button.setAttribute("aria-pressed", "false");
     view.button.setAttribute("aria-pressed", "true");
     this.view = view;
@@ -169,10 +206,22 @@ class FlameGraph {
       this.sites = view.sites;
       this.tree = this.makeTree();
     }
-    this.root = this.zoomed = this.focused = this.tree.weigh(view.bytes());
+    this.root = this.tree.weigh(view.bytes());
+    const { is_estimated, pruning, notes } = this.sites.data;
     const total = element("strong", "", formatBytes(this.root.bytes));
-    byId("flame-total").replaceChildren(total, ` ${view.caption}`);
-    this.draw();
+    byId("flame-total").replaceChildren(is_estimated ? "about " : "", total, ` ${view.caption}`);
+    const ownNotes = this.sites === this.managedSites ? [] : notes;
+    byId("flame-notes").textContent = [...ownNotes, pruning].join(" ").trim();
+    this.zoomTo(this.tree.descend(this.root, path));
+  }
+
+  /** @param {boolean} keepsZoom */
+  reshape(keepsZoom) {
+    const { zoomed } = this;
+    this.zoomed = this.root;
+    this.tree = this.makeTree();
+    this.show(this.view);
+    if (keepsZoom) this.zoomTo(this.tree.counterpart(this.root, zoomed));
   }
 
   draw() {
@@ -210,11 +259,9 @@ class FlameGraph {
    * @param {number} width
    */
   addBox(node, left, width) {
-    const { kind, name, id } = this.tree.describe(node);
+    const { kind, name, brief, id } = this.tree.describe(node.label);
     const box = element("div", `box ${kind} shade-${Math.abs(id) % SHADES}`);
-    if (width >= NARROWEST_LABEL) {
-      box.textContent = kind === "special" ? name : withoutNamespaces(name, kind !== "type");
-    }
+    if (width >= NARROWEST_LABEL) box.textContent = brief;
     box.style.left = `${left}px`;
     box.style.width = `${width - 1}px`;
     box.style.top = `${node.depth * FLAME_ROW_HEIGHT}px`;
@@ -228,23 +275,18 @@ class FlameGraph {
   }
 
   highlight() {
-    const text = this.search.value.trim();
-    const found = text ? this.sites.search(text) : null;
+    const found = this.found();
     this.graph.classList.toggle("searching", found !== null);
     for (const [node, box] of this.boxes) {
-      const { kind, id } = this.tree.describe(node);
-      const matches = kind === "type" ? found?.types : found?.methods;
-      box.classList.toggle("match", kind !== "special" && matches?.[id] === true);
+      box.classList.toggle("match", found?.isMatch(node) ?? false);
+      box.classList.toggle("leads", found?.leadsToMatch(node) ?? false);
     }
-    let summary = "";
-    if (found) {
-      const matching = this.root.sites.filter(found.hasSite);
-      const bytes = matching.reduce((sum, site) => sum + this.tree.bytes[site], 0);
-      summary = `${formatBytes(bytes)} match (${formatShare(bytes, this.root.bytes)})`;
-      if (this.sites.data.first_pruned < this.sites.count)
-        summary += ", not counting pruned frames";
-    }
-    byId("flame-matches").textContent = summary;
+    const remarks = found && [
+      `${formatBytes(found.bytes)} match (${formatShare(found.bytes, this.root.bytes)})`,
+      found.bytes > 0 && !found.leadsToMatch(this.root) && "in frames that are not drawn",
+      this.sites.data.pruning && "not counting pruned frames",
+    ];
+    byId("flame-matches").textContent = remarks?.filter(Boolean).join(", ") ?? "";
   }
 
   /**
@@ -295,7 +337,7 @@ class FlameGraph {
     showTooltip(
       x,
       y,
-      element("code", "", this.tree.describe(node).name),
+      element("code", "", this.tree.describe(node.label).name),
       element(
         "p",
         "",
@@ -331,12 +373,11 @@ class FlameGraph {
       this.moveFocus(this.root);
     });
     this.search.addEventListener("input", () => this.highlight());
-    for (const id of ["flame-invert", "flame-mine"]) {
-      byId(id).addEventListener("input", () => {
-        this.tree = this.makeTree();
-        this.show(this.view);
-      });
-    }
+    this.search.addEventListener("keydown", ({ key, shiftKey }) => {
+      if (key === "Enter") this.visitMatch(shiftKey ? -1 : 1);
+    });
+    byId("flame-invert").addEventListener("input", () => this.reshape(false));
+    byId("flame-mine").addEventListener("input", () => this.reshape(true));
     redrawOnResize(graph, () => this.draw());
   }
 }

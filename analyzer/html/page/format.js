@@ -1,4 +1,5 @@
-// Figures read as they do in the terminal reports (libheapbuddy/base/quantities.cpp).
+// For the figures that the page works out itself, as a box's. They read as in the terminal
+// (libheapbuddy/base/quantities.cpp).
 
 const countFormat = new Intl.NumberFormat("en-US");
 
@@ -24,12 +25,6 @@ function formatBytes(bytes) {
   let unit = 0;
   for (value /= 1024; value >= 1023.5; value /= 1024) ++unit;
   return `${formatDecimal(value, value < 99.95 ? 1 : 0)} ${"kMGTPE"[unit]}B`;
-}
-
-/** @param {number} bytesPerSecond */
-function formatRate(bytesPerSecond) {
-  if (bytesPerSecond >= 10) return `${formatBytes(bytesPerSecond)}/s`;
-  return `${formatBytes(bytesPerSecond * 3600)}/h`;
 }
 
 /** @param {number | null} milliseconds */
@@ -58,56 +53,4 @@ function formatShare(part, whole) {
  */
 function countOf(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-// What ends the name of something that the compiler made, in place of arguments.
-const GENERATED = / \((?:async|iterator|closure|state machine)\)/;
-
-/** @param {string} method */
-function withoutArguments(method) {
-  const start = method.lastIndexOf(" (");
-  return start < 0 || GENERATED.test(method.slice(start)) ? method : method.slice(0, start);
-}
-
-/**
- * Matches the namespaces in a name. A method, and a type made for one, keep their class. A
- * constructor is named after its class already.
- * @param {string} name
- * @param {boolean} isMethod
- */
-function namespacesOf(name, isMethod) {
-  return (isMethod && !name.startsWith("new ")) || GENERATED.test(name)
-    ? /((?<![\w.])(?:\w+\.)+(?=\w+[.<]))/g
-    : /((?<![\w.])(?:\w+\.)+(?=\w))/g;
-}
-
-/**
- * "List<T>.Add" for "System.Collections.Generic.List<T>.Add (T)".
- * @param {string} name
- */
-function withoutNamespaces(name, isMethod = false) {
-  return withoutArguments(name).replace(namespacesOf(name, isMethod), "");
-}
-
-/**
- * What a search looks at: a name in full and as the page shortens it, without arguments.
- * @param {string} name
- */
-function searchKeys(name, isMethod = false) {
-  return [withoutArguments(name), withoutNamespaces(name, isMethod)].map((key) =>
-    key.toLowerCase(),
-  );
-}
-
-/**
- * A test of lower-case names, as --match makes it: ^ and $ anchor the text at a name's parts.
- * @param {string} text
- * @returns {(name: string) => boolean}
- */
-function nameSearch(text) {
-  const wanted = text.trim().toLowerCase();
-  const [, start, middle, end] = /^(\^?)(.*?)(\$?)$/s.exec(wanted) ?? [];
-  const escaped = middle.replace(/[^\w ]/g, (letter) => `\\${letter}`);
-  const anchored = new RegExp(`${start && "(?:^|^[^<]*[.:/+]|>[.:/])"}${escaped}${end}`);
-  return (name) => name.includes(wanted) || (middle !== "" && anchored.test(name));
 }

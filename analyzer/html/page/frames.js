@@ -1,66 +1,66 @@
 // Names and backtraces as elements.
 
+/** @typedef {Name & {place: string, path: string}} Frame its place is "Shop.cs:43", or empty */
+
+// What stands for frames that a site lacks, by the root of its stack.
+const MISSING_FRAMES = [
+  "(no frames: the runtime or the framework)",
+  "(outer frames past the depth limit)",
+  "(overflow: outer frames dropped past the max-contexts limit)",
+];
 const PRUNED_FRAMES = "(pruned frames)";
 
 /**
- * A whole name, with its namespaces in the background.
+ * Each word with its dot, and each sign.
  * @param {string} name
  */
-function qualifiedName(name, isMethod = false) {
-  const parts = name.split(namespacesOf(name, isMethod));
-  const dimmed = parts.map((part, index) =>
-    index % 2 ? element("span", "namespace", part) : part,
-  );
-  return element("code", "qualified", ...dimmed);
+function partsOf(name) {
+  return name.match(/[^.,<>()[\]\s]+\.?|./gsu) ?? [];
 }
 
-/** @param {string} path */
-function fileName(path) {
-  return path.replace(/.*[/\\]/, "");
+/**
+ * Text that may wrap between the parts of its names.
+ * @param {string} text
+ */
+function wrappable(text) {
+  return text.split(/(?<=[.,<])(?=[^\d\s])/).flatMap((part) => [part, element("wbr", "")]);
+}
+
+/**
+ * A whole name that wraps between its parts. Those that its brief form lacks are in the background.
+ * @param {Name} name
+ */
+function qualifiedName({ name, brief }) {
+  const code = element("code", "");
+  const kept = partsOf(brief);
+  for (const part of partsOf(name)) {
+    code.append(part === kept[0] ? (kept.shift() ?? "") : element("span", "namespace", part));
+    if (/^[,<]$|\D\.$/.test(part)) code.append(element("wbr", ""));
+  }
+  return code;
 }
 
 /** @param {Frame} frame */
 function frameLine(frame) {
-  const line = element("span", "frame", qualifiedName(frame.readable_method, true));
-  if (frame.file !== null) {
-    const place = element("span", "place", `${fileName(frame.file)}:${frame.line}`);
-    place.title = frame.file;
+  const line = element("span", "frame", qualifiedName(frame));
+  if (frame.place !== "") {
+    const place = element("span", "place", frame.place);
+    place.title = frame.path;
     line.append(" ", place);
   }
   return line;
 }
 
 /**
- * What stands for the outermost frames, if they are not all there.
- * @param {Backtrace} backtrace
+ * A line of names from the analyzer, in which two spaces precede the source line.
+ * @param {string} text
  */
-function missingFrames(backtrace) {
-  if (backtrace.overflow) return "(overflow: outer frames dropped past the max-contexts limit)";
-  if (backtrace.truncated) return "(outer frames past the depth limit)";
-  return backtrace.frames.length === 0 && !backtrace.pruned
-    ? "(no frames: the runtime or the framework)"
-    : null;
+function codeLine(text) {
+  const [, name, place = ""] = /^(.*?)(?: {2}(\S.*:\d+))?$/s.exec(text) ?? [];
+  return frameLine({ name, brief: name, place, path: "" });
 }
 
-/** @param {Backtrace} backtrace */
-function frameList(backtrace) {
-  const missing = missingFrames(backtrace);
-  return element(
-    "ol",
-    "frames",
-    backtrace.pruned ? element("li", "place", PRUNED_FRAMES) : null,
-    ...backtrace.frames.map((frame) => element("li", "", frameLine(frame))),
-    missing === null ? null : element("li", "place", missing),
-  );
-}
-
-/**
- * Closed, it shows the innermost frame of the program's own.
- * @param {Origin} origin
- */
-function allocationSite(origin) {
-  if (!origin.recorded) return element("span", "place", "(not recorded)");
-  const [site] = origin.own_frames;
-  if (!site) return element("span", "place", missingFrames(origin));
-  return disclosure([frameLine(site)], () => frameList(origin));
+/** @param {Node[]} lines */
+function frameList(lines) {
+  return element("ol", "frames", ...lines.map((line) => element("li", "", line)));
 }

@@ -2,49 +2,32 @@
 
 /** @param {PageData} page */
 function showReport(page) {
-  const { summary, types, timeline } = page;
-  const sites = new Sites(page.sites);
-  const flameGraph = new FlameGraph(sites, page.end_moment, summary.peak_at_end);
-  if (page.native_sites) flameGraph.addNativeViews(new Sites(page.native_sites));
-  showVerdict(page, (cause) => flameGraph.find(cause));
-  showMemory(page.memory_parts);
-  const chart = new Timeline(timeline, sites.data.snapshots, (one) => flameGraph.showSnapshot(one));
-  const address = new Address();
-  chart.keepIn(address);
-  flameGraph.keepIn(address);
-  showTypes(types.rows, address);
-  showBacktraces(sites, address);
-  showCollections(page.collections, address);
-  showHolders(page.holders, address);
-  showWaste(page.waste, page.holders, address);
-
-  const meanings = `${types.heading} Age is in collections survived.`;
-  byId("timeline-omissions").textContent = timeline.omissions.join(" ");
-  byId("types-caption").textContent = [meanings, ...types.omissions].join(" ");
-  byId("backtraces-caption").textContent = [meanings, ...sites.data.omissions].join(" ");
-  byId("colophon").textContent =
-    `From ${summary.file}, a ${summary.format}. k, M and G are powers of 1024.`;
-  address.follow();
-}
-
-/** @param {DumpPageData} page */
-function showDumpReport(page) {
-  for (const link of document.querySelectorAll("a")) {
-    const section = link.dataset.section ?? "";
-    if (["verdict", "holders", "waste"].includes(section)) continue;
-    link.remove();
-    byId(section).remove();
+  const { timeline, backtraces } = page;
+  const sites = backtraces && new Sites(backtraces);
+  const flameGraph = sites && new FlameGraph(sites, page.native && new Sites(page.native));
+  showVerdict(page, flameGraph && ((cause) => flameGraph.find(cause)));
+  if (timeline && sites && flameGraph) {
+    showSection("timeline", timeline);
+    new Timeline(timeline, sites.data.snapshots, flameGraph);
+    flameGraph.keepView();
+    showBacktraces(sites);
   }
-  showDumpVerdict(page);
-  const address = new Address();
-  showHolders({ ...page.holders, notes: [] }, address);
-  showWaste(page.waste, page.holders, address);
-  byId("colophon").textContent = `From ${page.leaks.file}. k, M and G are powers of 1024.`;
-  address.follow();
+  if (page.types) showTypes(page.types);
+  if (page.collections) showCollections(page.collections);
+  showHolders(page.holders);
+  for (const id of /** @type {const} */ (["memory", "churn", "tests", "waste"])) {
+    if (page[id]) showSection(id, page[id]);
+  }
+  for (const link of document.querySelectorAll("a")) {
+    const id = link.dataset.section ?? "";
+    if (id === "flame" ? flameGraph : id in page) continue;
+    link.remove();
+    byId(id).remove();
+  }
 }
 
 offerThemes();
-/** @type {PageData | DumpPageData} */
-const pageData = JSON.parse(byId("report-data").textContent ?? "");
-if ("process" in pageData) showDumpReport(pageData);
-else showReport(pageData);
+showReport(JSON.parse(byId("report-data").textContent ?? ""));
+// Tables can be measured once they are in the page, and must be before it is scrolled.
+for (const table of document.querySelectorAll(".table")) table.dispatchEvent(new Event("fit"));
+address.follow();

@@ -1,22 +1,39 @@
 // The allocation sites of the page: a type and a backtrace each, numbered from 0.
 
 // Stacks are a tree that grows inward from these frameless roots.
-const TRUNCATED_STACK = 1;
-const OVERFLOW_STACK = 2;
-const FIRST_STACK = 3;
+const FIRST_STACK = MISSING_FRAMES.length;
+
+/** @param {string} path */
+function fileName(path) {
+  return path.replace(/.*[/\\]/, "");
+}
 
 class Sites {
   /** @param {SiteData} data */
   constructor(data) {
     this.data = data;
     this.count = data.type.length;
-    /** @type {{types: string[][], methods: string[][]} | undefined} made by the first search */
-    this.keys = undefined;
+  }
+
+  /**
+   * @param {number} type
+   * @returns {Name}
+   */
+  typeName(type) {
+    return { name: this.data.types[type], brief: this.data.brief_types[type] };
+  }
+
+  /**
+   * @param {number} method
+   * @returns {Name}
+   */
+  methodName(method) {
+    return { name: this.data.methods[method], brief: this.data.brief_methods[method] };
   }
 
   /** @param {number} site */
-  typeName(site) {
-    return this.data.types[this.data.type[site]];
+  typeOf(site) {
+    return this.typeName(this.data.type[site]);
   }
 
   /** @param {number} stack not a root */
@@ -25,71 +42,95 @@ class Sites {
   }
 
   /**
+   * @param {number} frame
+   * @returns {Frame}
+   */
+  frame(frame) {
+    const path = this.data.files[this.data.frame_file[frame]];
+    const place = path && `${fileName(path)}:${this.data.frame_line[frame]}`;
+    return { ...this.methodName(this.data.frame_method[frame]), place, path };
+  }
+
+  /**
+   * Innermost first, with a remark where frames are missing.
    * @param {number} site
-   * @returns {Backtrace}
    */
   backtrace(site) {
     const { data } = this;
-    const frames = [];
+    /** @type {(text: string) => Frame} */
+    const remark = (text) => ({ name: text, brief: "", place: "", path: "" });
+    const frames = site >= data.first_pruned ? [remark(PRUNED_FRAMES)] : [];
     let stack = data.stack[site];
     for (; stack >= FIRST_STACK; stack = data.stack_caller[stack]) {
-      const frame = data.stack_frame[stack];
-      frames.push({
-        readable_method: data.readable_methods[data.frame_method[frame]],
-        file: data.files[data.frame_file[frame]] || null,
-        line: data.frame_line[frame],
-      });
+      frames.push(this.frame(data.stack_frame[stack]));
     }
-    return {
-      frames,
-      truncated: stack === TRUNCATED_STACK,
-      overflow: stack === OVERFLOW_STACK,
-      pruned: site >= data.first_pruned,
-    };
+    if (stack !== 0 || frames.length === 0) frames.push(remark(MISSING_FRAMES[stack]));
+    return frames;
   }
 
   /**
    * Finds text in the names of types, methods and files, ignoring case. A method's arguments count
-   * only if the text has some, and a file may come with a line: "Shop.cs:43".
-   * @param {string} text
+   * only if the text has some, and a file may come with a line: "Shop.cs:43". The text may also be
+   * a frame or a row, as the page or a terminal shows it.
+   * @param {string} typed
    */
-  search(text) {
+  search(typed) {
     const { data } = this;
-    this.keys ??= {
-      types: data.types.map((name) => searchKeys(name)),
-      methods: data.methods.map((name, method) => [
-        withoutArguments(name).toLowerCase(),
-        ...searchKeys(data.readable_methods[method], true),
-      ]),
-    };
+    const text = withoutFigures(typed);
     const isWanted = nameSearch(text);
-    const types = this.keys.types.map((keys) => keys.some(isWanted));
-    const named = text.includes("(")
-      ? data.readable_methods.map((name) => isWanted(name.toLowerCase()))
-      : [];
-    const byName = this.keys.methods.map((keys, method) => named[method] || keys.some(isWanted));
-
-    const [, file, line] = /^(.*?)(?::(\d+))?$/s.exec(text.trim()) ?? [];
-    const isWantedFile = nameSearch(file);
-    const files = data.files.map(
-      (path) =>
-        path !== "" && isWantedFile((/[/\\]/.test(file) ? path : fileName(path)).toLowerCase()),
-    );
-    const methods = [...byName];
-    const frames = data.frame_method.map((method, frame) => {
-      const isThere =
-        files[data.frame_file[frame]] && (!line || data.frame_line[frame] === Number(line));
-      methods[method] ||= isThere;
-      return byName[method] || isThere;
-    });
+    const types = data.types.map((_, type) => hasName(this.typeName(type), isWanted));
+    const { methods, frames } = this.searchFrames(text);
     const stacks = new Uint8Array(data.stack_caller.length);
     // A caller's number is always the lower.
     for (let stack = FIRST_STACK; stack < stacks.length; ++stack) {
       stacks[stack] = stacks[data.stack_caller[stack]] || Number(frames[data.stack_frame[stack]]);
     }
+
+    const copied = squeezed(text);
+    const mayBeRow = data.types.map((name) => copied.startsWith(squeezed(name)));
+    const hasRemark = [PRUNED_FRAMES, ...MISSING_FRAMES].some((one) => squeezed(one) === copied);
     /** @param {number} site */
-    const hasSite = (site) => types[data.type[site]] || stacks[data.stack[site]] === 1;
+    const isCopied = (site) => {
+      const lines = this.backtrace(site).map(({ name, place }) => squeezed(name + place));
+      return lines.includes(copied) || squeezed(this.typeOf(site).name) + lines[0] === copied;
+    };
+    /** @param {number} site */
+    const hasSite = (site) =>
+      types[data.type[site]] ||
+      stacks[data.stack[site]] === 1 ||
+      ((hasRemark || mayBeRow[data.type[site]]) && isCopied(site));
     return { types, methods, hasSite };
+  }
+
+  /** @param {string} text */
+  searchFrames(text) {
+    const { data } = this;
+    // The runtime spells a method as Shop:Pay.
+    const isWanted = nameSearch(text.replace(/[:/](?!\d)/g, "."));
+    const byName = data.methods.map((whole, method) => {
+      const name = text.includes("(") ? whole : whole.split(" (")[0];
+      return hasName({ name, brief: data.brief_methods[method] }, isWanted);
+    });
+    const [, file, line] = /^(.*?)(?::(\d+))?$/s.exec(text) ?? [];
+    const isWantedFile = nameSearch(file);
+    const files = data.files.map(
+      (path) =>
+        path !== "" && isWantedFile((/[/\\]/.test(file) ? path : fileName(path)).toLowerCase()),
+    );
+    const copied = squeezed(text);
+    /** @param {Frame} frame */
+    const isCopied = ({ name, brief, place }) =>
+      [name, brief].some((method) => squeezed(method + place) === copied);
+    const methods = [...byName];
+    const frames = data.frame_method.map((method, frame) => {
+      const isThere = line
+        ? data.frame_line[frame] === Number(line) &&
+          (files[data.frame_file[frame]] || isCopied(this.frame(frame)))
+        : files[data.frame_file[frame]];
+      methods[method] ||= isThere;
+      return byName[method] || isThere;
+    });
+    return { methods, frames };
   }
 
   /**
@@ -108,13 +149,13 @@ class Sites {
       const caller = data.stack_caller[stack];
       const frame = shared[caller] === depths[caller] ? wanted[depths[caller]] : undefined;
       const isSame =
-        frame?.readable_method === data.readable_methods[this.methodOf(stack)] &&
+        frame?.readable_method === data.methods[this.methodOf(stack)] &&
         (frame.line ?? 0) === data.frame_line[data.stack_frame[stack]];
       depths[stack] = depths[caller] + 1;
       shared[stack] = shared[caller] + Number(isSame);
     }
     const likeness = (/** @type {number} */ site) =>
-      2 * shared[data.stack[site]] + Number(this.typeName(site) === cause.readable_type);
+      2 * shared[data.stack[site]] + Number(this.typeOf(site).name === cause.readable_type);
     return [...Array(this.count).keys()]
       .filter((site) => bytes[site] > 0 && likeness(site) > 0)
       .sort((one, other) => likeness(other) - likeness(one) || bytes[other] - bytes[one])[0];

@@ -1,118 +1,144 @@
 // A sortable table that shows its rows a page at a time.
 
 /**
- * A column has either text or a figure.
  * @template Row
  * @typedef {object} Column
  * @property {string} title
- * @property {(row: Row) => string} [text]
- * @property {(row: Row) => Node} [render] shows the text in another way
- * @property {(row: Row) => number | null} [figure]
- * @property {(figure: number) => string} [format] of the figure, if it is not a count
- * @property {(row: Row) => boolean} [isAside] such rows come last in either order, without a bar
+ * @property {boolean} [isText]
+ * @property {(row: Row) => string | number | null} key to sort by; null comes last in either order
+ * @property {(row: Row) => Content} show
  */
 
 const FIRST_PAGE_ROWS = 15;
 const NEXT_PAGE_ROWS = 100;
+const NARROWEST_COLUMN = 66;
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number} figure
+ * @param {(figure: number) => string} format
+ * @returns {Column<Row>}
+ */
+function figureColumn(title, figure, format = formatCount) {
+  return { title, key: figure, show: (row) => format(figure(row)) };
+}
 
 /** @template Row */
 class SortableTable {
   /**
-   * @param {HTMLElement} container
-   * @param {{rows: Row[], noun?: string, columns: Column<Row>[], sortBy: string, firstRows?: number}} contents
-   *   Without a noun, the table is too short to count its rows.
+   * @param {string} name in the URL
+   * @param {{rows: Row[], noun: string, columns: Column<Row>[], sortBy?: string}} contents
+   *   Without `sortBy`, the rows start in the order given.
    */
-  constructor(container, { rows, noun, columns, sortBy, firstRows = FIRST_PAGE_ROWS }) {
+  constructor(name, { rows, noun, columns, sortBy }) {
     this.rows = this.unsorted = rows;
-    this.firstRows = firstRows;
-    this.noun = noun ?? "row";
+    this.noun = noun;
     this.columns = columns;
-    this.sorted = columns.find((column) => column.title === sortBy) ?? columns[0];
-    this.descending = !this.sorted.text;
+    /** @type {Column<Row> | undefined} */
+    this.sorted = undefined;
+    this.descending = true;
     /** @type {(row: Row) => boolean} */
     this.isWanted = () => true;
-    this.limit = firstRows;
+    this.limit = FIRST_PAGE_ROWS;
 
     this.headers = columns.map((column) =>
       element(
         "th",
-        column.text ? "text" : "",
-        button("", () => this.sortBy(column), column.title),
+        column.isText ? "text" : "",
+        button("", () => this.toggleOrder(column), column.title),
       ),
     );
     this.body = element("tbody", "");
     this.count = element("output", "caption");
     this.more = button("", () => this.showMore(), "Show more");
     const head = element("thead", "", element("tr", "", ...this.headers));
-    container.append(element("div", "scroller", element("table", "", head, this.body)));
-    if (noun) container.append(element("div", "table-foot", this.count, this.more));
-    this.sort();
+    this.table = element("table", "", head, this.body);
+    this.foot = element("div", "table-foot", this.count, this.more);
+    this.foot.hidden = rows.length <= FIRST_PAGE_ROWS;
+    this.element = element("div", "table", this.table, this.foot);
+    this.element.id = `${name}-table`;
+    this.keepAs(name, sortBy ? `-${sortBy}` : "");
+    this.element.addEventListener("fit", () => this.fit());
+    redrawOnResize(this.element, () => this.fit());
   }
 
   /**
-   * @param {Address} address
    * @param {string} name
+   * @param {string} usualOrder
    */
-  keepIn(address, name) {
-    const order = () => `${this.descending ? "-" : ""}${this.sorted.title}`;
-    const [usualOrder, usualColumn] = [order(), this.sorted];
-    address.keep(
-      `${name}-sort`,
-      () => (order() === usualOrder ? "" : order()),
-      (value) => {
-        const column = this.columns.find(({ title }) => title === value.replace(/^-/, ""));
-        this.sorted = column ?? usualColumn;
-        this.descending = (column ? value : usualOrder).startsWith("-");
-        this.sort();
-      },
-    );
+  keepAs(name, usualOrder) {
+    const order = () => (this.sorted ? `${this.descending ? "-" : ""}${this.sorted.title}` : "");
+    const columnOf = (/** @type {string} */ value) =>
+      this.columns.find(({ title }) => title === value.replace(/^-/, ""));
+    const setOrder = (/** @type {string} */ value) => {
+      const known = columnOf(value) ? value : usualOrder;
+      this.sort(columnOf(known), known.startsWith("-"));
+    };
+    setOrder("");
+    address.keep(`${name}-sort`, () => (order() === usualOrder ? "" : order()), setOrder);
     address.keep(
       `${name}-rows`,
-      () => (this.limit === this.firstRows ? "" : String(this.limit)),
+      () => (this.limit === FIRST_PAGE_ROWS ? "" : String(this.limit)),
       (value) => {
-        this.limit = Math.max(this.firstRows, parseInt(value) || 0);
+        this.limit = Math.max(FIRST_PAGE_ROWS, parseInt(value) || 0);
         this.draw();
       },
     );
   }
 
-  /** @param {(row: Row) => boolean} isWanted */
-  filter(isWanted) {
-    this.isWanted = isWanted;
-    this.limit = this.firstRows;
-    this.draw();
+  /**
+   * @param {HTMLInputElement} input
+   * @param {(text: string) => (row: Row) => boolean} testOf
+   */
+  filterBy(input, testOf) {
+    input.addEventListener("input", () => {
+      this.isWanted = testOf(input.value);
+      this.limit = FIRST_PAGE_ROWS;
+      this.draw();
+    });
   }
 
+  /** The button moves far down or vanishes, so the first new row takes the focus. */
   showMore() {
+    const shown = this.limit;
     this.limit += NEXT_PAGE_ROWS;
     this.draw();
+    const first = this.body.rows[shown];
+    first.tabIndex = -1;
+    first.focus();
   }
 
   /** @param {Column<Row>} column */
-  sortBy(column) {
-    this.descending = column === this.sorted ? !this.descending : !column.text;
-    this.sorted = column;
-    this.sort();
+  toggleOrder(column) {
+    this.sort(column, column === this.sorted ? !this.descending : !column.isText);
   }
 
-  sort() {
-    const { text, figure, isAside } = this.sorted;
-    const sign = this.descending ? -1 : 1;
-    const keyed = this.unsorted.map((row) => ({ row, key: text?.(row) ?? figure?.(row) ?? -1 }));
-    keyed.sort((one, other) => sign * (Number(one.key > other.key) - Number(one.key < other.key)));
+  /**
+   * @param {Column<Row> | undefined} column
+   * @param {boolean} descending
+   */
+  sort(column, descending) {
+    this.sorted = column;
+    this.descending = descending;
+    const keyed = this.unsorted.map((row) => ({ row, key: column ? column.key(row) : null }));
+    keyed.sort(({ key: one }, { key: other }) =>
+      one === null || other === null
+        ? Number(one === null) - Number(other === null)
+        : (descending ? -1 : 1) * (Number(one > other) - Number(one < other)),
+    );
     this.rows = keyed.map(({ row }) => row);
-    if (isAside) this.rows.sort((one, other) => Number(isAside(one)) - Number(isAside(other)));
-    for (const header of this.headers) header.removeAttribute("aria-sort");
-    const header = this.headers[this.columns.indexOf(this.sorted)];
-    header.setAttribute("aria-sort", this.descending ? "descending" : "ascending");
+    this.headers.forEach((header, place) => {
+      if (this.columns[place] !== column) header.removeAttribute("aria-sort");
+      else header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+    });
     this.draw();
   }
 
   draw() {
     const wanted = this.rows.filter(this.isWanted);
     const shown = wanted.slice(0, this.limit);
-    const ranked = wanted.filter((row) => !this.sorted.isAside?.(row));
-    const largest = ranked.reduce((most, row) => Math.max(most, this.sorted.figure?.(row) ?? 0), 0);
+    const largest = wanted.reduce((most, row) => Math.max(most, Number(this.sorted?.key(row))), 0);
     this.body.replaceChildren(
       ...shown.map((row) =>
         element("tr", "", ...this.columns.map((column) => this.cell(row, column, largest))),
@@ -121,6 +147,21 @@ class SortableTable {
     this.more.hidden = shown.length === wanted.length;
     const all = countOf(wanted.length, this.noun);
     this.count.textContent = this.more.hidden ? all : `${formatCount(shown.length)} of ${all}`;
+    this.fit();
+  }
+
+  /** Where the columns do not fit side by side, each row is folded into lines, and none is lost. */
+  fit() {
+    const room = this.element.clientWidth;
+    if (room === 0) return;
+    // A table that is briefly shorter would scroll the page.
+    this.element.style.minHeight = `${this.element.offsetHeight}px`;
+    this.table.classList.remove("folded");
+    this.table.classList.toggle("folded", this.table.offsetWidth > room);
+    const figures = this.columns.length - Number(this.columns[0].isText === true);
+    const lines = Math.ceil((figures * NARROWEST_COLUMN) / room);
+    this.table.style.setProperty("--columns", String(Math.ceil(figures / lines)));
+    this.element.style.minHeight = "";
   }
 
   /**
@@ -129,17 +170,12 @@ class SortableTable {
    * @param {number} largest figure of the sorted column
    */
   cell(row, column, largest) {
-    if (column.text) return element("td", "text", column.render?.(row) ?? column.text(row));
-    const figure = column.figure?.(row) ?? null;
-    if (figure === null) return element("td", "nothing", "n/a");
-    const isAside = column.isAside?.(row);
-    const cell = element(
-      "td",
-      figure === 0 || isAside ? "nothing" : "",
-      (column.format ?? formatCount)(figure),
-    );
+    if (column.isText) return element("td", "text", column.show(row));
+    const figure = column.key(row);
+    const cell = element("td", figure ? "" : "nothing", column.show(row));
+    if (typeof figure !== "number") return cell;
     cell.title = formatCount(figure);
-    if (column === this.sorted && largest > 0 && !isAside) cell.append(meter(figure / largest));
+    if (column === this.sorted && largest > 0) cell.append(meter(Math.max(0, figure / largest)));
     return cell;
   }
 }

@@ -3,12 +3,18 @@
 function offerThemes() {
   const toggle = byId("theme");
   const system = matchMedia("(prefers-color-scheme: dark)");
-  /** @param {boolean} isDark */
-  const apply = (isDark) => {
+  let chosen = "";
+  /** @param {string} theme */
+  const choose = (theme) => {
+    chosen = theme === "dark" || theme === "light" ? theme : "";
+    const isDark = chosen ? chosen === "dark" : system.matches;
     document.documentElement.classList.toggle("dark", isDark);
     toggle.setAttribute("aria-pressed", String(isDark));
   };
-  apply(system.matches);
-  system.addEventListener("change", () => apply(system.matches));
-  toggle.addEventListener("click", () => apply(toggle.getAttribute("aria-pressed") !== "true"));
+  choose("");
+  system.addEventListener("change", () => choose(chosen));
+  toggle.addEventListener("click", () =>
+    choose(toggle.getAttribute("aria-pressed") === "true" ? "light" : "dark"),
+  );
+  address.keep("theme", () => chosen, choose);
 }

@@ -1,7 +1,7 @@
-// Draws a stretch of the run in three lanes: live bytes by type, the process, and pauses.
+// Draws a stretch of the run in three lanes: live bytes by type or holder, the process, and pauses.
 
 /** @typedef {{from: number, to: number}} TimeRange in milliseconds */
-/** @typedef {Pick<LivePoint, "time_ms" | "live_bytes" | "by_type">} Level */
+/** @typedef {{time_ms: number, pause_ms?: number, pause?: Pause | null}} Span */
 /** @typedef {{top: number, height: number, ticks: number}} Lane */
 
 const CHART = { left: 62, right: 12, height: 416 };
@@ -9,13 +9,22 @@ const LIVE_LANE = { top: 18, height: 204, ticks: 4 };
 const SNAPSHOT_TOP = 226;
 const PROCESS_LANE = { top: 260, height: 64, ticks: 2 };
 const PAUSE_LANE = { top: 350, height: 42, ticks: 1 };
+const NARROWEST_BAR = 2;
 const MARK_LETTERS = 24;
 const MARK_LETTER_WIDTH = 6.5;
 
 /**
+ * A collection lasts as long as its pause.
+ * @param {Span} span
+ */
+function endOf({ time_ms, pause_ms, pause }) {
+  return time_ms + (pause_ms ?? pause?.pause_ms ?? 0);
+}
+
+/**
  * Those in the range, and a neighbour on each side for lines to run to.
- * @template {{time_ms: number}} Point
- * @param {Point[]} points
+ * @template {Span} Item
+ * @param {Item[]} points
  * @param {TimeRange} range
  */
 function around(points, { from, to }) {
@@ -26,7 +35,7 @@ function around(points, { from, to }) {
   );
 }
 
-/** @param {(number | null)[]} values */
+/** @param {(number | null | undefined)[]} values */
 function largestOf(values) {
   return values.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? 0), 0);
 }
@@ -34,10 +43,11 @@ function largestOf(values) {
 class TimelineChart {
   /**
    * @param {TimelineData} data
+   * @param {Stack} stack
    * @param {TimeRange} range
    * @param {number} width
    */
-  constructor(data, range, width) {
+  constructor(data, stack, range, width) {
     this.range = range;
     this.plotWidth = Math.max(1, width - CHART.left - CHART.right);
     const frame = { x: CHART.left, width: this.plotWidth, height: CHART.height };
@@ -49,13 +59,14 @@ class TimelineChart {
     this.axes = shape("g", { class: "axes" });
     this.svg = shape("svg", { width, height: CHART.height }, this.axes, this.plot);
     this.drawTimeAxis();
-    const start = { time_ms: 0, live_bytes: 0, by_type: data.types.map(() => 0) };
-    const live = around([start, ...data.live], range);
+    const start = { time_ms: 0, live_bytes: 0, bands: stack.names.map(() => 0) };
+    const levelsOf = (/** @type {Stack} */ { points }) => around([start, ...points], range);
     this.liveY = (/** @type {number} */ bytes) => bytes;
-    if (data.live.length > 0) this.drawTypes(live, data.types.length);
+    if (stack.points.length > 0) this.drawBands(levelsOf(stack), stack.names.length);
     else this.sayNothingWasCollected();
-    this.drawProcess(around(data.process, range), live);
-    this.drawPauses(data.pauses?.filter((pause) => this.shows(pause.time_ms)) ?? null);
+    this.drawProcess(around(data.process, range), levelsOf(data.by_type));
+    this.pauses = data.pauses?.filter((pause) => this.showsAnyOf(pause)) ?? null;
+    this.drawPauses(this.pauses);
     this.drawMarks(data.marks.filter((mark) => this.shows(mark.time_ms)));
     this.cursor = this.addBand("cursor");
     this.dot = this.svg.appendChild(shape("circle", { class: "dot" }));
@@ -65,6 +76,27 @@ class TimelineChart {
   /** @param {number} time */
   shows(time) {
     return time >= this.range.from && time <= this.range.to;
+  }
+
+  /** @param {Span} span */
+  showsAnyOf(span) {
+    return endOf(span) >= this.range.from && span.time_ms <= this.range.to;
+  }
+
+  /**
+   * The longest pause whose bar is at that place.
+   * @param {number} x
+   * @param {number} y
+   */
+  pauseAt(x, y) {
+    if (y < PAUSE_LANE.top || !this.pauses) return undefined;
+    const bars = this.pauses.filter((one) => x >= this.xOf(one.time_ms) && x <= this.barEnd(one));
+    return bars.sort((one, other) => other.pause_ms - one.pause_ms).at(0);
+  }
+
+  /** @param {Pause} pause */
+  barEnd(pause) {
+    return Math.max(this.xOf(pause.time_ms) + NARROWEST_BAR, this.xOf(endOf(pause)));
   }
 
   /** @param {number} time */
@@ -95,12 +127,11 @@ class TimelineChart {
     band.setAttribute("width", String(range ? Math.abs(right - left) + 1 : 0));
   }
 
-  /** @param {LivePoint | ProcessPoint | null} point */
+  /** @param {Point | null} point */
   pointAt(point) {
     this.place(this.cursor, point && { from: point.time_ms, to: point.time_ms });
-    const isLive = point !== null && "live_bytes" in point;
-    this.dot.setAttribute("r", isLive ? "4" : "0");
-    if (!isLive) return;
+    this.dot.setAttribute("r", point?.live_bytes === undefined ? "0" : "4");
+    if (point?.live_bytes === undefined) return;
     this.dot.setAttribute("cx", String(this.xOf(point.time_ms)));
     this.dot.setAttribute("cy", String(this.liveY(point.live_bytes)));
   }
@@ -206,9 +237,9 @@ class TimelineChart {
   }
 
   /**
-   * @template {{time_ms: number}} Point
-   * @param {Point[]} points
-   * @param {(point: Point) => number} yOf
+   * @template {Span} Item
+   * @param {Item[]} points
+   * @param {(point: Item) => number} yOf
    */
   outline(points, yOf) {
     return points.map((point) => `${this.xOf(point.time_ms).toFixed(1)},${yOf(point).toFixed(1)}`);
@@ -216,18 +247,16 @@ class TimelineChart {
 
   /**
    * @param {Level[]} points
-   * @param {number} typeCount
+   * @param {number} count
    */
-  drawTypes(points, typeCount) {
+  drawBands(points, count) {
     const yOf = this.drawByteScale(LIVE_LANE, largestOf(points.map((point) => point.live_bytes)));
     this.liveY = yOf;
     let floor = this.outline(points, () => yOf(0));
-    for (let band = 0; band <= typeCount; ++band) {
-      const isRest = band === typeCount;
-      const ceiling = this.outline(points, ({ live_bytes, by_type }) =>
-        yOf(
-          isRest ? live_bytes : by_type.slice(0, band + 1).reduce((sum, bytes) => sum + bytes, 0),
-        ),
+    for (let band = 0; band <= count; ++band) {
+      const isRest = band === count;
+      const ceiling = this.outline(points, ({ live_bytes, bands }) =>
+        yOf(isRest ? live_bytes : bands.slice(0, band + 1).reduce((sum, bytes) => sum + bytes, 0)),
       );
       const corners = [...ceiling, ...floor.reverse()].join(" ");
       this.plot.append(
@@ -238,7 +267,7 @@ class TimelineChart {
   }
 
   /**
-   * @param {ProcessPoint[]} points
+   * @param {Point[]} points
    * @param {Level[]} live
    */
   drawProcess(points, live) {
@@ -267,15 +296,16 @@ class TimelineChart {
   drawPauses(pauses) {
     this.nameLane(PAUSE_LANE, pauses ? "Pauses" : "Pauses: not in this log");
     if (!pauses) return;
-    // A pause that the profiler forced does not set the scale, and is cut off at the top.
-    const own = pauses.filter((pause) => !pause.forced);
+    // A pause that is not the program's own does not set the scale, and is cut off at the top.
+    const own = pauses.filter((pause) => pause.kind !== "aside");
     const longest = largestOf((own.length > 0 ? own : pauses).map((pause) => pause.pause_ms)) || 1;
     const yOf = this.drawScale(PAUSE_LANE, longest, timeStep(longest), timeLabel);
-    for (const kind of ["forced", "minor", "major"]) {
+    for (const kind of ["aside", "minor", "major"]) {
       const bars = pauses
-        .filter((pause) => (pause.forced ? "forced" : pause.kind) === kind)
-        .map(({ time_ms, pause_ms }) => {
-          const width = Math.max(2, this.xOf(time_ms + pause_ms) - this.xOf(time_ms));
+        .filter((pause) => pause.kind === kind)
+        .map((pause) => {
+          const { time_ms, pause_ms } = pause;
+          const width = this.barEnd(pause) - this.xOf(time_ms);
           const height = Math.min(PAUSE_LANE.height, Math.max(1, yOf(0) - yOf(pause_ms)));
           return `M${this.xOf(time_ms)},${yOf(0)} v${-height} h${width} v${height} z`;
         });

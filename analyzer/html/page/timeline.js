@@ -4,22 +4,19 @@ const LEAST_DRAG_PIXELS = 6;
 const SHORTEST_RANGE_MS = 1;
 
 /**
- * @template {{time_ms: number}} Point
- * @param {Point[]} points
+ * @template {Span} Item
+ * @param {Item[]} items
  * @param {number} time
- * @returns {Point | undefined}
+ * @returns {Item | undefined}
  */
-function nearest(points, time) {
-  const distance = (/** @type {Point} */ point) => Math.abs(point.time_ms - time);
-  return points.reduce(
-    (best, point) => (distance(point) < distance(best) ? point : best),
-    points[0],
-  );
+function nearest(items, time) {
+  const distance = (/** @type {Item} */ item) => Math.max(item.time_ms - time, time - endOf(item));
+  return items.reduce((best, item) => (distance(item) < distance(best) ? item : best), items[0]);
 }
 
 /**
  * @param {string | number} series
- * @param {string} name
+ * @param {Name | string} name
  * @param {string} [figure]
  */
 function legendEntry(series, name, figure) {
@@ -27,10 +24,10 @@ function legendEntry(series, name, figure) {
     "span",
     "entry",
     element("span", `swatch series-${series}`),
-    element("span", "name", withoutNamespaces(name)),
+    element("span", "name", typeof name === "string" ? name : name.brief),
     figure === undefined ? null : element("strong", "", figure),
   );
-  entry.title = name;
+  if (typeof name !== "string") entry.title = name.name;
   return entry;
 }
 
@@ -38,30 +35,34 @@ class Timeline {
   /**
    * @param {TimelineData} data
    * @param {Snapshot[]} snapshots
-   * @param {(snapshot: Snapshot) => void} onChoice
+   * @param {FlameGraph} flameGraph
    */
-  constructor(data, snapshots, onChoice) {
+  constructor(data, snapshots, flameGraph) {
     this.data = data;
     this.snapshots = snapshots;
-    this.onChoice = onChoice;
+    this.flameGraph = flameGraph;
+    this.stack = data.by_type;
     this.container = byId("timeline-chart");
     this.whole = { from: 0, to: Math.max(data.duration_ms, SHORTEST_RANGE_MS) };
     this.range = this.whole;
     /** @type {Snapshot | null} */
     this.chosen = null;
-    /** @type {(LivePoint | ProcessPoint)[]} where the pointer and the arrow keys can land */
-    this.points = data.live.length > 0 ? data.live : data.process;
-    /** @type {LivePoint | ProcessPoint | undefined} */
+    /** @type {Point | undefined} */
     this.current = undefined;
     /** @type {number | null} */
     this.dragStart = null;
     this.chart = this.draw();
     this.showLegend();
     this.listen();
+    this.keepView();
   }
 
-  /** @param {Address} address */
-  keepIn(address) {
+  /** @returns {Point[]} where the pointer and the arrow keys can land */
+  get points() {
+    return this.stack.points.length > 0 ? this.stack.points : this.data.process;
+  }
+
+  keepView() {
     const ends = () => [this.range.from, this.range.to].map((time) => Number(time.toFixed(3)));
     address.keep(
       "ms",
@@ -85,12 +86,15 @@ class Timeline {
 
   /** @param {Snapshot | null} snapshot */
   pointOf(snapshot) {
-    return this.data.live.find(({ gc }) => gc === snapshot?.gc);
+    if (!snapshot) return undefined;
+    return (
+      this.points.find(({ gc }) => gc === snapshot.gc) ?? nearest(this.points, snapshot.time_ms)
+    );
   }
 
   /** @returns {TimelineChart} */
   draw() {
-    this.chart = new TimelineChart(this.data, this.range, this.container.clientWidth);
+    this.chart = new TimelineChart(this.data, this.stack, this.range, this.container.clientWidth);
     this.chart.markSnapshots(this.snapshots, this.chosen);
     this.container.replaceChildren(this.chart.svg);
     const { from, to } = this.range;
@@ -101,14 +105,14 @@ class Timeline {
   }
 
   showLegend() {
-    const { types, process, pauses } = this.data;
+    const { process, pauses } = this.data;
     const hasRss = process.some((point) => point.rss_bytes !== null);
-    byId("timeline-legend").append(
+    byId("timeline-legend").replaceChildren(
       element(
         "div",
         "",
-        ...types.map((type, band) => legendEntry(band, type)),
-        legendEntry("rest", "other types"),
+        ...this.stack.names.map((name, band) => legendEntry(band, name)),
+        legendEntry("rest", "all others"),
       ),
       element(
         "div",
@@ -118,8 +122,8 @@ class Timeline {
         hasRss ? legendEntry("rss", "RSS") : null,
         pauses && legendEntry("minor", "minor pause"),
         pauses && legendEntry("major", "major pause"),
-        pauses?.some((pause) => pause.forced)
-          ? legendEntry("forced", "forced by the profiler")
+        pauses?.some((pause) => pause.kind === "aside")
+          ? legendEntry("aside", "forced by the profiler, or at shutdown")
           : null,
       ),
     );
@@ -147,19 +151,36 @@ class Timeline {
     if (!snapshot) return;
     this.chosen = snapshot;
     this.current = this.pointOf(snapshot);
-    if (this.chart.shows(snapshot.time_ms)) this.draw();
-    else this.zoomBy(1);
-    this.onChoice(snapshot);
+    this.draw();
+    this.flameGraph.showSnapshot(snapshot);
+  }
+
+  /**
+   * Shows the flame graph of the nearest snapshot in the range.
+   * @param {number} time
+   */
+  chooseNear(time) {
+    const snapshot = nearest(
+      this.snapshots.filter((one) => this.chart.showsAnyOf(one)),
+      time,
+    );
+    if (!snapshot) {
+      byId("timeline-range").textContent = "There is no snapshot (▲) in this range.";
+      return;
+    }
+    this.choose(snapshot);
+    this.leave();
+    this.flameGraph.reveal();
   }
 
   /**
    * Moves by keyboard. The flame graph follows, if the point has a snapshot.
-   * @param {LivePoint | ProcessPoint | undefined} point
+   * @param {Point | undefined} point
    */
   visit(point) {
     if (!point) return;
     this.current = point;
-    this.choose(this.snapshots.find(({ gc }) => "gc" in point && gc === point.gc));
+    this.choose(this.snapshots.find(({ gc }) => gc === point.gc));
     if (!this.chart.shows(point.time_ms)) this.zoomBy(1);
     const { left, top } = this.container.getBoundingClientRect();
     this.explain(point, left + this.chart.xOf(point.time_ms), top + LIVE_LANE.top);
@@ -177,13 +198,14 @@ class Timeline {
   /** @param {1 | -1} step */
   visitSnapshot(step) {
     const now = this.current?.time_ms ?? -step * Infinity;
-    const ahead = this.snapshots.filter(({ time_ms }) => step * (time_ms - now) > 0);
-    this.visit(this.pointOf(ahead.at(step > 0 ? 0 : -1) ?? null));
+    const points = this.snapshots.map((snapshot) => this.pointOf(snapshot));
+    const ahead = points.filter((point) => point && step * (point.time_ms - now) > 0);
+    this.visit(ahead.at(step > 0 ? 0 : -1));
   }
 
   /** Those in the range; all, if it has none. */
   shownPoints() {
-    const shown = this.points.filter(({ time_ms }) => this.chart.shows(time_ms));
+    const shown = this.points.filter((point) => this.chart.showsAnyOf(point));
     return shown.length > 0 ? shown : this.points;
   }
 
@@ -193,45 +215,57 @@ class Timeline {
   }
 
   /**
-   * @param {LivePoint | ProcessPoint} point
+   * @param {Point} point
    * @param {number} x in the window
    * @param {number} y
    */
   explain(point, x, y) {
     this.chart.pointAt(this.chart.shows(point.time_ms) ? point : null);
     const mark = this.data.marks.filter(({ time_ms }) => time_ms <= point.time_ms).pop();
-    const since = mark ? element("p", "caption", `since the mark ${mark.name}`) : null;
-    const time = formatTime(point.time_ms);
-    const sizes = [
-      legendEntry("heap", "heap capacity", formatBytes(point.heap_bytes)),
-      legendEntry("rss", "RSS", formatBytes(point.rss_bytes)),
-    ];
-    if (!("gc" in point)) return showTooltip(x, y, element("p", "", `At ${time}`), since, ...sizes);
-
-    const rest = point.by_type.reduce((left, bytes) => left - bytes, point.live_bytes);
-    const types = this.data.types.map((type, band) =>
-      legendEntry(band, type, formatBytes(point.by_type[band])),
-    );
-    const moment = `After collection ${point.gc}${point.kind ? ` (${point.kind})` : ""}`;
-    const pause = point.forced ? "pause, forced by the profiler" : "pause";
+    const { moment, live_bytes, bands = [], pause } = point;
+    /** @type {(series: string, name: string, bytes?: number | null) => HTMLElement | null} */
+    const size = (series, name, bytes) =>
+      typeof bytes === "number" ? legendEntry(series, name, formatBytes(bytes)) : null;
+    const rest = live_bytes && bands.reduce((left, bytes) => left - bytes, live_bytes);
     showTooltip(
       x,
       y,
-      element("p", "", element("strong", "", moment), ` at ${time}`),
-      since,
-      legendEntry("rest", "other types", formatBytes(rest)),
-      ...types.reverse(),
+      element(
+        "p",
+        "",
+        element("strong", "", moment ?? "The process"),
+        ` at ${formatTime(point.time_ms)}`,
+      ),
+      mark ? element("p", "caption", `since the mark ${mark.name}`) : null,
+      size("rest", "all others", rest),
+      ...bands
+        .map((bytes, band) => legendEntry(band, this.stack.names[band], formatBytes(bytes)))
+        .reverse(),
       element("hr", ""),
-      legendEntry("live", "live", formatBytes(point.live_bytes)),
-      ...sizes,
-      point.kind &&
-        legendEntry(point.forced ? "forced" : point.kind, pause, formatTime(point.pause_ms)),
+      size("live", "live", live_bytes),
+      size("heap", "heap capacity", point.heap_bytes),
+      size("rss", "RSS", point.rss_bytes),
+      pause ? legendEntry(pause.kind, pause.label, formatTime(pause.pause_ms)) : null,
     );
   }
 
   /** @param {PointerEvent} event */
+  pauseUnder(event) {
+    const { left, top } = this.container.getBoundingClientRect();
+    return this.chart.pauseAt(event.x - left, event.y - top);
+  }
+
+  /** @param {PointerEvent} event */
   hover(event) {
-    const point = nearest(this.shownPoints(), this.timeOf(event));
+    const pause = this.pauseUnder(event);
+    // A long run has bars for collections that have no point.
+    const point = pause
+      ? (this.points.find(({ gc }) => gc === pause.gc) ?? {
+          time_ms: pause.time_ms,
+          moment: `Collection ${pause.gc}`,
+          pause,
+        })
+      : nearest(this.shownPoints(), this.timeOf(event));
     if (point) this.explain(point, event.x, event.y);
   }
 
@@ -247,8 +281,7 @@ class Timeline {
     if (from === null) return;
     this.chart.place(this.chart.selection, null);
     if (Math.abs(this.chart.xOf(to) - this.chart.xOf(from)) < LEAST_DRAG_PIXELS) {
-      this.choose(nearest(this.snapshots, to));
-      this.hover(event);
+      this.chooseNear(this.pauseUnder(event)?.time_ms ?? to);
     } else {
       this.zoom((from + to) / 2, Math.abs(to - from));
     }
@@ -273,6 +306,14 @@ class Timeline {
       this.leave();
     });
     container.addEventListener("blur", () => this.leave());
+    const byHolder = inputById("timeline-holders");
+    if (!this.data.by_holder) byHolder.parentElement?.remove();
+    byHolder.addEventListener("input", () => {
+      this.stack = (byHolder.checked && this.data.by_holder) || this.data.by_type;
+      this.current = undefined;
+      this.draw();
+      this.showLegend();
+    });
     const reset = () => {
       this.zoom(0, Infinity);
       hideTooltip();
@@ -285,8 +326,7 @@ class Timeline {
       PageDown: () => this.visitSnapshot(1),
       Home: () => this.visit(this.points.at(0)),
       End: () => this.visit(this.points.at(-1)),
-      Enter: () =>
-        this.visit(this.pointOf(nearest(this.snapshots, this.current?.time_ms ?? 0) ?? null)),
+      Enter: () => this.chooseNear(this.current?.time_ms ?? 0),
       "+": () => this.zoomBy(1 / 2),
       "=": () => this.zoomBy(1 / 2),
       "-": () => this.zoomBy(2),

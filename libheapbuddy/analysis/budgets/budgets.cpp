@@ -1,4 +1,5 @@
 #include "libheapbuddy/analysis/budgets/budgets.h"
+#include "libheapbuddy/analysis/run/pause_tally.h"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
@@ -106,13 +107,13 @@ class Checker {
     uint64_t longest_ns = 0;
     std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
-      if (!is_forced_reason(one.reason) && one.stop_ns() > limit_ns) too_long.push_back(&one);
+      if (is_own_pause(one.reason) && one.stop_ns() > limit_ns) too_long.push_back(&one);
     }
     for (const OmittedCollections& some : profile_.omitted) {
-      if (!is_forced_reason(some.reason)) longest_ns = std::max(longest_ns, some.longest_stop_ns);
+      if (is_own_pause(some.reason)) longest_ns = std::max(longest_ns, some.longest_stop_ns);
     }
     for (CollectionCursor cursor(profile_); const CollectionEntry* const one = cursor.next();) {
-      if (!is_forced_reason(one->reason)) longest_ns = std::max(longest_ns, one->stop_ns());
+      if (is_own_pause(one->reason)) longest_ns = std::max(longest_ns, one->stop_ns());
     }
     const bool has_gap = profile_.lost_collections() > 0;
     const bool is_timed = profile_.format.has_pauses;

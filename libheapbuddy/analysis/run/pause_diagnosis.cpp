@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "libheapbuddy/analysis/run/pause_tally.h"
 #include "libheapbuddy/format/collection_costs.h"
 #include "libheapbuddy/format/collector_traits.h"
 
@@ -139,7 +140,7 @@ PauseDiagnosis diagnose_pauses(const Profile& profile, uint64_t duration_us) {
   for (; first != end; ++first) {
     const CollectionEntry& one = *first;
     paused_ns += one.pause_ns;
-    if (is_forced_reason(one.reason) || is_after_main(one)) continue;
+    if (!is_own_pause(one.reason)) continue;
     own.push_back(&one);
     diagnosis.all.add(one);
   }

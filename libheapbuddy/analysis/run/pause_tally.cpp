@@ -15,8 +15,10 @@ constexpr size_t kMaxExactPauses = size_t{1} << 20;
 void PauseTally::add(const CollectionEntry& collection) {
   ++count_;
   add_costs(total_, collection);
-  if (is_forced_reason(collection.reason)) return;
+  if (is_forced_reason(collection.reason)) ++forced_count_;
+  if (!is_own_pause(collection.reason)) return;
   ++own_count_;
+  own_ns_ += collection.pause_ns;
   longest_ns_ = std::max(longest_ns_, collection.pause_ns);
   histogram_.add(collection.pause_ns);
   if (pauses_.size() < kMaxExactPauses) pauses_.push_back(collection.pause_ns);
@@ -25,8 +27,10 @@ void PauseTally::add(const CollectionEntry& collection) {
 void PauseTally::add(const OmittedCollections& omitted) {
   count_ += omitted.count;
   add_costs(total_, omitted.total);
-  if (is_forced_reason(omitted.reason)) return;
+  if (is_forced_reason(omitted.reason)) forced_count_ += omitted.count;
+  if (!is_own_pause(omitted.reason)) return;
   own_count_ += omitted.count;
+  own_ns_ += omitted.total.pause_ns;
   longest_ns_ = std::max(longest_ns_, omitted.longest_pause_ns);
   histogram_.add(omitted.pauses);
 }

@@ -54,7 +54,8 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"kind", kind_value(profile, collection)},
                        {"concurrent", collection.concurrent},
                        {"reason", unless_empty(collection.reason)},
-                       {"forced", is_forced_reason(collection.reason)}};
+                       {"forced", is_forced_reason(collection.reason)},
+                       {"own", is_own_pause(collection.reason)}};
   append(row, cost_members(profile, collection));
   append(row, {{"live_bytes", collection.after.live_bytes},
                {"heap_bytes", unless_zero(collection.after.heap_bytes)}});
@@ -77,6 +78,8 @@ Value::List pauses_by_kind(Tallies& tallies) {
     rows.emplace_back(Value::Object{{"kind", kNames[kind]},
                                     {"count", tally.count()},
                                     {"total_ms", milliseconds_of_ns(tally.total().pause_ns)},
+                                    {"own_count", tally.own_count()},
+                                    {"own_total_ms", milliseconds_of_ns(tally.own_ns())},
                                     {"p50_ms", percentile(50)},
                                     {"p90_ms", percentile(90)},
                                     {"p99_ms", percentile(99)},
@@ -166,7 +169,7 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
   for (const auto cursor = start(nullptr); const CollectionEntry* const one = cursor->next();) {
     tallies[static_cast<size_t>(one->kind)].add(*one);
     all.add(*one);
-    if (!is_forced_reason(one->reason)) longest.add(*one);
+    if (is_own_pause(one->reason)) longest.add(*one);
   }
   const size_t listed = all.count();
   for (const OmittedCollections& some : profile.omitted) {
@@ -204,9 +207,7 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
   }
   report.heading += ".";
   if (all.forced() != 0) {
-    report.heading +=
-        fmt::format(" The profiler forced {}, left out of the percentiles and the longest.",
-                    format_count(all.forced()));
+    report.heading += fmt::format(" The profiler forced {}.", format_count(all.forced()));
   }
   if (listed < all.count()) {
     report.heading += fmt::format(" The log still has rows for {}.", format_count(listed));
@@ -221,8 +222,7 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
 
 Table longest_pauses(const Profile& profile, std::vector<const CollectionEntry*> collections,
                      size_t limit) {
-  std::erase_if(collections,
-                [](const CollectionEntry* one) { return is_forced_reason(one->reason); });
+  std::erase_if(collections, [](const CollectionEntry* one) { return !is_own_pause(one->reason); });
   std::ranges::stable_sort(collections, std::greater(), &Collection::pause_ns);
   return make_table(
       columns_with([](const Cost& cost) { return cost.kind == Cost::Kind::kTime; }), "collection",

@@ -13,7 +13,7 @@ constexpr const char* kCollectionSortKeys = "gc, pause, freed or promoted";
 // (percentiles by kind) and "longest" cover every row that matches, shown or not.
 Report gcstats_report(const Profile& profile, const Selection& selection = {});
 
-// The longest of those that the profiler did not force, with the columns that tell which they were
+// The longest of the program's own pauses, with the columns that tell which they were
 // and why.
 Table longest_pauses(const Profile& profile, std::vector<const CollectionEntry*> collections,
                      size_t limit);

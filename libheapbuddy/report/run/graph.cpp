@@ -23,6 +23,17 @@ Value::List mark_rows(const Profile& profile) {
   return rows;
 }
 
+// Where the parts of RSS were measured, their figures replace this estimate.
+std::string describe_outside(const Profile& profile, const ProcessGrowth& growth) {
+  const std::string lead = "The growth is outside the managed heap";
+  if (!profile.resources.samples.empty()) return lead + ". " + memory_report(profile).heading;
+  return fmt::format(
+      "{}: RSS rose by {}, the heap by {} and the profiler by {}. The other {} is native memory; "
+      "record with native=on to trace it.",
+      lead, format_bytes(growth.rss_bytes), format_bytes(growth.heap_bytes),
+      format_bytes(growth.profiler_bytes), format_bytes(growth.outside_bytes));
+}
+
 }  // namespace
 
 Value::Object point_members(const Profile& profile, const GraphPoint& point, size_t index) {
@@ -58,15 +69,7 @@ Report graph_report(const Profile& profile, std::vector<GraphPoint> points) {
        {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()},
        {"memory_parts", memory_rows(profile)},
        {"marks", mark_rows(profile)}});
-  if (growth && growth->is_mostly_outside()) {
-    report.heading = fmt::format(
-        "The growth is outside the managed heap: RSS rose by {}, the heap by {} and the profiler "
-        "by {}. The other {} is native memory; {}.",
-        format_bytes(growth->rss_bytes), format_bytes(growth->heap_bytes),
-        format_bytes(growth->profiler_bytes), format_bytes(growth->outside_bytes),
-        profile.resources.is_recorded ? "'heap-buddy memory' says whose"
-                                      : "record with native=on to trace it");
-  }
+  if (growth && growth->is_mostly_outside()) report.heading = describe_outside(profile, *growth);
   Table table;
   table.columns = {{"snapshot", ""},
                    {"time_ms", "Time", Unit::kMilliseconds},

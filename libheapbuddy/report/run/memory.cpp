@@ -42,14 +42,17 @@ std::vector<Value::Object> rows_of(const std::vector<MemoryParts>& moments) {
   return rows;
 }
 
+std::string moment_of(const Profile& profile, const MemoryParts& parts) {
+  return "at " + format_milliseconds(milliseconds_of_us(parts.time_us)) +
+         (profile.resources.exit_us ? ", when the program was done" : "");
+}
+
 std::string heading_of(const Profile& profile, const std::vector<MemoryParts>& moments) {
   const MemoryParts& start = moments.front();
   const MemoryParts& now = moments.back();
   std::string heading =
-      fmt::format("RSS was {} at {}{}, and {} at its peak.", format_bytes(now.rss_bytes),
-                  format_milliseconds(milliseconds_of_us(now.time_us)),
-                  profile.resources.exit_us ? ", when the program was done" : "",
-                  format_bytes(peak_rss_of(profile)));
+      fmt::format("RSS was {} {}, and {} at its peak.", format_bytes(now.rss_bytes),
+                  moment_of(profile, now), format_bytes(peak_rss_of(profile)));
   const auto growth = [&](const MemoryPart& part) {
     return part.name == kProfilerPart || part.name == kKeptForProfilerPart
                ? 0
@@ -127,6 +130,13 @@ Value::Object descriptor_members(const Profile& profile) {
                       {"frame", frame ? frame_value(profile.symbols, *frame) : Value()}});
   }
   return {{"open_descriptors", total}, {"descriptors", std::move(rows)}};
+}
+
+Value memory_reading(const Profile& profile) {
+  const std::vector<MemoryParts> moments = memory_over_time(profile);
+  if (moments.empty()) return {};
+  return Value::Object{{"rss_bytes", moments.back().rss_bytes},
+                       {"moment", moment_of(profile, moments.back())}};
 }
 
 Value memory_rows(const Profile& profile) {

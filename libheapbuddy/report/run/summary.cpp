@@ -79,6 +79,7 @@ Value::Object process_members(const Profile& profile) {
           {"profiler_bytes", if_recorded(profiler_bytes_of(profile))},
           {"peak_rss_bytes", if_recorded(peak_rss_of(profile))},
           {"memory_parts", memory_rows(profile)},
+          {"memory_reading", memory_reading(profile)},
           {"dumps", profile.dumps.size()},
           {"unwind", Value::Object{{"fast", if_current(latest.fast_unwinds)},
                                    {"fallback", if_current(latest.fallback_unwinds)},
@@ -111,6 +112,18 @@ Report summary_report(const Profile& profile) {
   append(report.fields, descriptor_members(profile));
   report.heading = "Live figures are " + describe_moment(profile) + ".";
   return report;
+}
+
+std::string describe_peak(const Value& summary) {
+  std::string when = summary["peak_at_end"].truth() || summary["peak_gc"].is_null()
+                         ? "at the end"
+                         : "collection " + std::to_string(summary["peak_gc"].count());
+  if (summary["peak_includes_garbage"].truth() && !summary["peak_lower_bytes"].is_null()) {
+    when += ", with up to " +
+            format_bytes(summary["peak_live_bytes"].count() - summary["peak_lower_bytes"].count()) +
+            " of garbage";
+  }
+  return when;
 }
 
 Report header_report(const std::string& path, const LogReader& log) {

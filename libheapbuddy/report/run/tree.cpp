@@ -51,8 +51,12 @@ std::string label_of(const Symbols& symbols, const CallTreeNode& node,
     case Kind::kOverflow: return "(backtraces past the max-contexts limit)";
     case Kind::kMerged: break;
   }
-  return fmt::format("in {}, {}under {}%", count_of(node.places, "place"),
-                     node.places == 1 ? "" : "each ", options.threshold_percent);
+  return describe_merged(node.places, options.threshold_percent);
+}
+
+std::string describe_merged(uint64_t places, double threshold_percent) {
+  return fmt::format("in {}, {}under {}%", count_of(places, "place"), places == 1 ? "" : "each ",
+                     threshold_percent);
 }
 
 Report call_tree_report(const Profile& profile, const CallTreeOptions& options) {

@@ -11,6 +11,9 @@ namespace heapbuddy {
 std::string label_of(const Symbols& symbols, const CallTreeNode& node,
                      const CallTreeOptions& options);
 
+// "in 3 places, each under 1%"
+std::string describe_merged(uint64_t places, double threshold_percent);
+
 // The field "tree" nests the nodes. Throws an Error for a file without contexts.
 Report call_tree_report(const Profile& profile, const CallTreeOptions& options);
 

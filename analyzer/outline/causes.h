@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "analyzer/terminal/page.h"
+#include "analyzer/outline/outline.h"
 #include "libheapbuddy/report/value.h"
 
 namespace heapbuddy {
@@ -15,10 +15,10 @@ struct CauseDetail {
 // "4,000 Session, +12.3 MB (3.1 MB/s)", from a cause_value().
 std::string cause_title(const Value& cause);
 
-// A list of cause_value()s, numbered, with a blank line before each.
-void write_causes(Page& page, const Value::List& causes, CauseDetail detail = {});
+// A list of cause_value()s, numbered.
+void add_causes(Outline& outline, const Value::List& causes, CauseDetail detail = {});
 
 // The answer of `leaks`, from diagnosis_members().
-void write_diagnosis(Page& page, const Value& diagnosis, CauseDetail detail);
+Outline diagnosis_outline(const Value& diagnosis, CauseDetail detail = {});
 
 }  // namespace heapbuddy
