@@ -15,7 +15,6 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/cursors.h"
-#include "libheapbuddy/model/generated_names.h"
 #include "libheapbuddy/model/replay.h"
 
 namespace heapbuddy {
@@ -62,12 +61,13 @@ class Classifier {
   std::optional<FrameId> call_of(StackId stack) const { return calls_[stack].frame; }
 
   // A number for the program's innermost line, or for its method where there are no lines. The
-  // code that starts an iterator or an async method has none, and counts as its caller's line.
-  uint64_t line_of(StackId stack) const {
+  // code that starts an iterator or an async method has none, and counts as its caller's line. Nor
+  // has Roslyn's code that makes a closure, but there the method itself is what must change.
+  uint64_t line_of(StackId stack, GarbageKind kind = GarbageKind::kOther) const {
     if (own_[stack] < kFirstStack) return 0;
     const auto [caller, id] = symbols_.stack(own_[stack]);
     FrameDefinition frame = symbols_.frame(id);
-    if (frame.file == kNoFile && caller >= kFirstStack) {
+    if (frame.file == kNoFile && caller >= kFirstStack && kind != GarbageKind::kClosure) {
       const FrameDefinition& outer = symbols_.frame(symbols_.stack(caller).frame);
       if (outer.file != kNoFile &&
           symbols_.method(outer.method).assembly == symbols_.method(frame.method).assembly) {
@@ -118,7 +118,7 @@ class Classifier {
 
   const MethodRules& rules_of(FrameId frame) {
     std::optional<MethodRules>& rules = method_rules_[symbols_.frame(frame).method];
-    return rules ? *rules : rules.emplace(without_arguments(symbols_.method_name_of(frame)));
+    return rules ? *rules : rules.emplace(rule_text_of(symbols_.method_name_of(frame)));
   }
 
   Rules rules_of_type(TypeId type) {
@@ -251,7 +251,7 @@ ChurnSummary find_churn(const Profile& profile, Charging charging, const std::st
     if (!matcher.matches(context.type, context.stack)) continue;
     const GarbageRule* const rule = classifier.rule_of(context, counters);
     const GarbageKind kind = rule != nullptr ? rule->kind : GarbageKind::kOther;
-    parts[{classifier.line_of(context.stack), context.type, rule}].add(
+    parts[{classifier.line_of(context.stack, kind), context.type, rule}].add(
         {{kind,
           {counters.allocated_objects, bytes},
           mark ? between[id] : 0,

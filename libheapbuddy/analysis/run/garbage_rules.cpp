@@ -3,6 +3,7 @@
 #include <array>
 
 #include "libheapbuddy/base/glob.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -11,7 +12,7 @@ using enum GarbageKind;
 using enum GarbageRule::Size;
 
 constexpr std::string_view kValues = "struct:* enum:*";
-constexpr std::string_view kEnumerators = "*Enumerator *Enumerator<* *EnumeratorSimple";
+constexpr std::string_view kEnumerators = "*Enumerator *EnumeratorSimple";
 constexpr std::string_view kText =
     "class:System.String class:System.Char[] class:System.String[] class:System.Text.StringBuilder";
 constexpr std::string_view kFormatting =
@@ -19,7 +20,7 @@ constexpr std::string_view kFormatting =
     "System.IO.TextWriter*:Write*";
 
 constexpr const char* kEquatableCause =
-    "a struct without IEquatable<T> is boxed for each comparison";
+    "a struct without IEquatable<T> and its own GetHashCode is boxed for each comparison";
 constexpr const char* kEquatableAdvice =
     "Implement IEquatable<T> and override GetHashCode in the struct, or give the collection an "
     "IEqualityComparer<T>.";
@@ -32,7 +33,16 @@ constexpr const char* kReuseBuilder =
     "Append the parts to one StringBuilder that is kept and cleared, and make the string only "
     "when the text has changed.";
 
+constexpr const char* kEnumeratorCause = "each foreach over this collection makes an enumerator";
+constexpr const char* kIndexAdvice =
+    "Loop by index, or use an array or a generic collection declared by its own type.";
+
 constexpr auto kRules = std::to_array<GarbageRule>({
+    {.kind = kBoxing,
+     .types = kValues,
+     .through = "System.Tuple`*",
+     .cause = "a Tuple boxes its items to hash and compare them",
+     .advice = "Use a ValueTuple, or a struct that implements IEquatable<T>."},
     {.kind = kBoxing,
      .types = "struct:* enum:* class:System.Object[]",
      .calls = "System.Collections.* System.Array:* System.Linq.* System.ValueType:*",
@@ -66,7 +76,7 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .cause = "each call of an async method makes an object for its state",
      .advice = kAsyncAdvice},
     {.kind = kAsync,
-     .types = "class:System.Threading.Tasks.Task class:System.Threading.Tasks.Task<* "
+     .types = "class:System.Threading.Tasks.Task "
               "class:System.Threading.Tasks.Task.* class:System.Threading.Tasks.TaskCompletion* "
               "class:System.Threading.Tasks.Continuation*",
      .calls = "(none) System.Threading.Tasks.Task*",
@@ -74,20 +84,27 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .advice = "Give each task a batch of work, and keep the completed tasks of common results."},
 
     {.kind = kEnumerator,
+     .types = "class:System.Collections.*>c__Iterator* class:System.Collections.*>d__*",
+     .cause = kEnumeratorCause,
+     .advice = kIndexAdvice},
+    {.kind = kEnumerator,
      .types = "class:*>c__Iterator* class:*>d__*",
      .calls = kNoCall,
      .cause = "each call of a method with 'yield' makes an iterator",
      .advice = "Fill a list that the caller keeps, loop by index, or return a struct enumerator."},
     {.kind = kEnumerator,
-     .types = "struct:*Enumerator struct:*Enumerator<*",
-     .calls = "(none) *GetEnumerator",
+     .types = "struct:*Enumerator",
      .cause = "foreach over an interface boxes the collection's enumerator",
      .advice = "Declare the collection by its own type, such as List<T>, or loop by index."},
     {.kind = kEnumerator,
      .types = kEnumerators,
      .calls = "(none) *GetEnumerator",
-     .cause = "each foreach over this collection makes an enumerator",
-     .advice = "Loop by index, or use an array or a generic collection declared by its own type."},
+     .cause = kEnumeratorCause,
+     .advice = kIndexAdvice},
+    {.kind = kEnumerator,
+     .calls = "System.Collections.Generic.Sorted*:GetEnumerator",
+     .cause = "each foreach over a sorted collection makes a stack for its walk",
+     .advice = "Keep the items in a sorted List<T> or a SortedList<K,V>, and loop by index."},
 
     {.kind = kBoxing,
      .types = "struct:*",
@@ -107,8 +124,8 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .calls = kNoCall,
      .beside = kFormatting,
      .cause = "a value is boxed to be put into a string",
-     .advice = "Use StringBuilder.Append, which takes numbers as they are, and look up an "
-               "enumeration's names in an array."},
+     .advice = "Append the parts to a kept StringBuilder, and look up the text of enumerations and "
+               "of common numbers in an array."},
     {.kind = kBoxing,
      .types = kValues,
      .calls = kNoCall,
@@ -118,7 +135,7 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .advice = "Use a generic collection, such as List<T> or Dictionary<K,V>."},
     {.kind = kBoxing,
      .types = kValues,
-     .calls = kNoCall,
+     .calls = "(none) System.Nullable*:Box",
      .cause = "a value is converted to object or to an interface",
      .advice = "Make the parameter or variable generic, or of the value's own type. For a log "
                "call, test the level first."},
@@ -172,6 +189,12 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .cause = "each + or Format makes a new string",
      .advice = kReuseBuilder},
     {.kind = kStringBuilding,
+     .types = "class:System.String",
+     .calls = "System.Text.StringBuilder:*",
+     .through = "System.Number:*",
+     .cause = "Mono's StringBuilder makes a string of each number that it appends",
+     .advice = "Keep a table of the common numbers' strings, or append the digits one by one."},
+    {.kind = kStringBuilding,
      .types = kText,
      .calls = "System.Text.StringBuilder:*",
      .cause = "a StringBuilder is made, grows, or is turned into a string",
@@ -190,8 +213,7 @@ constexpr auto kRules = std::to_array<GarbageRule>({
      .advice = "Write the parts one by one, or write less often."},
     {.kind = kStringBuilding,
      .types = "class:System.String",
-     .calls = "int:ToString uint:ToString long:ToString ulong:ToString single:ToString "
-              "double:ToString System.Decimal:ToString System.DateTime*:ToString System.Number:*",
+     .calls = "*:ToString System.Number:*",
      .cause = "a value is turned into a new string",
      .advice = "Keep the string until the value changes, or keep a table of the common ones."},
     {.kind = kStringBuilding,
@@ -210,7 +232,7 @@ constexpr auto kRules = std::to_array<GarbageRule>({
     {.kind = kCollectionGrowth,
      .types = "*[]",
      .calls = "System.Collections.* System.IO.MemoryStream:* System.Array:Resize*",
-     .through = "*:EnsureCapacity *:SetCapacity *:IncreaseCapacity *:Resize *:Resize<* *:GrowTable "
+     .through = "*:EnsureCapacity *:SetCapacity *:IncreaseCapacity *:Resize *:GrowTable "
                 "*:rehash System.Collections.Stack:Push",
      .cause = "a collection outgrows its array, and copies it into a larger one",
      .advice = "Keep one collection and clear it, or make it with the capacity that it will need."},
@@ -229,19 +251,31 @@ constexpr auto kRules = std::to_array<GarbageRule>({
 });
 static_assert(kRules.size() <= 64);
 
+// "List[]" for "List<Enumerator<int>>[]", so that no pattern matches a type's arguments. The angle
+// brackets in a compiler's names are never last.
+std::string without_last_arguments(std::string name) {
+  const size_t end = name.find_last_not_of("[],") + 1;
+  if (end == 0 || name[end - 1] != '>') return name;
+  int depth = 0;
+  for (size_t start = end; start-- > 0;) {
+    depth += name[start] == '>' ? 1 : name[start] == '<' ? -1 : 0;
+    if (depth == 0) return name.erase(start, end - start);
+  }
+  return name;
+}
+
 // A log from before categories were recorded still has these names.
 Category category_by_name(const std::string& type) {
   if (type.ends_with(']')) return Category::kOther;
   if (matches_any_glob("System.Int16 System.Int32 System.Int64 System.UInt16 System.UInt32 "
                        "System.UInt64 System.Byte System.Char System.Boolean System.Single "
                        "System.Double System.Decimal System.DateTime System.TimeSpan System.Guid "
-                       "System.Collections.Generic.*.Enumerator<*",
+                       "System.Collections.Generic.*.Enumerator",
                        type)) {
     return Category::kStruct;
   }
-  return matches_any_glob("System.Action System.Action<* System.Func<* System.Predicate<*", type)
-             ? Category::kDelegate
-             : Category::kOther;
+  return matches_any_glob("System.Action System.Func System.Predicate", type) ? Category::kDelegate
+                                                                              : Category::kOther;
 }
 
 }  // namespace
@@ -259,8 +293,13 @@ std::span<const GarbageRule> garbage_rules() { return kRules; }
 std::string rule_text_of(const std::string& type, Category category) {
   constexpr std::array kPrefixes = {"class:", "struct:", "enum:", "delegate:", "async:"};
   static_assert(kPrefixes.size() == static_cast<size_t>(Category::kLast) + 1);
-  if (category == Category::kOther) category = category_by_name(type);
-  return kPrefixes[static_cast<size_t>(category)] + type;
+  const std::string name = without_last_arguments(type);
+  if (category == Category::kOther) category = category_by_name(name);
+  return kPrefixes[static_cast<size_t>(category)] + name;
+}
+
+std::string rule_text_of(const std::string& method) {
+  return without_last_arguments(without_arguments(method));
 }
 
 }  // namespace heapbuddy

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <sstream>
 #include <string>
 #include <utility>
 
@@ -74,6 +75,36 @@ TEST(Churn, EachFixRemovesItsRowsAndNoOthers) {
     std::set<Place> expected = before;
     for (const Place& row : cured) EXPECT_EQ(expected.erase(row), 1) << fix << " " << row.second;
     EXPECT_EQ(advised(rows_with({fix})), expected) << fix;
+  }
+}
+
+TEST(Churn, TellsSimilarKindsApart) {
+  record("out.log", {program("GarbageKinds")});
+  std::map<uint64_t, std::map<std::string, std::string>> causes;  // by line and kind
+  const Value report = json_report({"churn", "out.log"});
+  for (const Value& row : report["rows"].list()) {
+    if (row["allocated_objects"].count() < 1000 || row["frames"].list().empty()) continue;
+    const Value& line = row["frames"].list().front()["line"];
+    if (line.is_null()) continue;
+    causes[line.count()][row["kind"].text()] = row["cause"].is_null() ? "" : row["cause"].text();
+  }
+  // Each of the two calls makes a closure and a delegate.
+  EXPECT_EQ(row_where(report, "kind", "closure")["allocated_objects"].count(), 4000);
+  std::istringstream source(read_file(source_path("tests/programs/GarbageKinds.cs")));
+  uint64_t number = 1;
+  for (std::string line; std::getline(source, line); ++number) {
+    const size_t comment = line.find("  // ", line.find_first_not_of(' '));
+    if (comment == std::string::npos) continue;
+    const std::string wanted = line.substr(comment + 4);
+    const size_t colon = std::min(wanted.find(':'), wanted.size());
+    std::string kinds;
+    std::string all_causes;
+    for (const auto& [kind, cause] : causes[number]) {
+      kinds += " " + kind;
+      all_causes += " " + cause;
+    }
+    EXPECT_EQ(kinds, wanted.substr(0, colon)) << line;
+    EXPECT_CONTAINS(all_causes, wanted.substr(std::min(colon + 1, wanted.size())));
   }
 }
 
