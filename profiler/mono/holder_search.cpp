@@ -156,8 +156,8 @@ class Search {
     for (const HeapHandle object : queue_) holder_of(object) = 0;
   }
 
-  // Mono 6.12 does not report the variables of its interpreter. Any object that the collector kept
-  // without a known root may be in one.
+  // An interpreter may keep its variables where no root is known. Any object that the collector
+  // kept without one may be in such a variable.
   bool search_from_stacks() {
     for_each_root(RootKind::kStack, RootKind::kStack,
                   [&](const Root& root) { search_from_slot(root); });

@@ -32,6 +32,10 @@ std::optional<size_t> find_stack_pointer(uint64_t info, uint64_t slot) {
   return std::nullopt;
 }
 
+bool is_young(uint64_t word) {
+  return mono.gc_get_generation(reinterpret_cast<MonoObject*>(word)) == 0;
+}
+
 // Finds the old object that a word of a stack points into. The word may lead anywhere, and threads
 // that Mono does not stop may unmap that memory, so the kernel reads it until a vtable has been
 // seen.
@@ -147,7 +151,9 @@ bool SgenRoots::prepare(const RootRegistry::Locked& ranges) {
     if (range == nullptr || range->thread_info == nullptr) continue;
     stack_pointer_offset_ = find_stack_pointer(address_of(range->thread_info), root.slot);
   }
-  return !reported_.failed() && (is_major_ || (stack_pointer_offset_ && MemoryProbe()));
+  interpreter_.find(ranges);
+  return !reported_.failed() && !interpreter_.failed() &&
+         (is_major_ || (stack_pointer_offset_ && MemoryProbe()));
 }
 
 // A stack's outer frames come first, as they are the likelier owners of what several frames share.
@@ -171,9 +177,8 @@ void SgenRoots::find_roots(const RootRegistry::Locked& ranges, TracedHeap& heap)
     for (uint64_t place = end - kWordBytes; place >= start; place -= kWordBytes) {
       const uint64_t word = read_at(place);
       if (word >> 16 == 0) continue;
-      const bool is_young = mono.gc_get_generation(reinterpret_cast<MonoObject*>(word)) == 0;
       const uint64_t object = word % kWordBytes == 0 && pinned.contains(word) ? word
-                              : is_young || !old_objects || ranges.around(word) != nullptr
+                              : is_young(word) || !old_objects || ranges.around(word) != nullptr
                                   ? 0
                                   : old_objects->around(word);
       if (object != 0) heap.add_root(stack_slot, object);
@@ -188,6 +193,16 @@ void SgenRoots::find_roots(const RootRegistry::Locked& ranges, TracedHeap& heap)
     if (depth - start >= range.bytes) continue;
     scan(depth, start + range.bytes - range.bytes % kWordBytes, depth);
     scan(place + kWordBytes, place + kWordBytes + kRegisterBytes, depth);
+  }
+  for (const InterpreterStacks::Span& span : interpreter_.spans()) {
+    if (!old_objects) old_objects.emplace(heap);
+    if (!heap.pages().contains(span.start, span.end - span.start)) continue;
+    for (uint64_t place = span.start; place < span.end; place += kWordBytes) {
+      const uint64_t word = read_at(place);
+      if (word >> 16 == 0) continue;
+      const uint64_t object = is_young(word) ? word : old_objects->around(word);
+      if (object != 0) heap.add_root(span.stack_slot, object);
+    }
   }
   for (const RootSlot& root : on_stacks) heap.add_root(root.slot, root.target);
 }

@@ -6,6 +6,7 @@
 
 #include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/dump_records.h"
+#include "profiler/mono/sgen/interpreter_stacks.h"
 #include "profiler/mono/still_heap.h"
 
 namespace heapbuddy {
@@ -28,6 +29,7 @@ class SgenRoots final : public StillHeap {
 
  private:
   MappedVector<RootSlot> reported_;
+  InterpreterStacks interpreter_;
   bool has_collection_ = false;
   bool is_major_ = false;
   bool is_concurrent_ = false;
