@@ -78,13 +78,24 @@ public static class Heap {
     /// </exception>
     /// <exception cref="InvalidOperationException">The process is not being recorded.</exception>
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static void AssertCollected(WeakReference reference) {
+    public static void AssertCollected(WeakReference reference) => AssertGone<object>(reference);
+
+    /// <summary>
+    /// The same as <see cref="AssertCollected(WeakReference)"/>, for a typed weak reference.
+    /// </summary>
+    /// <typeparam name="T">The target's type.</typeparam>
+    /// <param name="reference">A weak reference to the object that should be gone.</param>
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void AssertCollected<T>(WeakReference<T> reference) where T : class =>
+        AssertGone<T>(reference);
+
+    static void AssertGone<T>(object reference) where T : class {
         if (reference == null) throw new ArgumentNullException(nameof(reference));
         Module.RequireRecording();
         string failure;
         using (Unmeasured.Start()) {
             Holders.ClearDeadStack();
-            failure = Holders.Describe(reference);
+            failure = Holders.Describe(Holders.ReaderOf<T>(reference));
             Holders.ClearDeadStack();
         }
         if (failure != null) throw new HeapAssertionException(failure);

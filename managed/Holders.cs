@@ -1,6 +1,8 @@
 using System;
+using System.Diagnostics;
 using System.Runtime.CompilerServices;
 using System.Threading;
+using System.Threading.Tasks;
 
 namespace HeapBuddy {
 
@@ -31,44 +33,56 @@ static unsafe class Holders {
         for (int i = 0; i < DeadStackWords; i++) Volatile.Write(ref words[i], 0);
     }
 
+    // Takes a WeakReference or a WeakReference<T>, and returns what reads its target.
+    public static Func<object> ReaderOf<T>(object reference) where T : class {
+        if (reference is WeakReference plain) return () => plain.Target;
+        return () => ((WeakReference<T>)reference).TryGetTarget(out T target) ? target : null;
+    }
+
     // Null if the target is gone, or only stale slots keep it.
     [MethodImpl(MethodImplOptions.NoInlining)]
-    public static string Describe(WeakReference reference) {
+    public static string Describe(Func<object> target) {
         Path path = null;
+        var waited = new Stopwatch();
         for (int round = 0; round < DelaysMs.Length; round++) {
             if (DelaysMs[round] != 0) Thread.Sleep(DelaysMs[round]);
             GC.Collect();
-            if (!IsAlive(reference)) return null;
+            if (!IsAlive(target)) return null;
             // A finalizer may be what lets go of it.
-            RunFinalizers();
+            AwaitFinalizers(waited);
             if (round == 0) continue;
             var probe = new Probe();
-            if (!Aim(probe, reference)) return null;
+            if (!Aim(probe, target)) return null;
             ClearDeadStack();
             path = FindPath(probe);
             if (path == null) return null;
             if (path.IsSettled) break;
+            // Mono's timer thread keeps a disposed Timer until it next wakes.
+            if (path.Text.Contains("Timer.Scheduler")) Task.Delay(1);
             ClearDeadStack();
         }
         return Message(path);
     }
 
     // The question reads the target, and so leaves it in a dead frame.
-    static bool IsAlive(WeakReference reference) {
-        bool isAlive = reference.IsAlive;
+    static bool IsAlive(Func<object> target) {
+        var probe = new Probe();
+        bool isAlive = Aim(probe, target);
+        probe.Target = null;
         ClearDeadStack();
         return isAlive;
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static bool Aim(Probe probe, WeakReference reference) =>
-        (probe.Target = reference.Target) != null;
+    static bool Aim(Probe probe, Func<object> target) => (probe.Target = target()) != null;
 
-    // A finalizer that never returns must not hang the assertion.
-    static void RunFinalizers() {
-        var waiter = new Thread(GC.WaitForPendingFinalizers) { IsBackground = true };
-        waiter.Start();
-        waiter.Join(FinalizerTimeoutMs);
+    // A finalizer that never returns must not hang the assertion, so all its waits share a limit.
+    static void AwaitFinalizers(Stopwatch waited) {
+        waited.Start();
+        while (Module.IsFinalizing && waited.ElapsedMilliseconds < FinalizerTimeoutMs) {
+            Thread.Sleep(1);
+        }
+        waited.Stop();
     }
 
     static Path FindPath(Probe probe) {

@@ -12,7 +12,7 @@ sealed class Variable {
     public bool HasPlace;     // whether it is known where in the method that call is
     public bool IsUsedLater;  // the method may read it again before it assigns it
     public bool IsCleared;    // the latest assignment above the call is of null
-    public bool IsWatched;    // the method has one weak reference, and makes it from this
+    public bool IsWatched;    // the method made the weak reference in question from this
 }
 
 // A method's IL, as far as it reads and assigns variables.
@@ -20,7 +20,7 @@ sealed class MethodCode {
     sealed class Instruction {
         public OpCode Code;
         public int Next;
-        public int Token;  // of the method that it calls
+        public int Token;  // of the method, field or type that it names
         public int[] Targets = { };
         public string Variable;  // "loc0", "arg1"
         public bool IsStore;
@@ -37,7 +37,7 @@ sealed class MethodCode {
         MethodBody body = method.GetMethodBody();
         if (body == null) yield break;
         var code = new MethodCode(body);
-        Instruction watched = code.FindWatched(method);
+        Instruction watched = code.FindWatched(method, offset);
         int number = 0;
         if (!method.IsStatic) {
             number++;
@@ -69,7 +69,9 @@ sealed class MethodCode {
             instruction.Targets = new[] { next + (sbyte)il[operand] };
         } else if (code.OperandType == OperandType.InlineBrTarget) {
             instruction.Targets = new[] { next + BitConverter.ToInt32(il, operand) };
-        } else if (code.OperandType == OperandType.InlineMethod) {
+        } else if (code.OperandType == OperandType.InlineMethod ||
+                   code.OperandType == OperandType.InlineField ||
+                   code.OperandType == OperandType.InlineType) {
             instruction.Token = BitConverter.ToInt32(il, operand);
         } else if (code.OperandType == OperandType.InlineSwitch) {
             instruction.Targets = Enumerable.Range(1, (next - operand) / 4 - 1)
@@ -99,25 +101,41 @@ sealed class MethodCode {
         }
     }
 
-    // The instruction that gives the method's only weak reference its target, or null.
-    Instruction FindWatched(MethodBase method) {
-        Instruction watched = null;
-        int sources = 0;
-        for (int i = 1; i < instructions.Count; i++) {
-            Instruction one = instructions.Values[i];
-            MethodBase callee = Resolve(method, one);
-            if (ResultOf(one.Code, callee) != typeof(WeakReference)) continue;
-            sources++;
-            int argument = i - callee.GetParameters().Length;
-            if (one.Code != OpCodes.Newobj || argument < 0) continue;
-            watched = instructions.Values[argument];
+    // The instruction that gave the asserted weak reference its target, or null. If the method has
+    // several, the asserted one is that which it passes on at `offset`.
+    Instruction FindWatched(MethodBase method, int offset) {
+        IList<Instruction> all = instructions.Values;
+        var sources = Enumerable.Range(0, all.Count - 1)
+            .Where(i => IsWeakReference(ResultOf(all[i].Code, Resolve(method, all[i])))).ToList();
+        if (sources.Count > 1) {
+            string asserted = offset > 0 ? WeakReferencePassedAt(method, offset) : null;
+            sources.RemoveAll(i => !all[i + 1].IsStore || all[i + 1].Variable != asserted);
         }
-        return sources == 1 ? watched : null;
+        if (sources.Count != 1 || all[sources[0]].Code != OpCodes.Newobj) return null;
+        int argument = sources[0] - Resolve(method, all[sources[0]]).GetParameters().Length;
+        return argument >= 0 ? all[argument] : null;
     }
 
+    // The variable that is the last argument of the next call, if that is a weak reference.
+    string WeakReferencePassedAt(MethodBase method, int offset) {
+        for (int i = 1; i < instructions.Count; i++) {
+            if (instructions.Keys[i] < offset) continue;
+            MethodBase callee = Resolve(method, instructions.Values[i]);
+            if (callee == null) continue;
+            return IsWeakReference(callee.GetParameters().LastOrDefault()?.ParameterType)
+                ? instructions.Values[i - 1].Variable : null;
+        }
+        return null;
+    }
+
+    static bool IsWeakReference(Type type) =>
+        type == typeof(WeakReference) ||
+        (type != null && type.IsGenericType &&
+         type.GetGenericTypeDefinition() == typeof(WeakReference<>));
+
     // Roslyn's optimiser leaves some locals on the evaluation stack, and has no sequence points
-    // while it does. These are the results of calls that stay there across a whole statement, from
-    // `start` until that stack is empty: across the assertion, if it is one of those statements.
+    // while it does. These are the values that stay there across a whole statement, from `start`
+    // until that stack is empty: across the assertion, if it is one of those statements.
     IEnumerable<Variable> PendingValues(MethodBase method, int start, Instruction watched) {
         var acrossAny = new HashSet<Variable>();
         HashSet<Variable> acrossAssertion = null;
@@ -128,7 +146,7 @@ sealed class MethodCode {
             if (entry.Key > start && start > 0 && stack.Count == 0) break;
             Instruction one = entry.Value;
             MethodBase callee = Resolve(method, one);
-            Apply(one.Code, callee, stack);
+            Apply(one.Code, callee, ResultOf(one.Code, callee) ?? TypeNamedBy(method, one), stack);
             if (one == watched && stack.LastOrDefault() != null) stack.Last().IsWatched = true;
             if (entry.Key >= start && ResultOf(one.Code, callee) == typeof(void)) {
                 acrossAny.UnionWith(stack);
@@ -145,20 +163,36 @@ sealed class MethodCode {
     static Type ResultOf(OpCode code, MethodBase callee) =>
         code == OpCodes.Newobj ? callee?.DeclaringType : (callee as MethodInfo)?.ReturnType;
 
-    // Null unless it calls a method directly, and that method's assembly can be found.
-    static MethodBase Resolve(MethodBase caller, Instruction call) {
-        if (call.Token == 0 || call.Code.FlowControl != FlowControl.Call) return null;
+    // Null unless it calls a method directly.
+    static MethodBase Resolve(MethodBase caller, Instruction call) =>
+        call.Code.FlowControl == FlowControl.Call
+            ? Lookup(caller, call, caller.Module.ResolveMethod) : null;
+
+    // The type of the value that a cast, a new array or a field gives; null for anything else.
+    static Type TypeNamedBy(MethodBase method, Instruction one) {
+        if (one.Code == OpCodes.Ldfld || one.Code == OpCodes.Ldsfld) {
+            return Lookup(method, one, method.Module.ResolveField)?.FieldType;
+        }
+        bool isArray = one.Code == OpCodes.Newarr;
+        if (!isArray && one.Code != OpCodes.Castclass && one.Code != OpCodes.Isinst) return null;
+        Type type = Lookup(method, one, method.Module.ResolveType);
+        return isArray ? type?.MakeArrayType() : type;
+    }
+
+    // Null if the assembly that declares it cannot be found.
+    static T Lookup<T>(MethodBase method, Instruction one, Func<int, Type[], Type[], T> resolve)
+        where T : class {
+        if (one.Token == 0) return null;
         try {
-            return caller.Module.ResolveMethod(call.Token,
-                caller.DeclaringType.GetGenericArguments(),
-                caller.IsGenericMethod ? caller.GetGenericArguments() : null);
+            return resolve(one.Token, method.DeclaringType.GetGenericArguments(),
+                method.IsGenericMethod ? method.GetGenericArguments() : null);
         } catch (SystemException) {
             return null;
         }
     }
 
     // The stack has null for a value whose type is not known.
-    static void Apply(OpCode code, MethodBase callee, List<Variable> stack) {
+    static void Apply(OpCode code, MethodBase callee, Type result, List<Variable> stack) {
         if (code == OpCodes.Dup) {
             stack.Add(stack.LastOrDefault());
             return;
@@ -171,7 +205,6 @@ sealed class MethodCode {
             : code.StackBehaviourPop.ToString().Split('_').Length;
         taken = Math.Min(taken, stack.Count);
         stack.RemoveRange(stack.Count - taken, taken);
-        Type result = ResultOf(code, callee);
         bool pushes = code.StackBehaviourPush == StackBehaviour.Varpush
             ? result != null && result != typeof(void)
             : code.StackBehaviourPush != StackBehaviour.Push0;

@@ -17,6 +17,7 @@ static unsafe class Module {
     [DllImport(Process)] static extern void heap_buddy_api_begin_measuring();
     [DllImport(Process)] static extern IntPtr heap_buddy_api_end_measuring();
     [DllImport(Process)] static extern IntPtr heap_buddy_api_describe(uint[] contexts, int count);
+    [DllImport(Process)] static extern int heap_buddy_api_is_finalizing();
     [DllImport(Process)] static extern IntPtr heap_buddy_api_find_holders(long* anchor);
     [DllImport(Process)] static extern IntPtr heap_buddy_api_name_rewrites();
 
@@ -49,6 +50,7 @@ static unsafe class Module {
         heap_buddy_mark(text);
     }
 
+    public static bool IsFinalizing => heap_buddy_api_is_finalizing() != 0;
     public static Reply Snapshot() => Take(heap_buddy_api_snapshot());
     public static void Mute(int change) => heap_buddy_api_mute(change);
     public static void BeginMeasuring() => heap_buddy_api_begin_measuring();

@@ -18,6 +18,7 @@ sealed class StackSlot {
 // Tells a reference on a stack from a stale word. Mono does not know which is which, so this asks
 // whether one of the thread's running methods has a variable that could be that word.
 static class StackVariables {
+    const int MaxTracedThreads = 128;  // Mono leaves out any others
     const BindingFlags Members =
         BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance | BindingFlags.Static;
 
@@ -32,7 +33,7 @@ static class StackVariables {
     }
 
     // Only Mono's internals give another thread's frames, and under the interpreter not even they.
-    // Without frames, only a thread of the pool is taken to be idle.
+    // Without frames, only the threads of a pool that has no work are known to be idle.
     static bool AccountForOtherThread(StackSlot slot) {
         var traces = typeof(Thread).GetMethod("Mono_GetStackTraces", Members)?.Invoke(null, null);
         if (traces == null) return true;
@@ -43,12 +44,18 @@ static class StackVariables {
             if (id == null) return true;
             if (Convert.ToInt64(id) != slot.Thread) continue;
             if (FramesOf(trace).All(frame => frame.GetMethod() == null)) {
-                return !thread.IsThreadPoolThread;
+                return !thread.IsThreadPoolThread || IsPoolBusy();
             }
             return VariablesOf(trace).Any(one =>
                 (one.IsUsedLater || !one.HasPlace) && CanHold(one.Type, slot.Type));
         }
-        return false;
+        return ((IDictionary)traces).Count >= MaxTracedThreads;
+    }
+
+    static bool IsPoolBusy() {
+        ThreadPool.GetMaxThreads(out int all, out int ports);
+        ThreadPool.GetAvailableThreads(out int idle, out ports);
+        return all - idle > (Thread.CurrentThread.IsThreadPoolThread ? 1 : 0);
     }
 
     static object Field(object owner, string name) =>

@@ -11,6 +11,7 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/name_rewrites.h"
+#include "profiler/mono/finalizer_watch.h"
 #include "profiler/mono/gc_regions.h"
 #include "profiler/mono/holder_search.h"
 #include "profiler/session.h"
@@ -109,6 +110,8 @@ uint8_t* heap_buddy_api_describe(const ContextId* contexts, int count) noexcept 
     }
   });
 }
+
+int heap_buddy_api_is_finalizing() noexcept { return are_finalizers_busy() ? 1 : 0; }
 
 uint8_t* heap_buddy_api_find_holders(const void* anchor) noexcept {
   return reply([&](Encoder& encoder) {

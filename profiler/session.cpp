@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "profiler/mono/boehm/boehm_collector.h"
+#include "profiler/mono/finalizer_watch.h"
 #include "profiler/mono/gc_regions.h"
 #include "profiler/mono/runtime_hooks.h"
 #include "profiler/mono/sgen/sgen_collector.h"
@@ -71,6 +72,7 @@ void Session::start() {
                              {health, log_queue, contexts, metadata, rules, threads});
   hook.start(*stacks, log_queue);
   meter.start(*stacks);
+  watch_finalizers();
   collector->start({settings, health, accounting, pauses, log_queue, gc_log, runtime_log});
   if (HeapTracer::why_no_traces() == nullptr &&
       (settings.holders || dumper.why_no_dumps() == nullptr)) {

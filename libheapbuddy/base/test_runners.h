@@ -14,9 +14,11 @@ struct TestRunner {
   std::string_view invoker;
 };
 
+// The last row that fits a method counts.
 constexpr auto kTestRunners = std::to_array<TestRunner>({
     {"NUnit 2", "nunit", "NUnit.Core.*TestMethod:RunTestMethod"},
     {"NUnit 3", "nunit", "NUnit.Framework.Internal.Commands.TestMethodCommand:*"},
+    {"NUnitLite 1", "nunitlite", "NUnit.Framework.Internal.Commands.TestMethodCommand:*"},
     {"xUnit 2", "xunit", "Xunit.Sdk.TestInvoker*:CallTestMethod"},
 });
 

@@ -51,7 +51,7 @@ class CensusBuilder {
     if (failed()) return std::nullopt;
     spread_sharing();
     tree_.settle_retained();
-    CensusWriter writer(tree_, heap_.thread_statics());
+    CensusWriter writer(tree_, heap_.thread_statics(), head.trigger);
     if (failed() || writer.failed()) return std::nullopt;
     heap_.for_each_origin([&](HeapHandle object, ContextId context, uint8_t band, Amount amount) {
       writer.add_origin(state_of(object).node, context, band, amount);

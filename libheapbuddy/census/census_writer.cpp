@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -26,8 +27,9 @@ constexpr uint64_t kBytesPerSite = 2048;
 constexpr size_t kMinSites = 3;
 constexpr size_t kMaxSites = 100;
 constexpr size_t kSitesPerSiteWithBirths = 16;
-// A census after a run of tests has this many more, so that each test's objects can be told.
-constexpr size_t kSpareSitesAfterTests = 100'000;
+// A census after a run of tests has this many more nodes and sites, so that each test's objects can
+// be told.
+constexpr size_t kSpareEntriesAfterTests = 100'000;
 
 // A link is listed if it reaches this share of its node's objects, and a few at least.
 constexpr uint64_t kObjectsPerLinkedObject = 4;
@@ -37,9 +39,30 @@ bool is_own(const HeapType* type) { return type != nullptr && !type->is_framewor
 
 }  // namespace
 
-CensusWriter::CensusWriter(const PathTree& tree, std::span<const ThreadStaticField> thread_statics)
+CensusWriter::CensusWriter(const PathTree& tree, std::span<const ThreadStaticField> thread_statics,
+                           CensusTrigger trigger)
     : tree_(tree), thread_statics_(thread_statics) {
-  if (choices_.extend_to(tree.end())) choose_nodes();
+  if (!choices_.extend_to(tree.end())) return;
+  if (follows_work(trigger)) make_room_for_tests();
+  choose_nodes();
+}
+
+// A test may leave only a few bytes, so all that the tested code's statics hold counts as its own.
+void CensusWriter::make_room_for_tests() {
+  const auto is_runners = [](const HeapType* type) {
+    return type != nullptr && is_test_runner_assembly(type->assembly);
+  };
+  if (std::ranges::none_of(std::views::iota(NodeId{1}, tree_.end()),
+                           [&](NodeId id) { return is_runners(tree_[id].type); })) {
+    return;
+  }
+  spare_nodes_ = spare_sites_ = kSpareEntriesAfterTests;
+  for (NodeId id = 1; id < tree_.end(); ++id) {
+    const PathTree::Node& node = tree_[id];
+    choices_[id].is_beneath_tested_static =
+        choices_[node.parent].is_beneath_tested_static ||
+        (is_own(node.static_owner) && !is_runners(node.static_owner));
+  }
 }
 
 void CensusWriter::choose_nodes() {
@@ -48,9 +71,8 @@ void CensusWriter::choose_nodes() {
     const PathTree::Node& node = tree_[id];
     Choice& choice = choices_[id];
     choice.all += node.own;
-    has_test_runner_ |= node.type != nullptr && is_test_runner_assembly(node.type->assembly);
-    const bool has_own_name =
-        is_own(node.type) || is_own(node.static_owner) || is_own(tree_[node.parent].type);
+    const bool has_own_name = is_own(node.type) || is_own(node.static_owner) ||
+                              is_own(tree_[node.parent].type) || choice.is_beneath_tested_static;
     const uint64_t weight =
         has_own_name ? kMinListedBytes + choice.all.bytes * kOwnWeight : choice.all.bytes;
     choice.weight = node.type != nullptr ? std::max(choice.weight, weight) : 0;
@@ -61,10 +83,9 @@ void CensusWriter::choose_nodes() {
   has_failed_ = weights.failed();
   head_.reachable = choices_[PathTree::kNoNode].all;
   head_.unlisted_below_bytes = kMinListedBytes;
-  if (weights.size() > kMaxListedNodes) {
-    std::nth_element(weights.begin(), weights.begin() + kMaxListedNodes, weights.end(),
-                     std::greater());
-    head_.unlisted_below_bytes = std::max(kMinListedBytes, weights[kMaxListedNodes] + 1);
+  if (const size_t most = kMaxListedNodes + spare_nodes_; weights.size() > most) {
+    std::nth_element(weights.begin(), weights.begin() + most, weights.end(), std::greater());
+    head_.unlisted_below_bytes = std::max(kMinListedBytes, weights[most] + 1);
   }
   uint32_t listed = 0;
   for (NodeId id = 1; id < tree_.end(); ++id) {
@@ -80,7 +101,6 @@ void CensusWriter::choose_nodes() {
 
 ByteBuffer CensusWriter::finish(CensusHead& head) {
   if (failed()) return {};
-  if (has_test_runner_ && follows_work(head.trigger)) spare_sites_ = kSpareSitesAfterTests;
   write_nodes();
   write_origins();
   write_links();

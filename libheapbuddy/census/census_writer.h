@@ -11,15 +11,15 @@ namespace heapbuddy {
 // and encodes both. Safe in a pause.
 class CensusWriter {
  public:
-  CensusWriter(const PathTree& tree, std::span<const ThreadStaticField> thread_statics);
+  CensusWriter(const PathTree& tree, std::span<const ThreadStaticField> thread_statics,
+               CensusTrigger trigger);
 
   // For each object whose allocation was recorded. `amount` is what it stands for.
   void add_origin(PathTree::NodeId node, ContextId context, uint8_t age_band, Amount amount) {
     if (choices_[node].is_listed) origins_[key_of_origin(node, context, age_band)] += amount;
   }
 
-  // Takes the head's trigger, fills in its totals and counts, and returns what follows it in the
-  // record's body.
+  // Fills in the head's totals and counts, and returns what follows it in the record's body.
   ByteBuffer finish(CensusHead& head);
   bool failed() const { return has_failed_ || choices_.failed() || origins_.failed(); }
 
@@ -28,6 +28,7 @@ class CensusWriter {
     Amount all;  // with what lies beneath
     Amount unlisted;
     uint64_t weight;
+    bool is_beneath_tested_static;
     bool is_listed;
     uint32_t index;  // among the listed
   };
@@ -41,6 +42,7 @@ class CensusWriter {
     return uint64_t{node} << 40 | uint64_t{context} << 8 | age_band;
   }
 
+  void make_room_for_tests();
   void choose_nodes();
   uint32_t index_of(const HeapType& type);
   void write_nodes();
@@ -59,7 +61,7 @@ class CensusWriter {
   ByteBuffer types_;
   ByteBuffer rest_;
   CensusHead head_;
-  bool has_test_runner_ = false;
+  size_t spare_nodes_ = 0;
   size_t spare_sites_ = 0;  // that may be listed beyond each node's usual number
   bool has_failed_ = false;
 };

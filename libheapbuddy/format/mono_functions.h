@@ -50,7 +50,8 @@
   X(profiler_set_gc_handle_created_callback) X(profiler_set_gc_handle_deleted_callback)
 
 #define HEAP_BUDDY_FINALIZER_FUNCTIONS(X) \
-  X(profiler_set_gc_finalized_object_callback) X(profiler_set_gc_finalizing_object_callback)
+  X(profiler_set_gc_finalized_callback) X(profiler_set_gc_finalized_object_callback) \
+  X(profiler_set_gc_finalizing_callback) X(profiler_set_gc_finalizing_object_callback)
 
 #define HEAP_BUDDY_ASSEMBLY_FUNCTIONS(X) \
   X(profiler_set_assembly_loaded_callback) X(profiler_set_assembly_unloading_callback)

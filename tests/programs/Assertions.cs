@@ -9,7 +9,15 @@ using HeapBuddy;
 
 class Item { public Item Next; public void Handle() { } }
 class Owner { public readonly List<Item> Items = new List<Item>(); }
-class Releaser { public int Slot = 1; ~Releaser() { Assertions.Registry.Remove(Slot); } }
+class Local { }
+
+// It is slow, so the assertion finds it already running.
+class Releaser {
+    ~Releaser() {
+        Thread.Sleep(15);
+        Assertions.Registry.Remove(1);
+    }
+}
 
 static class Assertions {
     const MethodImplOptions Apart = MethodImplOptions.NoInlining;
@@ -146,24 +154,63 @@ static class Assertions {
         return item.ToString();
     }
 
-    static string BlockedThread() {
+    static string OneOfTwoLocals(bool isLive) {
+        Item live = new Item(), dead = new Item();
+        var toLive = new WeakReference<Item>(live);
+        var toDead = new WeakReference<Item>(dead);
+        Litter(dead, 50);
+        dead = null;
+        Heap.AssertCollected(toDead);
+        if (isLive) {
+            Heap.AssertCollected(toLive);
+        }
+        GC.KeepAlive(live);
+        return "passes";
+    }
+
+    // Roslyn's optimiser gives the array no variable.
+    static string LocalArray() {
+        var items = new Item[1];
+        items[0] = new Item();
+        var reference = new WeakReference(items[0]);
+        Heap.AssertCollected(reference);
+        return items.ToString();
+    }
+
+    // Mono on Boehm keeps some memory for each thread that ever ran, and collects ever more slowly.
+    static int ThreadsStarted() {
+        int before = new Thread(() => { }).ManagedThreadId;
+        Heap.AssertCollected(new WeakReference(new Item()));
+        try {
+            Collected(item => chain = item);
+        } catch (HeapAssertionException) {
+            chain = null;
+        }
+        return new Thread(() => { }).ManagedThreadId - before - 1;
+    }
+
+    static void DisposeTimer(Item item) {
+        using (new Timer(state => { }, item, 1000000, Timeout.Infinite)) Thread.Sleep(2);
+    }
+
+    static string BlockedThread(Action<Action> start) {
         WeakReference reference = null;
         var gate = new Barrier(2);
-        var thread = new Thread(() => {
+        start(() => {
             var owner = new Owner();
             reference = Make(item => owner.Items.Add(item));
             gate.SignalAndWait();
             gate.SignalAndWait();
             GC.KeepAlive(owner);
-        }) { Name = "Parked" };
-        thread.Start();
+            gate.SignalAndWait();
+        });
         gate.SignalAndWait();
         try {
             Heap.AssertCollected(reference);
             return "passes";
         } finally {
             gate.SignalAndWait();
-            thread.Join();
+            gate.SignalAndWait();
         }
     }
 
@@ -173,6 +220,7 @@ static class Assertions {
     }
 
     static void Collecting() {
+        Check("threads started", () => ThreadsStarted());
         Check("dropped", () => Collected(item => Litter(item, 50)));
         Check("stale local", StaleLocal);
         Check("beside a live local", BesideALiveLocal);
@@ -186,15 +234,23 @@ static class Assertions {
         Check("chain", () => Collected(Chain));
         Check("local owner", LocalOwner);
         Check("live local", LiveLocal);
-        Check("blocked thread", BlockedThread);
+        Check("dead one of two", () => OneOfTwoLocals(false));
+        Check("live one of two", () => OneOfTwoLocals(true));
+        Check("local array", LocalArray);
+        Check("disposed timer", () => Collected(DisposeTimer));
+        Check("blocked thread",
+            () => BlockedThread(work => new Thread(work.Invoke) { Name = "Parked" }.Start()));
+        Check("blocked task", () => BlockedThread(work => Task.Run(work)));
         Tick();
         GC.KeepAlive(perThread);
     }
 
     static void Commands() {
+        var local = new Local();
         Check("recording", () => Heap.IsRecording);
         Check("mark", () => Passes(() => Heap.Mark("caf\u00e9")));
         Check("snapshot", () => Heap.Snapshot() ?? "no dump");
+        GC.KeepAlive(local);
     }
 
     static void Main(string[] arguments) {

@@ -28,7 +28,12 @@ class Importer : IDisposable {
     public void Dispose() { open.Remove(this); }
 }
 
-static class Prices { public static readonly int[] Table = new int[5000]; }
+static class Prices {
+    public static readonly int[] Table = new int[5000];
+    public static readonly Lazy<int[]> Rates = new Lazy<int[]>(() => new int[5000]);
+}
+
+static class Attic { public static readonly List<object> Things = new List<object>(10); }
 
 static class Worker {
     public static object Result;
@@ -60,6 +65,7 @@ public class Healthy {
 
     [Test] public void FillsItsFixture() { shared.Add(new Order()); field = new byte[50000]; }
     [Test] public void RunsAStaticConstructor() { Assert.AreEqual(5000, Prices.Table.Length); }
+    [Test] public void FillsAStaticLazy() { Assert.AreEqual(5000, Prices.Rates.Value.Length); }
     [Test] public void CachesALambda() { Assert.IsTrue(Array.Exists(new[] { 1 }, n => n > 0)); }
     [Test] public void CachesARegex() { Assert.IsTrue(Regex.IsMatch("aa", "^a+$"), "" + field); }
 
@@ -98,11 +104,33 @@ public class Healthy {
     WeakReference Weak() => new WeakReference(field);
 }
 
+[TestFixture(typeof(int)), TestFixture(typeof(string))]
+public class Generic<T> {
+    [Test] public void LeaksForEachType() { Attic.Things.Add(new T[10]); }
+}
+
+// It runs last, so that no other timer wakes the thread which lets go of disposed ones.
+[TestFixture]
+public class Waiting {
+    [Test]
+    public void DisposesItsTimer() {
+        using (new Timer(state => { }, new Order(), 1000000, Timeout.Infinite)) Thread.Sleep(20);
+    }
+}
+
 [TestFixture]
 public class Careless {
     static readonly List<byte[]> prepared = new List<byte[]>();
 
     [SetUp] public void LeaksInSetUp() { prepared.Add(new byte[1000]); }
+
+    [Test] public void LeaksAFewBytes() { Attic.Things.Add(new byte[8]); }
+
+    [Test]
+    public void LeaksALazyValue() {
+        var lazy = new Lazy<byte[]>(() => new byte[20000]);
+        Attic.Things.Add(lazy.Value.Length > 0 ? lazy : null);
+    }
 
     [Test] public void LeaksOnAnotherThread() { Worker.Run(40000); }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/census_paths.h"
+#include "libheapbuddy/base/glob.h"
 #include "libheapbuddy/base/test_runners.h"
 #include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/census/path_tree.h"
@@ -21,7 +22,7 @@ enum class Keeper : uint8_t {
   kFramework,
   kProgram,
   kCompiler,  // its static fields cache lambdas and call sites
-  kNobody,    // the test runner, a stack or the finalizer queue, which all let go
+  kNobody,    // the test runner, a stack, the finalizer queue or a disposed timer, which all let go
 };
 
 bool has_count(std::string_view type) {
@@ -31,6 +32,20 @@ bool has_count(std::string_view type) {
   });
 }
 
+// By stack: whether one of its methods matches.
+std::vector<bool> stacks_beneath(const Symbols& symbols, std::string_view pattern) {
+  std::vector<bool> methods(symbols.method_count());
+  for (MethodId id = 0; id < methods.size(); ++id) {
+    methods[id] = matches_glob(pattern, symbols.method(id).name);
+  }
+  std::vector<bool> stacks(symbols.stack_count());
+  for (StackId stack = kFirstStack; stack < stacks.size(); ++stack) {
+    const auto [caller, frame] = symbols.stack(stack);
+    stacks[stack] = stacks[caller] || methods[symbols.frame(frame).method];
+  }
+  return stacks;
+}
+
 class Division {
  public:
   Division(const Census& census, const Symbols& symbols, const OwnCode& own_code)
@@ -38,11 +53,16 @@ class Division {
         symbols_(symbols),
         own_code_(own_code),
         paths_(census),
-        nodes_(census.nodes.size()) {
-    find_initializers();
+        nodes_(census.nodes.size()),
+        is_in_initializer_(stacks_beneath(symbols, "*:.cctor ()")),
+        is_in_lazy_(stacks_beneath(symbols, "System.Lazy`1<*")) {
+    const auto is_for_leases = stacks_beneath(symbols, "*.Remoting.Lifetime.LeaseManager:*");
     for (const CensusOrigin& origin : census.origins) {
-      if (origin.context && is_made_by_program(*origin.context)) {
-        nodes_[origin.node].program_bytes += origin.amount.bytes;
+      if (!origin.context) continue;
+      Node& node = nodes_[origin.node];
+      if (is_made_by_program(*origin.context)) node.program_bytes += origin.amount.bytes;
+      if (is_for_leases[symbols.context(*origin.context).stack]) {
+        node.lease_objects += origin.amount.objects;
       }
     }
     for (uint32_t index = 0; index < nodes_.size(); ++index) study(index);
@@ -58,8 +78,11 @@ class Division {
     for (const CensusOrigin* origin : origins) {
       const Node& node = nodes_[origin->node];
       if (node.keeper == Keeper::kNobody) continue;
+      const StackId stack = symbols_.context(*origin->context).stack;
+      const bool is_set_up_once =
+          is_in_initializer_[stack] || (is_in_lazy_[stack] && node.is_in_static_lazy);
       const bool is_retained =
-          !is_in_initializer_[symbols_.context(*origin->context).stack] &&
+          !is_set_up_once &&
           (node.keeper == Keeper::kProgram ||
            (node.keeper == Keeper::kFramework && is_made_by_program(*origin->context)));
       if (!is_retained) {
@@ -88,7 +111,9 @@ class Division {
  private:
   struct Node {
     Keeper keeper = Keeper::kFramework;
+    bool is_in_static_lazy = false;
     uint64_t program_bytes = 0;
+    uint64_t lease_objects = 0;
     std::optional<uint32_t> collection;  // of which this is the inside
     uint64_t inside_bytes = 0;           // these two are for a collection
     bool has_listed_elements = false;
@@ -111,19 +136,6 @@ class Division {
     return is_tested_code(method.name, method.assembly, own_code_);
   }
 
-  void find_initializers() {
-    std::vector<bool> methods(symbols_.method_count());
-    for (MethodId id = 0; id < methods.size(); ++id) {
-      methods[id] = symbols_.method(id).name.ends_with(":.cctor ()");
-    }
-    is_in_initializer_.resize(symbols_.stack_count());
-    for (StackId stack = kFirstStack; stack < is_in_initializer_.size(); ++stack) {
-      const auto [caller, frame] = symbols_.stack(stack);
-      is_in_initializer_[stack] =
-          is_in_initializer_[caller] || methods[symbols_.frame(frame).method];
-    }
-  }
-
   Keeper keeper_of_root(const CensusNode& root) const {
     if (tier_of(root.root_kind, root.field) != RootTier::kLasting) return Keeper::kNobody;
     if (!root.static_owner) {
@@ -141,6 +153,14 @@ class Division {
     return is_own(owner) ? Keeper::kProgram : Keeper::kFramework;
   }
 
+  // Mono's timer thread keeps disposed timers until it next wakes. Beside them is the one that
+  // remoting runs for a test runner's AppDomain.
+  bool has_only_disposed_timers(uint32_t index) const {
+    const CensusNode& entry = census_.nodes[index];
+    return census_.type_of(index).name == "System.Threading.Timer" &&
+           entry.states.disposed + nodes_[index].lease_objects >= entry.own.objects;
+  }
+
   // The first of the program's or the runner's objects on a path settles all that lies beneath.
   // Reflection caches attributes and arrays of the program's types, so those do not.
   void study(uint32_t index) {
@@ -148,8 +168,10 @@ class Division {
     const CensusType& type = census_.type_of(index);
     Node& node = nodes_[index];
     node.keeper = entry.parent ? nodes_[*entry.parent].keeper : keeper_of_root(entry);
+    node.is_in_static_lazy = entry.parent ? nodes_[*entry.parent].is_in_static_lazy
+                                          : type.name.starts_with("System.Lazy<");
     if (node.keeper == Keeper::kFramework) {
-      if (is_test_runner_assembly(type.assembly)) {
+      if (is_test_runner_assembly(type.assembly) || has_only_disposed_timers(index)) {
         node.keeper = Keeper::kNobody;
       } else if (node.program_bytes * 2 > entry.own.bytes ||
                  (is_own(type) && !type.is_plumbing && !type.name.ends_with("Attribute"))) {
@@ -205,7 +227,8 @@ class Division {
   const OwnCode& own_code_;
   const CensusPaths paths_;
   std::vector<Node> nodes_;
-  std::vector<bool> is_in_initializer_;  // by stack: beneath a static constructor
+  const std::vector<bool> is_in_initializer_;  // these two are by stack
+  const std::vector<bool> is_in_lazy_;
 };
 
 }  // namespace

@@ -32,6 +32,20 @@ struct Source {
   uint32_t seen_beneath = kNone;
 };
 
+// "Shop:Pay" for "Shop`1<int>:Pay<T_REF>", as Mono has code for some arguments and shares other.
+std::string without_type_arguments(const std::string& method) {
+  std::string plain;
+  int depth = 0;
+  bool is_arity = false;
+  for (const char letter : method) {
+    is_arity = letter == '`' || (is_arity && letter >= '0' && letter <= '9');
+    depth += letter == '<' ? 1 : 0;
+    if (depth == 0 && !is_arity) plain += letter;
+    depth -= letter == '>' ? 1 : 0;
+  }
+  return plain;
+}
+
 std::vector<MethodFacts> study_methods(const Symbols& symbols, std::vector<Source>& sources) {
   std::vector<MethodFacts> all(symbols.method_count());
   std::map<std::pair<std::string, std::string>, uint32_t> numbers;
@@ -42,7 +56,8 @@ std::vector<MethodFacts> study_methods(const Symbols& symbols, std::vector<Sourc
     facts.is_reflection = name.starts_with("System.Reflection.");
     facts.is_own = !name.starts_with('(') && is_tested_code(name, assembly);
     for (const TestRunner& runner : kTestRunners) {
-      if (facts.is_runner && matches_glob(runner.invoker, without_arguments(name))) {
+      if (assembly.starts_with(runner.assemblies) &&
+          matches_glob(runner.invoker, without_arguments(name))) {
         facts.invoker_of = &runner;
       }
     }
@@ -50,6 +65,7 @@ std::vector<MethodFacts> study_methods(const Symbols& symbols, std::vector<Sourc
     std::string source = declaring_method(name);
     facts.is_generated = !source.empty();
     if (source.empty()) source = without_arguments(name);
+    source = without_type_arguments(source);
     facts.source = numbers.try_emplace({source, assembly}, sources.size()).first->second;
     if (facts.source == sources.size()) sources.push_back({source, assembly});
   }

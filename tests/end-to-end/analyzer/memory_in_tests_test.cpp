@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -53,23 +54,34 @@ void expect_exact_measurements(const Outcomes& all, bool has_lines) {
 }
 
 void expect_true_holders(const Outcomes& all) {
-  for (const char* name : {"dropped", "stale local", "beside a live local", "task", "finalizer"}) {
+  for (const char* name : {"dropped", "stale local", "beside a live local", "task", "finalizer",
+                           "dead one of two", "disposed timer"}) {
     EXPECT_EQ(all.at(name), "passes") << name;
   }
+  EXPECT_EQ(all.at("threads started"), "0");
   EXPECT_EQ(all.at("stale word"), "passes, though alive");
-  for (const auto& [name, path] : Outcomes{
+  for (const auto& [name, path] : std::multimap<std::string, std::string>{
            {"event", "static Assertions.Tick -> Action.m_target\n"},
-           {"closure", "static Assertions.Tick -> Action.m_target -> Collecting (closure).item\n"},
+           {"closure", "static Assertions.Tick -> Action.m_target -> "},
+           {"closure", "(closure).item\n"},
            {"dictionary", "static Assertions.Registry -> Dictionary<Int32,Item>[*].value\n"},
            {"thread static",
             "thread static Assertions.perThread -> Owner.Items -> List<Item>[*]\n"},
            {"chain", "static Assertions.chain -> (Item.Next)+\n"},
            {"local owner", "(conservative) -> Owner.Items -> List<Item>[*]\n"},
            {"live local", "(conservative)\n"},
+           {"live one of two", "(conservative)\n"},
+           {"local array", "(conservative) -> Item[*]\n"},
+           {"blocked task", "(conservative) -> "},
            {"blocked thread", "stack of \"Parked\" (conservative) -> "}}) {
     EXPECT_CONTAINS(all.at(name), "HeapAssertionException: Expected the Item to be collected");
     EXPECT_CONTAINS(all.at(name) + "\n", path);
   }
+}
+
+Words every_mono() {
+  const char* const extra = std::getenv("MONO_EXTRA");
+  return extra != nullptr && *extra != '\0' ? Words{"mono", extra} : Words{"mono"};
 }
 
 Outcomes run_assertions(const std::string& keys, const Words& options = {},
@@ -106,10 +118,31 @@ TEST(Assertions, WorkOnBoehm) {
   expect_true_holders(all);
 }
 
+// Mono 6.12 does not report its interpreter's variables as roots.
 TEST(Assertions, WorkUnderTheInterpreter) {
-  const Outcomes all = run_assertions("", {"--interpreter"});
-  expect_exact_measurements(all, false);
-  expect_true_holders(all);
+  for (const std::string& mono : every_mono()) {
+    SCOPED_TRACE(mono);
+    const Outcomes all = run_assertions("", {"--interpreter"}, mono);
+    expect_exact_measurements(all, false);
+    expect_true_holders(all);
+    EXPECT_CONTAINS(text_report({"why", "Local", all.at("snapshot")}), "(conservative)");
+  }
+}
+
+// Roslyn comes with Mono 6.12.
+TEST(Assertions, WorkInOptimisedCode) {
+  std::filesystem::copy(build_path("HeapBuddy.dll"), ".");
+  for (const std::filesystem::path mono : every_mono()) {
+    const Words compiler = mono == "mono" ? Words{"mcs", "-debug"}
+                                          : Words{mono.parent_path() / "csc", "-debug:portable"};
+    SCOPED_TRACE(compiler.front());
+    ASSERT_EQ(run(compiler + Words{"-optimize", "-unsafe", "-r:HeapBuddy.dll", "-out:Fast.exe",
+                                   source_path("tests/programs/Assertions.cs")})
+                  .status,
+              0);
+    expect_true_holders(outcomes_of(record("out.log", {"Fast.exe", "collect"})));
+    std::filesystem::remove("Fast.exe.mdb");
+  }
 }
 
 TEST(Assertions, WorkInHosts) {
@@ -147,7 +180,7 @@ void record_suite(const Words& options, const Words& runner_options = {}) {
 }
 
 void expect_only_the_leaks(const Value& report) {
-  EXPECT_EQ(report["tests"].count(), 17);
+  EXPECT_EQ(report["tests"].count(), 22);
   uint64_t previous = UINT64_MAX;
   for (const Value& row : report["rows"].list()) {
     const uint64_t retained = row["retained_bytes"].count();
@@ -170,6 +203,9 @@ TEST(Tests, SaysWhichTestsLeakAndWhatHoldsIt) {
   };
   EXPECT_EQ(row("Careless.LeaksOnAnotherThread")["retained_bytes"].count(), 40'032);
   EXPECT_EQ(row("Careless.LeaksIntoTheFramework")["retained_bytes"].count(), 30'032);
+  EXPECT_EQ(row("Careless.LeaksALazyValue")["retained_bytes"].count() / 1000, 20);
+  EXPECT_EQ(row("Careless.LeaksAFewBytes")["retained_bytes"].count(), 40);
+  EXPECT_EQ(row("Generic.LeaksForEachType")["retained_bytes"].count(), 72 + 112);
   EXPECT_TRUE(row("Careless.LeaksInSetUp")["is_fixture"].truth());
   EXPECT_GT(row("Healthy.HandsWorkToThePool")["allocated_bytes"].count(), 3'000'000);
   EXPECT_GT(row("Healthy.Awaits")["allocated_bytes"].count(), 2'000'000);
