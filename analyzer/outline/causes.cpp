@@ -94,7 +94,9 @@ std::vector<Fact> places_of(const Value& cause, bool has_backtraces) {
   if (!cause["finalizer"].is_null()) {
     facts.push_back(frames_fact("finalizer", own_frame_lines({cause["finalizer"]}, 1)));
   }
-  const Fact made = site_fact(site_label(kind), cause);
+  const bool is_in_pool = cause["shape"].text() == "pool_threads";
+  const Fact made = site_fact(
+      is_in_pool && cause["owner"].text() == "own" ? "working in" : site_label(kind), cause);
   facts.push_back(has_backtraces ? frames_fact(made.label, backtrace_lines(cause)) : made);
   if (!has_backtraces && !cause["native_entry"].is_null()) {
     facts.push_back(code_fact("through", cause["native_entry"].text()));

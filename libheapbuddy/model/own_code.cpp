@@ -11,6 +11,7 @@
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/format/resource_records.h"
 
 namespace heapbuddy {
@@ -27,6 +28,10 @@ bool OwnCode::includes(const std::string& assembly) const {
   if (assemblies.empty()) return !is_framework_assembly(assembly);
   return std::ranges::any_of(
       assemblies, [&](const std::string& pattern) { return matches(pattern, assembly); });
+}
+
+bool OwnCode::is_users(const std::string& assembly) const {
+  return includes(assembly) && (!assemblies.empty() || !is_well_known_library(assembly));
 }
 
 OwnCode parse_own_code(const std::vector<std::string>& lists) {

@@ -13,6 +13,8 @@ struct OwnCode {
   std::vector<std::string> assemblies;
 
   bool includes(const std::string& assembly) const;
+  // The same, but by default without test runners, web hosts and well-known libraries.
+  bool is_users(const std::string& assembly) const;
 };
 
 // Takes names with commas between them, in any case, with or without .dll or .exe.

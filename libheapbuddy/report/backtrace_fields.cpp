@@ -36,11 +36,13 @@ Value::List own_frames(const Symbols& symbols, StackId stack, const Charging& ch
   constexpr size_t kMaxOwnFrames = 3;
   const std::vector<FrameId> frames = symbols.frames_of(stack);
   Value::List own;
-  for (const bool takes_any : {false, true}) {
+  enum Whose { kUsers, kNotFrameworks, kAnyones };
+  for (const Whose whose : {kUsers, kNotFrameworks, kAnyones}) {
     for (const FrameId frame : frames) {
       if (own.size() == kMaxOwnFrames || symbols.is_wrapper(frame)) continue;
-      if (takes_any ||
-          charging.own_code.includes(symbols.method(symbols.frame(frame).method).assembly)) {
+      const std::string& assembly = symbols.method(symbols.frame(frame).method).assembly;
+      if (whose == kUsers ? charging.own_code.is_users(assembly)
+                          : whose == kAnyones || charging.own_code.includes(assembly)) {
         own.push_back(frame_value(symbols, frame));
       }
     }

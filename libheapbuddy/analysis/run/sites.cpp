@@ -133,7 +133,15 @@ bool SiteMatcher::matches_any() const {
 std::vector<StackId> own_stacks(const Symbols& symbols, Charging charging) {
   charging.mine = true;
   std::vector<StackId> own = charged_stacks(symbols, charging);
+  const std::vector<bool> users = methods_where(symbols, [&](const MethodDefinition& method) {
+    return charging.own_code.is_users(method.assembly);
+  });
+  const auto is_users = [&](StackId stack) {
+    return stack >= kFirstStack && users[symbols.frame(symbols.stack(stack).frame).method];
+  };
   for (StackId stack = kFirstStack; stack < own.size(); ++stack) {
+    const StackId callers = own[symbols.stack(stack).caller];
+    if (!is_users(own[stack]) && is_users(callers)) own[stack] = callers;
     if (own[stack] < kFirstStack) own[stack] = stack;
   }
   return own;

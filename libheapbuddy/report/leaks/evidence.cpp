@@ -46,6 +46,10 @@ std::string survival_text(const Cause& cause) {
   const std::string then =
       fmt::format("the {} members that it had at {}", format_count(whole(survival->members)),
                   format_us(survival->since.time_us));
+  // Part of them may be older than the growth, and the first line does not count those.
+  if (survival->is_intact && whole(survival->members) > std::max(cause.objects, cause.items)) {
+    return fmt::format("Nothing that it had at {} has left.", format_us(survival->since.time_us));
+  }
   if (survival->is_intact) return fmt::format("None of {} has left.", then);
   if (survival->lost * 20 < survival->members) return "";
   return fmt::format("At least {} of {} have left.", format_count(whole(survival->lost)), then);
@@ -97,6 +101,12 @@ std::string doubt_text(const Cause& cause) {
                  ? "It was freed at the end, so it may be the data of one job."
                  : "The program built much on its way through a job, and this is still held. It "
                    "is a leak if the work that made it is done with it.";
+    case Doubt::kBusier:
+      return "Its members stay no longer than before, so the load may have risen.";
+    case Doubt::kFixedArray:
+      return fmt::format("It fills an array that has kept its length, of {} references.",
+                         format_count(cause.slots));
+    case Doubt::kSmall: return "It is still very small for a process of this size.";
     case Doubt::kFinalized:
       return "Only finalizers released them, so they pile up whenever collections are rare.";
     case Doubt::kUnexamined: return "No census has told these from garbage.";
@@ -104,6 +114,8 @@ std::string doubt_text(const Cause& cause) {
   }
   switch (cause.growth.pattern) {
     case Pattern::kSlowing: return "Its growth has slowed, as that of a filling cache does.";
+    case Pattern::kLeaving:
+      return "Its oldest members have begun to leave, as those of a window do.";
     case Pattern::kSurge: return "It began too lately to be told from a load.";
     case Pattern::kTurnover: return "It falls as well as rises, and its level may have risen.";
     default: return "It rose too seldom, or too unevenly, to be told from something bounded.";
@@ -170,7 +182,10 @@ double settling_time_us(const Cause& cause) {
     return std::max(2 * end_us, cause.growth.start.time_us + 2 * cause.expiry->longest_stay_us() +
                                     kOverdueAfterMs * 1e3);
   }
-  return cause.doubt == Doubt::kNone ? 2 * end_us : 0;
+  if (cause.doubt == Doubt::kFixedArray) {
+    return end_us * std::max(2.0, 1.5 * share_of(cause.slots, cause.objects));
+  }
+  return cause.doubt == Doubt::kNone || cause.doubt == Doubt::kSmall ? 2 * end_us : 0;
 }
 
 }  // namespace heapbuddy

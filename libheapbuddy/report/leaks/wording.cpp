@@ -42,6 +42,13 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "Each closure or async call captures the one before. Use a loop, or stop wrapping the old "
      "delegate."},
     {"chain", "Each object keeps the next one alive. Cut the link when an object is done with."},
+    {"library_chain",
+     "These are linked inside a library. Let go of what it returned to that line, or give it fewer "
+     "distinct values."},
+    {"semaphore",
+     "These wait for a SemaphoreSlim. Release it on every path, as in a 'finally', or give the "
+     "wait "
+     "a timeout."},
     {"weak_references",
      "A weak reference stays after its target has died. Remove the dead ones from time to time."},
     {"weak_table",
@@ -98,8 +105,8 @@ std::string all_clear_text(const Diagnosis& diagnosis) {
   const bool is_alone = diagnosis.ignored.empty() && diagnosis.minor.empty();
   return fmt::format(
       "Nothing {}kept growing among the {} that was live at {}, after {} of allocation. A steady "
-      "leak of {} in a structure of its own would have shown, and one of about {} anywhere.",
-      is_alone ? "" : "else ", format_bytes(last.live_bytes), format_us(last.at.time_us),
+      "leak of {} in a structure of your own would have shown, and one of about {} anywhere.",
+      is_alone ? "" : "that matters ", format_bytes(last.live_bytes), format_us(last.at.time_us),
       format_bytes(whole(last.at.work)), format_bytes(diagnosis.least_seen_bytes),
       format_bytes(diagnosis.surely_seen_bytes));
 }
@@ -111,6 +118,7 @@ std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
            "repeats that work, and ask while it runs.";
   }
   if (cause.doubt == Doubt::kFinalized) return "Dispose them in the code, and record again.";
+  if (cause.doubt == Doubt::kBusier) return "Record a run under a steady load.";
   if (cause.doubt == Doubt::kLoad) return "Give the program more of the same work, and ask again.";
   double time_us = 0;
   for (const Cause& one : diagnosis.unproven) time_us = std::max(time_us, settling_time_us(one));
@@ -240,7 +248,7 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
                : "Memory is kept far beyond its use.";
   }
   std::string text = diagnosis.causes.size() == 1 ? "It" : "Each";
-  text += " went on growing for as long as the program worked.";
+  text += " was still growing when the program last worked.";
   if (diagnosis.outside_heap) {
     text += fmt::format(" RSS also rose by {} outside the managed heap.",
                         format_bytes(diagnosis.outside_heap->outside_bytes));

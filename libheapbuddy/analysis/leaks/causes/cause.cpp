@@ -15,7 +15,6 @@
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
-namespace {
 
 bool is_internal(std::string_view type) {
   const std::string_view outer = type.substr(0, type.find('<'));
@@ -28,7 +27,9 @@ bool is_internal(std::string_view type) {
          outer == "System.Delegate[]";
 }
 
-}  // namespace
+bool is_keyed(std::string_view type) {
+  return type.find("Dictionary") != std::string_view::npos || type.ends_with("Hashtable");
+}
 
 uint64_t Cause::level_bytes() const {
   const double span_us = std::max(1.0, growth.stop.time_us - growth.start.time_us);
@@ -121,7 +122,7 @@ Shape shape_of_type(std::string_view type) {
       {"System.Threading.Cancellation", Shape::kRegistration},
       {"System.Threading.SparselyPopulatedArray", Shape::kRegistration},
       {"System.Threading.Tasks.Task", Shape::kContinuation},
-      {"System.Threading.SemaphoreSlim", Shape::kContinuation},
+      {"System.Threading.SemaphoreSlim", Shape::kSemaphore},
       {"System.Threading.ThreadLocal", Shape::kThreadLocal},
       {"System.Delegate[]", Shape::kSubscription},
       {"System.Runtime.CompilerServices.ConditionalWeakTable", Shape::kWeakTable},

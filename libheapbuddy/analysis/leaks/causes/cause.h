@@ -18,6 +18,7 @@ namespace heapbuddy {
 
 // Fewer members than this are a handful, not a population.
 constexpr uint64_t kManyObjects = 12;
+constexpr uint64_t kReferenceBytes = 8;
 
 // The kind of structure that holds the memory, which decides the advice.
 enum class Shape {
@@ -32,6 +33,8 @@ enum class Shape {
   kThreadLocal,
   kClosureChain,
   kChain,
+  kLibraryChain,
+  kSemaphore,
   kWeakReferences,
   kWeakTable,
   kStrongTable,  // a ConditionalWeakTable under a collector that has no ephemerons
@@ -74,6 +77,9 @@ enum class Doubt {
   kExpires,
   kLoad,        // it stopped when the program went on to lighter work
   kBatch,       // the program works through an input, in phases
+  kBusier,      // its members stay no longer than before, and only arrive faster
+  kFixedArray,  // it fills an array that keeps its length
+  kSmall,       // steady, but too little yet to be sure of
   kFinalized,   // only finalizers release it
   kUnexamined,  // it may all be garbage
 };
@@ -125,9 +131,11 @@ struct Cause {
   bool is_unloaded = false;  // it was freed with its AppDomain
   uint64_t disposed = 0;     // of the `objects`
   std::optional<Expiry> expiry;
+  uint64_t slots = 0;  // of the array, with Doubt::kFixedArray
 
   std::vector<std::string> holders;  // several if they hold the same objects; none if unknown
   RootKind root_kind = RootKind::kStatic;
+  bool is_only_a_consequence = false;    // worth counting with another cause, but not alone
   bool is_spread = false;                // over many lines
   std::optional<ContextId> site;         // where most of that type were made
   std::optional<ContextId> adding_site;  // where the structure last outgrew its storage
@@ -174,6 +182,10 @@ size_t choose_type(const std::vector<TypeShare>& types);
 
 // Fills in the type's figures.
 void summarize(Cause& cause, const std::vector<TypeShare>& types, size_t chosen);
+
+// Whether a type is one of the nodes that a collection, a token or a task keeps its members in.
+bool is_internal(std::string_view type);
+bool is_keyed(std::string_view type);
 
 // The shape that a framework type on the holding path implies, or kUnknown.
 Shape shape_of_type(std::string_view type);

@@ -15,6 +15,9 @@ namespace {
 // A timer of the user's that outlasts any timeout has been forgotten. If they add up to this much
 // before the first is due, that is a leak in all but name.
 constexpr uint64_t kForgottenTimerBytes = 8 << 20;
+// So is anything that would grow for longer than an hour, to more than this.
+constexpr double kHourUs = 3600e6;
+constexpr uint64_t kUnaffordableBytes = 1 << 30;
 
 // What waits for a collection takes up to two to go. More than this of it is worth a second look.
 constexpr uint64_t kCollectionsToGo = 2;
@@ -31,6 +34,7 @@ constexpr double kMinOngoingBytes = 1 << 20;
 // through an input builds a model of it, out of many.
 constexpr size_t kMinWorkingSetTypes = 8;
 constexpr size_t kMinWorkingSetSites = 100;
+constexpr ptrdiff_t kMinWorkingSetStructures = 5;  // in place of the sites, if it lets go of them
 constexpr uint64_t kMinWorkingSetBytes = 1 << 20;  // to be mentioned
 constexpr uint64_t kMinLeftBehindBytes = 128 << 10;
 
@@ -59,7 +63,11 @@ void weigh_expiry(Cause& cause) {
   const bool are_forgotten = cause.has_own_names && cause.shape == Shape::kTimer &&
                              expiry.lifetime_us >= Expiry::kLongestTimeoutUs &&
                              cause.level_bytes() >= kForgottenTimerBytes;
-  if (!expiry.overstays() && !has_outlasted_them && !are_forgotten) doubt(cause, Doubt::kExpires);
+  const bool is_unaffordable =
+      expiry.lifetime_us > kHourUs && cause.level_bytes() >= kUnaffordableBytes;
+  if (!expiry.overstays() && !has_outlasted_them && !are_forgotten && !is_unaffordable) {
+    doubt(cause, Doubt::kExpires);
+  }
 }
 
 void set_aside_as_waiting(Cause& cause) {
@@ -291,7 +299,10 @@ std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& manage
     type_count += is_temporary(cause) ? cause.type_count : 0;
     site_count += is_temporary(cause) ? cause.sites.size() : 0;
   }
-  const bool is_model = type_count >= kMinWorkingSetTypes && site_count >= kMinWorkingSetSites;
+  const ptrdiff_t let_go = std::ranges::count_if(
+      managed, [&](const Cause& cause) { return is_temporary(cause) && is_let_go(cause); });
+  const bool is_model = type_count >= kMinWorkingSetTypes &&
+                        (site_count >= kMinWorkingSetSites || let_go >= kMinWorkingSetStructures);
   const auto is_working_set = [&](const Cause& cause) {
     return is_model && has_phases && has_ended && cause.grows() && is_let_go(cause);
   };

@@ -95,9 +95,14 @@ class Relations {
   }
 
   bool comes_with_code(const Cause& part, const Cause& cause) const {
-    return cause.kind == CauseKind::kAssemblies && part.kind != CauseKind::kThreads &&
-           (shares_line(part, cause) || is_runtimes_for(part, cause) ||
-            (part.kind == CauseKind::kManaged && part.root_kind == RootKind::kRuntime));
+    if (cause.kind != CauseKind::kAssemblies || part.kind == CauseKind::kThreads) return false;
+    // Mono keeps handles for each new type, and libraries compile accessors for it.
+    const bool is_for_each_assembly = cause.shape == Shape::kAssemblies && !part.has_own_names &&
+                                      !is_made_by_program(part) && is_one_for_each(part, cause) &&
+                                      shares_caller(part, cause);
+    return is_for_each_assembly || (part.shape != Shape::kAssemblies && shares_line(part, cause)) ||
+           is_runtimes_for(part, cause) ||
+           (part.kind == CauseKind::kManaged && part.root_kind == RootKind::kRuntime);
   }
 
   bool comes_with_wrappers(const Cause& part, const Cause& cause) const {
@@ -164,15 +169,19 @@ class Relations {
            names_of_method(symbols_, line_of(one)) == names_of_method(symbols_, line_of(other));
   }
 
-  // Whether a method of the user's is on both stacks.
+  // Whether one of the two innermost methods of the user's is on both stacks.
   bool shares_caller(const Cause& one, const Cause& other) const {
-    const std::vector<FrameId> frames = symbols_.frames_of(stack_of(other, symbols_));
-    return std::ranges::any_of(symbols_.frames_of(stack_of(one, symbols_)), [&](FrameId frame) {
-      const MethodId method = symbols_.frame(frame).method;
-      return run_.is_own(symbols_.method(method).assembly) &&
-             std::ranges::count(frames, method,
-                                [&](FrameId its) { return symbols_.frame(its).method; }) != 0;
-    });
+    const auto nearest = [&](const Cause& cause) {
+      std::vector<MethodId> methods;
+      for (const FrameId frame : symbols_.frames_of(stack_of(cause, symbols_))) {
+        const MethodId method = symbols_.frame(frame).method;
+        if (methods.size() < 2 && run_.is_own(symbols_.method(method).assembly))
+          methods.push_back(method);
+      }
+      return methods;
+    };
+    const std::vector<MethodId> methods = nearest(one);
+    return std::ranges::find_first_of(methods, nearest(other)) != methods.end();
   }
 
   bool is_made_with_members(const Cause& part, const Cause& cause) const {
@@ -319,7 +328,7 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
         // What expires takes its consequences with it, however surely those grow.
         const bool may_fold = found[part].growth.trend <= found[cause].growth.trend ||
                               found[cause].doubt == Doubt::kExpires;
-        if (part == cause || is_folded[part] || !may_fold ||
+        if (part == cause || is_folded[part] || !may_fold || found[cause].is_only_a_consequence ||
             !(relations.*relation)(found[part], found[cause])) {
           continue;
         }
@@ -330,7 +339,8 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
     }
   }
   for (size_t index = found.size(); index-- > 0;) {
-    if (is_folded[index]) found.erase(found.begin() + static_cast<ptrdiff_t>(index));
+    if (is_folded[index] || found[index].is_only_a_consequence)
+      found.erase(found.begin() + static_cast<ptrdiff_t>(index));
   }
 }
 

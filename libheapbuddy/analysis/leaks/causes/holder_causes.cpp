@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "libheapbuddy/analysis/leaks/causes/holder_bounds.h"
 #include "libheapbuddy/analysis/leaks/causes/holder_search.h"
 #include "libheapbuddy/analysis/leaks/causes/holding_path.h"
 #include "libheapbuddy/base/quantities.h"
@@ -53,7 +54,10 @@ class Describer {
       cause.growth_bytes = whole(cause.growth.gain * structure_.series.unit_bytes);
       cause.hidden_bytes = whole(cause.growth.most_next_gain * structure_.series.unit_bytes);
     }
-    cause.retained_bytes = census_.nodes[structure_.top].retained_bytes;
+    // Members often refer back to their collection, which then retains less than they do.
+    for (const NodeId node : nodes_) {
+      cause.retained_bytes = std::max(cause.retained_bytes, census_.nodes[node].retained_bytes);
+    }
     cause.root_kind = census_.nodes[census_.root_of(structure_.top)].root_kind;
     cause.is_estimated = cause.is_count_estimated =
         run_.profile.is_sampled() && start_ == nullptr && grown_share_ < 1;
@@ -71,6 +75,7 @@ class Describer {
     cause.is_own = cause.has_own_names || run_.is_asked_for(stack_of(cause, run_.symbols));
     name_holder(path, cause);
     find_expiry(cause);
+    weigh_bounds(history_, structure_, member, cause);
     return cause;
   }
 
@@ -121,7 +126,11 @@ class Describer {
     summarize(cause, types, chosen);
     if (has_only_items || structure_.measure == Measure::kBytes) {
       cause.objects = history_.size_of(structure_.node).own.objects;
-      cause.items = shape_of_type(cause.type) == Shape::kBuffer ? 0 : items;
+      const uint64_t handlers =
+          grown(structure_.node, [](const HolderSize& one) { return one.own.bytes; }) /
+          kReferenceBytes;
+      const Shape shape = shape_of_type(cause.type);
+      cause.items = shape == Shape::kBuffer ? 0 : shape == Shape::kSubscription ? handlers : items;
     }
     uint64_t named_bytes = 0;
     for (const NodeId node : nodes_of[chosen]) {
@@ -182,17 +191,26 @@ class Describer {
     uint64_t storage_bytes = 0;
     for (const NodeId node : nodes_) {
       add_origins(census_, node, sites);
-      // The structure's own storage is not repeated for each member.
+      // The structure's own storage is not repeated for each member, and lies in none of them.
       const Amount& own = census_.nodes[node].own;
+      const bool may_be_members =
+          node != member && cause.items == 0 && cause.objects >= kManyObjects;
       if (own.bytes <= storage_bytes || !census_.type_of(node).name.ends_with(']') ||
-          (node != member && cause.items == 0 && cause.objects >= kManyObjects &&
-           own.objects * 2 > cause.objects)) {
+          (may_be_members && (own.objects * 2 > cause.objects || census_.lies_in(node, member)))) {
         continue;
       }
       const std::optional<ContextId> site = main_site_of(node);
       if (!site || !is_storage(run_.symbols, *site)) continue;
       storage_bytes = own.bytes;
       cause.adding_site = site;
+    }
+    // A linked collection or a token makes a node for each member, as that is added.
+    for (NodeId node = member; node != structure_.top;) {
+      node = *census_.nodes[node].parent;
+      if (census_.type_of(node).is_plumbing && is_internal(census_.type_of(node).name) &&
+          cause.objects >= kManyObjects && census_.nodes[node].own.objects * 2 > cause.objects) {
+        if (const std::optional<ContextId> site = main_site_of(node)) cause.adding_site = site;
+      }
     }
     add_sites(cause, sites);
     // A collection was made once, and grows where its storage is replaced.
@@ -204,9 +222,13 @@ class Describer {
   void name_holder(const HoldingPath& path, Cause& cause) const {
     cause.holders = {path.text};
     for (const std::string& names : path.names) cause.ids.push_back(id_of(cause.kind, names));
-    if (cause.ids.empty()) cause.ids = {id_of(cause.kind, cause.type)};
+    if (cause.ids.empty()) {
+      const std::optional<FrameId> line = run_.own_frame(stack_of(cause, run_.symbols));
+      cause.ids = {id_of(cause.kind, cause.type + names_of_method(run_.symbols, line))};
+    }
     if (path.handlers) cause.adding_site = main_site_of(*path.handlers);
-    cause.shape = path.shape;
+    cause.shape =
+        path.shape == Shape::kChain && !cause.has_own_names ? Shape::kLibraryChain : path.shape;
     if (path.shape == Shape::kWeakTable && !collector_traits(run_.profile.process).has_ephemerons) {
       cause.shape = Shape::kStrongTable;
     }
@@ -218,10 +240,8 @@ class Describer {
     } else if (of_type == Shape::kBuffer || structure_.measure == Measure::kBytes) {
       cause.shape = Shape::kBuffer;
     } else {
-      const std::string_view holder = census_.type_of(structure_.top).name;
-      const bool is_keyed =
-          holder.find("Dictionary") != std::string_view::npos || holder.ends_with("Hashtable");
-      const bool are_replaced = !is_keyed && survival && survival->lost * 5 > survival->members &&
+      const bool are_replaced = !is_keyed(census_.type_of(structure_.top).name) && survival &&
+                                survival->lost * 5 > survival->members &&
                                 cause.oldest_age_us * 10 < census_.instant().time_us * 9;
       cause.shape = are_replaced ? Shape::kBacklog : Shape::kCollection;
     }
@@ -269,9 +289,16 @@ class Describer {
 };
 
 void add_holder(Cause& into, const Cause& index) {
+  // The holder that the user can change comes first.
+  const auto is_users = [](const Cause& one) {
+    return one.has_own_holder || one.shape == Shape::kSubscription;
+  };
+  const bool leads = is_users(index) && !is_users(into);
   for (const std::string& holder : index.holders) {
-    if (std::ranges::count(into.holders, holder) == 0) into.holders.push_back(holder);
+    if (std::ranges::count(into.holders, holder) != 0) continue;
+    into.holders.insert(leads ? into.holders.begin() : into.holders.end(), holder);
   }
+  if (leads) std::tie(into.shape, into.adding_site) = std::tie(index.shape, index.adding_site);
   into.ids.insert(into.ids.end(), index.ids.begin(), index.ids.end());
   if (!into.expiry) into.expiry = index.expiry;
   into.growth_bytes += index.growth_bytes;

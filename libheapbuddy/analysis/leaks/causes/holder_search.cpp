@@ -38,7 +38,7 @@ class Search {
     std::vector<Structure> kept;
     for (Structure& one : found) {
       const auto overlaps = [&](const Structure& other) {
-        return lies_in(one.node, other.top) || lies_in(other.node, one.top);
+        return census_.lies_in(one.node, other.top) || census_.lies_in(other.node, one.top);
       };
       if (std::ranges::any_of(kept, overlaps)) one.top = one.node;
       if (std::ranges::none_of(kept, overlaps)) kept.push_back(std::move(one));
@@ -183,11 +183,6 @@ class Search {
   }
 
   bool is_sparse() const { return history_.censuses().size() < kMinReadings; }
-
-  bool lies_in(NodeId node, NodeId top) const {
-    while (node > top && census_.nodes[node].parent) node = *census_.nodes[node].parent;
-    return node == top;
-  }
 
   const HolderHistory& history_;
   const IndexedCensus& census_;

@@ -14,6 +14,8 @@ namespace heapbuddy {
 namespace {
 
 constexpr size_t kMaxSteps = 8;
+constexpr const char* kTimerRoot = "the runtime's Timer list";
+constexpr const char* kThreadRoot = "a thread";
 
 std::string name_in_source(std::string_view field) {
   return field == "$this" ? "this" : readable_type(std::string(field));
@@ -76,6 +78,16 @@ class PathBuilder {
       shape_ = Shape::kWeakTable;
       return;
     }
+    if (steps_.size() == 1 && steps_.front() == kThreadRoot && field == "m_ExecutionContext") {
+      steps_ = {"a thread's AsyncLocal or call context"};
+      root_shape_ = Shape::kThreadLocal;
+    }
+    // An async method is in the timer list only while it happens to wait for a delay.
+    if (steps_.size() == 1 && steps_.front() == kTimerRoot && !type.is_plumbing &&
+        census_.nodes[holder].own.objects < kManyObjects &&
+        is_generated_type(std::string(type.name))) {
+      steps_ = {"a waiting method or callback"};
+    }
     if (!type.is_plumbing || (is_collection && field.ends_with("Changed"))) {
       const std::string name = brief(census_.nodes[holder].type);
       return add_step(is_async_builder(field) ? name : name + "." + name_in_source(field),
@@ -102,6 +114,13 @@ class PathBuilder {
     steps_.back() += " (repeated)";
     shape_ = is_generated_type(std::string(census_.type_of(holder).name)) ? Shape::kClosureChain
                                                                           : Shape::kChain;
+    root_shape_ = Shape::kUnknown;
+  }
+
+  void add_chained_task(NodeId task) {
+    if (steps_.size() == 1 && steps_.front() == kTimerRoot) steps_ = {"a waiting task"};
+    steps_.push_back("the " + brief(census_.nodes[task].type) + " that awaits it (repeated)");
+    shape_ = Shape::kClosureChain;
     root_shape_ = Shape::kUnknown;
   }
 
@@ -134,7 +153,8 @@ class PathBuilder {
     const auto has_target = [&](NodeId child) { return census_.nodes[child].field == "m_target"; };
     const CensusNode& one = census_.nodes[node];
     const bool is_in_field =
-        !one.parent ? one.static_owner.has_value() : !census_.type_of(*one.parent).is_plumbing;
+        !one.parent ? one.static_owner.has_value()
+                    : !census_.type_of(*one.parent).is_plumbing || one.field.ends_with("Changed");
     const uint64_t fields = one.parent ? census_.nodes[*one.parent].own.objects : 1;
     return std::ranges::any_of(census_.children(node), has_list) ||
            (is_in_field && one.own.objects > 2 * fields &&
@@ -157,7 +177,7 @@ class PathBuilder {
   void start_at_static(const CensusNode& node) {
     if (!node.static_owner) return start_at_table("a static", Shape::kUnknown);
     if (census_.types[*node.static_owner].name.starts_with("System.Threading.Timer")) {
-      steps_ = {"the runtime's Timer list"};
+      steps_ = {kTimerRoot};
       shape_ = Shape::kTimer;
       is_indexed_ = true;
       return;
@@ -173,7 +193,7 @@ class PathBuilder {
     const std::string value =
         type.starts_with(kSlots) ? type.substr(kSlots.size(), type.rfind('>') - kSlots.size()) : "";
     if (type == "Thread") {
-      steps_ = {"a thread's AsyncLocal or call context"};
+      start_at_table(kThreadRoot, Shape::kUnknown);
     } else if (value.starts_with("WorkStealingQueue<")) {
       steps_ = {"a thread's part of a ConcurrentBag" + value.substr(value.find('<'))};
     } else if (!value.empty()) {
@@ -210,6 +230,16 @@ const CensusLink* recurrence_of(const IndexedCensus& census, NodeId node) {
   return link != census.links.end() ? &*link : nullptr;
 }
 
+// Tasks that each complete the next, as a method leaves them that continues with a call of itself.
+std::optional<NodeId> chained_task_on(const IndexedCensus& census,
+                                      const std::vector<NodeId>& path) {
+  const auto link = std::ranges::find_if(census.links, [&](const CensusLink& one) {
+    return one.from == one.to && one.field == "m_continuationObject" &&
+           one.first_references >= kManyObjects && std::ranges::count(path, one.to) != 0;
+  });
+  return link != census.links.end() ? std::optional<NodeId>(link->to) : std::nullopt;
+}
+
 }  // namespace
 
 HoldingPath holding_path(const IndexedCensus& census, NodeId node, NodeId member) {
@@ -221,7 +251,9 @@ HoldingPath holding_path(const IndexedCensus& census, NodeId node, NodeId member
     builder.add(path[step - 1], census.nodes[path[step]].field);
     if (path[step - 1] == node && census.nodes[node].states.items != 0) builder.end_at_collection();
   }
-  if (link != nullptr) {
+  if (const std::optional<NodeId> task = chained_task_on(census, path)) {
+    builder.add_chained_task(*task);
+  } else if (link != nullptr) {
     const std::vector<NodeId> loop = path_to(census, link->from);
     const bool is_direct = loop.size() <= path.size();
     const NodeId next = is_direct ? node : loop[path.size()];

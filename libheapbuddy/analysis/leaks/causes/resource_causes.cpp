@@ -102,9 +102,11 @@ class Describer {
     cause.native_bytes = cause.growth_bytes;
     const Growth& growth = cause.growth;
     if (leading_.library == Resources::kRuntime) {
-      return growth.trend == Trend::kGrowing && cause.growth_bytes >= kMinRuntimeBytes &&
-             leading_.counters.live_bytes() * kMinLeadingShare >= counters_.live_bytes() &&
-             growth.stop.time_us - growth.start.time_us >= kMinRuntimeGrowthUs;
+      cause.is_only_a_consequence =
+          cause.growth_bytes < kMinRuntimeBytes ||
+          leading_.counters.live_bytes() * kMinLeadingShare < counters_.live_bytes() ||
+          growth.stop.time_us - growth.start.time_us < kMinRuntimeGrowthUs;
+      return growth.trend == Trend::kGrowing;
     }
     const std::optional<TypeId> wrapper = find_wrapper();
     if (!wrapper) return true;

@@ -24,8 +24,7 @@ Run::Run(const Profile& given_profile, const LiveHistory& given_history,
       own_stacks_(own_stacks(symbols, charging)) {}
 
 bool Run::is_own(std::string_view assembly) const {
-  return charging.own_code.includes(std::string(assembly)) &&
-         (!charging.own_code.assemblies.empty() || !is_well_known_library(assembly));
+  return charging.own_code.is_users(std::string(assembly));
 }
 
 bool Run::is_own(const CensusType& type) const {

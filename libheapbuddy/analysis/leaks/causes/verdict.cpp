@@ -20,14 +20,14 @@ struct Threshold {
 // The user can mend their own leak while it is small, if it is beyond doubt. What the framework
 // makes at their code's request, as for each line that runs for the first time, must cost something
 // first, and a library's own bookkeeping more.
-constexpr Threshold kOwn = {kMinGrowthBytes, 20'000};
+constexpr Threshold kOwn = {kMinGrowthBytes, 50'000};
 constexpr Threshold kOwnDoubtful = {32 << 10, 2000};
 constexpr Threshold kFramework = {128 << 10, 1000};
 constexpr Threshold kLibrary = {512 << 10, 50};
 
 constexpr uint64_t kMinListedBytes = 128 << 10;
 
-bool matters(const Cause& cause, uint64_t process_bytes) {
+bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
   // A weak table sheds its dead entries only after a major collection.
   if (cause.type.ends_with("Ephemeron[]")) return false;
   const bool is_proven = cause.growth.trend == Trend::kGrowing;
@@ -55,7 +55,10 @@ bool matters(const Cause& cause, uint64_t process_bytes) {
                                : is_kept_by_framework       ? kFramework
                                : is_proven && !has_turnover ? kOwn
                                                             : kOwnDoubtful;
-  return cause.all_growth_bytes() >= threshold.in(process_bytes);
+  // Whoever owns it, steady growth that is a good part of a small heap is no footnote.
+  const bool fills_heap = is_proven && !has_turnover && cause.kind == CauseKind::kManaged &&
+                          cause.all_growth_bytes() >= std::max(kFramework.bytes, heap_bytes / 3);
+  return fills_heap || cause.all_growth_bytes() >= threshold.in(process_bytes);
 }
 
 Obstacle obstacle_of(const Diagnosis& diagnosis) {
@@ -81,6 +84,7 @@ Obstacle obstacle_of(const Diagnosis& diagnosis) {
 }  // namespace
 
 void sort_into(Diagnosis& diagnosis, std::vector<Cause> found, uint64_t process_bytes) {
+  const uint64_t heap_bytes = diagnosis.examination ? diagnosis.examination->live_bytes : 0;
   diagnosis.least_seen_bytes = kOwn.in(process_bytes);
   diagnosis.surely_seen_bytes = kLibrary.in(process_bytes);
   std::ranges::stable_sort(found, std::greater(), [](const Cause& cause) {
@@ -93,9 +97,15 @@ void sort_into(Diagnosis& diagnosis, std::vector<Cause> found, uint64_t process_
       if (cause.live_bytes >= kMinListedBytes && cause.root_kind != RootKind::kFinalizerQueue) {
         diagnosis.not_leaks.push_back(std::move(cause));
       }
-    } else if (matters(cause, process_bytes)) {
+    } else if (matters(cause, process_bytes, heap_bytes)) {
       (cause.growth.trend == Trend::kGrowing ? diagnosis.causes : diagnosis.unproven)
           .push_back(std::move(cause));
+    } else if (cause.has_own_holder && cause.growth.trend == Trend::kGrowing &&
+               cause.growth.survival && cause.growth.survival->is_intact &&
+               cause.all_growth_bytes() >= kMinGrowthBytes) {
+      cause.growth.trend = Trend::kUnproven;
+      cause.doubt = Doubt::kSmall;
+      diagnosis.unproven.push_back(std::move(cause));
     } else if (cause.all_growth_bytes() >= kMinGrowthBytes &&
                (cause.growth.trend == Trend::kGrowing || cause.doubt == Doubt::kExpires ||
                 (cause.has_own_names && cause.growth.rises >= 2))) {

@@ -105,6 +105,9 @@ class Judge {
            fit.latest_rate >= 2 * kSpentRate && fit.gain >= kMinEvents * fit.batch;
   }
 
+  // Whether it follows its fitted curve about as closely as single members can.
+  bool is_smooth(const Fit& fit) const { return fit.misfit <= kMinGainInSwings * series_.quantum; }
+
   std::optional<Pattern> pattern_of(const Curve& curve, size_t first, size_t onset,
                                     const Fit& fit) const {
     const double span = 1 - curve.position(onset);
@@ -172,6 +175,8 @@ class Judge {
       growth.is_idle_since_stop = true;
       growth.stop = by_time_.instant(by_time_.stop_from(onset));
     }
+    growth.slows_in_time = !growth.is_idle_since_stop && is_smooth(timed) &&
+                           timed.decay > kSteadyDecay + timed.decay_error;
     const double longest_span = std::max(span, 1 - by_time_.position(onset));
     if (!series_.is_hand_picked && longest_span < (has_turnover_ ? kMinLongSpan : kMinSpan)) {
       growth.pattern = Pattern::kSurge;
@@ -348,6 +353,22 @@ std::optional<Growth> judge_lasting_members(const Series& series) {
   return growth;
 }
 
+// A window whose oldest members have just begun to leave has reached its size. A backlog was losing
+// members all along, so its earlier births fall short of its earlier readings.
+bool has_begun_to_leave(const Series& series, const Growth::Survival& survival) {
+  const double tolerance = kStartUp / 2 * survival.members;
+  const auto had_lost = [&](const Reading& reading) {
+    return !reading.is_upper_bound && reading.at.time_us < survival.since.time_us &&
+           reading.amount - amount_at(series.earlier_births, reading.at.time_us) > tolerance;
+  };
+  const auto oldest = std::ranges::find_if(
+      series.earlier_births, [&](const Reading& born) { return born.amount >= survival.lost / 2; });
+  return !series.is_sparse() &&
+         survival.lost >= std::max(2 * tolerance, kMinEvents * series.quantum) &&
+         std::ranges::none_of(series.readings, had_lost) &&
+         amount_at(series.births, oldest->at.time_us) < oldest->amount / 2;
+}
+
 Growth judge(const Series& series, bool has_turnover, double least_swing) {
   Growth by_readings = Judge(series, series.readings, has_turnover, least_swing).judge();
   const bool is_sparse = series.is_sparse();
@@ -399,6 +420,10 @@ Growth judge_growth(const Series& series) {
   const bool is_replaced = survival && survival->lost * 2 > survival->members;
   Growth growth = judge(series, has_turnover, is_replaced ? kReplacedSwing * survival->members : 0);
   growth.survival = survival;
+  if (growth.trend == Trend::kGrowing && survival && has_begun_to_leave(series, *survival)) {
+    growth.trend = Trend::kUnproven;
+    growth.pattern = Pattern::kLeaving;
+  }
   if (has_turnover && growth.trend == Trend::kBounded) growth.pattern = Pattern::kTurnover;
   return growth;
 }

@@ -19,6 +19,7 @@ enum class Pattern {
   kTurnover,  // it falls as well as rises
   kStopped,
   kSlowing,
+  kLeaving,  // its oldest members have begun to leave
   kSteady,
   kSteps,
   kSurge,   // it began too lately to be called steady
@@ -37,6 +38,9 @@ struct Growth {
   double least_next_gain = 0;
   double most_next_gain = 0;
   bool is_idle_since_stop = false;  // it grew for as long as the program worked
+
+  // By the clock it slows smoothly, and it is steady only by the work, which it may itself cause.
+  bool slows_in_time = false;
 
   // What became of the members that an earlier reading counted.
   struct Survival {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
@@ -65,6 +66,11 @@ std::vector<NodeId> IndexedCensus::subtree(NodeId node) const {
 NodeId IndexedCensus::root_of(NodeId node) const {
   while (nodes[node].parent) node = *nodes[node].parent;
   return node;
+}
+
+bool IndexedCensus::lies_in(NodeId node, NodeId top) const {
+  while (node > top && nodes[node].parent) node = *nodes[node].parent;
+  return node == top;
 }
 
 HolderSize IndexedCensus::size_of(NodeId id) const {
@@ -209,6 +215,17 @@ std::vector<Reading> HolderHistory::births_in(const IndexedCensus& other, NodeId
         measure == Measure::kObjects ? origin.amount.objects : origin.amount.bytes);
   }
   return timeline_.births(bands, other.instant());
+}
+
+double HolderHistory::average_age_us(const IndexedCensus& other, NodeId node) const {
+  const std::vector<Reading> births = births_in(other, node, Measure::kObjects);
+  double ages_us = 0;
+  for (size_t index = 1; index < births.size(); ++index) {
+    const double born_us = std::midpoint(births[index - 1].at.time_us, births[index].at.time_us);
+    ages_us +=
+        (births[index].amount - births[index - 1].amount) * (other.instant().time_us - born_us);
+  }
+  return births.empty() ? 0 : ages_us / std::max(1.0, births.back().amount);
 }
 
 // Roughly how many of a node's objects were recorded.

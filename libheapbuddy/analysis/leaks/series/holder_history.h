@@ -37,6 +37,7 @@ class IndexedCensus : public Census {
   // The node and all beneath it, the nearest first.
   std::vector<NodeId> subtree(NodeId node) const;
   NodeId root_of(NodeId node) const;
+  bool lies_in(NodeId node, NodeId top) const;
 
   HolderSize size_of(NodeId node) const;
   std::optional<NodeId> find(uint64_t key) const;
@@ -72,6 +73,8 @@ class HolderHistory {
   const IndexedCensus* census_by(double time_us) const;
 
   Series series(NodeId node, Measure measure) const;
+  // Of the node's objects in that census; 0 if it does not tell.
+  double average_age_us(const IndexedCensus& other, NodeId node) const;
   // The bytes of the node with all beneath it.
   std::vector<Reading> sizes(NodeId node) const;
 

@@ -1,0 +1,76 @@
+#include "libheapbuddy/analysis/leaks/causes/holder_bounds.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "libheapbuddy/base/quantities.h"
+
+namespace heapbuddy {
+namespace {
+
+constexpr uint64_t kArrayHeaderBytes = 32;
+// By the time that a backlog has doubled, its members wait twice as long.
+constexpr double kMaxSteadyAgeRatio = 1.3;
+
+// The latest census in which the node was listed with at most that share of its objects.
+const IndexedCensus* census_with(const HolderHistory& history, NodeId node, double share) {
+  const auto censuses = history.censuses();
+  const auto found =
+      std::find_if(censuses.rbegin(), censuses.rend(), [&](const IndexedCensus& one) {
+        const uint64_t objects = history.size_in(one, node).own.objects;
+        return objects != 0 && share_of(objects, history.size_of(node).own.objects) <= share;
+      });
+  return found != censuses.rend() ? &*found : nullptr;
+}
+
+// The one array that has the members and kept its length as they multiplied. A collection would
+// replace its array when that is full, and a hash table chains its members.
+std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId members) {
+  const IndexedCensus& census = history.census();
+  const std::optional<NodeId> array = census.nodes[members].parent;
+  const IndexedCensus* const earlier = census_with(history, members, 0.25);
+  if (!array || earlier == nullptr || !census.type_of(*array).name.ends_with("[]")) {
+    return std::nullopt;
+  }
+  const CensusNode& node = census.nodes[*array];
+  const bool are_chained = std::ranges::any_of(census.links, [&](const CensusLink& link) {
+    return link.to == members && link.first_references != 0;
+  });
+  const bool is_fixed = node.own.objects == 1 && history.size_in(*earlier, *array).own == node.own;
+  return is_fixed && !are_chained && !(node.parent && census.type_of(*node.parent).is_plumbing)
+             ? array
+             : std::nullopt;
+}
+
+bool only_arrive_faster(const HolderHistory& history, NodeId members, const Growth& growth) {
+  const IndexedCensus* const earlier = census_with(history, members, 0.5);
+  if (!growth.survival || growth.survival->lost * 4 < growth.survival->members * 3 ||
+      earlier == nullptr) {
+    return false;
+  }
+  return history.average_age_us(history.census(), members) <
+         kMaxSteadyAgeRatio * history.average_age_us(*earlier, members);
+}
+
+}  // namespace
+
+void weigh_bounds(const HolderHistory& history, const Structure& structure, NodeId member,
+                  Cause& cause) {
+  if (cause.growth.trend != Trend::kGrowing || structure.measure == Measure::kBytes) return;
+  const IndexedCensus& census = history.census();
+  if (const std::optional<NodeId> array = fixed_array_of(history, structure.node)) {
+    const uint64_t bytes = census.nodes[*array].own.bytes;
+    cause.doubt = Doubt::kFixedArray;
+    cause.slots = excess(bytes, kArrayHeaderBytes) / kReferenceBytes;
+    cause.growth_bytes = std::min(cause.growth_bytes, excess(cause.live_bytes, bytes));
+  } else if (cause.items == 0 && only_arrive_faster(history, member, cause.growth)) {
+    cause.doubt = Doubt::kBusier;
+  } else if (cause.growth.slows_in_time && is_keyed(census.type_of(structure.top).name)) {
+    cause.growth.pattern = Pattern::kSlowing;
+  } else {
+    return;
+  }
+  cause.growth.trend = Trend::kUnproven;
+}
+
+}  // namespace heapbuddy
