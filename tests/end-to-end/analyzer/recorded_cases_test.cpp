@@ -72,8 +72,10 @@ TEST(RecordedCases, EachLeakIsNamedAndNoHealthyRunIsALeak) {
     }
   }
   EXPECT_GE(std::min(leaking, healthy), 50);
-  // A heavy load before light work cannot be told from a leak before idleness.
-  EXPECT_EQ(undecided, Words{"HealthyStartup"});
+  // Each of these would need a longer run to be told from a leak.
+  std::ranges::sort(undecided);
+  EXPECT_EQ(undecided,
+            (Words{"HealthyLongTail", "HealthyRing", "HealthyRisingLoad", "HealthyStartup"}));
 }
 
 std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }

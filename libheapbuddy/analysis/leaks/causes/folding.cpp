@@ -68,6 +68,10 @@ class Relations {
     if (cause.shape == Shape::kPoolThreads && part.kind == CauseKind::kDescriptors) {
       return is_one_for_each(part, cause) && shares_caller(part, cause);
     }
+    if (cause.shape == Shape::kPoolThreads && !part.holders.empty() &&
+        part.holders.front().starts_with("ThreadPoolGlobals.workQueue")) {
+      return true;
+    }
     const bool is_managed = part.kind == CauseKind::kManaged;
     if (is_managed && !part.holders.empty() && part.root_kind != RootKind::kStatic) {
       return part.root_kind != RootKind::kFinalizerQueue &&
@@ -266,15 +270,16 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
                                    &Relations::is_of_same_call};
 
 // Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
-void name_blocked_work(const Run& run, Cause& threads, const Cause& held) {
-  if (threads.shape != Shape::kPoolThreads || threads.site || held.root_kind != RootKind::kStack ||
-      !held.site || !run.own_frame(stack_of(held, run.symbols))) {
-    return;
-  }
-  threads.site = held.site;
-  threads.stack = stack_of(held, run.symbols);
-  threads.ids.front() =
-      id_of(threads.kind, names_of_method(run.symbols, run.own_frame(*threads.stack)));
+void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& threads) {
+  const auto held = std::ranges::find_if(found, [&](const Cause& one) {
+    return one.kind == CauseKind::kManaged && one.root_kind == RootKind::kStack && one.grows() &&
+           is_one_for_each(one, threads) && run.own_frame(stack_of(one, run.symbols));
+  });
+  if (held == found.end()) return;
+  threads.stack = stack_of(*held, run.symbols);
+  threads.is_own = held->is_own;
+  threads.is_only_a_consequence = false;
+  threads.ids = {id_of(threads.kind, names_of_method(run.symbols, run.own_frame(*threads.stack)))};
 }
 
 void merge(Cause& into, const Cause& part) {
@@ -319,6 +324,9 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
   std::ranges::stable_sort(found, std::greater(), [](const Cause& cause) {
     return std::pair(cause.growth.trend, cause.growth_bytes);
   });
+  for (Cause& cause : found) {
+    if (cause.shape == Shape::kPoolThreads) name_blocked_work(run, found, cause);
+  }
   const Relations relations(run);
   std::vector<bool> is_folded(found.size());
   for (const auto relation : kRelations) {
@@ -332,7 +340,6 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
             !(relations.*relation)(found[part], found[cause])) {
           continue;
         }
-        name_blocked_work(run, found[cause], found[part]);
         merge(found[cause], found[part]);
         is_folded[part] = true;
       }

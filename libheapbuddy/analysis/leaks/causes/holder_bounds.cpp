@@ -9,6 +9,8 @@ namespace heapbuddy {
 namespace {
 
 constexpr uint64_t kArrayHeaderBytes = 32;
+// A smaller array may only be the first of several.
+constexpr uint64_t kMinFixedArrayBytes = 8 << 10;
 // By the time that a backlog has doubled, its members wait twice as long.
 constexpr double kMaxSteadyAgeRatio = 1.3;
 
@@ -36,7 +38,8 @@ std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId member
   const bool are_chained = std::ranges::any_of(census.links, [&](const CensusLink& link) {
     return link.to == members && link.first_references != 0;
   });
-  const bool is_fixed = node.own.objects == 1 && history.size_in(*earlier, *array).own == node.own;
+  const bool is_fixed = node.own.objects == 1 && node.own.bytes >= kMinFixedArrayBytes &&
+                        history.size_in(*earlier, *array).own == node.own;
   return is_fixed && !are_chained && !(node.parent && census.type_of(*node.parent).is_plumbing)
              ? array
              : std::nullopt;
@@ -58,7 +61,9 @@ void weigh_bounds(const HolderHistory& history, const Structure& structure, Node
                   Cause& cause) {
   if (cause.growth.trend != Trend::kGrowing || structure.measure == Measure::kBytes) return;
   const IndexedCensus& census = history.census();
-  if (const std::optional<NodeId> array = fixed_array_of(history, structure.node)) {
+  // A library's array may be the first of a collection that is not known as one.
+  const std::optional<NodeId> array = fixed_array_of(history, structure.node);
+  if (array && cause.has_own_holder) {
     const uint64_t bytes = census.nodes[*array].own.bytes;
     cause.doubt = Doubt::kFixedArray;
     cause.slots = excess(bytes, kArrayHeaderBytes) / kReferenceBytes;

@@ -191,10 +191,9 @@ class Describer {
     }
     if (!cause.grows()) return false;
     const std::optional<FrameId> line = run_.own_frame(leading_.stack);
-    if (cause.objects <
-        std::max(counted->min_count, line ? kManyObjects / 2 : kMinCountWithoutOwnLine)) {
-      return false;
-    }
+    if (cause.objects < std::max(counted->min_count, kManyObjects / 2)) return false;
+    cause.is_only_a_consequence = !line && cause.objects < kMinCountWithoutOwnLine;
+    if (cause.is_only_a_consequence && cause.kind != CauseKind::kThreads) return false;
     if (cause.kind == CauseKind::kGcHandles) {
       cause.is_own = run_.is_asked_for(leading_.stack);
       if (leading_.target_type) {
@@ -210,9 +209,7 @@ class Describer {
     cause.is_own =
         line && run_.is_own(run_.symbols.method(run_.symbols.frame(*line).method).assembly);
     if (cause.kind == CauseKind::kThreads) {
-      if (has_method_of(run_.symbols, leading_.stack, "System.Threading.ThreadPoolWorkQueue")) {
-        cause.shape = Shape::kPoolThreads;
-      }
+      if (is_started_by_pool()) cause.shape = Shape::kPoolThreads;
       cause.growth_bytes = cause.native_bytes = cause.objects * average_stack_bytes();
       cause.live_bytes = counters_.live() * average_stack_bytes();
       cause.is_estimated = true;
@@ -220,6 +217,17 @@ class Describer {
     if (cause.kind != CauseKind::kAssemblies) return true;
     return leading_.counters.live() * kMinLeadingShare >= counters_.live() &&
            (group_.resource != Resource::kDynamicMethod || describe_dynamic_methods(cause));
+  }
+
+  // The pool's monitor runs no managed code, and adds threads when the others make no progress.
+  bool is_started_by_pool() const {
+    const Symbols& symbols = run_.symbols;
+    const auto is_native = [&](FrameId frame) {
+      return symbols.method(symbols.frame(frame).method).assembly == kNativeAssembly;
+    };
+    return has_method_of(symbols, leading_.stack, "System.Threading.ThreadPoolWorkQueue") ||
+           (leading_.library == Resources::kRuntime &&
+            std::ranges::all_of(symbols.frames_of(leading_.stack), is_native));
   }
 
   uint64_t average_stack_bytes() const {

@@ -25,6 +25,7 @@ constexpr Threshold kOwnDoubtful = {32 << 10, 2000};
 constexpr Threshold kFramework = {128 << 10, 1000};
 constexpr Threshold kLibrary = {512 << 10, 50};
 
+constexpr uint64_t kRepeatedObjects = 100;
 constexpr uint64_t kMinListedBytes = 128 << 10;
 
 bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
@@ -39,10 +40,14 @@ bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
       (is_counted && (is_proven || (cause.is_own && cause.objects >= kManyObjects)))) {
     return true;
   }
+  const auto& survival = cause.growth.survival;
+  // First runs of lines leave a few things each, and those in the runtime's own tables.
+  const bool is_repeated = is_proven && survival && survival->is_intact &&
+                           cause.objects >= kRepeatedObjects &&
+                           cause.root_kind != RootKind::kRuntime;
   const bool is_kept_by_framework =
       cause.kind == CauseKind::kManaged && !cause.has_own_names &&
       (!cause.holders.empty() || cause.is_spread || cause.type == "System.RuntimeType");
-  const auto& survival = cause.growth.survival;
   const auto falls = [&](const Reading& one, const Reading& next) {
     return (one.amount - next.amount) * 8 > one.amount;
   };
@@ -52,7 +57,7 @@ bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
   // One rise is how every table and buffer comes about.
   const bool is_one_rise = !is_proven && cause.doubt == Doubt::kNone && cause.growth.rises < 2;
   const Threshold& threshold = !cause.is_own || is_one_rise ? kLibrary
-                               : is_kept_by_framework       ? kFramework
+                               : is_kept_by_framework ? (is_repeated ? kOwnDoubtful : kFramework)
                                : is_proven && !has_turnover ? kOwn
                                                             : kOwnDoubtful;
   // Whoever owns it, steady growth that is a good part of a small heap is no footnote.

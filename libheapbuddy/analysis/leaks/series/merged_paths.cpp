@@ -48,7 +48,8 @@ bool may_move(const Census& census, NodeId id) {
   const CensusNode& node = census.nodes[id];
   const CensusType& type = census.type_of(id);
   if (node.root_kind >= RootKind::kFinalizerQueue || type.name == "System.String") return false;
-  return !type.is_plumbing ||
+  // A chain of tasks hangs from whichever timer or thread its latest task is waiting for.
+  return !type.is_plumbing || type.name.starts_with("System.Threading.Tasks.UnwrapPromise") ||
          (type.name == "System.Byte[]" && node.own.objects >= kMinPooledBuffers && node.parent &&
           census.type_of(*node.parent).is_plumbing);
 }

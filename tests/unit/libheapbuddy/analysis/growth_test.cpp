@@ -117,6 +117,24 @@ TEST(Growth, BirthsShowAStopBetweenTheLastTwoReadings) {
   EXPECT_EQ(judge_growth(series).trend, Trend::kBounded);
 }
 
+TEST(Growth, AWindowWhoseOldestMembersHaveJustBegunToLeaveIsUnproven) {
+  // Members arrive evenly, and `left(share)` of them have gone by then, the oldest first.
+  const auto judge_queue = [](const std::function<double(double)>& left) {
+    const auto born_by = [&](double now) {
+      auto births =
+          even_series([&](double x) { return 2000 * std::max(0.0, x - left(now)); }).readings;
+      births.resize(1 + std::lround(40 * now));
+      return births;
+    };
+    Series series = even_series([&](double x) { return 2000 * (x - left(x)); });
+    series.births = born_by(1);
+    series.earlier_births = born_by(0.75);
+    return judge_growth(series);
+  };
+  EXPECT_EQ(judge_queue([](double x) { return std::max(0.0, x - 0.9); }).trend, Trend::kUnproven);
+  EXPECT_EQ(judge_queue([](double x) { return 0.4 * x; }).trend, Trend::kGrowing) << "a backlog";
+}
+
 TEST(Growth, TwoChosenReadingsCanShowIt) {
   Series series{.readings = {{{kSecond}, 1000}, {{9 * kSecond}, 3000}}, .unit_bytes = 1000};
   series.is_hand_picked = true;

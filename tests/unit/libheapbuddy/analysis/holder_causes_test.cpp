@@ -234,6 +234,29 @@ TEST(HolderCauses, TheUsersOwnComeFirstAndALibrarysSmallGrowthIsAFootnote) {
             LeakVerdict::kNone);
 }
 
+TEST(HolderCauses, ALibrarysGrowthMattersOnceItIsMuchOfASmallHeap) {
+  const auto verdict_beside = [](uint64_t products) {
+    return diagnose_run([=](MadeUpHeap& heap, uint64_t step) {
+             heap.static_list("System.Names", "all", "System.Name", 10 * step);
+             heap.static_list("Catalog", "products", "Product", products);
+           })
+        .verdict;
+  };
+  EXPECT_EQ(verdict_beside(100), LeakVerdict::kLeak);
+  EXPECT_EQ(verdict_beside(5000), LeakVerdict::kNone);
+}
+
+TEST(HolderCauses, AnArrayOfFixedLengthIsNoPartOfTheGrowthAndBoundsIt) {
+  const Diagnosis diagnosis = diagnose_run([](MadeUpHeap& heap, uint64_t step) {
+    const uint32_t replay = heap.in_static("Game", "replay", "Replay");
+    heap.add(heap.add(replay, "ring", "Frame[]", 1, 32 + 8 * 100'000), "", "Frame", 20 * step, 400);
+  });
+  EXPECT_EQ(diagnosis.verdict, LeakVerdict::kUnknown);
+  ASSERT_EQ(diagnosis.unproven.size(), 1);
+  EXPECT_EQ(diagnosis.unproven.front().slots, 100'000);
+  EXPECT_EQ(diagnosis.unproven.front().growth_bytes, 600 * 400);
+}
+
 Diagnosis diagnose_leases(uint64_t overdue_share) {
   return diagnose_run([=](MadeUpHeap& heap, uint64_t step) {
     const uint32_t leases = heap.static_list("System.Leases", "all", "System.Lease", 100 * step);
