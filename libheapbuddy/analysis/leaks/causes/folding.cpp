@@ -272,8 +272,11 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
 // Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
 void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& threads) {
   const auto held = std::ranges::find_if(found, [&](const Cause& one) {
+    // Threads that are merely busy replace what they hold.
+    const auto& survival = one.growth.survival;
     return one.kind == CauseKind::kManaged && one.root_kind == RootKind::kStack && one.grows() &&
-           is_one_for_each(one, threads) && run.own_frame(stack_of(one, run.symbols));
+           !(survival && survival->lost * 4 > survival->members) && is_one_for_each(one, threads) &&
+           run.own_frame(stack_of(one, run.symbols));
   });
   if (held == found.end()) return;
   threads.stack = stack_of(*held, run.symbols);
