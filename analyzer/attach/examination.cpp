@@ -19,8 +19,10 @@
 #include <thread>
 #include <vector>
 
+#include "analyzer/cli/module_needs.h"
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/process_age.h"
+#include "libheapbuddy/format/elf_symbols.h"
 
 namespace heapbuddy {
 namespace {
@@ -78,6 +80,10 @@ class CodeFile {
 
   bool names_a_signal_function() const { return has("\0signal\0"sv) || has("\0sigaction\0"sv); }
 
+  MappedFile mapped() const {
+    return MappedFile(fmt::format("/proc/self/fd/{}", file_.descriptor()));
+  }
+
   // The word size, the byte order and the processor.
   std::array<unsigned, 3> machine() const {
     Elf32_Ehdr header{};
@@ -88,6 +94,8 @@ class CodeFile {
  private:
   File file_;
 };
+
+bool is_code(const Mapping& one) { return one.permissions[2] == 'x'; }
 
 // The first mapping of each file that `is_wanted`.
 std::vector<Mapping> files_among(const std::vector<Mapping>& mappings,
@@ -107,8 +115,7 @@ bool is_runtime(const CodeFile& file) { return file.has(fmt::format("mini-{}.c",
 std::optional<CodeFile> find_runtime(const TargetProcess& target,
                                      const std::vector<Mapping>& mappings) {
   if (CodeFile program(target.open("exe")); is_runtime(program)) return program;
-  for (const Mapping& library :
-       files_among(mappings, [](const Mapping& one) { return one.permissions[2] == 'x'; })) {
+  for (const Mapping& library : files_among(mappings, is_code)) {
     if (CodeFile file(target, library); is_runtime(file)) return file;
   }
   return std::nullopt;
@@ -123,6 +130,14 @@ std::optional<pid_t> find_finalizer_thread(const TargetProcess& target) {
   return std::nullopt;
 }
 
+// As the process was started; empty if it was not set.
+std::string variable_of(const TargetProcess& target, const std::string& name) {
+  for (const std::string& variable : split(target.read("environ"), "\0"sv)) {
+    if (variable.starts_with(name + "=")) return variable.substr(name.size() + 1);
+  }
+  return "";
+}
+
 // Mono reads MONO_ENV_OPTIONS and then its command line, up to the program's name. What follows
 // that is the program's own.
 std::vector<std::string> runtime_options_of(const TargetProcess& target) {
@@ -131,15 +146,11 @@ std::vector<std::string> runtime_options_of(const TargetProcess& target) {
                                                              {"--config", 1},
                                                              {"--inject-async-exc", 2},
                                                              {"--statfile", 1}};
-  std::vector<std::string> words;
-  for (const std::string& variable : split(target.read("environ"), "\0"sv)) {
-    if (!variable.starts_with("MONO_ENV_OPTIONS=")) continue;
-    int count = 0;
-    char** parsed = nullptr;
-    g_shell_parse_argv(variable.c_str() + variable.find('=') + 1, &count, &parsed, nullptr);
-    words.insert(words.end(), parsed, parsed + count);
-    g_strfreev(parsed);
-  }
+  int count = 0;
+  char** parsed = nullptr;
+  g_shell_parse_argv(variable_of(target, "MONO_ENV_OPTIONS").c_str(), &count, &parsed, nullptr);
+  std::vector<std::string> words(parsed, parsed + count);
+  g_strfreev(parsed);
   const std::vector<std::string> command = split(target.read("cmdline"), "\0"sv);
   words.insert(words.end(), command.begin() + (command.empty() ? 0 : 1), command.end());
 
@@ -156,7 +167,7 @@ std::vector<std::string> runtime_options_of(const TargetProcess& target) {
 // Native code that came with the program, rather than with Mono or the system.
 bool is_own_code(const Mapping& one, const std::string& executable) {
   const std::string name = one.name();
-  if (one.permissions[2] != 'x') return false;
+  if (!is_code(one)) return false;
   if (one.path == executable) return name != "mono" && name != "mono-sgen";
   return !name.starts_with("libmono") && !name.starts_with("libMono") &&
          !name.ends_with(".dll.so") && !one.path.starts_with("/lib") &&
@@ -235,6 +246,39 @@ void require_monos_handler(const TargetProcess& target, const std::vector<Mappin
   }
 }
 
+// Mono attaches once, so a module that fails to load would use up the only attempt. In a container
+// the libraries are not this machine's.
+void require_modules_libraries(const TargetProcess& target, const std::vector<Mapping>& mappings,
+                               const std::string& module_path) {
+  TargetLibraries libraries;
+  libraries.interpreter =
+      read_elf_linkage(CodeFile(target.open("exe")).mapped().bytes()).interpreter;
+  std::vector<std::string> folders =
+      split(variable_of(target, "LD_LIBRARY_PATH") + ":/lib:/lib64:/usr/lib:/usr/lib64", ":;");
+  // After chroot(), the paths of mappings start with the new root's.
+  std::error_code error;
+  const std::string root = std::filesystem::read_symlink(target.path_of("root"), error);
+  for (const Mapping& code : files_among(mappings, is_code)) {
+    libraries.loaded.push_back(CodeFile(target, code).mapped());
+    const std::string folder = code.path.substr(0, code.path.rfind('/'));
+    folders.push_back(folder.starts_with(root + "/") ? folder.substr(root.size()) : folder);
+  }
+  libraries.can_find = [&](std::string_view name) {
+    return std::ranges::any_of(
+               folders,
+               [&](const std::string& folder) {
+                 return !!target.open(
+                     fmt::format("{}/{}/{}", folder.starts_with('/') ? "root" : "cwd", folder,
+                                 name),
+                     O_PATH | O_NOFOLLOW);
+               }) ||
+           CodeFile(target.open("root/etc/ld.so.cache")).has(fmt::format("/{}{}", name, '\0'));
+  };
+  if (const std::optional<LoadObstacle> obstacle = obstacle_to_loading(module_path, libraries)) {
+    target.refuse(obstacle->cause + "; " + obstacle->remedy);
+  }
+}
+
 void require_free_descriptors(const TargetProcess& target) {
   for (const std::string& line : split(target.read("limits"), "\n")) {
     if (line.starts_with("Max open files") &&
@@ -279,6 +323,7 @@ pid_t examine_for_attach(const TargetProcess& target, const std::string& module_
       CodeFile(File(open(module_path.c_str(), O_RDONLY | O_CLOEXEC))).machine()) {
     target.refuse("is for another processor than " + module_path);
   }
+  require_modules_libraries(target, mappings, module_path);
   for (const std::string& option : runtime_options_of(target)) {
     if (option == "--attach=disable") target.refuse("was started with --attach=disable");
     if (option.starts_with("--full-aot") || option.starts_with("--llvmonly")) {

@@ -124,11 +124,11 @@ int run(const Invocation& invocation) {
   if (words.empty()) throw Error("nothing to run; try: heap-buddy run -- mono app.exe");
   if (words.front().ends_with(".exe")) words.insert(words.begin(), "mono");
   const Host host = glance_at_host(words.front());
-  const std::string obstacle = host.obstacle();
+  const std::optional<LoadObstacle> obstacle = host.obstacle();
   Launch launch;
   launch.program = words.front();
   launch.is_mono = is_mono(launch.program);
-  launch.is_preloaded = wants_preload(invocation, host) && !launch.is_mono && obstacle.empty();
+  launch.is_preloaded = wants_preload(invocation, host) && !launch.is_mono && !obstacle;
   launch.log = log_path(invocation, launch.is_mono);
   const std::string description = profile_description(invocation, launch.log);
   const std::optional<std::string> folder = find_module_folder();
@@ -144,10 +144,10 @@ int run(const Invocation& invocation) {
   if (launch.is_preloaded) preload_from(*folder);
   // An outer `run` leaves the matter to this one.
   tell_launcher();
-  if (obstacle.empty()) {
-    start_watcher(launch);
+  if (obstacle) {
+    warn("nothing will be recorded: " + obstacle->cause + "; " + obstacle->remedy);
   } else {
-    warn("nothing will be recorded: " + obstacle);
+    start_watcher(launch);
   }
 
   std::vector<char*> arguments;

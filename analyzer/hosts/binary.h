@@ -22,6 +22,7 @@ class Binary {
   bool imports(std::string_view name) const { return symbols_.imports.contains(name); }
   // Anywhere in the file, such as a name that it looks up while it runs.
   bool mentions(std::string_view text) const;
+  std::string_view interpreter() const { return read_elf_linkage(file_.bytes()).interpreter; }
   // Whether it is for the same processor as this analyzer, and so as the module.
   bool is_native() const;
 

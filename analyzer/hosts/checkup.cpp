@@ -7,8 +7,11 @@
 #include <optional>
 #include <utility>
 
+#include "analyzer/attach/examination.h"
+#include "analyzer/attach/target_identity.h"
 #include "analyzer/cli/module_search.h"
 #include "analyzer/hosts/command_output.h"
+#include "libheapbuddy/base/error.h"
 #include "libheapbuddy/format/launcher_protocol.h"
 
 namespace heapbuddy {
@@ -87,6 +90,9 @@ bool check_functions(Page& page, const Binary& runtime) {
 }  // namespace
 
 bool check_mono(Page& page, const std::string& mono) {
+  if (const std::optional<LoadObstacle> obstacle = glance_at_host(mono).obstacle()) {
+    return bad(page, obstacle->cause, obstacle->remedy);
+  }
   const std::optional<std::string> version = output_of({mono.c_str(), "--version"});
   if (!version || !version->starts_with("Mono")) {
     return bad(
@@ -106,7 +112,9 @@ bool check_mono(Page& page, const std::string& mono) {
     return bad(page,
                "this Mono cannot load it: " +
                    first_line(cause == std::string::npos ? log : log.substr(cause)),
-               "use Mono 6 for this processor, and build heap-buddy on this machine");
+               log.find("GLIBC_") != std::string::npos
+                   ? kPortableRemedy
+                   : "use Mono 6 for this processor, and build heap-buddy on this machine");
   }
   good(page, "'heap-buddy run' works");
 
@@ -118,14 +126,29 @@ bool check_mono(Page& page, const std::string& mono) {
   return true;
 }
 
+bool check_process(Page& page, pid_t pid) {
+  const TargetProcess target(pid);
+  const std::optional<std::string> folder = check_module(page);
+  if (!folder) return false;
+  try {
+    const TargetIdentity identity = identity_of(target);
+    examine_for_attach(target, *folder + "/" + kModuleFile, false);
+    user_name_of(target, identity);
+  } catch (const Error& error) {
+    page.unfitted_line(std::string("PROBLEM  ") + error.what());
+    return false;
+  }
+  good(page, fmt::format("process {0} can load it; for a dump: heap-buddy attach {0}", pid));
+  return true;
+}
+
 bool check_host(Page& page, const std::string& name, const Host& host) {
   if (!host.runtime && !host.is_il2cpp) {
     return bad(page, "found no Mono in " + name + ", in what it links, or in its folder",
                "name the library that it loads: heap-buddy doctor PATH/libmono.so");
   }
-  if (const std::string obstacle = host.obstacle(); !obstacle.empty()) {
-    return bad(page, obstacle,
-               "build it with Mono 6 for this processor, with Mono's functions exported");
+  if (const std::optional<LoadObstacle> obstacle = host.obstacle()) {
+    return bad(page, obstacle->cause, obstacle->remedy);
   }
   const Binary& runtime = *host.runtime;
   good(page, fmt::format("Mono is in {}, with {}", runtime.path(),

@@ -1,6 +1,7 @@
 #include "analyzer/hosts/host.h"
 
 #include <glib.h>
+#include <gnu/lib-names.h>
 
 #include <deque>
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "analyzer/cli/module_search.h"
 #include "analyzer/hosts/command_output.h"
 
 namespace heapbuddy {
@@ -70,6 +72,19 @@ std::optional<Binary> linked_runtime(const fs::path& program) {
   return std::nullopt;
 }
 
+// A program may name a dynamic linker other than this machine's. The C library lies beside that.
+std::optional<LoadObstacle> obstacle_in_libc(const Binary& program) {
+  const std::optional<std::string> module_folder = find_module_folder();
+  if (!module_folder || program.interpreter().empty()) return std::nullopt;
+  const std::string interpreter(program.interpreter());
+  const fs::path folder = locate(interpreter).parent_path();
+  std::optional<LoadObstacle> obstacle = obstacle_to_loading(
+      *module_folder + "/" + kModuleFile,
+      {interpreter, {MappedFile(folder / LIBC_SO)}, [](std::string_view) { return true; }});
+  if (obstacle) obstacle->cause.insert(0, program.path() + " ");
+  return obstacle;
+}
+
 }  // namespace
 
 bool is_named_mono(const std::string& path) {
@@ -89,12 +104,21 @@ bool Host::is_preloaded_by_default() const {
          (runtime || program->mentions("mono_jit_init"));
 }
 
-std::string Host::obstacle() const {
-  if (is_il2cpp && !runtime) return "this game was built with IL2CPP, and has no Mono";
-  if (!runtime) return "";
-  if (!runtime->is_native()) return runtime->path() + " is for another processor than the module";
-  if (runtime->exports(kRuntimeMarker)) return "";
-  return runtime->path() + ": " + describe_missing(kRuntimeMarker);
+std::optional<LoadObstacle> Host::obstacle() const {
+  const auto of_build = [](const std::string& cause) {
+    return LoadObstacle{cause,
+                        "build it with Mono 6 for this processor, with Mono's functions exported"};
+  };
+  if (is_il2cpp && !runtime) return of_build("this game was built with IL2CPP, and has no Mono");
+  if (runtime && !runtime->is_native()) {
+    return of_build(runtime->path() + " is for another processor than the module");
+  }
+  if (runtime && !runtime->exports(kRuntimeMarker)) {
+    return of_build(runtime->path() + ": " + describe_missing(kRuntimeMarker));
+  }
+  // Any other program may only start Mono.
+  if (!program || !(runtime || program->mentions("mono_jit_init"))) return std::nullopt;
+  return obstacle_in_libc(*program);
 }
 
 Host glance_at_host(const std::string& name) {

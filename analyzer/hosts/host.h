@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "analyzer/cli/module_needs.h"
 #include "analyzer/hosts/binary.h"
 
 namespace heapbuddy {
@@ -18,8 +19,8 @@ struct Host {
   // Whether its own files show that it embeds Mono, and it can take a preloaded library.
   bool is_preloaded_by_default() const;
 
-  // Empty, or why its Mono will not even load the module.
-  std::string obstacle() const;
+  // Why its Mono will not even load the module.
+  std::optional<LoadObstacle> obstacle() const;
 };
 
 // Whether "mono" is a word of the file's name, as in mono-sgen but not in monopoly.

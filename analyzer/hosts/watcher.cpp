@@ -134,8 +134,9 @@ class Watcher {
       if (binary && binary->is_runtime()) host.runtime = binary;
     }
     if (!host.runtime || environment.empty()) return;
-    cause_ = host.obstacle();
-    if (cause_.empty()) {
+    if (const std::optional<LoadObstacle> obstacle = host.obstacle()) {
+      cause_ = obstacle->cause;
+    } else {
       cause_ = fmt::format("process {} started the Mono in {} without the module, {}", process,
                            host.runtime->path(), reason_in(environment));
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -20,6 +21,18 @@ struct ElfSymbols {
 
 // Nothing if it is not an ELF file. A table that lies outside the file counts as empty.
 std::optional<ElfSymbols> read_elf_symbols(Bytes file);
+
+// What the dynamic linker compares before it loads a file. The names point into the file.
+struct ElfLinkage {
+  std::string_view interpreter;
+  std::string_view soname;
+  std::set<std::string_view> versions;  // of the symbols that it defines
+  // Each library that it needs, with the versions that this must define.
+  std::map<std::string_view, std::set<std::string_view>> needs;
+};
+
+// Empty unless it is a 64-bit ELF file with its section headers.
+ElfLinkage read_elf_linkage(Bytes file);
 
 struct ElfDefinition {
   uint64_t address = 0;  // as if the file were loaded at 0

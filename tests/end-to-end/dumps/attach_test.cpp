@@ -186,6 +186,45 @@ TEST(Attach, SignalsNothingThatCannotAttach) {
   expect_refusal({"attach", boehm.id()}, "Boehm");
 }
 
+// A copy of heap-buddy whose module needs something else in the place of `need`.
+std::string copy_that_needs(const std::string& need, const std::string& instead) {
+  const std::string folder = "needs-" + instead + "/";
+  std::filesystem::create_directory(folder);
+  for (const std::string name :
+       {"heap-buddy", "heap-buddy-agent.exe", "libheap-buddy-preload.so"}) {
+    std::filesystem::copy_file(build_path(name), folder + name);
+  }
+  std::string module = read_file(build_path("libmono-profiler-heap-buddy.so"));
+  module.replace(module.find('\0' + need) + 1, need.size(), instead);
+  write_file(folder + "libmono-profiler-heap-buddy.so", module);
+  return folder + "heap-buddy";
+}
+
+TEST(Attach, AModuleThatCannotLoadDoesNotUseUpTheOnlyAttempt) {
+  const std::string too_new = copy_that_needs("GLIBC_2.", "GLIBC_9.");
+  const std::string lacking = copy_that_needs("libz.so.1", "libq.so.1");
+  const auto expect_remedy = [](const Words& command, int status, const std::string& cause) {
+    const Outcome outcome = run(command);
+    EXPECT_EQ(outcome.status, status) << outcome.out << outcome.err;
+    EXPECT_CONTAINS(outcome.out + outcome.err, cause);
+    EXPECT_CONTAINS(outcome.out + outcome.err, "portable");
+  };
+  Target app;
+  expect_remedy({too_new, "attach", app.id()}, 2, "GLIBC_9.");
+  expect_remedy({lacking, "attach", app.id()}, 2, "has no libq.so.1");
+  expect_remedy({too_new, "doctor", app.id()}, 1, "GLIBC_9.");
+  expect_remedy({too_new, "doctor", "mono"}, 1, "GLIBC_9.");
+  // A library that is installed need not be loaded yet.
+  write_file("libq.so.1", "");
+  Target provided({"mono"}, {"LD_LIBRARY_PATH=."});
+  EXPECT_EQ(run({lacking, "doctor", provided.id()}).status, 0);
+  EXPECT_LACKS(provided.finish(), "attach:");
+
+  EXPECT_CONTAINS(text_report({"doctor", app.id()}), "heap-buddy attach " + app.id());
+  EXPECT_EQ(app.attach(), "app.heap");
+  app.finish();
+}
+
 TEST(Attach, TakesNoArgumentOfTheProgramForAnOptionOfMono) {
   Child app({"mono", program("HeldObjects"), "unblocked", "--full-aot", "--attach=disable"},
             {"MONO_ENV_OPTIONS=--aot-path='/no --full-aot'"});

@@ -287,9 +287,9 @@ TEST(HostFiles, DoctorFindsTheMonoOfAGameWithoutStartingIt) {
   fs::create_directories("Game_Data/il2cpp_data");
   EXPECT_CONTAINS(heap_buddy({"doctor", "./Game.x86_64"}).out,
                   "PROBLEM  this game was built with IL2CPP");
-  EXPECT_EQ(
-      launch({}, {"./Game.x86_64"}).out,
-      "heap-buddy: nothing will be recorded: this game was built with IL2CPP, and has no Mono\n");
+  EXPECT_EQ(launch({}, {"./Game.x86_64"}).out,
+            "heap-buddy: nothing will be recorded: this game was built with IL2CPP, and has no "
+            "Mono; build it with Mono 6 for this processor, with Mono's functions exported\n");
 
   const std::string path = "Game_Data/MonoBleedingEdge/x86_64/libmonobdwgc-2.0.so";
   fork_of("boehm", kMissingInUnity + Words{"GC_is_full_gc"}, path);
