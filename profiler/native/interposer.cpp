@@ -1,6 +1,7 @@
 #include "profiler/native/interposer.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 
 #include <algorithm>
 #include <cstring>
@@ -73,6 +74,10 @@ Interposer::Interposer(ResourceRecorder& recorder) : recorder_(recorder) {
   installed_ = this;
   heap_buddy_original_dlsym = global_function("dlsym");
   allocator_code_ = code_around(global_function("malloc"));
+  for_each_object([this](const LoadedObject& object, LoadCounts /*counts*/) {
+    if (object.path().ends_with("/" LIBPTHREAD_SO)) libpthread_code_ = object.code();
+    return true;
+  });
   hooks_ = prepare_hooks(recorder, allocator_code_);
   for (const Hook& hook : prepare_descriptor_hooks(recorder)) hooks_.push_back(hook);
   const bool is_libcs = allocator_code_.start == recorder.runtime().libc_code.start;
@@ -190,14 +195,19 @@ bool Interposer::has_own_allocator(const LoadedObject& object) const {
   return may_be_elsewhere;
 }
 
+bool Interposer::is_in_c_library(const void* function) const {
+  return is_in(recorder_.runtime().libc_code, function) || is_in(libpthread_code_, function);
+}
+
 // libc calls malloc for strdup and the like. Another allocator calls it only to serve a request
 // that has been recorded.
 bool Interposer::is_wanted(const Hook& hook, const LoadedObject& object) const {
   const uintptr_t start = object.code().start;
   const bool is_other_allocator =
       start == allocator_code_.start && start != recorder_.runtime().libc_code.start;
-  return hook.group == Hook::Group::kMapping ||
-         (start != recorder_.runtime().profiler_code.start && !is_other_allocator);
+  // A thread's stack is counted with the thread.
+  if (hook.group == Hook::Group::kMapping) return start != libpthread_code_.start;
+  return start != recorder_.runtime().profiler_code.start && !is_other_allocator;
 }
 
 void* Interposer::on_dlsym(void* handle, const char* name) {
@@ -211,7 +221,9 @@ void* Interposer::on_dlsym(void* handle, const char* name) {
   }
   void* const found = dlsym(handle, name);
   const auto hook = std::ranges::find_if(self.hooks_, [&](const Hook& one) {
-    return one.original == found && std::strcmp(one.name, name) == 0;
+    return std::strcmp(one.name, name) == 0 &&
+           (one.original == found ||
+            (self.is_in_c_library(one.original) && self.is_in_c_library(found)));
   });
   return hook != self.hooks_.end() ? hook->replacement : found;
 }

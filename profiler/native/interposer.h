@@ -37,12 +37,16 @@ class Interposer {
   bool leads_to(const void* function, const LoadedObject::Import& import,
                 const LoadedObject& object) const;
   bool has_own_allocator(const LoadedObject& object) const;
+  bool is_in_c_library(const void* function) const;
   bool is_wanted(const Hook& hook, const LoadedObject& object) const;
 
   static inline Interposer* installed_ = nullptr;
 
   ResourceRecorder& recorder_;
   AddressRange allocator_code_;
+  // Before glibc 2.34 libpthread is a part of the C library. It maps the threads' stacks, and has
+  // its own copies of functions such as open() and close().
+  AddressRange libpthread_code_;
   std::vector<Hook> hooks_;
   const LookupOrder lookup_order_;
   std::atomic<bool> has_failed_{false};
