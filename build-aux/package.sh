@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Builds heap-buddy in each given way, and tests it installed: package.sh [deb|tarball|clone]...
+# Builds heap-buddy in each given way, and tests it installed: package.sh WAY...
 #
 #   deb       build/package/heap-buddy_*.deb, from the working tree; the default
-#   tarball   build/package/heap-buddy-*.tar.gz, from the working tree
+#   portable  build/package/heap-buddy-VERSION-linux-x86_64.tar.gz, from the working tree
+#   tarball   build/package/heap-buddy-VERSION.tar.gz, from the working tree
 #   clone     the last commit
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -63,22 +64,33 @@ deb() {
   ls "$out"/heap-buddy_*.deb
 }
 
+portable() {
+  install bubblewrap procps
+  local file
+  file=$out/heap-buddy-$(sed -n 's/^AC_INIT(.*\[\(.*\)\])$/\1/p' configure.ac)-linux-x86_64.tar.gz
+  mkdir -p "$out"
+  build-aux/portable.sh "$file"
+  tests/install/portable.sh "$file"
+  ls "$file"
+}
+
 # The tarball comes with the man page, which takes a build of the analyzer.
 tarball() {
   copy_source
   (cd "$tree" && autoreconf -fi 2>/dev/null && ./configure -q && make -s -j"$jobs" dist)
-  rm -f "$out"/*.tar.gz
-  mv "$tree"/*.tar.gz "$out"
+  local archive
+  archive=$out/$(basename "$tree"/*.tar.gz)
+  mv "$tree"/*.tar.gz "$archive"
   rm -rf "$tree"
   mkdir "$tree"
-  tar -xf "$out"/*.tar.gz -C "$tree" --strip-components=1
+  tar -xf "$archive" -C "$tree" --strip-components=1
   local file lacking=
   while read -r file; do
     [[ -e $tree/$file || $file == *.gitignore ]] || lacking+=" $file"
   done < <(source_files)
   [[ -z $lacking ]] || fail "no local.am lists these, so the tarball lacks them:$lacking"
   make_and_test
-  ls "$out"/*.tar.gz
+  ls "$archive"
 }
 
 clone() {
@@ -91,10 +103,10 @@ clone() {
 
 (($#)) || set -- deb
 for way; do
-  [[ $way =~ ^(deb|tarball|clone)$ ]] || status=2 fail "'$way' is not deb, tarball or clone"
+  [[ $way =~ ^(deb|portable|tarball|clone)$ ]] || status=2 fail "'$way' is not deb, portable, tarball or clone"
 done
 install man-db bash-completion
 for way; do
-  say "Building and testing the $way"
+  say "Building and testing: $way"
   "$way"
 done

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs Debian packages for ./dev and the scripts that it runs.
+# Installs packages for ./dev and the scripts that it runs.
 
 build_packages=(g++ make autoconf automake pkg-config mono-devel libmono-2.0-dev libglib2.0-dev
   libfmt-dev zlib1g-dev libzstd-dev libprotozero-dev libgtest-dev nlohmann-json3-dev)
@@ -39,4 +39,19 @@ unpack() {
     rm "$package"
   done
   mv "$folder.partial" "$folder"
+}
+
+# conda_create FOLDER PACKAGE...: for what Debian lacks. It changes nothing outside that folder and
+# micromamba's cache.
+conda_create() {
+  local list=$1/conda-meta/wanted
+  [[ ! -f $list || $(<"$list") != "${*:2}" ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "$0: this takes packages from conda-forge; put micromamba on the PATH first" >&2
+    exit 1
+  fi
+  say "Installing ${*:2} in $1"
+  rm -rf "$1"
+  micromamba create -q -y -p "$1" --override-channels -c conda-forge "${@:2}"
+  echo "${*:2}" >"$list"
 }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
+#include <csignal>
 #include <map>
 #include <optional>
 #include <span>
@@ -20,6 +20,16 @@ namespace {
 
 constexpr const char* kNoLinesFor = "There are no line numbers for ";
 
+// The module watches for these three.
+std::string signal_name(int signal) {
+  switch (signal) {
+    case SIGHUP: return "SIGHUP";
+    case SIGINT: return "SIGINT";
+    case SIGTERM: return "SIGTERM";
+    default: return fmt::format("signal {}", signal);
+  }
+}
+
 std::string why_incomplete(const Profile& profile) {
   switch (profile.state) {
     case LogState::kRunning: return "it is still being written";
@@ -27,11 +37,9 @@ std::string why_incomplete(const Profile& profile) {
     case LogState::kCutShort: return "the file was cut short";
     case LogState::kExited:
       return "the process exited without shutting Mono down, as after an unhandled exception";
-    case LogState::kTerminated: {
-      const char* const signal = sigabbrev_np(profile.ending_signal);
-      return fmt::format("the program was ended by SIG{}, before Mono's last collection",
-                         signal != nullptr ? signal : "?");
-    }
+    case LogState::kTerminated:
+      return fmt::format("the program was ended by {}, before Mono's last collection",
+                         signal_name(profile.ending_signal));
     case LogState::kAbandoned: return "the profiler stopped recording";
     case LogState::kComplete: break;
   }
