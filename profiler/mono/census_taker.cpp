@@ -56,6 +56,9 @@ uint64_t objects_like_arrays_of(const Census& census) {
 
 void CensusTaker::start() {
   if (!parts_.settings.holders || HeapTracer::why_no_traces() != nullptr) return;
+  if (parts_.settings.sampling.is_by_time()) {
+    schedule_ = CensusSchedule::frugal(std::thread::hardware_concurrency());
+  }
   try {
     start_background_thread("heap-buddy cen", [this] { serve(); });
     is_running_ = true;
@@ -215,7 +218,7 @@ void CensusTaker::take_offered(const TraceOccasion& occasion) {
   const uint64_t pause_us = trace.pause_ns() / 1000;
   schedule_.note(trigger_, now,
                  {kMinorUs + (trace.is_off_pause() ? kFaultsUs + 2 * pause_us : pause_us),
-                  now.time_us - start_us, trace.result().size()});
+                  now.time_us - start_us, trace.result().size(), trace.is_off_pause()});
   allows_extra_ = schedule_.allows_extra();
 }
 

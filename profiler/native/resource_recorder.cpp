@@ -26,14 +26,11 @@ struct Budget {
   uint64_t ns_per_exact_block;
 };
 constexpr Budget kUsualBudget = {64 << 10, 8 << 10, 500'000, 10'000};
-constexpr Budget kFrugalBudget = {256 << 10, 64 << 10, 20'000, 200'000};
+constexpr Budget kFrugalBudget = {256 << 10, 64 << 10, 5000, 500'000};
 constexpr size_t kMaxExactNodes = 500'000;
 constexpr uint32_t kBlocksPerRefill = 256;
 // A sampled handle counts as a block of this size.
 constexpr uint64_t kHandleBytes = 1 << 10;
-
-// Most of a walk's cost is in the outer frames. What Mono does for itself needs only a few.
-constexpr size_t kFewOwnFrames = 4;
 
 // A walk and its result need this much of the stack.
 constexpr uintptr_t kStackMargin = 16 << 10;
@@ -199,9 +196,10 @@ SiteId ResourceRecorder::find_site(Resource resource, TypeId target_type, HookFr
   // not walk, as finding unwind tables takes the loader's lock in older versions of glibc.
   const bool is_collector = runtime_.is_inside_pause() ||
                             (domain == nullptr && runtime_.code.contains(frame.return_address()));
+  // Most of a walk's cost is in the outer frames, of which Mono's own blocks need few.
   const bool is_short = is_frugal_ || resource == Resource::kRuntimeBlock;
-  const RawStack stack = unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame),
-                                        is_short ? kFewOwnFrames : SIZE_MAX);
+  const RawStack stack =
+      unwinder->take(frame, is_collector ? AddressRange{} : usable_stack(frame), is_short);
   return sites->site_of(
       {resource, target_type, unwinder->version(), unwinder->lasting_version(), domain}, stack,
       !is_collector);

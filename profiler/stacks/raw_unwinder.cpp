@@ -20,6 +20,8 @@ constexpr uintptr_t kUnitBytes = 8;
 constexpr uintptr_t kMaxMethodBytes = 256 << 10;
 constexpr std::chrono::milliseconds kLockTimeout{50};
 constexpr unsigned kOriginShift = 56;
+constexpr size_t kShortOwnFrames = 4;
+constexpr size_t kShortFrames = 28;
 
 uintptr_t unit_of(uintptr_t address) { return address - address % kUnitBytes; }
 
@@ -76,7 +78,9 @@ void RawUnwinder::clear_rules(bool is_lasting_code_gone) {
   ++lasting_version_;
 }
 
-RawStack RawUnwinder::take(HookFrame start, AddressRange stack, size_t max_own_frames) {
+RawStack RawUnwinder::take(HookFrame start, AddressRange stack, bool is_short) {
+  const size_t max_managed = is_short ? kShortFrames : RawStack::kMaxFrames;
+  size_t max_own_frames = is_short ? kShortOwnFrames : SIZE_MAX;
   RawStack taken;
   bool is_past_native = false;
   taken.is_whole = walk(start, stack, [&](uintptr_t address, FrameRule rule) {
@@ -90,7 +94,8 @@ RawStack RawUnwinder::take(HookFrame start, AddressRange stack, size_t max_own_f
       taken.count = taken.native_count = std::min<uint8_t>(taken.count + 1, RawStack::kMaxNative);
       taken.addresses[taken.count - 1] = address;
     }
-    return taken.count < RawStack::kMaxFrames && max_own_frames != 0;
+    return taken.count < RawStack::kMaxFrames && max_own_frames != 0 &&
+           size_t{taken.count} - taken.native_count < max_managed;
   });
   return taken;
 }

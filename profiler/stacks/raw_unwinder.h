@@ -67,8 +67,8 @@ class RawUnwinder {
     }
   }
 
-  // It ends after so many of the program's own frames.
-  RawStack take(HookFrame start, AddressRange stack, size_t max_own_frames = SIZE_MAX);
+  // A short one ends after a few of the program's own frames, or a few more of any.
+  RawStack take(HookFrame start, AddressRange stack, bool is_short = false);
 
  private:
   static constexpr uintptr_t kMaxTrampolineWords = 256;

@@ -16,6 +16,7 @@ constexpr uint64_t kLateGapUsPerByte = 250'000;
 
 // The share of its time that the program may lose. One that mostly waits has more to spare.
 constexpr double kBusyShare = 0.0125;
+constexpr double kFrugalBusyShare = 0.0075;
 constexpr double kIdleShare = 0.1;
 // A census at a rise may borrow this share of the run so far.
 constexpr double kDebtShare = 0.005;
@@ -36,12 +37,19 @@ bool has_risen(uint64_t bytes, uint64_t level, uint64_t min_rise) {
 
 }  // namespace
 
+CensusSchedule CensusSchedule::frugal(unsigned processors) {
+  CensusSchedule schedule;
+  schedule.frugal_processors_ = processors;
+  return schedule;
+}
+
 CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   const Reading earlier = std::exchange(latest_, now);
   const auto passed_us = static_cast<double>(now.time_us - earlier.time_us);
   const double busy_us =
       std::min(passed_us, 2 * static_cast<double>(excess(now.processor_us, earlier.processor_us)));
-  credit_us_ += static_cast<int64_t>(busy_us * kBusyShare + (passed_us - busy_us) * kIdleShare);
+  const double busy_share = frugal_processors_ ? kFrugalBusyShare : kBusyShare;
+  credit_us_ += static_cast<int64_t>(busy_us * busy_share + (passed_us - busy_us) * kIdleShare);
   credit_us_ = std::min(credit_us_, kMaxCreditUs);
   live_peak_ = std::max(live_peak_, now.live_bytes);
   rss_peak_ = std::max(rss_peak_, now.rss_bytes);
@@ -79,7 +87,14 @@ uint64_t CensusSchedule::routine_gap_us() const {
   return std::max(std::min(time_us_ / kGapsPerRun, late_gap_us), cost_.duration_us * 3 / 2);
 }
 
-void CensusSchedule::note(CensusTrigger trigger, const Reading& now, const Cost& cost) {
+void CensusSchedule::note(CensusTrigger trigger, const Reading& now, Cost cost) {
+  if (frugal_processors_ && cost.is_off_pause) {
+    const double used = share_of(excess(now.processor_us, latest_.processor_us),
+                                 excess(now.time_us, latest_.time_us));
+    // The program takes its turns with the child, which makes it look less busy than it is.
+    const double taken = std::clamp(used + 1.5 - *frugal_processors_, 0.0, std::min(1.0, used));
+    cost.lost_us += static_cast<uint64_t>(taken * static_cast<double>(cost.duration_us) / 2);
+  }
   ++(trigger <= CensusTrigger::kRise ? scheduled_ : extras_);
   credit_us_ -= static_cast<int64_t>(cost.lost_us);
   wished_since_us_.reset();

@@ -32,10 +32,16 @@ class CensusSchedule {
     uint64_t lost_us = 0;  // by the program
     uint64_t duration_us = 0;
     uint64_t record_bytes = 0;  // 0 if it failed
+    bool is_off_pause = false;
   };
 
+  // A frugal schedule is for a run that is sampled by time. It spends less, and also counts the
+  // time of a child that finds none of the `processors` free.
+  CensusSchedule() = default;
+  static CensusSchedule frugal(unsigned processors);
+
   Wish update(const Reading& now);
-  void note(CensusTrigger trigger, const Reading& now, const Cost& cost);
+  void note(CensusTrigger trigger, const Reading& now, Cost cost);
 
   // How long update() can wait.
   uint64_t period_us() const;
@@ -48,6 +54,7 @@ class CensusSchedule {
  private:
   uint64_t routine_gap_us() const;
 
+  std::optional<unsigned> frugal_processors_;
   Reading latest_;
   int64_t credit_us_ = 0;
   std::optional<uint64_t> wished_since_us_;
