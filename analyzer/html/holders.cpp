@@ -58,7 +58,7 @@ PageSection dump_holders(const PageAnalysis& analysis, size_t max_depth) {
       analysis.dump, format_bytes(tree.retained_bytes), kRetainedMeans,
       is_cut ? " It is cut after " + count_of(max_depth, "level") + "." : "",
       analysis.dump_number ? fmt::format("LOG ID --dump {}", *analysis.dump_number) : "DUMP ID");
-  return {"retained --tree",
+  return {"retained --by tree",
           {{{caption}}},
           analysis.dump_notes,
           {{"heap_bytes", tree.retained_bytes}, {"rows", std::move(rows)}}};
@@ -78,7 +78,7 @@ PageSection census_holders(const Profile& profile, size_t max_depth) {
                              {}};
     rows.push_back(row_of(node, row["depth"].count()));
   }
-  return {"retained --tree",
+  return {"retained --by tree",
           {{{report.heading + kRetainedMeans}}},
           report.notes,
           {{"heap_bytes", Value(report.fields)["heap_bytes"]}, {"rows", std::move(rows)}}};

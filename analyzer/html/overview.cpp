@@ -39,7 +39,7 @@ Value::List tiles_of(const Value& summary, const Value& pauses, bool has_garbage
                majors.is_null() ? "of unknown kinds" : format_count(majors.count()) + " major"),
           tile("Paused", pauses["net_pause_ms"], Unit::kMilliseconds,
                format_cell(pauses["net_pause_percent"], Unit::kPercent) +
-                   " of the time, without the profiler's part")};
+                   " of the time, profiler aside")};
 }
 
 Value state_of(LogState state) {
@@ -78,7 +78,7 @@ Value overview_of(const Profile& profile, const Report& pauses) {
          {{"state", state_of(profile.state)},
           {"source", fmt::format("{}, a {}", profile.path, profile.format.description)},
           {"tiles", tiles_of(summary_report(profile).fields, Value(pauses.fields)["diagnosis"],
-                             profile.live_includes_garbage())}});
+                             profile.state != LogState::kComplete)}});
   return members;
 }
 

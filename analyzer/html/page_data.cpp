@@ -19,7 +19,6 @@
 #include "analyzer/outline/waste.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/format/collection_costs.h"
-#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/heap/tests.h"
 #include "libheapbuddy/report/leaks/dump_leaks.h"
@@ -66,7 +65,8 @@ class Sections {
 PageSection verdict_section(const Report& leaks) {
   const Value diagnosis(leaks.fields);
   PageSection section = outlined_section("leaks", diagnosis_outline(diagnosis), leaks.notes);
-  section.members = {{"is_leak", diagnosis["verdict"].text() == "leak"}};
+  section.members = {{"headline", diagnosis["headline"]},
+                     {"is_leak", diagnosis["verdict"].text() == "leak"}};
   return section;
 }
 
@@ -147,7 +147,7 @@ void add_without_dump(Sections& sections, const Profile& profile, const PageAnal
       {{analysis.dump_notes.empty()
             ? "This run has no heap dump. Record with 'heap-buddy run', or add dump=exit."
             : analysis.dump_notes.front()}}};
-  sections.add("holders", profile.censuses.empty() ? PageSection{"retained --tree", advice}
+  sections.add("holders", profile.censuses.empty() ? PageSection{"retained --by tree", advice}
                                                    : census_holders(profile, limits.holder_depth));
   sections.add("waste", {"waste", advice});
 }
@@ -161,7 +161,7 @@ PageLimits PageLimits::halved() const {
 
 Value page_data_of(const DumpDiagnosis& dumps, const PageAnalysis& analysis,
                    const PageLimits& limits) {
-  Sections sections("DUMP...", overview_of(dumps.latest));
+  Sections sections(dumps.latest.path, overview_of(dumps.latest));
   sections.add("verdict",
                verdict_section(dump_leaks_report(dumps, analysis.charging, limits.cards)));
   add_dump(sections, analysis, limits);

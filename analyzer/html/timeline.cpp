@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include "libheapbuddy/analysis/run/pause_tally.h"
@@ -108,6 +110,15 @@ Value::List pause_points(const Profile& profile, size_t max) {
   return points;
 }
 
+// "Bus.Tick" for the root "static Shop.Bus.Tick". Other holders have brief names already.
+std::string brief_holder(const std::string& holder) {
+  constexpr std::string_view kStatic = "static ";
+  const size_t field = holder.rfind('.');
+  if (!holder.starts_with(kStatic) || field == std::string::npos) return readable_type(holder);
+  return brief_type(holder.substr(kStatic.size(), field - kStatic.size())) +
+         readable_type(holder.substr(field));
+}
+
 // As `graph --by holder` has it; null without a census.
 Value stack_by_holder(const Profile& profile) {
   if (profile.censuses.empty()) return {};
@@ -115,8 +126,8 @@ Value stack_by_holder(const Profile& profile) {
   const Value fields(report.fields);
   Value::List names;
   for (const Value& holder : fields["holders"].list()) {
-    const std::string name = readable_type(holder.text());
-    names.emplace_back(Value::Object{{"name", name}, {"brief", name}});
+    names.emplace_back(Value::Object{{"name", readable_type(holder.text())},
+                                     {"brief", brief_holder(holder.text())}});
   }
   Value::List points;
   for (size_t index = 0; index < report.table->size; ++index) {
@@ -163,7 +174,9 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
   }
   Value::List live = live_points(profile, graph, series);
 
-  std::vector<std::string> remarks = {graph_report(profile, {}).heading};
+  // With native=on, the verdict and the section on memory say more about what else grew.
+  std::vector<std::string> remarks = {
+      profile.resources.is_recorded ? "" : graph_report(profile, {}).heading};
   if (live.size() < profile.totals.all_collections()) {
     remarks.push_back(fmt::format("Live bytes are drawn after {} of {}.", format_count(live.size()),
                                   count_of(profile.totals.all_collections(), "collection")));
@@ -176,7 +189,8 @@ PageSection timeline_of(const Profile& profile, const std::vector<GraphPoint>& g
         fmt::format("Of {}, {} are drawn.", count_of(profile.marks.size(), "mark"), kMaxMarks));
   }
   std::erase(remarks, "");
-  PageSection part = {"graph", {{std::move(remarks)}}};
+  PageSection part = {"graph"};
+  if (!remarks.empty()) part.outline = {{std::move(remarks)}};
   part.members = {
       {"duration_ms", milliseconds_of_us(profile.time_us)},
       {"by_type", Value::Object{{"names", std::move(types)}, {"points", std::move(live)}}},

@@ -205,6 +205,7 @@ Outline diagnosis_outline(const Value& diagnosis, CauseDetail detail) {
   const bool has_causes = diagnosis["cause_count"].count() > 0;
   const Value& next_step = diagnosis["next_step"];
   std::vector<std::string> verdict = {diagnosis["headline"].text(), diagnosis["evidence"].text()};
+  if (!has_causes) verdict = {sentences_of({diagnosis["headline"], diagnosis["evidence"]})};
   if (const uint64_t ignored = diagnosis["ignored_count"].count(); ignored > 0) {
     verdict.push_back(fmt::format("Ignored: {}.", count_of(ignored, "known cause")));
   }

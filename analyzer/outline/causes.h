@@ -18,7 +18,7 @@ std::string cause_title(const Value& cause);
 // A list of cause_value()s, numbered.
 void add_causes(Outline& outline, const Value::List& causes, CauseDetail detail = {});
 
-// The answer of `leaks`, from diagnosis_members().
+// The answer of `leaks`, from diagnosis_members(). It starts with the headline.
 Outline diagnosis_outline(const Value& diagnosis, CauseDetail detail = {});
 
 }  // namespace heapbuddy

@@ -29,8 +29,20 @@ namespace Acme.Storage {
     static void Main() {
       for (int i = 0; i < 20; i++) Stock(i == 7 ? 2000000 : 50000);
       Label();
+      Café.Größe.Repo.Load<Café.Größe.Bestellung>();
       Inbound = new[] { new Crate() };
       Outbound = new[] { Inbound[0] };
     }
+  }
+}
+
+// Names that are hard to shorten.
+namespace Café.Größe {
+  class Bestellung {}
+
+  static class Repo {
+    [System.Runtime.CompilerServices.MethodImpl(
+        System.Runtime.CompilerServices.MethodImplOptions.NoInlining)]
+    public static T[] Load<T>() { return new T[20000]; }
   }
 }

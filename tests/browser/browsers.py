@@ -66,6 +66,12 @@ class Chromium:
         messages = [entry["message"] for entry in self.driver.get_log("browser")]
         return messages + [url for url in requests if not url.startswith(("data:", address))]
 
+    def set_size(self, width: int, height: int) -> None:
+        """Of the page, since a window is at least 500 pixels wide."""
+        assert isinstance(self.driver, webdriver.Chrome)
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
     def quit(self) -> None:
         self.driver.quit()
 
@@ -105,6 +111,10 @@ class Firefox:
         """Since the last call: the errors that name the page."""
         lines = self.output.readlines()
         return [line for line in lines if address in line and "error" in line.lower()]
+
+    def set_size(self, width: int, height: int) -> None:
+        """Of the window, which may stay wider."""
+        self.driver.set_window_size(width, height)
 
     def quit(self) -> None:
         self.process.terminate()

@@ -42,13 +42,13 @@ def number(text: str) -> int:
 class PageTest(unittest.TestCase):
     """Every test also fails if its page wrote to the console or made a request."""
 
-    WINDOW = (1300, 1000)
+    WINDOW = (1300, 900)
     browser: webdriver.Remote
 
     @classmethod
     def setUpClass(cls) -> None:
         cls.browser = shared_browser().driver
-        cls.browser.set_window_size(*cls.WINDOW)
+        shared_browser().set_size(*cls.WINDOW)
 
     def open(self, log: str, fragment: str = "", *options: str) -> Path:
         page = Path(f"{log}{len(options)}.html").resolve()
@@ -76,6 +76,11 @@ class PageTest(unittest.TestCase):
     def retype(self, selector: str, text: str) -> None:
         [before] = self.all(selector, "value")
         self.find(selector).send_keys(Keys.END, Keys.BACKSPACE * len(before), text)
+
+    def paste(self, selector: str, text: str) -> None:
+        script = """arguments[0].value = arguments[1].replaceAll("\\n", " ");
+            arguments[0].dispatchEvent(new Event("input", {bubbles: true}));"""
+        self.browser.execute_script(script, self.find(selector), text)
 
     def find(self, selector: str) -> WebElement:
         return self.browser.find_element(By.CSS_SELECTOR, selector)

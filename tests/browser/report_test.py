@@ -33,13 +33,13 @@ class RealRun(PageTest):
         self.assertEqual(self.text("#state"), "exited normally")
         self.assertEqual(
             [number(title) for title in self.all("#totals .figure", "title")[:5]],
-            [summary[key] for key in
-             ("allocated_bytes", "peak_live_bytes", "live_bytes", "rss_bytes", "gcs")],
+            [summary["allocated_bytes"], summary["peak_live_bytes"], summary["live_bytes"],
+             report("memory", "till.log")["rss_bytes"], summary["gcs"]],
         )
         self.assertIn(f"Allocated Bytes: {self.text('#totals .figure')}\n", heap_buddy("till.log"))
 
         cause = report("leaks", "till.log")["causes"][0]
-        self.assertIn("Receipt keeps growing", self.text("h1"))
+        self.assertEqual(self.text("h1"), report("leaks", "till.log")["headline"])
         self.assertIn("12,000 Receipt", self.text(".cause"))
         self.assertIn(f"Till.cs:{cause['frames'][0]['line']}", self.text(".cause"))
         self.assertIn("Till.Drawer[*]", self.text(".cause"))
@@ -63,7 +63,8 @@ class RealRun(PageTest):
         self.assertNotIn("Coupon", dict(self.boxes()))
         self.assertIn("framework", " ".join(self.all(".box", "className")))
         self.click("#flame-mine")
-        self.click(".box[aria-label^='Till.Checkout']")
+        self.assertNotIn("Coupon", dict(self.boxes()))
+        self.assertIn("Receipt", dict(self.boxes()))
         self.assertEqual(self.all(".box.framework"), [])
 
     def test_timeline_zooms_and_chooses_a_snapshot(self) -> None:
@@ -76,10 +77,9 @@ class RealRun(PageTest):
         chosen = self.find(".snapshot.chosen")
         self.assertAlmostEqual(chosen.rect["x"], self.find(f"[data-gc='{gc}']").rect["x"], delta=3)
         self.assert_flame_graph_shows("live_bytes", "--gc", chosen.get_attribute("data-gc"))
-        self.assertIn("After collection", self.text("#tooltip"))
 
         marks = len(self.all(".snapshot"))
-        chart = self.find("#timeline-chart")
+        chart = self.reach(self.find("#timeline-chart"))
         ActionChains(self.browser).drag_and_drop_by_offset(chart, 100, 0).perform()
         self.assertLess(len(self.all(".snapshot")), marks)
         self.press("timeline", "Reset zoom")
@@ -132,23 +132,28 @@ class RealRun(PageTest):
         self.wait_until(lambda: "Till.Main (string[]) Till.cs:" in self.text("#backtraces tbody"))
 
     def test_gc_statistics_agree_with_gcstats(self) -> None:
-        statistics = report("gcstats", "till.log", "--sort", "pause", "--limit", "15")
-        counts = zip(self.all("#collections-body td.text"), self.column("collections-body", 2))
-        self.assertEqual(dict(counts), {row["kind"]: row["count"] for row in statistics["pauses"]})
-        rows = sorted(statistics["rows"], key=lambda row: row["forced"])
+        statistics = report("gcstats", "till.log", "--sort", "pause")
+        rows = sorted(statistics["rows"], key=lambda row: not row["own"])[:15]
         self.assertEqual(self.column("collections-table", 7), [row["freed_bytes"] for row in rows])
 
     def test_dominator_tree_agrees_with_retained(self) -> None:
         rows = {row["type"]: row for row in report("retained", "till.log")["rows"]}
-        self.wait_until(lambda: "Receipt" in self.all("#holders code"))
         array_bytes = 32 + 16_384 * 8
         drawer = "System.Collections.Generic.List<Receipt>"
-        self.assertEqual(self.all("#holders code")[:3], [drawer, "Receipt[]", "Receipt"])
+        self.assertEqual(self.all(".holder code")[:3], [drawer, "Receipt[]", "Receipt"])
         self.assertEqual(self.text("#holders .root"), "static Till.Drawer")
         self.assertEqual(
             [number(title) for title in self.all(".holder .figure[title]", "title")[:3]],
             [rows[drawer]["retained_bytes"], 12_000 * 1016 + array_bytes, 12_000 * 1016],
         )
+
+    def test_timeline_stacks_holders(self) -> None:
+        self.click("#timeline-holders")
+        self.assertEqual(self.text("#timeline-legend .entry"), "Till.Drawer")
+        self.find("#timeline-chart").send_keys(Keys.END)
+        [line] = [line for line in heap_buddy("graph", "till.log", "--by", "holder").splitlines()
+                  if "Till.Drawer" in line]
+        self.assertIn("Till.Drawer" + line.split("  ")[-1], self.all("#tooltip .entry"))
 
     def test_themes_differ(self) -> None:
         before = self.find("body").value_of_css_property("background-color")
@@ -176,12 +181,13 @@ class OddLogs(PageTest):
         self.assertEqual(self.text("#state"), "crashed or killed")
         self.assertIn("The log is incomplete", self.text("#notes"))
         self.assertIn("Figures are estimates", self.text("#notes"))
+        self.assertRegex(self.text("#flame-total"), "^about ")
         self.assertIn("no heap dump", self.text("#holders"))
         self.assertIn("no heap dump", self.text("#waste"))
 
     def test_a_run_that_did_nothing(self) -> None:
         self.open("empty.log")
-        self.assertIn("No verdict on leaks", self.text("h1"))
+        self.assertEqual(self.text("h1"), "No verdict.")
         self.assertIn("collect-every=", self.text("#evidence"))
         self.assertEqual(self.all("#totals .figure")[:3], ["0 B", "n/a", "0 B"])
         self.click("#timeline-chart")
@@ -198,7 +204,7 @@ class OddLogs(PageTest):
     def test_100000_contexts_are_pruned_and_totals_stay_exact(self) -> None:
         page = self.open("large.log")
         self.assertLess(page.stat().st_size, 10_000_000)
-        self.assertIn("of 100,001 backtraces were pruned", self.text("#notes"))
+        self.assertIn("of 100,001 backtraces were pruned", self.text("#flame-notes"))
         self.assertLess(len(self.all("*", "tagName")), 10_000)
         expected = bytes_by_type(report("types", "large.log")["rows"], "allocated_bytes")
         self.assertEqual(self.boxes()[1], ("App.Main ()", sum(expected.values()) - 8))

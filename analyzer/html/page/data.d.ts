@@ -34,6 +34,8 @@ interface Section {
 }
 
 interface Verdict extends Section {
+  /** The first block starts with it. */
+  headline: string;
   is_leak: boolean;
 }
 

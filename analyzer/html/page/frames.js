@@ -19,25 +19,29 @@ function partsOf(name) {
 }
 
 /**
- * Text that may wrap between the parts of its names.
+ * Text that wraps at its spaces or, where a word is too long for that, between the word's parts.
  * @param {string} text
+ * @param {(part: string) => Node | string} [show]
  */
-function wrappable(text) {
-  return text.split(/(?<=[.,<])(?=[^\d\s])/).flatMap((part) => [part, element("wbr", "")]);
+function wrappable(text, show = (part) => part) {
+  return text.split(/( )/).map((word, place) => {
+    if (word === " ") return show(word);
+    const parts = partsOf(word).flatMap((part) =>
+      /^[,<]$|\D\.$/.test(part) ? [show(part), element("wbr", "")] : [show(part)],
+    );
+    return element("span", place > 0 ? "word" : "", ...parts);
+  });
 }
 
 /**
- * A whole name that wraps between its parts. Those that its brief form lacks are in the background.
+ * A whole name. The parts that its brief form lacks are in the background.
  * @param {Name} name
  */
 function qualifiedName({ name, brief }) {
-  const code = element("code", "");
   const kept = partsOf(brief);
-  for (const part of partsOf(name)) {
-    code.append(part === kept[0] ? (kept.shift() ?? "") : element("span", "namespace", part));
-    if (/^[,<]$|\D\.$/.test(part)) code.append(element("wbr", ""));
-  }
-  return code;
+  const show = (/** @type {string} */ part) =>
+    part === kept[0] ? (kept.shift() ?? "") : element("span", "namespace", part);
+  return element("code", "", ...wrappable(name, show));
 }
 
 /** @param {Frame} frame */

@@ -52,7 +52,8 @@ function factEntry(key, { label, is_prose, lines, backtrace }) {
  */
 function blockElement(key, { paragraphs, items, facts, table, number }) {
   if (facts.length > 0) {
-    const title = element("h3", "", number > 0 ? `${number}. ` : "", ...wrappable(paragraphs[0]));
+    const lead = number > 0 ? element("span", "number", `${number}. `) : null;
+    const title = element("h3", "", lead, ...wrappable(paragraphs[0]));
     const entries = facts.flatMap((fact, place) => factEntry(`${key}.${place}`, fact));
     return element("article", "finding", title, element("dl", "facts", ...entries));
   }

@@ -156,10 +156,11 @@ class SortableTable {
     if (room === 0) return;
     // A table that is briefly shorter would scroll the page.
     this.element.style.minHeight = `${this.element.offsetHeight}px`;
-    this.table.classList.remove("folded");
+    this.table.className = "";
     this.table.classList.toggle("folded", this.table.offsetWidth > room);
     const figures = this.columns.length - Number(this.columns[0].isText === true);
     const lines = Math.ceil((figures * NARROWEST_COLUMN) / room);
+    this.table.classList.toggle("labelled", lines > 1 && this.table.matches(".folded"));
     this.table.style.setProperty("--columns", String(Math.ceil(figures / lines)));
     this.element.style.minHeight = "";
   }
@@ -170,9 +171,9 @@ class SortableTable {
    * @param {number} largest figure of the sorted column
    */
   cell(row, column, largest) {
-    if (column.isText) return element("td", "text", column.show(row));
     const figure = column.key(row);
-    const cell = element("td", figure ? "" : "nothing", column.show(row));
+    const cell = element("td", column.isText ? "text" : figure ? "" : "nothing", column.show(row));
+    cell.dataset.title = column.title;
     if (typeof figure !== "number") return cell;
     cell.title = formatCount(figure);
     if (column === this.sorted && largest > 0) cell.append(meter(Math.max(0, figure / largest)));

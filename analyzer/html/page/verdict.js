@@ -26,9 +26,8 @@ function showOverview({ command, source, facts, state, tiles }) {
 function showVerdict({ overview, verdict }, onFind) {
   showOverview(overview);
   const [first, ...blocks] = verdict.blocks;
-  const [headline, ...evidence] = first.paragraphs;
-  byId("headline").textContent = headline;
-  byId("evidence").textContent = evidence.join(" ");
+  byId("headline").textContent = verdict.headline;
+  byId("evidence").textContent = first.paragraphs.join(" ").slice(verdict.headline.length);
   byId("causes").classList.add(verdict.is_leak ? "bad" : "warning");
   byId("causes").append(
     ...outlineElements("cause", blocks, ({ cause }, card) => {

@@ -1,7 +1,5 @@
 #include "libheapbuddy/report/run/graph.h"
 
-#include <fmt/format.h>
-
 #include <map>
 #include <optional>
 #include <string>
@@ -21,17 +19,6 @@ Value::List mark_rows(const Profile& profile) {
         Value::Object{{"name", mark.name}, {"time_ms", milliseconds_of_us(mark.time_us)}});
   }
   return rows;
-}
-
-// Where the parts of RSS were measured, their figures replace this estimate.
-std::string describe_outside(const Profile& profile, const ProcessGrowth& growth) {
-  const std::string lead = "The growth is outside the managed heap";
-  if (!profile.resources.samples.empty()) return lead + ". " + memory_report(profile).heading;
-  return fmt::format(
-      "{}: RSS rose by {}, the heap by {} and the profiler by {}. The other {} is native memory; "
-      "record with native=on to trace it.",
-      lead, format_bytes(growth.rss_bytes), format_bytes(growth.heap_bytes),
-      format_bytes(growth.profiler_bytes), format_bytes(growth.outside_bytes));
 }
 
 }  // namespace
@@ -69,7 +56,11 @@ Report graph_report(const Profile& profile, std::vector<GraphPoint> points) {
        {"growth_outside_heap", growth ? Value(growth->is_mostly_outside()) : Value()},
        {"memory_parts", memory_rows(profile)},
        {"marks", mark_rows(profile)}});
-  if (growth && growth->is_mostly_outside()) report.heading = describe_outside(profile, *growth);
+  if (growth && growth->is_mostly_outside()) {
+    report.heading = "The growth is outside the managed heap.";
+    if (!memory_reading(profile).is_null()) report.heading += " " + memory_report(profile).heading;
+    if (!profile.resources.is_recorded) report.heading += " Record with native=on to trace it.";
+  }
   Table table;
   table.columns = {{"snapshot", ""},
                    {"time_ms", "Time", Unit::kMilliseconds},

@@ -79,7 +79,6 @@ Value::Object process_members(const Profile& profile) {
           {"profiler_bytes", if_recorded(profiler_bytes_of(profile))},
           {"peak_rss_bytes", if_recorded(peak_rss_of(profile))},
           {"memory_parts", memory_rows(profile)},
-          {"memory_reading", memory_reading(profile)},
           {"dumps", profile.dumps.size()},
           {"unwind", Value::Object{{"fast", if_current(latest.fast_unwinds)},
                                    {"fallback", if_current(latest.fallback_unwinds)},
@@ -110,6 +109,7 @@ Report summary_report(const Profile& profile) {
   append(report.fields, context_members(profile));
   append(report.fields, process_members(profile));
   append(report.fields, descriptor_members(profile));
+  report.fields.push_back({"memory_reading", memory_reading(profile)});
   report.heading = "Live figures are " + describe_moment(profile) + ".";
   return report;
 }

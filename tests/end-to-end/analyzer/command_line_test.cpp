@@ -134,8 +134,37 @@ TEST(CommandLine, TextFitsTheTerminal) {
     std::istringstream lines(text_report({command, "out.log"}, {"COLUMNS=60"}));
     for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 60U) << line;
   }
-  EXPECT_CONTAINS(text_report({"types", "out.log"}, {"COLUMNS=60"}), "x.End  123,456,789");
+  EXPECT_CONTAINS(text_report({"types", "out.log"}, {"COLUMNS=60"}), "\nEnd  ");
+  EXPECT_CONTAINS(text_report({"types", "out.log"}, {"COLUMNS=60"}), "  123,456,789  ");
   EXPECT_CONTAINS(text_report({"out.log", "types", "full"}, {"COLUMNS=60"}), name);
+}
+
+TEST(CommandLine, ALongNameLeavesAPipedTableAligned) {
+  const std::string name =
+      "System.Collections.Generic.Dictionary<Shop.Orders.Key,Shop.Orders.Line>";
+  ScriptedLog log;
+  log.allocate(log.context(name), 77, 32);
+  log.allocate(log.context("Row"), 55, 32);
+  log.finish("out.log");
+  const std::string text = text_report({"types", "out.log"});
+  const size_t long_row = text.find("\nDictionary<Key,Line>  ");
+  const size_t short_row = text.find("\nRow  ");
+  EXPECT_EQ(text.find("77", long_row) - long_row, text.find("55", short_row) - short_row);
+  EXPECT_CONTAINS(text, "  " + name + "\nRow");
+}
+
+TEST(CommandLine, NotesFollowTheAnswerAndConcernIt) {
+  ASSERT_EQ(run({"cp", program("Till"), "."}).status, 0);
+  record("out.log", {"Till.exe", "1"});
+  for (const char* command : {"backtraces", "tree", "churn"}) {
+    const std::string text = text_report({command, "out.log"});
+    EXPECT_TRUE(
+        text.substr(text.rfind("\n\n")).starts_with("\n\nNote: There are no line numbers for Till"))
+        << text;
+  }
+  for (const char* command : {"summary", "types", "history"}) {
+    EXPECT_FALSE(contains(text_report({command, "out.log"}), "line numbers")) << command;
+  }
 }
 
 TEST(CommandLine, HistoryAndRecordsListWhatHappened) {

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "tests/support/product.h"
 #include "tests/support/scripted_log.h"
 
@@ -77,6 +79,21 @@ void write_marked_log(const std::string& path) {
   log.abandon(path);
 }
 
+// Pauses of 900 ms at 1 s and of 1 ms at 2 s, and at 3 s the shutdown's, of 2 s.
+void write_pauses_log(const std::string& path) {
+  ScriptedLog log;
+  Collection next;
+  next.kind = CollectionKind::kMajor;
+  for (const uint64_t pause_ms : {900, 1, 2000}) {
+    next.time_us += 1'000'000;
+    next.pause_ns = pause_ms * 1'000'000;
+    log.add(next);
+    ++next.number;
+  }
+  log.add(Reason{2, kShutdownReason});
+  log.abandon(path);
+}
+
 void expect_real_runs_are_shown(const std::string& browser) {
   record("till.log,dump=exit", {program("Till"), "12"});
   const Outcome compiled =
@@ -84,12 +101,25 @@ void expect_real_runs_are_shown(const std::string& browser) {
   ASSERT_EQ(compiled.status, 0) << compiled.err;
   record("depot.log,dump=exit", {"Microsoft.Depot.exe"});
   write_marked_log("marked.log");
+  write_pauses_log("pauses.log");
   expect_browser_tests_pass(browser, {"report_test.RealRun", "view_test"});
 }
 
 TEST(Html, WorksInChromium) { expect_real_runs_are_shown("chromium"); }
 
 TEST(Html, WorksInFirefox) { expect_real_runs_are_shown("firefox"); }
+
+TEST(Html, SaysWhatTheCommandsPrint) {
+  for (const std::string name : {"History.killed", "UnansweredCalls.killed",
+                                 "RawDescriptors.killed", "HealthyWindow.plain"}) {
+    std::filesystem::copy(source_path("tests/cases/recorded/" + name + ".log"), ".");
+  }
+  const Outcome compiled = run({"mcs", "-debug", "-t:library", "-pkg:nunit", "-out:ShelfTests.dll",
+                                source_path("tests/browser/ShelfTests.cs")});
+  ASSERT_EQ(compiled.status, 0) << compiled.err;
+  text_report({"run", "-o", "suite.log", "--", "nunit-console", "ShelfTests.dll"});
+  expect_browser_tests_pass("chromium", {"terminal_test"});
+}
 
 TEST(Html, ShowsOddLogs) {
   write_hostile_log("hostile.log");

@@ -75,6 +75,21 @@ TEST(Tree, TurnsTopDownAndChargesCallers) {
   EXPECT_CONTAINS(children_of(tree({"--allocated", "--alloc-fn", "App:Load"})), "App:Main ()=6000");
 }
 
+TEST(Tree, SumsUpTheSmallBranchesOfAChainInOneLine) {
+  ScriptedLog log;
+  std::vector<std::string> calls;
+  for (int depth = 0; depth < 20; ++depth) {
+    calls.insert(calls.begin(), "App:Step" + std::to_string(depth) + " ()");
+    log.allocate(log.context("Note", calls), 1, 16);
+  }
+  log.allocate(log.context("Page", calls), 100, 1024);
+  log.finish("out.log");
+  const std::string text = text_report({"tree", "out.log", "--top-down"});
+  EXPECT_CONTAINS(text,
+                  " 100 kB  new Page\n  0.3%    320 B  (the rest, in 20 places, each under 1%)\n");
+  EXPECT_EQ(text.find("place"), text.rfind("place"));
+}
+
 TEST(Graph, ThinsButKeepsTheFirstLastPeakAndRequested) {
   ScriptedLog log;
   const ContextId small = log.context("Small");
@@ -165,6 +180,25 @@ TEST(Gcstats, TotalsAndRanksThePauses) {
   EXPECT_EQ(json_report({"gcstats", "out.log", "--match", "major"})["gcs"].count(), 10U);
   EXPECT_CONTAINS(text_report({"gcstats", "out.log", "--all"}, {"COLUMNS=80"}),
                   "TOTAL          n/a  n/a     n/a    n/a   n/a   5.00      n/a\n");
+}
+
+TEST(Gcstats, CountsNeitherForcedPausesNorTheShutdownsAsThePrograms) {
+  ScriptedLog log = small_run();
+  Collection late;
+  late.kind = CollectionKind::kMajor;
+  late.number = 2;
+  late.pause_ns = 900'000'000;
+  for (const char* reason : {kExitDumpReason, kShutdownReason}) {
+    log.add(late);
+    log.add(Reason{late.number++, reason});
+  }
+  log.finish("out.log");
+  const Value report = json_report({"gcstats", "out.log"});
+  EXPECT_EQ(report["forced_gcs"].count(), 1U);
+  EXPECT_EQ(report["longest"].list().size(), 2U);
+  EXPECT_CONTAINS(text_report({"gcstats", "out.log"}),
+                  "\nall        2  2.00 ms  1.00 ms  1.00 ms  1.00 ms  1.00 ms\n");
+  EXPECT_EQ(heap_buddy({"check", "out.log", "--max-pause=2ms"}).status, 0);
 }
 
 TEST(Events, CondensesRepeatsAndFilters) {

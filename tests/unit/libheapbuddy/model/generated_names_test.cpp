@@ -34,5 +34,23 @@ TEST(ReadableNames, OfTypes) {
   EXPECT_EQ(readable_type("List<My__Type>"), "List<My__Type>");
 }
 
+TEST(BriefNames, OfMethodsKeepTheirClass) {
+  EXPECT_EQ(brief_method("Café.Größe.Repo:Load<Café.Größe.Bestellung> (int)"),
+            "Repo.Load<Bestellung>");
+  EXPECT_EQ(brief_method("A.List`1/Enumerator<A.B>:System.Collections.IEnumerator.Reset ()"),
+            "List.Enumerator<B>.Reset");
+  EXPECT_EQ(brief_method("A.Shop:.ctor (A.Till)"), "new Shop");
+  EXPECT_EQ(brief_method("A.Shop/<Pay>d__4:MoveNext ()", true), "Shop.Pay (async)");
+  EXPECT_EQ(brief_method("A.Shop/<>c:<Pay>b__3_0 (int)"), "lambda in Shop.Pay");
+  EXPECT_EQ(brief_method("(wrapper dynamic-method) A.Shop:Get (int)"),
+            "(wrapper dynamic-method) Shop.Get");
+}
+
+TEST(BriefNames, OfTypesLeaveDescriptionsWhole) {
+  EXPECT_EQ(brief_type("Café.Größe.Bestellung[]"), "Bestellung[]");
+  EXPECT_EQ(brief_type("A.Shop.<Pay>c__AnonStorey0"), "Shop.Pay (closure)");
+  EXPECT_EQ(brief_type("malloc by libsqlite3.so.0"), "malloc by libsqlite3.so.0");
+}
+
 }  // namespace
 }  // namespace heapbuddy
