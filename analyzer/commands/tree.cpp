@@ -61,8 +61,9 @@ class TreeText {
     const std::string& kind = node["kind"].text();
     std::string label = kind == "frame" ? format_frame(node) : readable_type(node["label"].text());
     if (kind == "frame") page_.frames().add(node);
-    if (names_type && !node["type"].is_null())
+    if (names_type && !node["type"].is_null()) {
       label = node["readable_type"].text() + " in " + label;
+    }
     write_line(node["percent"].number(), node["bytes"].count(), lead, label);
 
     std::span<const Value> large = node["children"].list();

@@ -36,8 +36,9 @@ Value row_of(const HolderNode& node, size_t depth) {
 
 // Returns whether something lies deeper than `max_depth`.
 bool add_rows(const HolderNode& parent, size_t depth, size_t max_depth, Value::List& rows) {
-  if (depth == max_depth)
+  if (depth == max_depth) {
     return parent.retained_bytes > parent.shallow_bytes && !parent.type.empty();
+  }
   bool is_cut = false;
   for (const HolderNode& child : parent.children) {
     rows.push_back(row_of(child, depth));

@@ -114,8 +114,9 @@ void write_table(Page& page, const Table& table) {
     const Value row = table.row(index);
     if (has_frames && index > 0) page.line();
     write_row(page, slots, row);
-    if (has_frames && row.find("frames") != nullptr)
+    if (has_frames && row.find("frames") != nullptr) {
       write_frames(page, backtrace_lines(row), "    ");
+    }
   }
   if (table.size == 0) page.line("(no " + table.noun + "s)");
   write_skipped(page, table);
