@@ -137,8 +137,7 @@ std::string_view LoadedObject::version_of(size_t symbol) const {
   return {};
 }
 
-void LoadedObject::for_each_export(
-    const std::function<void(std::string_view, uintptr_t)>& visit) const {
+void LoadedObject::for_each_export(const std::function<void(const Export&)>& visit) const {
   constexpr ElfW(Half) kOldVersion = 0x8000;
   const auto* const names = table<char>(DT_STRTAB);
   const auto* const versions = table<ElfW(Half)>(DT_VERSYM);
@@ -148,15 +147,15 @@ void LoadedObject::for_each_export(
     const int type = ELF64_ST_TYPE(symbol.st_info);
     if (symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC) &&
         (versions == nullptr || (versions[index] & kOldVersion) == 0)) {
-      visit(names + symbol.st_name, base_ + symbol.st_value);
+      visit({names + symbol.st_name, base_ + symbol.st_value, symbol.st_size});
     }
   }
 }
 
 void* LoadedObject::exported(std::string_view name) const {
   uintptr_t found = 0;
-  for_each_export([&](std::string_view other, uintptr_t start) {
-    if (other == name) found = start;
+  for_each_export([&](const Export& one) {
+    if (one.name == name) found = one.start;
   });
   return reinterpret_cast<void*>(found);
 }

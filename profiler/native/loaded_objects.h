@@ -32,11 +32,17 @@ class LoadedObject {
     std::string_view version;  // that an unbound one asks for; empty for any
   };
 
+  // A function that it defines for other objects.
+  struct Export {
+    std::string_view name;
+    uintptr_t start;
+    size_t bytes;
+  };
+
   // These need the object to stay loaded, as it does within for_each_object().
   void for_each_import(const std::function<void(const Import&)>& visit) const;
-  // Visits the functions that it defines for other objects, in their default versions.
-  void for_each_export(
-      const std::function<void(std::string_view name, uintptr_t start)>& visit) const;
+  // Visits each in its default version.
+  void for_each_export(const std::function<void(const Export&)>& visit) const;
   // Null unless it is one of those.
   void* exported(std::string_view name) const;
   // Empty if it has none.

@@ -1,24 +1,24 @@
 #include "profiler/native/native_names.h"
 
 #include <cxxabi.h>
-#include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cstdlib>
 #include <memory>
-#include <string_view>
-
-#include "profiler/native/loaded_objects.h"
+#include <utility>
 
 namespace heapbuddy {
 namespace {
 
 // Without its parameters, which can be very long.
-std::string demangled(const char* symbol) {
-  const bool is_mangled = std::string_view(symbol).starts_with("_Z");
+std::string demangled(const std::string& symbol) {
+  const bool is_mangled = symbol.starts_with("_Z");
   const std::unique_ptr<char, void (*)(void*)> name(
-      is_mangled ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr) : nullptr, std::free);
+      is_mangled ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      std::free);
   const std::string whole = name ? name.get() : symbol;
   return whole.substr(0, whole.find('(', 1));
 }
@@ -57,33 +57,42 @@ const NativeNames::Code& NativeNames::code_at(uintptr_t return_address) {
   if (const auto known = known_.find(return_address); known != known_.end()) return known->second;
   std::string library = "(unloaded library)";
   std::string symbol = "(internal)";
-  // The names lie in the library, and are copied only if it cannot have gone since. What was
-  // unloaded meanwhile is most likely another library, so the search is repeated.
-  constexpr int kMaxSearches = 50;
-  bool is_settled = false;
-  for (int search = 0; search < kMaxSearches && !is_settled; ++search) {
-    const uint64_t unloads = load_counts().unloads;
-    Dl_info found{};
-    if (dladdr(reinterpret_cast<void*>(return_address - 1), &found) == 0 ||
-        found.dli_fname == nullptr) {
-      break;
+  for_each_object([&](const LoadedObject& object, LoadCounts counts) {
+    if (!object.code().contains(return_address - 1)) return true;
+    const std::string& path = object.path();
+    library = path.empty() ? program_invocation_short_name : path.substr(path.rfind('/') + 1);
+    if (const std::string_view name = export_around(return_address - 1, object, counts);
+        !name.empty()) {
+      symbol = demangled(std::string(name));
+    } else if (!runtime_.code.contains(return_address)) {
+      symbol = hexadecimal(return_address - object.base());
     }
-    for_each_object([&](const LoadedObject& /*object*/, LoadCounts counts) {
-      is_settled = counts.unloads == unloads;
-      if (!is_settled) return false;
-      const std::string_view path = found.dli_fname;
-      library = path.substr(path.rfind('/') + 1);
-      if (found.dli_sname != nullptr) {
-        symbol = demangled(found.dli_sname);
-      } else if (!runtime_.code.contains(return_address)) {
-        symbol = hexadecimal(return_address - reinterpret_cast<uintptr_t>(found.dli_fbase));
-      }
-      return false;
-    });
-  }
+    return false;
+  });
   const FrameId frame =
       contexts_.frame_at(contexts_.method_named(library + "!" + symbol, kNativeAssembly), "", 0);
   return known_[return_address] = {frame, library};
+}
+
+// Empty if there is none. dladdr() would read every symbol for each address, and a game engine may
+// export a hundred thousand.
+std::string_view NativeNames::export_around(uintptr_t address, const LoadedObject& object,
+                                            LoadCounts counts) {
+  using Export = LoadedObject::Export;
+  if (std::exchange(unloads_, counts.unloads) != counts.unloads) exports_.clear();
+  const auto [entry, is_new] = exports_.try_emplace(object.base());
+  std::vector<Export>& exports = entry->second;
+  if (is_new) {
+    object.for_each_export([&](const Export& one) { exports.push_back(one); });
+    // Of a function's names the shortest comes last, as strdup after __strdup.
+    std::ranges::sort(exports, [](const Export& one, const Export& other) {
+      return std::pair(one.start, other.name.size()) < std::pair(other.start, one.name.size());
+    });
+  }
+  const auto next = std::ranges::upper_bound(exports, address, {}, &Export::start);
+  if (next == exports.begin()) return "";
+  const Export& nearest = *std::prev(next);
+  return address - nearest.start < nearest.bytes ? nearest.name : "";
 }
 
 }  // namespace heapbuddy

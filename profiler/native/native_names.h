@@ -2,9 +2,11 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "profiler/native/loaded_objects.h"
 #include "profiler/native/resource_recorder.h"
 #include "profiler/symbols/context_table.h"
 
@@ -32,10 +34,14 @@ class NativeNames {
   };
 
   const Code& code_at(uintptr_t return_address);
+  std::string_view export_around(uintptr_t address, const LoadedObject& object, LoadCounts counts);
 
   ContextTable& contexts_;
   const ResourceRecorder::Runtime runtime_;
   std::unordered_map<uintptr_t, Code> known_;
+  // By each object's base, in the order of their addresses. The names lie in the objects.
+  std::unordered_map<uintptr_t, std::vector<LoadedObject::Export>> exports_;
+  uint64_t unloads_ = 0;  // as of `exports_`
 };
 
 }  // namespace heapbuddy

@@ -39,21 +39,21 @@ bool may_be_monos(std::string_view name) {
 // similar names, so those count only if no other export lies between them and Mono's.
 std::optional<AddressRange> span_of_exports(const LoadedObject& object) {
   AddressRange sure = {UINTPTR_MAX, 0};
-  object.for_each_export([&](std::string_view name, uintptr_t start) {
-    if (!may_be_monos(name) || !is_surely_monos(name)) return;
-    sure = {std::min(sure.start, start), std::max(sure.end, start)};
+  object.for_each_export([&](const LoadedObject::Export& one) {
+    if (!may_be_monos(one.name) || !is_surely_monos(one.name)) return;
+    sure = {std::min(sure.start, one.start), std::max(sure.end, one.start)};
   });
   if (sure.end == 0) return std::nullopt;
   AddressRange room = object.code();
-  object.for_each_export([&](std::string_view name, uintptr_t start) {
-    if (may_be_monos(name)) return;
-    if (start < sure.start) room.start = std::max(room.start, start + 1);
-    if (start > sure.end) room.end = std::min(room.end, start);
+  object.for_each_export([&](const LoadedObject::Export& one) {
+    if (may_be_monos(one.name)) return;
+    if (one.start < sure.start) room.start = std::max(room.start, one.start + 1);
+    if (one.start > sure.end) room.end = std::min(room.end, one.start);
   });
   AddressRange span = sure;
-  object.for_each_export([&](std::string_view name, uintptr_t start) {
-    if (!may_be_monos(name) || !room.contains(start)) return;
-    span = {std::min(span.start, start), std::max(span.end, start)};
+  object.for_each_export([&](const LoadedObject::Export& one) {
+    if (!may_be_monos(one.name) || !room.contains(one.start)) return;
+    span = {std::min(span.start, one.start), std::max(span.end, one.start)};
   });
   return span;
 }
