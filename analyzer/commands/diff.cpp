@@ -15,6 +15,7 @@
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/moments.h"
+#include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/heap/dump_diff.h"
 #include "libheapbuddy/report/run/diff.h"
 
@@ -35,8 +36,8 @@ void write_log_diff(Page& page, const Report& report) {
   for (const auto& [key, lead] : {std::pair("before", "From: "), {"after", "To:   "}}) {
     const Value& side = fields[key];
     page.paragraph(fmt::format("{} {}: {} live, {} allocated", side["file"].text(),
-                               side["moment"].text(), format_bytes(side["live_bytes"].count()),
-                               format_bytes(side["allocated_bytes"].count())),
+                               side["moment"].text(), format_cell(side["live_bytes"], Unit::kBytes),
+                               format_cell(side["allocated_bytes"], Unit::kBytes)),
                    lead);
   }
   page.line();
@@ -90,7 +91,8 @@ void diff_dumps(const Invocation& invocation) {
   };
   const HeapGraph before = read(first, "from-dump");
   const HeapGraph after = read(has_two ? invocation.operands()[1] : first, "to-dump");
-  if (before.path == after.path) throw Error(before.path + " would be compared with itself");
+  if (before.path == after.path && before.header.number == after.header.number)
+    throw Error(before.path + " would be compared with itself");
   present(invocation,
           dump_diff_report(before, after, selection_of(invocation, kDefaultDumpRows),
                            charging_of(invocation)),

@@ -62,6 +62,8 @@ void write_memory_charts(Page& page, const std::vector<GraphPoint>& points, Axis
   if (std::any_of(points.begin(), points.end(), [](auto& one) { return one.rss_bytes; })) {
     page.line("RSS");
     chart.write_layers({layer_of('=', points, &GraphPoint::rss_bytes)}, kRssHeight);
+  }
+  if (std::any_of(points.begin(), points.end(), [](auto& one) { return one.stack_bytes; })) {
     page.line("Stacks");
     chart.write_layers({layer_of('s', points, &GraphPoint::stack_bytes)}, kStackHeight);
   }
@@ -124,7 +126,7 @@ void write_parts_chart(Page& page, const Profile& profile, const std::vector<Gra
 
 void graph_memory(const Invocation& invocation, const Profile& profile,
                   const std::vector<GraphPoint>& points, Axis axis) {
-  require_contexts(profile, "a graph of the heap");
+  require_live(profile, "a graph of the heap");
   present(invocation, graph_report(profile, points), [&](Page& page, const Report& report) {
     write_command(page, profile);
     write_memory_charts(page, points, axis);
@@ -233,7 +235,7 @@ void graph_holders(const Invocation& invocation, const Profile& profile, Axis ax
 
 void graph_types(const Invocation& invocation, const Profile& profile,
                  const std::vector<GraphPoint>& points, Axis axis) {
-  if (axis == Axis::kBytesAllocated) require_contexts(profile, "--axis bytes");
+  if (profile.format.is_mlpd) require_live(profile, "a graph by type");
   const TypeSeries series =
       read_type_series(profile, points, line_limit(invocation),
                        invocation.value("match").value_or(""), ProgressBar("Reading").callback());
@@ -257,6 +259,7 @@ int run(const Invocation& invocation) {
   options.max = invocation.count("max-snapshots", 2).value_or(options.max);
   options.axis = invocation.parsed("axis", parse_axis).value_or(options.axis);
   const Profile profile = read_profile(invocation, log_path(invocation));
+  if (options.axis == Axis::kBytesAllocated) require_allocations(profile, "--axis bytes");
   if (is_by_holder) {
     graph_holders(invocation, profile, options.axis);
     return kExitDone;

@@ -33,7 +33,7 @@ std::string page_that_fits(const std::string& path,
 std::string page_of_log(const Invocation& invocation) {
   LiveHistory history;
   const Profile profile = read_profile(invocation, log_path(invocation), &history);
-  require_contexts(profile, "html");
+  (profile.format.has_live() ? require_live : require_allocations)(profile, "html");
   ProgressBar bar("Analyzing");
   const PageAnalysis analysis =
       analyze_for_page(profile, history, charging_of(invocation), bar.callback());

@@ -61,6 +61,7 @@ int run(const Invocation& invocation) {
   std::optional<ProgressBar> bar(std::in_place, "Reading the dump");
   const HeapGraph graph = load_heap(question.path, dump_number(invocation, question.path),
                                     portion_of(bar->callback(), 0, 0.5));
+  require_layouts(graph, "inspect");
   const Dominators dominators = find_dominators(graph, portion_of(bar->callback(), 0.5, 0.8));
   const std::optional<Profile> profile =
       is_dump(question.path) ? std::nullopt : std::optional(load_profile(question.path));

@@ -19,6 +19,7 @@ int run(const Invocation& invocation) {
   std::optional<ProgressBar> bar(std::in_place, "Reading the dump");
   const HeapGraph graph =
       load_heap(path, dump_number(invocation, path), portion_of(bar->callback(), 0, 0.5));
+  require_layouts(graph, "waste");
   const Report report =
       waste_report(graph, selection, charging_of(invocation),
                    invocation.has("csv") ? Examples::kIdOnly : Examples::kWithValue);

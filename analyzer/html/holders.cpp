@@ -53,12 +53,15 @@ PageSection dump_holders(const PageAnalysis& analysis, size_t max_depth) {
   const HolderNode& tree = *analysis.dominator_tree;
   Value::List rows;
   const bool is_cut = add_rows(tree, 0, max_depth, rows);
-  const std::string caption = fmt::format(
-      "The dominator tree of {}, {} in all.{}{} 'heap-buddy inspect {}' shows what object #ID "
-      "contains.",
-      analysis.dump, format_bytes(tree.retained_bytes), kRetainedMeans,
-      is_cut ? " It is cut after " + count_of(max_depth, "level") + "." : "",
+  const std::string advice = fmt::format(
+      " 'heap-buddy inspect {}' shows what object #ID contains.",
       analysis.dump_number ? fmt::format("LOG ID --dump {}", *analysis.dump_number) : "DUMP ID");
+  // A heap without contents has no report of waste either.
+  const std::string caption =
+      fmt::format("The dominator tree of {}, {} in all.{}{}{}", analysis.dump,
+                  format_bytes(tree.retained_bytes), kRetainedMeans,
+                  is_cut ? " It is cut after " + count_of(max_depth, "level") + "." : "",
+                  analysis.waste ? advice : "");
   return {"retained --by tree",
           {{{caption}}},
           analysis.dump_notes,

@@ -1,5 +1,7 @@
 #include "analyzer/html/page_data.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <string>
@@ -71,7 +73,7 @@ PageSection verdict_section(const Report& leaks) {
 }
 
 PageSection types_section(const Profile& profile, size_t max) {
-  const Report report = types_report(profile, {max, "total", ""});
+  const Report report = types_report(profile, {max, "", ""});
   Value::List rows;
   for (size_t index = 0; index < report.table->size; ++index) {
     const Value row = report.table->row(index);
@@ -82,8 +84,10 @@ PageSection types_section(const Profile& profile, size_t max) {
     }
     rows.emplace_back(std::move(members));
   }
-  Outline outline = {{{report.heading + " Age is in collections survived."}}};
-  add_omission(outline, *report.table, "that allocated most");
+  Outline outline = {
+      {{report.heading + (profile.has_ages() ? " Age is in collections survived." : "")}}};
+  add_omission(outline, *report.table,
+               profile.format.has_allocations ? "that allocated most" : "largest");
   return {"types", std::move(outline), {}, {{"rows", std::move(rows)}}};
 }
 
@@ -137,6 +141,7 @@ PageSection collections_section(const Report& report, size_t max, bool has_pause
 
 void add_dump(Sections& sections, const PageAnalysis& analysis, const PageLimits& limits) {
   sections.add("holders", dump_holders(analysis, limits.holder_depth));
+  if (!analysis.waste) return;
   sections.add(
       "waste", "waste", [&] { return *analysis.waste; }, waste_outline);
 }
@@ -144,12 +149,14 @@ void add_dump(Sections& sections, const PageAnalysis& analysis, const PageLimits
 void add_without_dump(Sections& sections, const Profile& profile, const PageAnalysis& analysis,
                       const PageLimits& limits) {
   const Outline advice = {
-      {{analysis.dump_notes.empty()
+      {{profile.format.is_mlpd
+            ? fmt::format("The file has no heapshot. Record with {}.", kFullMlpdOptions)
+        : analysis.dump_notes.empty()
             ? "This run has no heap dump. Record with 'heap-buddy run', or add dump=exit."
             : analysis.dump_notes.front()}}};
   sections.add("holders", profile.censuses.empty() ? PageSection{"retained --by tree", advice}
                                                    : census_holders(profile, limits.holder_depth));
-  sections.add("waste", {"waste", advice});
+  if (!profile.format.is_mlpd) sections.add("waste", {"waste", advice});
 }
 
 }  // namespace

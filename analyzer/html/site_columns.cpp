@@ -260,6 +260,8 @@ PageSection site_columns_of(const Profile& profile, const std::vector<const Coll
       {"first_pruned", kept},
       {"is_estimated", Value(start.fields)["estimated"]},
       {"end_moment", describe_moment(profile)},
+      {"has_allocations", profile.format.has_allocations},
+      {"has_live", profile.format.has_live()},
       {"peaks_at_end", profile.peaks_at_end()},
       {"pruning", pruned.empty() ? "" : describe_pruned(profile, pruned, ranked.size())}};
   const size_t site_count = sites.size();

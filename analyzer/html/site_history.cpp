@@ -49,7 +49,7 @@ std::vector<RankedContext> ranked_contexts(const Profile& profile,
                       }
                     });
   std::erase_if(all, [&](const RankedContext& one) {
-    return profile.accountants[one.context].allocated_objects() == 0;
+    return profile.accountants[one.context].allocated_objects() == 0 && one.importance == 0;
   });
   std::stable_sort(all.begin(), all.end(),
                    [](const RankedContext& one, const RankedContext& other) {

@@ -35,7 +35,7 @@ const Collection* collection_new_in(const Profile& profile, const std::vector<Gr
   const std::optional<uint64_t> gc = graph[index].latest_gc;
   if (!gc || (index > 0 && graph[index - 1].latest_gc == gc)) return nullptr;
   const Collection* collection = profile.find_collection(*gc);
-  return collection->deferred ? nullptr : collection;
+  return collection->deferred || !profile.format.has_live() ? nullptr : collection;
 }
 
 // All of them if they are no more than `most`; else the highest ranked in each of that many equal

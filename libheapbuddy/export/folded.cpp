@@ -23,7 +23,8 @@ std::string folded_name(std::string_view name) {
 
 void write_folded(const Profile& profile, const Charging& charging, uint64_t Counters::*weight,
                   Output& output) {
-  require_contexts(profile, "a folded file");
+  const bool is_live = weight == &Counters::live_bytes || weight == &Counters::live_objects;
+  (is_live ? require_live_by_backtrace : require_allocations)(profile, "a folded file");
   const Symbols& symbols = profile.symbols;
   std::vector<std::string> method_names(symbols.method_count());
   for (const auto& [type, stack, counters] : sites_of(profile, charging)) {

@@ -309,6 +309,7 @@ std::vector<std::string> write_hprof(const std::string& path, std::optional<uint
                                      Output& output, const ProgressCallback& report_progress) {
   const HeapGraph graph =
       load_heap(path, dump, portion_of(report_progress, 0, 0.3), Addresses::kKeep);
+  require_layouts(graph, "an HPROF file");
   return HprofWriter(graph, output).write(portion_of(report_progress, 0.3, 1));
 }
 

@@ -72,7 +72,7 @@ void write_point(const GraphPoint& point, size_t number, bool by_time, Output& o
 
 void write_massif(const Profile& profile, const GraphOptions& graph_options,
                   const CallTreeOptions& tree_options, Output& output) {
-  require_contexts(profile, "a massif file");
+  require_live_by_backtrace(profile, "a massif file");
   std::string description =
       "heap-buddy: useful heap is what the latest collection left live, which after a minor or "
       "concurrent one includes garbage.";

@@ -128,23 +128,27 @@ class PprofWriter {
     value_type.add_uint64(value_type_field::kUnit, unit_index);
   }
 
+  bool has_live() const { return profile_.format.liveness == Liveness::kFollowed; }
+
   void write_description() {
     using namespace profile_field;
     write_value_type(kSampleType, "alloc_objects", "count");
     write_value_type(kSampleType, "alloc_space", "bytes");
-    write_value_type(kSampleType, "inuse_objects", "count");
-    write_value_type(kSampleType, "inuse_space", "bytes");
+    if (has_live()) {
+      write_value_type(kSampleType, "inuse_objects", "count");
+      write_value_type(kSampleType, "inuse_space", "bytes");
+    }
     write_value_type(kPeriodType, "space", "bytes");
-    message_.add_uint64(kDefaultSampleType, index_of("inuse_space"));
+    message_.add_uint64(kDefaultSampleType, index_of(has_live() ? "inuse_space" : "alloc_space"));
     // A sampled log's counters are scaled already, as pprof expects.
-    message_.add_uint64(kPeriod, std::max<uint64_t>(profile_.process.sample_bytes, 1));
+    message_.add_uint64(kPeriod, std::max<uint64_t>(profile_.process.sampling.bytes(), 1));
     message_.add_uint64(kTimeNanos, profile_.process.start_unix_us * 1000);
     message_.add_uint64(kDurationNanos, profile_.time_us * 1000);
     std::vector<std::string> comments = caveats_of(profile_);
     if (const std::string& command = profile_.process.command_line; !command.empty()) {
       comments.push_back("Command: " + command);
     }
-    comments.push_back("In use means live " + describe_moment(profile_) + ".");
+    if (has_live()) comments.push_back("In use means live " + describe_moment(profile_) + ".");
     for (const std::string& comment : comments) message_.add_uint64(kComment, index_of(comment));
 
     // Without a mapping that claims to have symbols, pprof looks for a binary to read them from.
@@ -203,7 +207,8 @@ class PprofWriter {
     const uint64_t type = index_of(symbols_.type_name(site.type));
     pbf_writer sample(message_, profile_field::kSample);
     sample.add_packed_uint64(sample_field::kLocationIds, locations.begin(), locations.end());
-    sample.add_packed_uint64(sample_field::kValues, values.begin(), values.end());
+    sample.add_packed_uint64(sample_field::kValues, values.begin(),
+                             values.end() - (has_live() ? 0 : 2));
     pbf_writer label(sample, sample_field::kLabel);
     label.add_uint64(label_field::kKey, key);
     label.add_uint64(label_field::kText, type);
@@ -224,7 +229,7 @@ class PprofWriter {
 }  // namespace
 
 void write_pprof(const Profile& profile, const Charging& charging, Output& output) {
-  require_contexts(profile, "a pprof file");
+  require_allocations(profile, "a pprof file");
   PprofWriter(profile, output).write(sites_of(profile, charging));
 }
 

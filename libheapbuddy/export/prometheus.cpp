@@ -83,11 +83,17 @@ void write_run(MetricWriter& metrics, const Profile& profile) {
                       static_cast<double>(start_us + profile.time_us) / 1e6);
   }
   metrics.write_one("sample_bytes", "Unless 0, live bytes and objects are estimates.",
-                    profile.process.sample_bytes);
-  metrics.write_one("allocated_bytes_total", "Managed bytes allocated.",
-                    profile.usage.allocated_bytes);
-  metrics.write_one("allocated_objects_total", "Managed objects allocated.",
-                    profile.usage.allocated_objects);
+                    profile.process.sampling.bytes());
+  if (const Sampling sampling = profile.process.sampling; sampling.is_by_time()) {
+    metrics.write_one("sample_time_ratio", "If present, allocated and live figures are estimates.",
+                      sampling.time_share());
+  }
+  if (profile.format.has_allocations) {
+    metrics.write_one("allocated_bytes_total", "Managed bytes allocated.",
+                      profile.usage.allocated_bytes);
+    metrics.write_one("allocated_objects_total", "Managed objects allocated.",
+                      profile.usage.allocated_objects);
+  }
   if (profile.usage.heap_bytes != 0) {
     metrics.write_one("managed_heap_bytes", "What the collector holds for objects.",
                       profile.usage.heap_bytes);
@@ -95,7 +101,7 @@ void write_run(MetricWriter& metrics, const Profile& profile) {
 }
 
 void write_collections(MetricWriter& metrics, const Profile& profile) {
-  if (profile.format.is_classic()) return;
+  if (profile.format.is_classic() || !profile.format.has_collections) return;
   std::vector<Sample> counts;
   std::vector<Sample> pauses;
   for (const CollectionKind kind : {CollectionKind::kMinor, CollectionKind::kMajor}) {
@@ -198,8 +204,8 @@ void write_prometheus(const Profile& profile, const Diagnosis& diagnosis, const 
   MetricWriter metrics(profile.path, output);
   write_run(metrics, profile);
   write_collections(metrics, profile);
-  write_memory(metrics, profile);
-  write_types(metrics, profile, limit);
+  if (!profile.format.is_mlpd) write_memory(metrics, profile);
+  if (profile.format.has_live()) write_types(metrics, profile, limit);
   write_holders(metrics, profile, limit);
   write_diagnosis(metrics, diagnosis_members(profile, diagnosis, charging, limit));
 }

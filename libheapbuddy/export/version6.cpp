@@ -9,7 +9,7 @@ namespace heapbuddy {
 
 void write_version6(const Profile& profile, Output& log, Output& types,
                     const Version6Writer::Warn& warn) {
-  require_contexts(profile, "a version 6 log");
+  require_live_by_backtrace(profile, "a version 6 log");
   Version6Writer writer(log.descriptor(), types.descriptor(), warn);
   const std::unique_ptr<LogReader> source = open_log(profile.file);
   while (source->read_next(writer)) {

@@ -12,7 +12,7 @@ class ChangeTotal {
     sum_ += change.difference;
     usage.live_objects = sum_.live_objects;
     usage.live_bytes = sum_.live_bytes;
-    if (process.sample_bytes != 0) return;
+    if (process.sampling) return;
     usage.allocated_objects = sum_.allocated_objects;
     usage.allocated_bytes = sum_.allocated_bytes;
   }

@@ -40,6 +40,8 @@ enum class DumpTag : uint8_t {
 
 // The trigger of a dump from a process that was not being recorded. No object has an Origin.
 constexpr const char* kAttachTrigger = "attach";
+// That of a heap in a file of Mono's log profiler.
+constexpr const char* kHeapshotTrigger = "heapshot";
 
 struct DumpStart {
   static constexpr DumpTag kTag = DumpTag::kStart;

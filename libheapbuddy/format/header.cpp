@@ -28,7 +28,7 @@ constexpr std::array kTotals = {
     &Header::allocated_objects,
     &Header::live_bytes,
     &Header::live_objects,
-    &Header::sample_bytes,
+    &Header::sampling,
     &Header::pid,
     &Header::time_us,
     &Header::committed_bytes,

@@ -41,7 +41,7 @@ struct Header {
   uint64_t allocated_objects = 0;
   uint64_t live_bytes = 0;
   uint64_t live_objects = 0;
-  uint64_t sample_bytes = 0;  // 0 when every allocation is recorded
+  uint64_t sampling = 0;  // a Sampling's word
   uint64_t pid = 0;
   uint64_t time_us = 0;  // since the start of the run
   // The file held whole records up to here when this header was written. A bad record before

@@ -9,6 +9,7 @@
 
 #include "libheapbuddy/format/appended_field.h"
 #include "libheapbuddy/format/counters.h"
+#include "libheapbuddy/format/sampling.h"
 
 // The records of a log of version 7 or 8, defined once for writer and reader. docs/log-format.md is
 // the byte-exact description. Times count from the start of the run.
@@ -253,7 +254,7 @@ struct Process {
   std::string runtime_version;
   std::string collector;  // "sgen" or "boehm"
   std::string options;
-  uint64_t sample_bytes = 0;
+  Sampling sampling;
   uint32_t depth = 0;
   uint32_t traced = 0;
   AppendedField revision = kLogRevision;
@@ -265,15 +266,15 @@ struct Process {
     visit("runtime_version", self.runtime_version);
     visit("collector", self.collector);
     visit("options", self.options);
-    visit("sample_bytes", self.sample_bytes);
+    visit("sample_bytes", self.sampling.word);
     visit("depth", self.depth);
     visit("traced", self.traced);
     visit("revision", self.revision);
   }
 };
 
-// The size of the program at one moment. Under sampling the allocated totals stay exact and the
-// live ones are estimates.
+// The size of the program at one moment. Under sampling the live totals are estimates, and by time
+// the allocated ones too.
 struct Usage {
   uint64_t allocated_objects = 0;
   uint64_t allocated_bytes = 0;
@@ -315,7 +316,8 @@ struct Collection {
   uint64_t number = 0;  // from 0; a gap means that records were dropped for a slow disk
   CollectionKind kind = CollectionKind::kMinor;
   bool concurrent = false;  // a major that marked while the program ran
-  // The disk was behind, so this collection's Changes and type table come with a later one.
+  // This collection's Changes and type table come with a later one: the disk was behind, or a file
+  // of the log profiler has no heapshot for it.
   bool deferred = false;
   uint64_t time_us = 0;  // when its share of the pause began
   uint64_t pause_ns = 0;
@@ -335,7 +337,9 @@ struct Collection {
   AppendedField longest_stop_ns;
 
   // Whether all that it left was reachable.
-  bool leaves_no_garbage() const { return kind == CollectionKind::kMajor && !concurrent; }
+  bool leaves_no_garbage() const {
+    return kind == CollectionKind::kMajor && !concurrent && !deferred;
+  }
   uint64_t stop_ns() const { return longest_stop_ns.value_or(pause_ns); }
 
   static void fields(auto& self, auto& visit) {

@@ -73,7 +73,7 @@ Narrow Version6Writer::saturated(uint64_t value) {
 
 void Version6Writer::on_process(const Process& process) {
   process_ = process;
-  if (process.sample_bytes != 0) {
+  if (process.sampling) {
     warn_("the figures are estimates from samples, and a version 6 log cannot say so");
   }
 }

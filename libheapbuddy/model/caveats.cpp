@@ -33,7 +33,10 @@ std::string signal_name(int signal) {
 std::string why_incomplete(const Profile& profile) {
   switch (profile.state) {
     case LogState::kRunning: return "it is still being written";
-    case LogState::kKilled: return "the program crashed or was killed";
+    case LogState::kKilled:
+      return profile.format.is_mlpd ? "the program crashed, was killed or still runs, or the file "
+                                      "was cut short"
+                                    : "the program crashed or was killed";
     case LogState::kCutShort: return "the file was cut short";
     case LogState::kExited:
       return "the process exited without shutting Mono down, as after an unhandled exception";
@@ -101,6 +104,29 @@ const char* classic_caveat(const LogFormat& format) {
          "from major, and the one that shutdown adds frees nothing.";
 }
 
+std::string mlpd_caveat(const LogFormat& format) {
+  const char* const lack =
+      !format.has_allocations
+          ? (format.has_live() ? "allocations, backtraces or ages"
+                               : "allocations and no heapshot, so no figures of objects")
+      : !format.has_live() ? "heapshot, so it does not tell what is live"
+      : format.liveness == Liveness::kAtHeapshots
+          ? "moves, so it does not tell where live objects were allocated"
+          : nullptr;
+  return lack == nullptr
+             ? "Mono's log profiler records no line numbers, names of fields or native memory."
+             : fmt::format("This file of Mono's log profiler has no {}. For that, record with {}.",
+                           lack, kFullMlpdOptions);
+}
+
+void require(const Profile& profile, const std::string& what, bool is_there, const char* data) {
+  require_contexts(profile, what);
+  if (is_there) return;
+  throw Error(
+      fmt::format("{}: {} needs {}, which this file of Mono's log profiler lacks; record with {}",
+                  profile.path, what, data, kFullMlpdOptions));
+}
+
 }  // namespace
 
 const char* name_of(LogState state) {
@@ -116,11 +142,17 @@ const char* name_of(LogState state) {
   return "unknown";
 }
 
-std::string sampling_caveat(uint64_t sample_bytes) {
-  return fmt::format(
-      "Figures are estimates from one sample per {} allocated; only the run's allocated totals "
-      "are exact.",
-      format_bytes(sample_bytes));
+std::string describe_sampling(Sampling sampling) {
+  return sampling.is_by_time()
+             ? fmt::format("the allocations of {:g}% of the time or more",
+                           100 * sampling.time_share())
+             : fmt::format("one sample per {} allocated", format_bytes(sampling.bytes()));
+}
+
+std::string sampling_caveat(Sampling sampling) {
+  return fmt::format("Figures are estimates from {}; {} are exact.", describe_sampling(sampling),
+                     sampling.is_by_time() ? "only pauses, the heap's size, RSS and holders' sizes"
+                                           : "only the run's allocated totals");
 }
 
 std::vector<std::string> caveats_of(const Profile& profile) {
@@ -135,7 +167,8 @@ std::vector<std::string> caveats_of(const Profile& profile) {
         format_bytes(usage->live_bytes), format_bytes(usage->heap_bytes)));
   }
   if (profile.format.is_classic()) caveats.emplace_back(classic_caveat(profile.format));
-  if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sample_bytes));
+  if (profile.format.is_mlpd) caveats.push_back(mlpd_caveat(profile.format));
+  if (profile.is_sampled()) caveats.push_back(sampling_caveat(profile.process.sampling));
 
   if (profile.heap == Heap::kNative && profile.resources.has_estimates()) {
     const bool are_others_sampled =
@@ -150,7 +183,8 @@ std::vector<std::string> caveats_of(const Profile& profile) {
   }
 
   if (profile.thinned_until_us) caveats.push_back(thinning_caveat(profile));
-  if (const uint64_t missing = profile.lost_collections() + profile.totals.deferred; missing > 0) {
+  if (const uint64_t missing = profile.lost_collections() + profile.totals.deferred;
+      missing > 0 && !profile.format.is_mlpd) {
     caveats.push_back(fmt::format(
         "The disk was too slow for the details of {}; later counts include their effect.",
         count_of(missing, "collection")));
@@ -159,9 +193,9 @@ std::vector<std::string> caveats_of(const Profile& profile) {
     caveats.push_back(std::move(lines));
   }
   for (const Notice& notice : profile.notices) {
-    // A classic file's notices come from its reader.
-    caveats.push_back((profile.format.is_classic() ? "" : "The profiler warned: ") + notice.text +
-                      ".");
+    // Another profiler's notices come from the reader of its file.
+    caveats.push_back((profile.format.is_from_module() ? "The profiler warned: " : "") +
+                      notice.text + ".");
   }
   return caveats;
 }
@@ -179,7 +213,11 @@ std::string describe_collection(const Profile& profile, const Collection& collec
   if (profile.heap == Heap::kNative) {
     return fmt::format("collection {}, in the native heap", collection.number);
   }
-  const char* const kind = !profile.format.has_kinds        ? ""
+  const bool lacks_heapshot = profile.format.is_mlpd && collection.deferred;
+  const char* const kind = !profile.format.has_kinds || !profile.format.has_live() ? ""
+                           : lacks_heapshot ? " (no heapshot, so old garbage counts)"
+                           : collection.deferred && collection.kind == CollectionKind::kMajor
+                               ? " (major)"
                            : collection.leaves_no_garbage() ? " (major)"
                            : collection.concurrent ? " (concurrent major, so some garbage counts)"
                                                    : " (minor, so old garbage counts)";
@@ -187,6 +225,12 @@ std::string describe_collection(const Profile& profile, const Collection& collec
 }
 
 std::string describe_moment(const Profile& profile) {
+  if (profile.format.liveness == Liveness::kAtHeapshots && !profile.window &&
+      !profile.dumps.empty()) {
+    const Dump& latest = profile.dumps.back();
+    return fmt::format("as of heapshot {}, at {}", latest.number,
+                       format_milliseconds(milliseconds_of_us(latest.time_us)));
+  }
   if (profile.window && profile.window->is_subtracted) {
     const std::string end = profile.stopped_at.value_or(
         profile.stopped_after ? fmt::format("collection {}", *profile.stopped_after) : "the end");
@@ -225,6 +269,24 @@ void require_contexts(const Profile& profile, const std::string& what) {
   throw Error(
       fmt::format("{}: {} needs allocations by backtrace, which a {} lacks; try 'graph --by type'",
                   profile.path, what, profile.format.description));
+}
+
+void require_collections(const Profile& profile, const std::string& what) {
+  if (profile.format.is_mlpd) require(profile, what, profile.format.has_collections, "collections");
+}
+
+void require_allocations(const Profile& profile, const std::string& what) {
+  require(profile, what, profile.format.has_allocations, "allocations");
+}
+
+void require_live(const Profile& profile, const std::string& what) {
+  require(profile, what, profile.format.has_live(), "a heapshot");
+}
+
+void require_live_by_backtrace(const Profile& profile, const std::string& what) {
+  require_allocations(profile, what);
+  require_live(profile, what);
+  require(profile, what, profile.format.liveness == Liveness::kFollowed, "the moves of objects");
 }
 
 }  // namespace heapbuddy

@@ -55,6 +55,7 @@ std::string why_missing(const Profile& profile, uint64_t number) {
 }
 
 [[noreturn]] void refuse_without_dump(const Profile& profile) {
+  if (profile.format.is_mlpd) require_live(profile, "a report of the heap");
   if (!profile.dumps.empty()) {
     throw Error(fmt::format("{}: its heap dump {}", profile.path,
                             why_missing(profile, profile.dumps.back().number)));
@@ -63,6 +64,15 @@ std::string why_missing(const Profile& profile, uint64_t number) {
                           profile.state == LogState::kRunning
                               ? fmt::format("take one with 'heap-buddy snapshot {}'", profile.path)
                               : "record with dump=exit, as 'heap-buddy run' does"));
+}
+
+// The log profiler keeps its heaps inside its file.
+std::optional<uint64_t> find_heapshot(const Profile& profile, std::optional<uint64_t> number) {
+  if (profile.dumps.empty()) return std::nullopt;
+  const uint64_t latest = profile.dumps.back().number;
+  if (number.value_or(latest) <= latest) return number.value_or(latest);
+  throw Error(fmt::format("{}: there is no heapshot {}; the first is 1 and the latest {}",
+                          profile.path, *number, latest));
 }
 
 HeapGraph load_heap_of_log(const Profile& profile, std::optional<uint64_t> number,
@@ -124,6 +134,11 @@ std::optional<std::string> find_dump(const Profile& profile, std::optional<uint6
 
 std::optional<HeapGraph> load_heap(const Profile& profile, std::optional<uint64_t> number,
                                    const ProgressCallback& report_progress, Addresses addresses) {
+  if (profile.format.is_mlpd) {
+    number = find_heapshot(profile, number);
+    if (!number) return std::nullopt;
+    return load_heapshot(profile.path, *number, report_progress, addresses);
+  }
   const std::optional<std::string> path = find_dump(profile, number);
   if (!path) return std::nullopt;
   HeapGraph graph = load_graph(*path, report_progress, addresses);
@@ -153,13 +168,21 @@ std::variant<HeapGraph, Profile> load_heap_or_censuses(const std::string& path,
                                                        const ProgressCallback& report_progress) {
   if (number || is_dump(path)) return load_heap(path, number, report_progress);
   Profile profile = load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1));
-  if (!profile.censuses.empty() && !find_dump(profile)) return profile;
+  if (!profile.censuses.empty() && !profile.format.is_mlpd && !find_dump(profile)) return profile;
   return load_heap_of_log(profile, number, report_progress, Addresses::kDrop);
+}
+
+void require_layouts(const HeapGraph& graph, const std::string& what) {
+  if (!graph.is_heapshot()) return;
+  throw Error(fmt::format(
+      "{}: {} needs the fields and contents of objects, which no option of the log profiler "
+      "records; 'retained' and 'why' read its heapshots",
+      graph.path, what));
 }
 
 std::vector<std::string> notes_for_heap(const Profile& profile) {
   std::vector<std::string> notes = caveats_of(profile);
-  std::erase(notes, sampling_caveat(profile.process.sample_bytes));
+  std::erase(notes, sampling_caveat(profile.process.sampling));
   return notes;
 }
 

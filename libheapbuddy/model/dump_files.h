@@ -39,6 +39,9 @@ std::variant<HeapGraph, Profile> load_heap_or_censuses(const std::string& path,
                                                        std::optional<uint64_t> number,
                                                        const ProgressCallback& report_progress);
 
+// Throws an Error, naming `what`, for a heapshot of the log profiler.
+void require_layouts(const HeapGraph& graph, const std::string& what);
+
 // The log's caveats, but for that of sampling, which a report of a heap words itself.
 std::vector<std::string> notes_for_heap(const Profile& profile);
 

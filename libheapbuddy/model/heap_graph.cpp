@@ -14,13 +14,15 @@
 #include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/limits.h"
 #include "libheapbuddy/format/object_size.h"
-#include "libheapbuddy/model/address_index.h"
+#include "libheapbuddy/read/address_index.h"
 #include "libheapbuddy/read/dump_reader.h"
+#include "libheapbuddy/read/mlpd_reader.h"
 
 namespace heapbuddy {
 namespace {
 
 static_assert(kMaxContexts < kNoContext);
+static_assert(AddressIndex::kNotFound == kNoObject);
 
 template <class T>
 void push(MappedVector<T>& vector, const T& value) {
@@ -288,16 +290,27 @@ class GraphLoader final : public DumpSink {
   size_t name_bytes_ = 0;
 };
 
+HeapGraph load(const std::string& path, Addresses addresses, const auto& read_into) {
+  HeapGraph graph;
+  graph.path = path;
+  GraphLoader loader(graph);
+  read_into(loader);
+  if (addresses == Addresses::kKeep) graph.addresses = std::move(loader).addresses();
+  return graph;
+}
+
 }  // namespace
 
 HeapGraph load_graph(const std::string& dump_path, const ProgressCallback& report_progress,
                      Addresses addresses) {
-  HeapGraph graph;
-  graph.path = dump_path;
-  GraphLoader loader(graph);
-  read_dump(dump_path, loader, report_progress);
-  if (addresses == Addresses::kKeep) graph.addresses = std::move(loader).addresses();
-  return graph;
+  return load(dump_path, addresses,
+              [&](DumpSink& sink) { read_dump(dump_path, sink, report_progress); });
+}
+
+HeapGraph load_heapshot(const std::string& path, uint64_t number,
+                        const ProgressCallback& report_progress, Addresses addresses) {
+  return load(path, addresses,
+              [&](DumpSink& sink) { mlpd::read_heapshot(path, number, sink, report_progress); });
 }
 
 const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, uint64_t offset) {

@@ -90,6 +90,8 @@ struct HeapGraph {
 
   // False if no allocation was recorded, so that no object has a site or an age.
   bool is_of_recorded_run() const { return start.trigger != kAttachTrigger; }
+  // A heapshot has no names of fields, lengths of arrays or contents.
+  bool is_heapshot() const { return start.trigger == kHeapshotTrigger; }
   ObjectId size() const { return static_cast<ObjectId>(objects.size()); }
   const HeapClass& class_of(ObjectId object) const { return classes[objects[object].class_id]; }
   std::span<const Edge> edges_of(ObjectId object) const {
@@ -112,6 +114,10 @@ enum class Addresses { kDrop, kKeep };
 // Throws an Error for a file that is not a whole and undamaged dump.
 HeapGraph load_graph(const std::string& dump_path, const ProgressCallback& report_progress = {},
                      Addresses addresses = Addresses::kDrop);
+
+// The same for a heapshot of the log profiler's file, by its number from 1.
+HeapGraph load_heapshot(const std::string& path, uint64_t number,
+                        const ProgressCallback& report_progress, Addresses addresses);
 
 // The one of `fields`, which are ordered by offset, that is a reference at `offset`; or null.
 const FieldDefinition* reference_at(const std::vector<FieldDefinition>& fields, uint64_t offset);

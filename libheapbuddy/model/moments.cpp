@@ -25,7 +25,7 @@ std::optional<uint64_t> collection_at(const Profile& profile, const Moment& mome
 
 // `then` has been read up to that collection or, if there is none, to the end.
 void require_details(const Profile& then, uint64_t number) {
-  if (then.stopped_after && then.collections.back().deferred) {
+  if (then.stopped_after && then.collections.back().deferred && !then.format.is_mlpd) {
     throw Error(
         fmt::format("{}: the disk was too slow to record collection {} in detail; try another",
                     then.path, number));
@@ -111,6 +111,8 @@ Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* obs
   }
   Profile profile = std::move(reader).profile();
   profile.state = whole.state;
+  if (profile.format.liveness == Liveness::kInNursery)
+    profile.format.liveness = whole.format.liveness;
   profile.stopped_at = description;
   if (description && !profile.collections.empty()) {
     profile.stopped_after = profile.collections.back().number;

@@ -62,6 +62,7 @@ bool Profile::peaks_at_end() const {
 bool Profile::live_includes_garbage() const {
   if (heap == Heap::kNative) return false;
   if (window && window->is_subtracted) return window->has_garbage;
+  if (format.liveness == Liveness::kAtHeapshots) return false;
   return !format.has_kinds || collections.empty() || !collections.back().leaves_no_garbage() ||
          usage.allocated_objects > collections.back().after.allocated_objects;
 }

@@ -116,13 +116,26 @@ struct Profile {
   std::optional<std::string> stopped_at;
   std::optional<WindowStart> window;
 
-  bool has_ages() const { return heap == Heap::kManaged && !(window && window->is_subtracted); }
+  bool has_ages() const {
+    return heap == Heap::kManaged && format.liveness == Liveness::kFollowed &&
+           !(window && window->is_subtracted);
+  }
 
   Counters counters(ContextId context) const {
     return context < accountants.size() ? accountants[context].at(has_ages() ? epoch : 0)
                                         : Counters{};
   }
-  bool is_sampled() const { return heap == Heap::kManaged && process.sample_bytes != 0; }
+  bool is_sampled() const { return heap == Heap::kManaged && process.sampling; }
+
+  // Whether the live figures after it are its own, and fit to be shown.
+  bool has_live_at(const Collection& collection) const {
+    return format.liveness == Liveness::kFollowed || (format.has_live() && !collection.deferred);
+  }
+
+  // Whether what it freed is known.
+  bool has_deaths_at(const Collection& collection) const {
+    return !format.is_mlpd || (collection.promoted_bytes && !collection.deferred);
+  }
 
   // Whether some of what counts as live may be unreachable, and only not collected yet.
   bool live_includes_garbage() const;

@@ -56,6 +56,7 @@ void ProfileReader::read_until(const std::function<bool()>& is_done,
     if (is_done()) break;
   }
   profile_.state = state(had_writer);
+  profile_.format = log_->format();
 }
 
 LogState ProfileReader::state(bool had_writer) const {
@@ -254,7 +255,7 @@ void ProfileReader::on_omitted(const OmittedCollections& omitted) {
 
 void ProfileReader::set_usage(const Usage& usage) {
   profile_.usage = is_managed() ? usage : native_view_.usage_from(usage);
-  if (!is_managed() || profile_.is_sampled() || profile_.format.is_classic() ||
+  if (!is_managed() || profile_.is_sampled() || !profile_.format.is_from_module() ||
       usage.heap_bytes == 0) {
     return;
   }

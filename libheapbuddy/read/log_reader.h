@@ -9,6 +9,14 @@
 
 namespace heapbuddy {
 
+// What a file tells of the objects' deaths.
+enum class Liveness : uint8_t {
+  kFollowed,     // each object's, by the next collection that is not deferred
+  kAtHeapshots,  // none, but those collections have the live totals of each type
+  kInNursery,    // only those of young objects, so the live counters keep all old garbage
+  kUnknown,
+};
+
 // What a file is, and what a report may ask of it.
 struct LogFormat {
   uint32_t version = kPlainVersion;
@@ -19,7 +27,16 @@ struct LogFormat {
   bool has_process = true;         // its pid, RSS and stack use, and the profiler's own memory
   bool has_resize_objects = true;  // Resize::live_objects
 
+  // A file of Mono's log profiler has what its options asked for, so the other three are settled
+  // only once it has been read.
+  bool is_mlpd = false;
+  bool has_collections = true;
+  bool has_allocations = true;  // if not, Usage has a nominal amount of work for each collection
+  Liveness liveness = Liveness::kFollowed;
+
   bool is_classic() const { return version < kPlainVersion; }
+  bool is_from_module() const { return !is_classic() && !is_mlpd; }
+  bool has_live() const { return liveness <= Liveness::kAtHeapshots; }
 };
 
 // In a classic file's Header, a figure that was never filled in or did not fit.

@@ -1,6 +1,7 @@
 #include "libheapbuddy/read/recording_guard.h"
 
 #include "libheapbuddy/read/classic_readers.h"
+#include "libheapbuddy/read/mlpd_reader.h"
 
 namespace heapbuddy {
 namespace {
@@ -10,6 +11,7 @@ enum class Replacing { kNoRecording, kFinishedVersion6Log };
 bool holds_recording(const std::string& path, Replacing replacing) {
   try {
     Input input(path);
+    if (mlpd::is_mlpd(input)) return true;
     if (classic::is_type_table(input)) return replacing == Replacing::kNoRecording;
     const Bytes start = input.peek(kIdentityBytes);
     if (start.size() < kIdentityBytes) return false;

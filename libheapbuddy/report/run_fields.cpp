@@ -23,6 +23,14 @@ Value kind_value(const Profile& profile, const Collection& collection) {
   return profile.format.has_kinds ? name_of(collection.kind) : Value();
 }
 
+Value if_allocations(const Profile& profile, Value value) {
+  return profile.format.has_allocations ? std::move(value) : Value();
+}
+
+Value if_live(const Profile& profile, Value value) {
+  return profile.format.has_live() ? std::move(value) : Value();
+}
+
 Value::Object moment_members(const Profile& profile) {
   const Value::Member garbage = {"includes_garbage", profile.live_includes_garbage()};
   if (profile.collections.empty()) return {{"gc", {}}, {"after_major", false}, garbage};

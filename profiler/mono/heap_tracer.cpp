@@ -108,7 +108,7 @@ void HeapTracer::on_heap(const WorldStopped& /*stopped*/, StillHeap& heap, uint6
   const bool is_usable = ranges && classes_lock && unloading_domains_ == 0 && heap.prepare(ranges);
   const Usage usage = parts_.accounting.usage();
   const uint64_t objects = std::min(usage.heap_bytes / kMinObjectBytes + 1,
-                                    most_objects(usage, Sampling{parts_.process.sample_bytes}));
+                                    most_objects(usage, parts_.process.sampling));
   const TraceOccasion occasion{{heap, ranges, classes_, classes_lock, &parts_.accounting},
                                collection,
                                parts_.clock.now_us(),

@@ -28,7 +28,7 @@ Process describe_process(const Settings& settings, const RunClock& clock, const 
           .runtime_version = runtime_version(),
           .collector = collector,
           .options = settings.keys,
-          .sample_bytes = settings.sampling.word,
+          .sampling = settings.sampling,
           .depth = settings.depth,
           .traced = settings.traced};
 }

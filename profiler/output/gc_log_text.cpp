@@ -53,7 +53,7 @@ std::string GcLogText::ending() {
 }
 
 std::string GcLogText::short_line(const Row& row) const {
-  const char* about = process_.sample_bytes != 0 ? "~" : "";
+  const char* about = process_.sampling ? "~" : "";
   return "GC " + std::to_string(row.number) + " " + name_of(row.kind) +
          (row.reason.empty() ? "" : " (" + row.reason + ")") + ": pause " +
          format_milliseconds(static_cast<double>(row.pause_ns) / 1e6) + ", freed " + about +
@@ -79,8 +79,7 @@ std::string GcLogText::table_line(const std::string& label, const Row& row, bool
   line += "  " + (is_total ? "-" : row.reason.empty() ? "n/a" : row.reason) + "\n";
   if (std::exchange(has_heading_, true)) return line;
   return "# pid " + std::to_string(process_.pid) + ": " + plain(process_.command_line) +
-         (process_.sample_bytes != 0 ? " (sampled: freed, promoted and live bytes are estimates)\n"
-                                     : "\n") +
+         (process_.sampling ? " (sampled: freed, promoted and live bytes are estimates)\n" : "\n") +
          titles + "  reason\n" + line;
 }
 
@@ -110,7 +109,7 @@ std::string GcLogText::json_line(const Row& row) const {
   member("includes_garbage", row.leaves_no_garbage() ? "false" : "true");
   member("heap_bytes", std::to_string(row.after.heap_bytes));
   member("rss_bytes", std::to_string(row.after.rss_bytes));
-  member("estimated", process_.sample_bytes != 0 ? "true" : "false");
+  member("estimated", process_.sampling ? "true" : "false");
   return "{" + json + "}\n";
 }
 

@@ -54,7 +54,7 @@ LogWriter::LogWriter(const Settings& settings, const Process& process, const Run
       accounting_(accounting),
       destination_(open_destination(expand_path(settings.path, process), settings)) {
   header_.pid = process.pid;
-  header_.sample_bytes = process.sample_bytes;
+  header_.sampling = process.sampling.word;
   write_record(batch_, process);
   // Growth in RSS is measured from here, however short the run.
   write_record(batch_, Progress{.usage = {.rss_bytes = accounting_.rss_bytes()}});

@@ -16,6 +16,7 @@ from censuses import measure_large_heap, measure_programs
 from fixed_space import measure_fixed_space
 from http_load import serve
 from measure import MB, MODES, Cost, alternate, in_turns, report, run, run_mono, spread_of
+from mlpd import measure_mlpd
 
 TOOLS = "/usr/lib/mono/4.5"
 VISUALVM_JAR = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
@@ -348,6 +349,8 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "leaks": Bench.leaks, "dumps": Bench.dumps, "censuses": Bench.censuses,
     "advice": Bench.advice,
     "large-census": lambda bench: measure_large_heap(bench.build, bench.judge, bench.few_rounds),
+    "mlpd": lambda bench: measure_mlpd(bench.build, bench.judge, bench.few_rounds,
+                                       REAL_PROGRAMS["mono-api-info"]),
     "fixed-space": lambda bench: measure_fixed_space(bench.build, bench.judge),
 }
 

@@ -9,7 +9,7 @@ set -euo pipefail
 
 seconds=${1:-600}
 targets=("${@:2}")
-[[ ${#targets[@]} -gt 0 ]] || targets=(log classic dump options symbols elf)
+[[ ${#targets[@]} -gt 0 ]] || targets=(log classic mlpd dump options symbols elf)
 top=$(cd "$(dirname "$0")/../.." && pwd)
 data=$top/tests/data
 out=$top/build/fuzz
@@ -21,8 +21,8 @@ fail() {
 
 [[ $seconds =~ ^[1-9][0-9]*$ ]] || fail "'$seconds' is not a number of seconds"
 for target in "${targets[@]}"; do
-  [[ $target =~ ^(log|classic|dump|options|symbols|elf)$ ]] ||
-    fail "'$target' is not log, classic, dump, options, symbols or elf"
+  [[ $target =~ ^(log|classic|mlpd|dump|options|symbols|elf)$ ]] ||
+    fail "'$target' is not log, classic, mlpd, dump, options, symbols or elf"
 done
 command -v clang++-19 >/dev/null || fail "clang++-19 is missing (Debian: clang-19, libclang-rt-19-dev)"
 
@@ -68,6 +68,7 @@ seed() {
       zstd -qc "$data/version7.log" >"$2/version7.log.zst"
       ;;
     classic) cp "$data"/classic/* "$2" ;;
+    mlpd) cp "$data"/mlpd-seeds/* "$2" ;;
     dump) cp "$data"/*.heap "$2" ;;
     symbols)
       mcs -debug -out:App.exe "$data/App.cs" >/dev/null

@@ -5,7 +5,7 @@
 namespace heapbuddy::test {
 
 ScriptedLog::ScriptedLog(const Process& process) {
-  header_.sample_bytes = process.sample_bytes;
+  header_.sampling = process.sampling.word;
   header_.pid = process.pid;
   add(process);
   add(FileDefinition{"App.cs"});

@@ -165,6 +165,9 @@ interface SiteData extends Section, Record<keyof Counters, number[]> {
   pruning: string;
   is_estimated: boolean;
   end_moment: string;
+  /** A file of Mono's log profiler may lack either, and those counters then mean nothing. */
+  has_allocations: boolean;
+  has_live: boolean;
   peaks_at_end: boolean;
   types: string[];
   brief_types: string[];

@@ -38,14 +38,20 @@ class FlameGraph {
 
     /** @type {FlameView[]} */
     this.views = [];
-    this.view = this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
+    const { has_allocations, has_live } = sites.data;
+    if (has_allocations) {
+      this.addView("Allocated", "allocated in all", () => sites.data.allocated_bytes);
+    }
     const peak = sites.data.snapshots.find((snapshot) => snapshot.peak);
     if (peak && !sites.data.peaks_at_end) {
       this.addView("Live at peak", snapshotCaption(peak), () => sites.liveBytesAt(peak));
-    } else {
+    } else if (has_live) {
       this.addView("Live at peak", atEnd, () => sites.data.live_bytes);
     }
-    this.endView = this.addView("Live at end", atEnd, () => sites.data.live_bytes);
+    this.view = this.views[0];
+    this.endView = has_live
+      ? this.addView("Live at end", atEnd, () => sites.data.live_bytes)
+      : this.view;
     this.snapshotView = this.addView("", "", () => []);
     this.snapshotView.button.hidden = true;
     if (native) {

@@ -12,7 +12,7 @@ function showReport(page) {
     flameGraph.keepView();
     showBacktraces(sites);
   }
-  if (page.types) showTypes(page.types);
+  if (page.types && backtraces) showTypes(page.types, backtraces);
   if (page.collections) showCollections(page.collections);
   showHolders(page.holders);
   for (const id of /** @type {const} */ (["memory", "churn", "tests", "waste"])) {

@@ -39,28 +39,30 @@ class Checker {
     }
     by_membership_.erase(Membership::kOutside);
     if ((budgets.live_bytes || budgets.peak_bytes || budgets.baseline != nullptr) && !is_part()) {
-      require_contexts(profile_, budgets.live_bytes ? "--max-live" : "--max-peak");
+      require_allocations(profile_, budgets.live_bytes ? "--max-live" : "--max-peak");
       matched_ = measure_matched_bytes(profile, scope_);
     }
   }
 
   BudgetResult allocated(uint64_t limit) const {
-    require_contexts(profile_, "--max-allocated");
+    require_allocations(profile_, "--max-allocated");
     const uint64_t total = profile_.usage.allocated_bytes;
     Bounds bytes;
     for (const auto& [membership, counters] : by_membership_) {
       if (membership == Membership::kInside) bytes.at_least += counters.allocated_bytes;
       bytes.at_most += counters.allocated_bytes;
     }
-    // The run's total is exact even under sampling.
+    // The run's total is exact even under sampling by bytes.
+    const bool is_exact = match_.empty() && !profile_.process.sampling.is_by_time();
     if (match_.empty()) bytes = {total, total};
     return judge(Budget::kAllocated, limit, bytes, scope_doubt(),
-                 {match_.empty() ? Doubt{} : sampling_doubt(), name_doubt(limit)});
+                 {is_exact ? Doubt{} : sampling_doubt(), name_doubt(limit)});
   }
 
   // Bytes that stayed in an AppDomain until its unload count as live at the end, since a test
   // runner unloads before it exits.
   BudgetResult live(uint64_t limit) const {
+    if (profile_.format.liveness != Liveness::kFollowed) return unfollowed(Budget::kLive, limit);
     if (is_part()) return live_in_part(limit);
     const Bounds& unloaded = matched_.until_unload;
     const Bounds end = live_at_end();
@@ -87,6 +89,7 @@ class Checker {
     if (is_part()) {
       throw Error("--max-peak is for a whole run, and does not go with --from or --to");
     }
+    if (profile_.format.liveness != Liveness::kFollowed) return unfollowed(Budget::kPeak, limit);
     std::string gap = scope_doubt(excess(matched_.peak.at_most, limit));
     if (gap.empty()) {
       gap = garbage_doubt(
@@ -104,6 +107,7 @@ class Checker {
   }
 
   BudgetResult pause(uint64_t limit_ns) const {
+    require_collections(profile_, "--max-pause");
     uint64_t longest_ns = 0;
     std::vector<const CollectionEntry*> too_long;
     for (const CollectionEntry& one : profile_.collections) {
@@ -120,6 +124,9 @@ class Checker {
     BudgetResult result = judge(
         Budget::kPause, limit_ns, {longest_ns, longest_ns}, "",
         {{is_timed ? "" : fmt::format("a {} holds no pause times", profile_.format.description)},
+         {profile_.format.is_mlpd && longest_ns > limit_ns ? "the log profiler lengthens each pause"
+                                                           : "",
+          true},
          {has_gap ? "the disk was too slow to record every collection" : ""},
          {missed_collections_doubt().text}});
     if (!is_timed) result.bounds.reset();
@@ -132,8 +139,9 @@ class Checker {
     const uint64_t peak = peak_rss_of(profile_);
     BudgetResult result = judge(
         Budget::kRss, limit, {peak, peak}, "",
-        {{profile_.peak_rss_bytes
-              ? ""
+        {{profile_.peak_rss_bytes ? ""
+          : profile_.format.is_mlpd
+              ? "Mono's log profiler reads RSS only once a second"
               : "the log has no peak of RSS, which may lie between its readings; record again"}});
     if (result.verdict == Verdict::kFailed) {
       result.remark = "that includes the profiler's own memory";
@@ -184,7 +192,10 @@ class Checker {
   // With no last major collection, an excess at the end may be garbage. The census at a signal
   // tells for the whole heap.
   Bounds live_at_end() const {
-    if (profile_.state == LogState::kComplete) return matched_.at_end;
+    if (profile_.state == LogState::kComplete &&
+        (profile_.collections.empty() || profile_.has_deaths_at(profile_.collections.back()))) {
+      return matched_.at_end;
+    }
     const CensusHead last =
         profile_.censuses.empty() ? CensusHead{} : profile_.censuses.back().head();
     if (last.trigger != CensusTrigger::kSignal || !match_.empty()) {
@@ -192,6 +203,11 @@ class Checker {
     }
     return {last.reachable.bytes,
             last.reachable.bytes + excess(profile_.usage.allocated_bytes, last.allocated_bytes)};
+  }
+
+  BudgetResult unfollowed(Budget budget, uint64_t limit) const {
+    require_allocations(profile_, "a budget of live bytes");
+    return judge(budget, limit, {0, profile_.usage.allocated_bytes}, garbage_doubt(""), {});
   }
 
   BudgetResult live_in_part(uint64_t limit) const {
@@ -255,6 +271,11 @@ class Checker {
   }
 
   std::string garbage_doubt(const char* text) const {
+    if (profile_.format.is_mlpd) {
+      return fmt::format(
+          "only a heapshot at that moment tells garbage from live objects; record with {}",
+          kFullMlpdOptions);
+    }
     return profile_.format.has_kinds ? text
                                      : "a classic file does not tell garbage from live objects; "
                                        "record again without format=6";

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "libheapbuddy/census/census_builder.h"
-#include "libheapbuddy/format/object_size.h"
+#include "libheapbuddy/census/unreached.h"
 
 namespace heapbuddy {
 namespace {
@@ -24,7 +24,10 @@ class DumpedHeap {
     for (const Root& root : roots) {
       roots_.push_back({root.object, label_of(graph.root_places[root.place])});
     }
-    add_unreached();
+    add_unreached(size(), label_of(RootLabel{RootKind::kRuntime, nullptr, kNoPathRoot}), roots_,
+                  [&](ObjectId holder, const auto& visit) {
+                    for (const Edge& edge : graph.edges_of(holder)) visit(edge.target);
+                  });
   }
 
   size_t size() const { return graph_.size(); }
@@ -55,12 +58,12 @@ class DumpedHeap {
   }
 
   void for_each_origin(const auto& visit) const {
-    const uint64_t sample_bytes = graph_.process.sample_bytes;
+    // A dump does not say what an object stood for when the run was sampled by time.
+    const Sampling sampling = Sampling::by_bytes(graph_.process.sampling.bytes());
     for (ObjectId id = 0; id < graph_.size(); ++id) {
       const HeapObject& object = graph_.objects[id];
       if (object.context == kNoContext || object.words == 0) continue;
-      const uint64_t objects =
-          sample_bytes == 0 ? 1 : std::llround(objects_per_sample(object.bytes(), sample_bytes));
+      const uint64_t objects = std::llround(sampling.objects_per_sample(object.bytes()));
       visit(id, object.context, object.age_band, Amount{objects, objects * object.bytes()});
     }
   }
@@ -86,30 +89,6 @@ class DumpedHeap {
         label_ids_.try_emplace({label.kind, label.static_owner, label.name}, labels_.size());
     if (is_new) labels_.push_back(label);
     return entry->second;
-  }
-
-  // The collector kept these, though the dump has no path to them.
-  void add_unreached() {
-    std::vector<bool> is_reached(size());
-    std::vector<ObjectId> pending;
-    const auto reach = [&](ObjectId object) {
-      if (!is_reached[object]) pending.push_back(object);
-      is_reached[object] = true;
-    };
-    const auto spread_from = [&](ObjectId root) {
-      for (reach(root); !pending.empty();) {
-        const ObjectId holder = pending.back();
-        pending.pop_back();
-        for (const Edge& edge : graph_.edges_of(holder)) reach(edge.target);
-      }
-    };
-    for (const HeapRoot& root : roots_) spread_from(root.object);
-    const uint32_t label = label_of(RootLabel{RootKind::kRuntime, nullptr, kNoPathRoot});
-    for (ObjectId object = 0; object < size(); ++object) {
-      if (is_reached[object]) continue;
-      roots_.push_back({object, label});
-      spread_from(object);
-    }
   }
 
   const HeapGraph& graph_;

@@ -93,8 +93,10 @@ GraphPoint point_of(const Profile& profile, const Measurement& reading) {
   point.knows_overhead =
       usage.heap_bytes != 0 || (&usage == &kNothing && profile.format.has_process);
   if (profile.format.has_process && usage.rss_bytes > 0) {
-    point.stack_bytes = usage.stack_bytes;
     point.rss_bytes = usage.rss_bytes;
+  }
+  if (profile.format.is_from_module() && usage.rss_bytes > 0) {
+    point.stack_bytes = usage.stack_bytes;
     point.profiler_bytes = usage.profiler_bytes;
   }
   if (reading.latest != nullptr) point.latest_gc = reading.latest->number;
@@ -105,7 +107,12 @@ GraphPoint point_of(const Profile& profile, const Measurement& reading) {
 }  // namespace
 
 std::vector<GraphPoint> graph_points_of(const Profile& profile, const GraphOptions& options) {
-  const std::vector<Measurement> readings = readings_of(profile);
+  std::vector<Measurement> readings = readings_of(profile);
+  if (profile.format.liveness == Liveness::kAtHeapshots) {
+    std::erase_if(readings, [](const Measurement& one) {
+      return one.usage != &kNothing && (!one.is_collection() || one.latest->deferred);
+    });
+  }
   const Collection* peak = profile.peak_collection();
   std::vector<uint64_t> dumped;
   for (const Dump& dump : profile.dumps) dumped.push_back(dump.collection);

@@ -18,7 +18,8 @@ void PeakBounds::add_collection(const Collection& collection, ByteTotals certain
   add_end(possible, ceiling_before(collection));
   next_number_ = collection.number + 1;
   previous_ = possible;
-  if (collection.kind == CollectionKind::kMajor && profile_.format.has_kinds) {
+  if (collection.kind == CollectionKind::kMajor && profile_.format.has_kinds &&
+      profile_.has_deaths_at(collection)) {
     // A concurrent collection may keep whatever was allocated while it marked.
     const uint64_t unproven =
         collection.concurrent ? excess(certain.allocated, allocated_before_marking(collection)) : 0;

@@ -85,7 +85,8 @@ std::vector<Site> sites_of(const Profile& profile, const Charging& charging) {
   const std::vector<StackId> charged = charged_stacks(profile.symbols, charging);
   std::vector<std::pair<uint64_t, ContextId>> keyed;
   for (ContextId context = 0; context < profile.accountants.size(); ++context) {
-    if (profile.accountants[context].allocated_objects() == 0) continue;
+    const Accountant& accountant = profile.accountants[context];
+    if (accountant.allocated_objects() == 0 && accountant.live_bytes() == 0) continue;
     const auto [type, stack] = profile.symbols.context(context);
     keyed.emplace_back(uint64_t{type} << 32 | charged[stack], context);
   }

@@ -38,10 +38,10 @@ Report dump_diff_report(const HeapGraph& before, const HeapGraph& after, const S
     throw Error(
         fmt::format("{} was taken after {}; name the earlier dump first", before.path, after.path));
   }
-  const DumpGrouping grouping = !same_run                         ? DumpGrouping::kByType
-                                : !after.is_of_recorded_run()     ? DumpGrouping::kByHolder
-                                : after.process.sample_bytes != 0 ? DumpGrouping::kByType
-                                                                  : DumpGrouping::kBySite;
+  const DumpGrouping grouping = !same_run                     ? DumpGrouping::kByType
+                                : !after.is_of_recorded_run() ? DumpGrouping::kByHolder
+                                : after.process.sampling      ? DumpGrouping::kByType
+                                                              : DumpGrouping::kBySite;
   std::vector<DumpDifference> rows = compare_dumps(before, after, grouping, charging);
 
   const HeapMatcher matcher(after, selection.match);

@@ -5,6 +5,7 @@
 
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/backtrace_fields.h"
 
 namespace heapbuddy {
@@ -18,15 +19,15 @@ Report start_heap_report(const HeapGraph& graph) {
                    {"time_ms", milliseconds_of_us(graph.end.time_us)},
                    {"heap_objects", graph.size()},
                    {"heap_bytes", graph.total_bytes},
-                   {"sampled", graph.process.sample_bytes != 0},
+                   {"sampled", bool{graph.process.sampling}},
                    {"attached", !graph.is_of_recorded_run()}};
   report.notes = graph.notes;
   if (!graph.is_of_recorded_run()) report.notes.emplace_back(kNoOriginsNote);
-  if (graph.process.sample_bytes != 0) {
+  if (graph.process.sampling) {
     report.notes.push_back(fmt::format(
-        "The run took one sample per {} allocated. The dump has every object{}, but only the "
+        "The run recorded {}. The dump has every object{}, but only the "
         "sampled ones have an allocation site and an age.",
-        format_bytes(graph.process.sample_bytes),
+        describe_sampling(graph.process.sampling),
         collector_traits(graph.process).has_heap_walk ? "" : " that the program can reach"));
   }
   if (graph.dangling_references != 0) {
@@ -37,6 +38,10 @@ Report start_heap_report(const HeapGraph& graph) {
 }
 
 std::string describe_dump(const HeapGraph& graph) {
+  if (graph.is_heapshot()) {
+    return fmt::format("heapshot {} (at {})", graph.header.number,
+                       format_milliseconds(milliseconds_of_us(graph.end.time_us)));
+  }
   return fmt::format("dump {} ({}, at {})", graph.header.number, graph.start.trigger,
                      format_milliseconds(milliseconds_of_us(graph.end.time_us)));
 }

@@ -9,6 +9,7 @@
 #include "libheapbuddy/analysis/heap/census_paths.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/run_fields.h"
 #include "libheapbuddy/report/selection.h"
 
@@ -37,6 +38,7 @@ Value::List largest_holders(const Profile& profile, size_t limit) {
 }
 
 Report holder_graph_report(const Profile& profile, size_t limit, const std::string& match) {
+  if (profile.format.is_mlpd) require_live(profile, "a graph by holder");
   if (profile.censuses.empty()) {
     throw Error(profile.path +
                 ": it has no holder census; the run was too short, or was recorded with "

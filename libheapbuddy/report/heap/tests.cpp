@@ -118,7 +118,7 @@ std::string heading_of(const SuiteUsage& suite, uint64_t tests, uint64_t retaini
 
 Report tests_report(const Profile& profile, const LastAllocations& last, const Selection& selection,
                     const OwnCode& own_code) {
-  require_contexts(profile, "tests");
+  require_live_by_backtrace(profile, "tests");
   SuiteUsage suite = find_test_usage(profile, last, own_code);
   uint64_t tests = 0;
   uint64_t retaining = 0;

@@ -99,6 +99,7 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
   const Symbols& symbols = profile.symbols;
   const StackId stack = stack_of(cause, symbols);
   const bool grows = cause.grows();
+  const bool has_births = profile.format.liveness != Liveness::kAtHeapshots;
   const auto frames_at = [&](std::optional<ContextId> site) {
     return site ? own_frames(symbols, symbols.context(*site).stack, charging) : Value::List();
   };
@@ -126,8 +127,8 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
                 {"peak_bytes", unless_zero(cause.peak_bytes)},
                 {"profiler_bytes", cause.profiler_bytes},
                 {"estimated", cause.is_estimated},
-                {"average_age_seconds", seconds_of(cause.average_age_us)},
-                {"oldest_age_seconds", seconds_of(cause.oldest_age_us)},
+                {"average_age_seconds", seconds_of(has_births ? cause.average_age_us : 0)},
+                {"oldest_age_seconds", seconds_of(has_births ? cause.oldest_age_us : 0)},
                 {"gc", cause.stack || cause.finalizer ? Value() : Value(cause.gc)},
                 {"dump", cause.dump},
                 {"held_by", unless_empty(fmt::format("{}", fmt::join(cause.holders, " and ")))},

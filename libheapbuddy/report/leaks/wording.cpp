@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/leaks/evidence.h"
 
 namespace heapbuddy {
@@ -99,16 +100,17 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "blocks apart from the burst, or call malloc_trim after it."},
 });
 
-std::string all_clear_text(const Diagnosis& diagnosis) {
+std::string all_clear_text(const Profile& profile, const Diagnosis& diagnosis) {
   if (!diagnosis.examination) return "Next to nothing that the program allocated stayed.";
   const Examination& last = *diagnosis.examination;
   const bool is_alone = diagnosis.ignored.empty() && diagnosis.minor.empty();
   return fmt::format(
-      "Nothing {}kept growing among the {} that was live at {}, after {} of allocation. A steady "
+      "Nothing {}kept growing among the {} that was live at {}, after {}. A steady "
       "leak of {} in a structure of your own would have shown, and one of about {} anywhere.",
       is_alone ? "" : "that matters ", format_bytes(last.live_bytes), format_us(last.at.time_us),
-      format_bytes(whole(last.at.work)), format_bytes(diagnosis.least_seen_bytes),
-      format_bytes(diagnosis.surely_seen_bytes));
+      profile.format.has_allocations ? format_bytes(whole(last.at.work)) + " of allocation"
+                                     : count_of(last.gc + 1, "collection"),
+      format_bytes(diagnosis.least_seen_bytes), format_bytes(diagnosis.surely_seen_bytes));
 }
 
 std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
@@ -163,11 +165,32 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
                  ? "What grew is due to expire, and the run is too short to see it go."
                  : "The log fits both a leak and a structure of bounded size.";
     case Obstacle::kTooFewSamples:
-      return fmt::format("One sample per {} is too few for a heap of this size.",
-                         format_bytes(profile.process.sample_bytes));
+      return fmt::format("Without a census, {} cannot rule a leak out in a heap of this size.",
+                         describe_sampling(profile.process.sampling));
     case Obstacle::kNone: break;
   }
   return "";
+}
+
+// The remedies in the words of Mono's log profiler; nothing where the usual ones hold.
+std::optional<std::string> mlpd_step(const Profile& profile, Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::kOutsideHeap:
+      return "The log profiler does not record native memory, and its own buffers count in RSS. On "
+             "Linux, record again with 'heap-buddy run'.";
+    case Obstacle::kUnproven:
+      if (profile.censuses.size() >= kMinReadings) return std::nullopt;
+      [[fallthrough]];
+    case Obstacle::kUnexamined:
+    case Obstacle::kTooFewMajors:
+    case Obstacle::kFreedUnexamined:
+    case Obstacle::kTooFewHeapshots:
+      return fmt::format(
+          "Record again with {}={}ms,heapshot-on-shutdown, for long enough to fill the nursery "
+          "some ten times.",
+          kFullMlpdOptions, std::max<uint64_t>(profile.time_us / 1'000'000, 1) * 100);
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -234,7 +257,7 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
     return fmt::format("The program does leak: --match leaves out {}.",
                        count_of(diagnosis.match->other_causes, "cause"));
   }
-  if (diagnosis.verdict == LeakVerdict::kNone) return all_clear_text(diagnosis);
+  if (diagnosis.verdict == LeakVerdict::kNone) return all_clear_text(profile, diagnosis);
   const auto is_steady = [](const Cause& cause) {
     return cause.kind != CauseKind::kUndisposed && cause.kind != CauseKind::kFragmentation &&
            cause.growth.pattern != Pattern::kSurge;
@@ -259,7 +282,12 @@ std::string evidence_of(const Profile& profile, const Diagnosis& diagnosis) {
 std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
   const bool is_running = profile.state == LogState::kRunning;
   const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
+  if (profile.format.is_mlpd) {
+    if (const std::optional<std::string> step = mlpd_step(profile, diagnosis.obstacle))
+      return *step;
+  }
   switch (diagnosis.obstacle) {
+    case Obstacle::kTooFewHeapshots:
     case Obstacle::kMissedCollections:
     case Obstacle::kEndsEarly:
     case Obstacle::kResourceGaps: return "Record again.";
@@ -267,7 +295,7 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kGrowingPart:
       return "'heap-buddy memory' shows the parts, and pmap the process's mappings.";
     case Obstacle::kOutsideHeap: return "Record again with 'heap-buddy run', or add native=on.";
-    case Obstacle::kTooFewSamples: return "Record again with a smaller sample=, or without it.";
+    case Obstacle::kTooFewSamples: return "Record again with holders=on, or without sample=.";
     case Obstacle::kUnproven: return unproven_step(profile, diagnosis);
     case Obstacle::kUnexamined:
     case Obstacle::kTooFewMajors:
@@ -283,6 +311,7 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
       diagnosis.causes.front().kind != CauseKind::kManaged) {
     return "";
   }
+  if (profile.format.is_mlpd) return "";
   if (is_running) return "A heap dump names the holders. " + snapshot;
   return "To see the holders, record again with holders=on, or take a 'heap-buddy snapshot' while "
          "the program is large.";

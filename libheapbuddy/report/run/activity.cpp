@@ -126,7 +126,7 @@ Value::Object program_members(const Profile& profile) {
 
 Report activity_report(const Profile& profile, const RecentActivity& activity,
                        const ActivityQuery& query) {
-  require_contexts(profile, "top");
+  require_live_by_backtrace(profile, "top");
   const SortKey& key = find_sort_key(query.selection.sort);
   const Symbols& symbols = profile.symbols;
   const SlidingSums& grown = activity.growth_bytes();

@@ -53,8 +53,18 @@ const SortKey& find_sort_key(const std::string& text) {
   throw Error(fmt::format("--sort: '{}' is not one of {}", text, kAllocationSortKeys));
 }
 
-void sort_rows(std::vector<Row>& rows, const Symbols& symbols, const Selection& selection) {
-  const auto measure = find_sort_key(selection.sort).measure;
+void sort_rows(std::vector<Row>& rows, const Profile& profile, bool has_live,
+               const Selection& selection) {
+  const Symbols& symbols = profile.symbols;
+  const SortKey& key = find_sort_key(
+      selection.sort.empty() && !profile.format.has_allocations ? "live" : selection.sort);
+  const std::string what = fmt::format("--sort {}", key.word);
+  if (key.word == "age" || (key.word.starts_with("live") && !has_live)) {
+    require_live_by_backtrace(profile, what);
+  } else if (!key.word.starts_with("live") && key.word != "name") {
+    require_allocations(profile, what);
+  }
+  const auto measure = key.measure;
   const auto comes_first = [&](const Row& one, const Row& other) {
     if (const auto order = measure(one) <=> measure(other); order != 0) return order > 0;
     if (one.type == other.type) return one.stack < other.stack;
@@ -64,46 +74,57 @@ void sort_rows(std::vector<Row>& rows, const Symbols& symbols, const Selection& 
   std::partial_sort(rows.begin(), rows.begin() + shown, rows.end(), comes_first);
 }
 
-Value::Object counter_members(const Profile& profile, const Row& row) {
+Value::Object counter_members(const Profile& profile, bool has_live, const Row& row) {
   const Symbols& symbols = profile.symbols;
   const Counters& counters = row.counters;
+  const auto allocated = [&](Value value) { return if_allocations(profile, std::move(value)); };
+  // Where objects are not followed, only a whole type has live figures, and nothing has an age.
+  const bool is_followed = profile.format.liveness == Liveness::kFollowed;
+  const auto live = [&](uint64_t count) { return has_live ? Value(count) : Value(); };
+  const auto aged = [&](uint64_t sum) { return is_followed ? Value(sum) : Value(); };
   return typed(symbols.type_name(row.type),
-               {{"allocated_objects", counters.allocated_objects},
-                {"allocated_bytes", counters.allocated_bytes},
-                {"live_objects", counters.live_objects},
-                {"live_bytes", counters.live_bytes},
-                {"average_size", counters.average_size()},
+               {{"allocated_objects", allocated(counters.allocated_objects)},
+                {"allocated_bytes", allocated(counters.allocated_bytes)},
+                {"live_objects", live(counters.live_objects)},
+                {"live_bytes", live(counters.live_bytes)},
+                {"average_size", allocated(counters.average_size())},
                 {"average_age", profile.has_ages() ? Value(counters.average_age()) : Value()},
-                {"backtraces", row.backtraces},
-                {"allocated_age", counters.allocated_age},
-                {"allocated_weight", counters.allocated_weight},
-                {"live_age", counters.live_age},
-                {"live_weight", counters.live_weight}});
+                {"backtraces", allocated(row.backtraces)},
+                {"allocated_age", aged(counters.allocated_age)},
+                {"allocated_weight", aged(counters.allocated_weight)},
+                {"live_age", aged(counters.live_age)},
+                {"live_weight", aged(counters.live_weight)}});
 }
 
-std::vector<Column> columns_with(Column last) {
+// A column that the file cannot fill has no title, which leaves it to CSV.
+std::vector<Column> columns_with(const LogFormat& format, bool has_live, Column last) {
+  const auto allocated = [&](const char* title) { return format.has_allocations ? title : ""; };
+  if (!format.has_allocations) last.title.clear();
   return {{"type", "Type", Unit::kText},
-          {"allocated_objects", "#", Unit::kCount},
-          {"allocated_bytes", "Total", Unit::kBytes},
-          {"average_size", "AvSz", Unit::kDecimal, 2},
-          {"average_age", "AvAge", Unit::kDecimal, 1},
-          {"live_objects", "Live #", Unit::kCount, 1},
-          {"live_bytes", "Live", Unit::kBytes},
+          {"allocated_objects", allocated("#"), Unit::kCount},
+          {"allocated_bytes", allocated("Total"), Unit::kBytes},
+          {"average_size", allocated("AvSz"), Unit::kDecimal, 2},
+          {"average_age", format.liveness == Liveness::kFollowed ? "AvAge" : "", Unit::kDecimal, 1},
+          {"live_objects", has_live ? "Live #" : "", Unit::kCount, 1},
+          {"live_bytes", has_live ? "Live" : "", Unit::kBytes},
           std::move(last)};
 }
 
-Report start(const Profile& profile, const char* command) {
-  require_contexts(profile, command);
+Report start(const Profile& profile, bool has_live) {
   Report report = start_report(profile);
   append(report.fields, moment_members(profile));
-  report.heading = "Allocated, and live " + describe_moment(profile) + ".";
+  report.heading = !has_live ? "Allocated."
+                             : (profile.format.has_allocations ? "Allocated, and live " : "Live ") +
+                                   describe_moment(profile) + ".";
   return report;
 }
 
 }  // namespace
 
 Report types_report(const Profile& profile, const Selection& selection) {
-  Report report = start(profile, "types");
+  const bool has_live = profile.format.has_live();
+  (has_live ? require_live : require_allocations)(profile, "types");
+  Report report = start(profile, has_live);
   const Symbols& symbols = profile.symbols;
   const SiteMatcher matcher(symbols, selection.match);
   std::vector<Row> rows;
@@ -113,31 +134,37 @@ Report types_report(const Profile& profile, const Selection& selection) {
       rows.push_back({{site.type, kEmptyStack, {}}, 0});
     }
     rows.back().counters += site.counters;
-    ++rows.back().backtraces;
+    rows.back().backtraces +=
+        site.counters.allocated_objects != 0 || !profile.format.is_mlpd ? 1 : 0;
   }
-  sort_rows(rows, symbols, selection);
-  report.table =
-      make_table(columns_with({"backtraces", "BT#", Unit::kCount, 3}), "type", std::move(rows),
-                 selection.limit, [&](const Row& row) { return counter_members(profile, row); });
+  sort_rows(rows, profile, has_live, selection);
+  report.table = make_table(
+      columns_with(profile.format, has_live, {"backtraces", "BT#", Unit::kCount, 3}), "type",
+      std::move(rows), selection.limit,
+      [&profile, has_live](const Row& row) { return counter_members(profile, has_live, row); });
   return report;
 }
 
 Report backtraces_report(const Profile& profile, const Selection& selection,
                          const Charging& charging) {
-  Report report = start(profile, "backtraces");
+  require_allocations(profile, "backtraces");
+  const bool has_live = profile.format.liveness == Liveness::kFollowed;
+  Report report = start(profile, has_live);
   const Symbols& symbols = profile.symbols;
   const SiteMatcher matcher(symbols, selection.match);
   std::vector<Row> rows;
   for (const Site& site : sites_of(profile, charging)) {
+    if (!has_live && site.counters.allocated_objects == 0) continue;
     if (matcher.matches(site.type, site.stack)) rows.push_back({site});
   }
-  sort_rows(rows, symbols, selection);
-  report.table = make_table(columns_with({"frames", "Backtrace", Unit::kFrames}), "backtrace",
-                            std::move(rows), selection.limit, [&](const Row& row) {
-                              Value::Object members = counter_members(profile, row);
-                              append(members, backtrace_members(symbols, row.stack));
-                              return members;
-                            });
+  sort_rows(rows, profile, has_live, selection);
+  report.table =
+      make_table(columns_with(profile.format, has_live, {"frames", "Backtrace", Unit::kFrames}),
+                 "backtrace", std::move(rows), selection.limit, [&, has_live](const Row& row) {
+                   Value::Object members = counter_members(profile, has_live, row);
+                   append(members, backtrace_members(symbols, row.stack));
+                   return members;
+                 });
   return report;
 }
 

@@ -45,7 +45,7 @@ std::string heading_of(const ChurnSummary& summary, const std::optional<Repeated
 
 Report churn_report(const Profile& profile, const Selection& selection, const Charging& charging,
                     const std::optional<std::string>& per) {
-  require_contexts(profile, "churn");
+  require_allocations(profile, "churn");
   const Symbols& symbols = profile.symbols;
   const std::optional<RepeatedMark> mark = find_repeated_mark(profile, per);
   const uint64_t periods = mark ? mark->periods : 0;

@@ -67,9 +67,13 @@ Value::Object members_of(const Profile& before, const Profile& after, const Diff
                                       {"live_bytes", &Counters::live_bytes},
                                       {"allocated_objects", &Counters::allocated_objects},
                                       {"allocated_bytes", &Counters::allocated_bytes}}) {
-    members.push_back({fmt::format("{}_before", name), row.before.counters.*counter});
-    members.push_back({fmt::format("{}_after", name), row.after.counters.*counter});
-    members.push_back({fmt::format("{}_change", name), row.change(counter)});
+    const auto if_known = std::string_view(name).starts_with("live") ? if_live : if_allocations;
+    members.push_back(
+        {fmt::format("{}_before", name), if_known(before, row.before.counters.*counter)});
+    members.push_back(
+        {fmt::format("{}_after", name), if_known(after, row.after.counters.*counter)});
+    members.push_back(
+        {fmt::format("{}_change", name), if_known(before, if_known(after, row.change(counter)))});
   }
   if (!row.after.stacks.empty()) {
     append(members, shared_backtrace(after.symbols, row.after.stacks));
@@ -81,11 +85,12 @@ Value::Object members_of(const Profile& before, const Profile& after, const Diff
 
 Value::Object side_members(const Profile& profile) {
   const std::string& runtime = profile.process.runtime_version;
-  Value::Object members = {{"file", profile.path},
-                           {"moment", describe_moment(profile)},
-                           {"runtime_version", unless_empty(runtime)},
-                           {"live_bytes", profile.usage.live_bytes},
-                           {"allocated_bytes", profile.usage.allocated_bytes}};
+  Value::Object members = {
+      {"file", profile.path},
+      {"moment", describe_moment(profile)},
+      {"runtime_version", unless_empty(runtime)},
+      {"live_bytes", if_live(profile, profile.usage.live_bytes)},
+      {"allocated_bytes", if_allocations(profile, profile.usage.allocated_bytes)}};
   append(members, moment_members(profile));
   return members;
 }
@@ -110,11 +115,15 @@ std::vector<std::string> notes_of(const Profile& before, const Profile& after) {
 
 Report diff_report(const Profile& before, const Profile& after, Grouping grouping,
                    const Selection& selection, const Charging& charging) {
-  require_contexts(before, "diff");
-  require_contexts(after, "diff");
+  const bool compares_live = before.format.has_live() && after.format.has_live();
+  for (const Profile* profile : {&before, &after}) {
+    (!compares_live                       ? require_allocations
+     : grouping == Grouping::kByBacktrace ? require_live_by_backtrace
+                                          : require_live)(*profile, "diff");
+  }
   std::vector<Difference> rows =
       find_differences(before, after, grouping, selection.match, charging);
-  sort_rows(rows, selection.sort, is_same_run(before, after));
+  sort_rows(rows, compares_live ? selection.sort : "allocated", is_same_run(before, after));
 
   Report report;
   report.fields = {

@@ -44,11 +44,12 @@ Value::Object collection_details(const Profile& profile, const RunEvent& event) 
                                       : fmt::format("collections {} to {}", first, last.number);
   if (!kind.is_null()) text += ", " + kind.text();
   if (!last.reason.empty()) text += " (" + last.reason + ")";
-  text += times(event) + ": freed " + format_bytes(event.bytes);
+  const bool has_deaths = profile.has_deaths_at(last);
+  text += times(event) + (has_deaths ? ": freed " + format_bytes(event.bytes) : ":");
   if (!pause.is_null()) text += " in " + format_milliseconds(pause.number());
   return {{"text", text},      {"gc", first},
           {"kind", kind},      {"reason", unless_empty(last.reason)},
-          {"pause_ms", pause}, {"freed_bytes", event.bytes}};
+          {"pause_ms", pause}, {"freed_bytes", has_deaths ? event.bytes : Value()}};
 }
 
 Value::Object phase_details(const Collection& collection) {
@@ -134,7 +135,7 @@ std::vector<bool> parse_event_kinds(std::span<const EventKindName> kinds, const 
 
 Report events_report(const Profile& profile, const std::string& only, size_t limit) {
   const std::vector<bool> wanted = parse_event_kinds(kKinds, only);
-  require_contexts(profile, "events");
+  require_live_by_backtrace(profile, "events");
   Report report = start_report(profile);
   append(report.fields, totals_of(profile));
   std::vector<Column> columns;

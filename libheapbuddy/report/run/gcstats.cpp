@@ -31,8 +31,11 @@ Value::Object cost_members(const Profile& profile, const Collection& collection)
   Value::Object amounts;
   for_each_cost(
       [&](const Cost& cost, std::optional<uint64_t> figure) {
-        const bool is_known =
-            cost.is_time() ? profile.format.has_pauses : profile.format.has_contexts;
+        const bool is_of_deaths = std::string_view(cost.key).starts_with("freed");
+        const bool is_known = cost.is_time()
+                                  ? profile.format.has_pauses
+                                  : profile.format.has_contexts &&
+                                        (!is_of_deaths || profile.has_deaths_at(collection));
         Value value;
         if (is_known && figure) {
           value = cost.is_time() ? Value(milliseconds_of_ns(*figure)) : Value(*figure);
@@ -57,7 +60,8 @@ Value::Object collection_members(const Profile& profile, const CollectionEntry& 
                        {"forced", is_forced_reason(collection.reason)},
                        {"own", is_own_pause(collection.reason)}};
   append(row, cost_members(profile, collection));
-  append(row, {{"live_bytes", collection.after.live_bytes},
+  append(row, {{"live_bytes",
+                profile.has_live_at(collection) ? Value(collection.after.live_bytes) : Value()},
                {"heap_bytes", unless_zero(collection.after.heap_bytes)}});
   return row;
 }
@@ -149,6 +153,7 @@ std::vector<Column> all_columns() {
 }  // namespace
 
 Report gcstats_report(const Profile& profile, const Selection& selection) {
+  require_collections(profile, "gcstats");
   Report report = start_report(profile);
   const CollectionMeasure measure = measure_named(selection.sort);
   const bool has_kinds = profile.format.has_kinds;
@@ -186,14 +191,18 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
   const bool has_pauses = profile.format.has_pauses;
   const uint64_t duration_us = profile.time_us - (profile.window ? profile.window->time_us : 0);
   const PauseDiagnosis diagnosis = diagnose_pauses(profile, duration_us);
+  Collection total = all.total();
+  total.deferred = profile.format.is_mlpd && profile.totals.deferred != 0;
   append(report.fields, {{"gcs", all.count()},
                          {"minor_gcs", has_kinds ? all.count() - majors : Value()},
                          {"major_gcs", has_kinds ? majors : Value()},
                          {"forced_gcs", all.forced()},
                          {"omitted_gcs", all.count() - listed},
                          {"duration_ms", milliseconds_of_us(duration_us)},
-                         {"diagnosis", has_pauses ? diagnosis_value(diagnosis) : Value()},
-                         {"total", cost_members(profile, all.total())},
+                         {"diagnosis", !has_pauses              ? Value()
+                                       : profile.format.is_mlpd ? withheld_diagnosis()
+                                                                : diagnosis_value(diagnosis)},
+                         {"total", cost_members(profile, total)},
                          {"pauses", has_pauses ? Value(pauses_by_kind(tallies)) : Value()},
                          {"longest", has_pauses ? Value(std::move(longest_rows)) : Value()}});
 
@@ -201,8 +210,9 @@ Report gcstats_report(const Profile& profile, const Selection& selection) {
                                has_kinds ? " (" + format_count(majors) + " major)" : "",
                                format_milliseconds(milliseconds_of_us(duration_us)));
   if (has_pauses && all.count() != 0) {
-    report.heading += fmt::format(" paused the program for {}, of which the profiler took {}",
+    report.heading += fmt::format(" paused the program for {}, of which {} took {}",
                                   format_milliseconds(milliseconds_of_ns(all.total().pause_ns)),
+                                  profile.format.is_mlpd ? "heapshots" : "the profiler",
                                   format_milliseconds(milliseconds_of_ns(all.total().profiler_ns)));
   }
   report.heading += ".";

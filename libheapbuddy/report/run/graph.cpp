@@ -1,5 +1,7 @@
 #include "libheapbuddy/report/run/graph.h"
 
+#include <fmt/format.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +23,19 @@ Value::List mark_rows(const Profile& profile) {
   return rows;
 }
 
+// Where the parts of RSS were measured, their figures say more.
+std::string describe_outside(const Profile& profile, const ProcessGrowth& growth) {
+  if (profile.format.is_mlpd) {
+    return fmt::format(
+        "RSS rose by {}, and the managed heap by {}. The rest is native memory, which includes the "
+        "log profiler's buffers.",
+        format_bytes(growth.rss_bytes), format_bytes(growth.heap_bytes));
+  }
+  if (!memory_reading(profile).is_null()) return memory_report(profile).heading;
+  return std::string("The growth is outside the managed heap.") +
+         (profile.resources.is_recorded ? "" : " Record with native=on to trace it.");
+}
+
 }  // namespace
 
 Value::Object point_members(const Profile& profile, const GraphPoint& point, size_t index) {
@@ -31,7 +46,8 @@ Value::Object point_members(const Profile& profile, const GraphPoint& point, siz
                                           : Value();
   return {{"snapshot", index},
           {"time_ms", milliseconds_of_us(point.time_us)},
-          {"allocated_bytes", profile.format.has_contexts ? point.allocated_bytes : Value()},
+          {"allocated_bytes",
+           profile.format.has_contexts ? if_allocations(profile, point.allocated_bytes) : Value()},
           {"gc", collection != nullptr ? Value(collection->number) : Value()},
           {"kind", collection != nullptr ? kind_value(profile, *collection) : Value()},
           {"mark", mark},
@@ -57,9 +73,7 @@ Report graph_report(const Profile& profile, std::vector<GraphPoint> points) {
        {"memory_parts", memory_rows(profile)},
        {"marks", mark_rows(profile)}});
   if (growth && growth->is_mostly_outside()) {
-    report.heading = "The growth is outside the managed heap.";
-    if (!memory_reading(profile).is_null()) report.heading += " " + memory_report(profile).heading;
-    if (!profile.resources.is_recorded) report.heading += " Record with native=on to trace it.";
+    report.heading = describe_outside(profile, *growth);
   }
   Table table;
   table.columns = {{"snapshot", ""},

@@ -65,15 +65,18 @@ Value::Object row_of(const Profile& profile, const Event& event) {
     time_us = collection->time_us;
     usage = collection->after;
     const Value kind = kind_value(profile, *collection);
+    const auto if_known = [&](const Value& freed) {
+      return profile.has_deaths_at(*collection) ? freed : Value();
+    };
     row = {{"event", "gc"},
            {"label",
             fmt::format("GC {}{}", collection->number, kind.is_null() ? "" : " " + kind.text())},
            {"gc", collection->number},
            {"kind", kind},
-           {"freed_objects", collection->freed_objects},
-           {"freed_bytes", collection->freed_bytes},
-           {"freed_percent",
-            percent(collection->freed_bytes, collection->freed_bytes + usage.live_bytes)}};
+           {"freed_objects", if_known(collection->freed_objects)},
+           {"freed_bytes", if_known(collection->freed_bytes)},
+           {"freed_percent", if_known(percent(collection->freed_bytes,
+                                              collection->freed_bytes + usage.live_bytes))}};
   } else if (const Resize* resize = event.resize) {
     time_us = resize->time_us;
     usage = {.live_objects = resize->live_objects,
@@ -102,7 +105,7 @@ Value::Object row_of(const Profile& profile, const Event& event) {
 }  // namespace
 
 Report history_report(const Profile& profile, size_t limit) {
-  require_contexts(profile, "history");
+  require_live_by_backtrace(profile, "history");
   Report report = start_report(profile);
   if (profile.format.has_kinds) {
     report.heading = "After a minor collection, live figures include old garbage.";

@@ -72,6 +72,11 @@ std::string heading_of(const Profile& profile, const std::vector<MemoryParts>& m
 }  // namespace
 
 Report memory_report(const Profile& profile) {
+  if (profile.format.is_mlpd) {
+    throw Error(
+        profile.path +
+        ": no option of Mono's log profiler records the parts of RSS; 'summary' has its total");
+  }
   const std::vector<MemoryParts> moments = memory_over_time(profile);
   if (moments.empty()) {
     throw Error(fmt::format("{}: this {} holds no reading of RSS", profile.path,

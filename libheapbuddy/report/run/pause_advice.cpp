@@ -67,6 +67,18 @@ std::string advice_of(const PauseDiagnosis& diagnosis) {
 
 }  // namespace
 
+Value withheld_diagnosis() {
+  return Value::Object{{"net_pause_ms", {}},
+                       {"net_pause_percent", {}},
+                       {"net_longest_ms", {}},
+                       {"cost",
+                        "Each pause includes the time in which the log profiler wrote its moves "
+                        "and roots, so these are no basis for tuning."},
+                       {"cause", {}},
+                       {"gc_params", {}},
+                       {"advice", {}}};
+}
+
 Value diagnosis_value(const PauseDiagnosis& diagnosis) {
   return Value::Object{
       {"net_pause_ms", milliseconds_of_ns(diagnosis.all.total_ns)},

@@ -60,7 +60,7 @@ std::string describe_merged(uint64_t places, double threshold_percent) {
 }
 
 Report call_tree_report(const Profile& profile, const CallTreeOptions& options) {
-  require_contexts(profile, "tree");
+  (options.allocated ? require_allocations : require_live_by_backtrace)(profile, "tree");
   Report report = start_report(profile);
   const CallTreeNode root = build_call_tree(profile, options);
   append(report.fields, moment_members(profile));

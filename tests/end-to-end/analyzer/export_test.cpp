@@ -145,7 +145,7 @@ TEST(Export, NamesSurviveEachReader) {
 
 TEST(Export, ACrashedSampledLogSaysSoAndLosesNothing) {
   Process process = ScriptedLog::usual_process();
-  process.sample_bytes = 4096;
+  process.sampling = Sampling::by_bytes(4096);
   ScriptedLog log(process);
   log.allocate(log.context("Late"), 7, 4096);
   log.abandon("out.log");

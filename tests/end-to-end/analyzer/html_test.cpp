@@ -25,7 +25,7 @@ void write_hostile_log(const std::string& path) {
   const std::string markup = "</script><img src=x onerror=alert(1)><!--<script>";
   Process process = ScriptedLog::usual_process();
   process.command_line = markup;
-  process.sample_bytes = 1024;
+  process.sampling = Sampling::by_bytes(1024);
   ScriptedLog log(process);
   const ContextId leak = log.context(markup + "\u202e\xff", {markup, "App:Main ()"});
   for (uint64_t collection = 0; collection < 12; ++collection) {

@@ -93,17 +93,6 @@ TEST(RecordedFiles, OneWithHolderCensusesStillReads) {
   EXPECT_EQ(row["frames"].list().at(0)["line"].count(), 70U);
 }
 
-TEST(ForeignFiles, OneOfMonosLogProfilerIsNamed) {
-  for (const std::string options : {"output=out.mlpd", "zip,output=out.mlpd"}) {
-    ASSERT_EQ(run({"mono", "--profile=log:" + options, program("Ages")}).status, 0);
-    for (const char* command : {"summary", "leaks", "retained"}) {
-      EXPECT_CONTAINS(expect_refusal({command, "out.mlpd"}, "Mono's own log profiler").err,
-                      "heap-buddy run");
-    }
-    ASSERT_EQ(run({"rm", "out.mlpd"}).status, 0);
-  }
-}
-
 TEST(CompressedInput, OpensLikeThePlainFile) {
   for (const std::string& whole : {long_log(), classic_log("6"), classic_summary("6u")}) {
     write_file("out.log", whole);

@@ -307,7 +307,7 @@ TEST(Check, NeverPassesOnALogThatCannotTell) {
   EXPECT_EQ(check({"--max-allocated", "1k", "--no-leaks"}), 1) << "an excess is certain";
 
   Process sampled = ScriptedLog::usual_process();
-  sampled.sample_bytes = 1024;
+  sampled.sampling = Sampling::by_bytes(1024);
   small_run(sampled).finish("out.log");
   EXPECT_EQ(check({"--max-allocated", "1G"}), 0) << "that total is exact";
   expect_refusal({"check", "out.log", "--max-peak", "1G"}, "estimate");

@@ -53,6 +53,14 @@ bool ends_before_its_run(const Profile& profile) {
 
 std::vector<Cause> find_unexamined_causes(const Run& run, const ManagedCauses& managed,
                                           std::span<const Cause> known) {
+  // What piled up may since have died in a major collection of which the file tells nothing.
+  const Profile& profile = run.profile;
+  if (!profile.format.has_live() &&
+      std::ranges::any_of(profile.collections, [](const CollectionEntry& one) {
+        return one.deferred && !is_after_main(one);
+      })) {
+    return {};
+  }
   const std::optional<Examination>& latest = managed.before_exit;
   std::vector<Cause> causes =
       find_unexamined(run, latest ? std::optional(latest->gc) : std::nullopt);
@@ -68,6 +76,10 @@ Obstacle find_gap(const Run& run, const ManagedCauses& managed) {
   const Profile& profile = run.profile;
   if (profile.impossible_usage) return Obstacle::kMissedCollections;
   if (ends_before_its_run(profile)) return Obstacle::kEndsEarly;
+  // Without the births of objects, only a series of heapshots shows a shape.
+  if (profile.format.liveness != Liveness::kFollowed && profile.censuses.size() < kMinReadings) {
+    return Obstacle::kTooFewHeapshots;
+  }
   if (profile.resources.has_gaps) return Obstacle::kResourceGaps;
   const double unexamined_work =
       run.timeline.end().work - (managed.latest ? managed.latest->at.work : 0);
@@ -82,7 +94,7 @@ Obstacle find_gap(const Run& run, const ManagedCauses& managed) {
   if (is_first_collected_at_exit(profile)) return Obstacle::kFreedUnexamined;
   const uint64_t live_bytes = managed.latest ? managed.latest->live_bytes : 0;
   const uint64_t visible_bytes = std::max(kMinRecentBytes, live_bytes / 10);
-  const Sampling sampling{profile.process.sample_bytes};
+  const Sampling sampling = profile.process.sampling;
   // By time, a few large objects are missed as easily as small ones.
   return !managed.has_holders &&
                  (sampling.is_by_time() || sampling.bytes() > visible_bytes / kMinSamples)

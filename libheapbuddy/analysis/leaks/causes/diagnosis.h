@@ -27,6 +27,7 @@ enum class Obstacle {
   kFreedUnexamined,  // what piled up was dead by the first of those, at the exit
   kUnproven,         // something fits both a leak and a bounded structure
   kTooFewSamples,
+  kTooFewHeapshots,  // in a file of the log profiler
 };
 
 // What --match made of a diagnosis.

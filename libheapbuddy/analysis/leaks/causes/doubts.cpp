@@ -256,6 +256,21 @@ bool accepts_connections(const Run& run) {
   return false;
 }
 
+// The log profiler's heapshots are often few, and without allocations its collections are all that
+// shows work.
+void weigh_heapshots(const Run& run, Cause& cause) {
+  if (cause.growth.trend != Trend::kGrowing || cause.sizes.empty()) return;
+  const Reading& last = cause.sizes.back();
+  if (!run.profile.format.has_allocations) {
+    // Lighter work cannot be told from idleness.
+    if (amount_at(cause.sizes, last.at.time_us * 2 / 3) >= last.amount) doubt(cause, Doubt::kLoad);
+  } else if (run.profile.censuses.size() < kMinReadings &&
+             cause.average_age_us * 4 < last.at.time_us) {
+    // Young members are those of a late leak, or of a structure whose members come and go.
+    doubt(cause, Doubt::kNone);
+  }
+}
+
 }  // namespace
 
 void weigh_doubts(const Run& run, Cause& cause) {
@@ -278,6 +293,7 @@ void weigh_doubts(const Run& run, Cause& cause) {
     doubt(cause, Doubt::kNone);
   }
   if (cause.expiry && cause.grows()) weigh_expiry(cause);
+  if (run.profile.format.is_mlpd) weigh_heapshots(run, cause);
 }
 
 std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& managed) {

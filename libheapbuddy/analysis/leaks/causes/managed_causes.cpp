@@ -82,7 +82,7 @@ std::vector<Cause> find_by_holders(const Run& run, std::span<const IndexedCensus
                                    std::span<const Look> looks) {
   const auto find_at = [&](size_t index) {
     const HolderHistory history(censuses.first(index + 1), run.timeline, run.history.contexts(),
-                                Sampling{run.profile.process.sample_bytes});
+                                run.profile.process.sampling);
     return find_holder_causes(run, history, censuses.back());
   };
   std::vector<Cause> causes = find_at(censuses.size() - 1);

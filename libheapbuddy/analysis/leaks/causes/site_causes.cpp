@@ -134,9 +134,8 @@ class SiteJudge {
     const double size = share_of(now.bytes, now.objects);
     if (measure == &Amount::objects) series.unit_bytes = std::max(1.0, size);
     if (run_.profile.is_sampled() && !one.is_buffer()) {
-      series.quantum =
-          Sampling{run_.profile.process.sample_bytes}.objects_per_sample(whole(size) + 1) * size /
-          series.unit_bytes;
+      series.quantum = run_.profile.process.sampling.objects_per_sample(whole(size) + 1) * size /
+                       series.unit_bytes;
     }
     one.growth = judge_growth(series);
   }

@@ -41,7 +41,8 @@ Timeline::Timeline(const Profile& profile)
   known.push_back(instant_of(profile.time_us, profile.usage));
   std::ranges::stable_sort(known, {}, &Instant::time_us);
   // An idle program writes nothing, so what it allocated next belongs to the end of the silence.
-  const bool shows_silence = profile.progress.size() > 2 && profile.progress.size() < 4096;
+  const bool shows_silence = profile.format.is_from_module() && profile.progress.size() > 2 &&
+                             profile.progress.size() < 4096;
   // Mono's shutdown can take seconds, which are no part of the program's work.
   const auto exit = std::ranges::find_if(profile.collections, is_after_main);
   for (Instant instant : known) {

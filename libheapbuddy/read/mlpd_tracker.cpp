@@ -1,0 +1,254 @@
+#include "libheapbuddy/read/mlpd_tracker.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/age_bands.h"
+#include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/format/limits.h"
+
+namespace heapbuddy::mlpd {
+namespace {
+
+// Sync points come every second.
+constexpr unsigned kTickBits = 20;
+constexpr uint64_t kMaxTick = 10'000;
+
+// No more than this lies unused between the objects of a nursery that is being filled.
+constexpr uint64_t kMaxNurseryGap = 64 << 10;
+// An object moves once in each collection, and a pause has few.
+constexpr int kMaxMovesInPause = 4;
+
+template <class T>
+void push(MappedVector<T>& vector, const T& value) {
+  vector.push_back(value);
+  if (vector.failed()) throw std::bad_alloc();
+}
+
+}  // namespace
+
+void Moves::add(uint64_t from, uint64_t to) {
+  require_room("moves in a pause", moves_.size(), kMaxObjects);
+  push(moves_, {to, 0});
+  uint32_t* number = &first_[from | 1];
+  if (first_.failed()) throw std::bad_alloc();
+  for (int moves = 0; *number != 0; number = &moves_[*number - 1].again) {
+    if (++moves > kMaxMovesInPause) return;
+  }
+  *number = moves_.size();
+}
+
+uint64_t Moves::follow(uint64_t address) const {
+  uint32_t latest = 0;
+  for (int moves = 0; moves < kMaxMovesInPause; ++moves) {
+    const uint32_t* const first = first_.find(address | 1);
+    uint32_t number = first != nullptr ? *first : 0;
+    while (number != 0 && number <= latest) number = moves_[number - 1].again;
+    if (number == 0) break;
+    address = moves_[number - 1].to;
+    latest = number;
+  }
+  return address;
+}
+
+void ObjectTracker::add(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns) {
+  if (dated_ns_ == 0) dated_ns_ = time_ns;
+  const uint64_t tick = std::min(excess(time_ns, dated_ns_) >> kTickBits, kMaxTick);
+  if (tick >= bytes_by_tick_.size()) bytes_by_tick_.resize(tick + 1);
+  bytes_by_tick_[tick] += bytes;
+  const auto epoch = static_cast<uint32_t>(ledger_.epoch());
+  push(young_, {address, tick, static_cast<uint32_t>(bytes), site, epoch, epoch});
+  ledger_.add_live(site, {1, bytes});
+}
+
+void ObjectTracker::date_births(uint64_t time_ns) {
+  for (uint64_t& bytes : bytes_by_tick_) bytes = std::exchange(dated_bytes_, dated_bytes_ + bytes);
+  for (; dated_young_ < young_.size(); ++dated_young_) {
+    Object& object = young_[dated_young_];
+    uint64_t& before = bytes_by_tick_[object.born_at];
+    object.born_at = std::exchange(before, before + object.bytes);
+  }
+  bytes_by_tick_.clear();
+  dated_ns_ = time_ns;
+}
+
+void ObjectTracker::widen_nursery(const Object& object) {
+  nursery_start_ = std::min(nursery_start_, object.address);
+  nursery_end_ = std::max(nursery_end_, object.address + object.bytes);
+}
+
+// Large objects, interned strings and a few others are born old, and the file does not say which.
+// The nursery is where new objects move from, and where others lie next to those.
+void ObjectTracker::find_nursery(const Moves& moves) {
+  std::vector<Object> outside;
+  for (const Object& object : young_.view().subspan(kept_young_)) {
+    if (is_in_nursery(object.address) || object.bytes > kMaxSmallObjectBytes) continue;
+    const bool is_next = object.address - nursery_end_ <= kMaxNurseryGap && nursery_end_ != 0;
+    if (is_next || moves.follow(object.address) != object.address) {
+      widen_nursery(object);
+    } else {
+      outside.push_back(object);
+    }
+  }
+  if (nursery_end_ == 0) return;
+  std::ranges::sort(outside, {}, &Object::address);
+  const auto add_if_next = [&](const Object& object) {
+    if (object.address + object.bytes + kMaxNurseryGap >= nursery_start_ &&
+        object.address <= nursery_end_ + kMaxNurseryGap) {
+      widen_nursery(object);
+    }
+  };
+  std::for_each(outside.begin(), outside.end(), add_if_next);
+  std::for_each(outside.rbegin(), outside.rend(), add_if_next);
+}
+
+uint64_t ObjectTracker::collect_nursery(const Moves& moves, std::span<const Root> roots,
+                                        Heapshot& heapshot) {
+  find_nursery(moves);
+  MappedMap<bool> is_pinned;
+  for (const Root& root : roots) {
+    if (is_in_nursery(root.object)) is_pinned[root.object | 1] = true;
+  }
+  // SGen goes on pinning an object that many old ones refer to, and no root tells of that. So one
+  // that has stayed in the nursery is kept until it moves, or a new one takes its place.
+  std::sort(young_.begin(), young_.begin() + kept_young_,
+            [](const Object& one, const Object& other) { return one.address < other.address; });
+  const std::span<const Object> earlier = young_.view().first(kept_young_);
+  std::vector<bool> is_overwritten(earlier.size());
+  auto next = earlier.begin();
+  for (const Object& object : young_.view().subspan(kept_young_)) {
+    const auto is_before = [&](const Object& one) {
+      return one.address + one.bytes <= object.address;
+    };
+    // New objects mostly come in order.
+    if ((next != earlier.begin() && !is_before(next[-1])) ||
+        (next != earlier.end() && is_before(*next))) {
+      next = std::partition_point(earlier.begin(), earlier.end(), is_before);
+    }
+    for (; next != earlier.end() && next->address < object.address + object.bytes; ++next) {
+      is_overwritten[next - earlier.begin()] = true;
+    }
+  }
+
+  uint64_t promoted_bytes = 0;
+  size_t kept = 0;
+  for (size_t index = 0; index < young_.size(); ++index) {
+    Object object = young_[index];
+    const bool was_young = is_in_nursery(object.address);
+    const uint64_t address = was_young ? moves.follow(object.address) : object.address;
+    const bool has_survived = index < kept_young_
+                                  ? !is_overwritten[index]
+                                  : !was_young || address != object.address ||
+                                        is_pinned.find(address | 1) != nullptr ||
+                                        (!heapshot.objects.empty() &&
+                                         heapshot.index.find(address) != AddressIndex::kNotFound);
+    if (!has_survived) {
+      drop(object);
+      continue;
+    }
+    object.address = address;
+    object.placed_epoch = ledger_.epoch();
+    if (is_in_nursery(address)) {
+      young_[kept++] = object;
+    } else {
+      push(old_, object);
+      promoted_bytes += was_young ? object.bytes : 0;
+    }
+  }
+  young_.truncate(kept);
+  kept_young_ = dated_young_ = kept;
+  return promoted_bytes;
+}
+
+// Call it before collect_nursery(), which follows the young objects to the end.
+void ObjectTracker::move_old_objects(const Moves& moves) {
+  if (moves.size() == 0) return;
+  for (Object& object : old_) {
+    const uint64_t address = moves.follow(object.address);
+    if (address != std::exchange(object.address, address)) object.placed_epoch = ledger_.epoch();
+  }
+}
+
+void ObjectTracker::drop_overwritten() {
+  if (old_.size() <= checked_old_ + checked_old_ / 4) return;
+  std::ranges::sort(old_, {}, &Object::address);
+  size_t kept = 0;
+  for (const Object object : old_) {
+    const auto overlaps = [&] {
+      return kept > 0 && old_[kept - 1].address + old_[kept - 1].bytes > object.address;
+    };
+    const auto age_of = [](const Object& one) { return std::pair(one.placed_epoch, one.born_at); };
+    if (overlaps() && age_of(old_[kept - 1]) > age_of(object)) {
+      drop(object);
+      continue;
+    }
+    if (overlaps()) drop(old_[--kept]);
+    old_[kept++] = object;
+  }
+  old_.truncate(kept);
+  checked_old_ = kept;
+}
+
+void ObjectTracker::match(Heapshot& heapshot) {
+  // Several may have had one address. The latest to come there is the one that still has it.
+  std::vector<const Object*> owners(heapshot.objects.size());
+  for (const MappedVector<Object>* objects : {&old_, &young_}) {
+    for (const Object& object : *objects) {
+      const uint32_t index = heapshot.index.find(object.address);
+      const Object* dead = &object;
+      if (index != AddressIndex::kNotFound &&
+          symbols_.type_of(heapshot.objects[index].vtable) == symbols_.type_of_site(object.site) &&
+          (owners[index] == nullptr ||
+           std::pair(owners[index]->placed_epoch, owners[index]->born_at) <
+               std::pair(object.placed_epoch, object.born_at))) {
+        dead = std::exchange(owners[index], &object);
+      }
+      if (dead != nullptr) drop(*dead);
+    }
+  }
+
+  MappedVector<Object> young;
+  MappedVector<Object> old;
+  for (size_t index = 0; index < owners.size(); ++index) {
+    const Object* const owner = owners[index];
+    if (owner == nullptr) continue;
+    push(is_in_nursery(owner->address) ? young : old, *owner);
+    Heapshot::Object& object = heapshot.objects[index];
+    object.site = owner->site;
+    object.birth_epoch = owner->birth_epoch;
+    object.age_band = age_band_of(owner->born_at, dated_bytes_);
+  }
+  young_.swap(young);
+  old_.swap(old);
+  kept_young_ = dated_young_ = young_.size();
+  checked_old_ = old_.size();
+  count_unfollowed(heapshot);
+}
+
+void ObjectTracker::count_unfollowed(const Heapshot& heapshot) {
+  for (const auto& [site, amount] : std::exchange(unfollowed_, {})) {
+    ledger_.remove_live(site, amount, unfollowed_epoch_);
+  }
+  MappedMap<Amount> by_vtable;
+  for (const Heapshot::Object& object : heapshot.objects) {
+    if (object.site == Heapshot::kNoSite) by_vtable[object.vtable + 1] += {1, object.bytes};
+  }
+  if (by_vtable.failed()) throw std::bad_alloc();
+  by_vtable.for_each([&](uint64_t key, Amount amount) {
+    const SiteId site = symbols_.site_of(key - 1, kEmptyStack);
+    unfollowed_[site] = amount;
+    ledger_.add_live(site, amount);
+  });
+  unfollowed_epoch_ = ledger_.epoch();
+}
+
+void ObjectTracker::drop_all() {
+  for (MappedVector<Object>* objects : {&old_, &young_}) {
+    for (const Object& object : std::exchange(*objects, {})) drop(object);
+  }
+  kept_young_ = dated_young_ = checked_old_ = 0;
+}
+
+}  // namespace heapbuddy::mlpd

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "libheapbuddy/read/mlpd_heapshot.h"
+#include "libheapbuddy/read/mlpd_ledger.h"
+
+namespace heapbuddy::mlpd {
+
+// The moves of one pause. Mono reports some after their collection's end, so those of two
+// collections cannot be told apart, and are followed in their order.
+class Moves {
+ public:
+  void add(uint64_t from, uint64_t to);
+  // Where the object is that was at `address` before the pause.
+  uint64_t follow(uint64_t address) const;
+  size_t size() const { return moves_.size(); }
+
+ private:
+  struct Move {
+    uint64_t to;
+    uint32_t again;  // the number of the next move from the same address, or 0
+  };
+
+  MappedVector<Move> moves_;   // numbered from 1
+  MappedMap<uint32_t> first_;  // by the address before
+};
+
+// Follows each object from its allocation, and tells the ledger of its death. The file has no event
+// for that: a young object is dead if a collection neither moves nor pins it, and an old one if a
+// heapshot lacks it.
+class ObjectTracker {
+ public:
+  ObjectTracker(SymbolTable& symbols, Ledger& ledger) : symbols_(symbols), ledger_(ledger) {}
+
+  void add(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns);
+  // At each sync point, before any of the functions below.
+  void date_births(uint64_t time_ns);
+
+  // Once for each pause with a collection. `heapshot` may be empty. Returns the promoted bytes.
+  uint64_t collect_nursery(const Moves& moves, std::span<const Root> roots, Heapshot& heapshot);
+  void move_old_objects(const Moves& moves);
+  // Without a heapshot, an old object is known to be dead only once another lies in its place.
+  void drop_overwritten();
+  // Leaves live what the heapshot has, and gives its objects their origins. Those that were not
+  // followed count under their type, without a backtrace.
+  void match(Heapshot& heapshot);
+  void drop_all();
+
+ private:
+  struct Object {
+    uint64_t address;
+    uint64_t born_at;  // the bytes allocated before it; until date_births(), its tick
+    uint32_t bytes;
+    SiteId site;
+    uint32_t birth_epoch;
+    uint32_t placed_epoch;  // when it came to this address
+  };
+
+  void drop(const Object& object) {
+    ledger_.remove_live(object.site, {1, object.bytes}, object.birth_epoch);
+  }
+  bool is_in_nursery(uint64_t address) const {
+    return address >= nursery_start_ && address < nursery_end_;
+  }
+  void widen_nursery(const Object& object);
+  void find_nursery(const Moves& moves);
+  void count_unfollowed(const Heapshot& heapshot);
+
+  SymbolTable& symbols_;
+  Ledger& ledger_;
+  MappedVector<Object> young_;  // those that earlier collections left in the nursery come first
+  MappedVector<Object> old_;
+  size_t kept_young_ = 0;
+  size_t dated_young_ = 0;
+  size_t checked_old_ = 0;  // how many the latest search for the dead left
+  uint64_t nursery_start_ = UINT64_MAX;
+  uint64_t nursery_end_ = 0;
+
+  // Threads' buffers follow each other, so births are put in order by ticks of about a millisecond.
+  std::vector<uint64_t> bytes_by_tick_;
+  uint64_t dated_ns_ = 0;
+  uint64_t dated_bytes_ = 0;
+
+  std::map<SiteId, Amount> unfollowed_;  // in the latest heapshot
+  uint64_t unfollowed_epoch_ = 0;
+};
+
+}  // namespace heapbuddy::mlpd
