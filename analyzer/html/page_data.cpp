@@ -21,6 +21,7 @@
 #include "analyzer/outline/waste.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/format/collection_costs.h"
+#include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/cells.h"
 #include "libheapbuddy/report/heap/tests.h"
 #include "libheapbuddy/report/leaks/dump_leaks.h"

@@ -24,8 +24,7 @@ struct Window {
 //  - A thread that is heard runs slower, the more so the faster it allocates. So a window lasts
 //    longer for each thread by the time that the hook takes from it.
 //  - Where the collector tells what a thread has allocated in all, the next windows' weights make
-//    up for what the estimates lack. A weight is set before its window is heard, so this favours no
-//    site.
+//    up for what the estimates lack, within about a third.
 class WindowListener {
  public:
   // A window records the first objects of each type, so that a rare type is not missed. The later
@@ -90,6 +89,7 @@ class WindowListener {
   uint64_t checked_ = 0;  // of those, at the latest check
   uint64_t next_check_ = 0;
   uint64_t max_bytes_ = 0;  // that one object may stand for
+  uint64_t entered_ns_ = 0;
   uint64_t lost_before_ns_ = 0;
   OwnedCount lost_ns_;
   OwnedCount end_ns_;
@@ -98,9 +98,10 @@ class WindowListener {
   // Since the thread entered its latest window.
   uint64_t estimated_bytes_ = 0;
   uint64_t allocated_bytes_ = 0;  // its total until then
+  uint64_t interval_bytes_ = 0;   // of those, since it entered the one before
   // Over its recent windows.
-  double deficit_bytes_ = 0;
-  double usual_bytes_ = 0;  // from one to the next
+  double usual_bytes_ = 0;  // that one stands for
+  double deficit_ = 0;      // as a multiple of that
 };
 
 }  // namespace heapbuddy

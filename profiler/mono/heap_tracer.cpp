@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "libheapbuddy/base/quantities.h"
 #include "profiler/mono/api_loader.h"
 
 namespace heapbuddy {
@@ -16,10 +17,19 @@ namespace {
 
 constexpr uint64_t kMinObjectBytes = 24;
 
-// A few samples may stand for too few objects.
-uint64_t most_objects(const Usage& usage, Sampling sampling) {
-  if (sampling.is_by_time()) return usage.live_objects + usage.live_objects / 4;
-  return std::min(usage.allocated_objects, usage.live_objects + sampling.bytes() / kMinObjectBytes);
+// Samples may stand for too little. By time they can miss a whole burst, so what the heap holds far
+// beyond their estimate is taken to be small objects.
+Amount most_live(const Usage& usage, Sampling sampling) {
+  constexpr uint64_t kUsualFreeBytes = 8 << 20;
+  const uint64_t unexplained_bytes =
+      sampling.is_by_time() ? excess(usage.heap_bytes, 2 * usage.live_bytes + kUsualFreeBytes) : 0;
+  const uint64_t objects =
+      sampling.is_by_time()
+          ? usage.live_objects + usage.live_objects / 4 + unexplained_bytes / kMinObjectBytes
+          : std::min(usage.allocated_objects,
+                     usage.live_objects + sampling.bytes() / kMinObjectBytes);
+  return {std::min(objects, usage.heap_bytes / kMinObjectBytes + 1),
+          usage.live_bytes + unexplained_bytes};
 }
 
 }  // namespace
@@ -107,14 +117,13 @@ void HeapTracer::on_heap(const WorldStopped& /*stopped*/, StillHeap& heap, uint6
   const ClassCatalog::Lock classes_lock = classes_.try_lock();
   const bool is_usable = ranges && classes_lock && unloading_domains_ == 0 && heap.prepare(ranges);
   const Usage usage = parts_.accounting.usage();
-  const uint64_t objects = std::min(usage.heap_bytes / kMinObjectBytes + 1,
-                                    most_objects(usage, parts_.process.sampling));
+  const Amount live = most_live(usage, parts_.process.sampling);
   const TraceOccasion occasion{{heap, ranges, classes_, classes_lock, &parts_.accounting},
                                collection,
                                parts_.clock.now_us(),
                                usage.allocated_bytes,
-                               usage.live_bytes,
-                               objects};
+                               live.bytes,
+                               live.objects};
   if (own_use == nullptr) return listener_->on_heap(is_usable ? &occasion : nullptr);
   if (is_usable) (*std::exchange(own_use, nullptr))(occasion);
 }

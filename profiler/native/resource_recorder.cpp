@@ -105,8 +105,8 @@ void ResourceRecorder::unless_nested(const Work& work) {
 void ResourceRecorder::add_block(const void* address, uint64_t bytes, HookFrame frame,
                                  bool is_zeroed) {
   if (address == nullptr) return;
-  // Most of Mono's own blocks are zeroed, and none of those that it makes for managed code is. So
-  // most blocks are passed over here, without a walk.
+  // Most of Mono's own blocks are zeroed, and in Mono 6.8 and 6.12 none that it makes for managed
+  // code is. So most blocks are passed over here, without a walk.
   const bool is_surely_runtimes = is_zeroed && runtime_.code.contains(frame.return_address());
   uint64_t count = is_surely_runtimes ? count_for(bytes, true) : 1;
   if (count == 0) return;

@@ -167,6 +167,13 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
     case Obstacle::kTooFewSamples:
       return fmt::format("Without a census, {} cannot rule a leak out in a heap of this size.",
                          describe_sampling(profile.process.sampling));
+    case Obstacle::kTooFewHeapshots:
+      return profile.censuses.empty()
+                 ? "Only a heapshot tells a leak from garbage, and the file has none."
+                 : fmt::format(
+                       "Without the allocations and moves of objects, {} cannot show whether "
+                       "the heap kept growing.",
+                       count_of(profile.censuses.size(), "heapshot"));
     case Obstacle::kNone: break;
   }
   return "";

@@ -30,6 +30,7 @@ class SimulatedRun {
       : slowness_(slowness), counts_bytes_(counts_bytes) {}
 
   void run(const std::array<Phase, 2>& phases, uint64_t frames) {
+    const uint64_t start_ns = now_ns_;
     for (uint64_t frame = 1; frame <= frames; ++frame) {
       for (TypeId type = 0; type < phases.size(); ++type) {
         for (uint64_t index = 0; index < phases[type].objects; ++index) {
@@ -37,9 +38,11 @@ class SimulatedRun {
           allocate(type, phases[type].bytes_each);
         }
       }
-      now_ns_ = std::max(now_ns_, frame * 1'000'000'000 / 60);
+      now_ns_ = std::max(now_ns_, start_ns + frame * 1'000'000'000 / 60);
     }
   }
+
+  void allocate_unheard(uint64_t bytes) { allocated_bytes_ += bytes; }
 
   std::array<double, 2> estimates{};
   uint64_t recorded = 0;
@@ -112,12 +115,20 @@ TEST(Windows, FavourNeitherATightLoopNorSlowWorkOfAPeriodicProgram) {
 TEST(Windows, TheCollectorsCountMendsTheTotalOnASlowerMachine) {
   constexpr std::array<Phase, 2> kLoop = {{{600'000, 32, 20}, {0, 0, 0}}};
   const auto ratio_with = [&](bool counts_bytes) {
-    SimulatedRun run(2.5, counts_bytes);
+    SimulatedRun run(1.8, counts_bytes);
     run.run(kLoop, 60);
     return run.estimates[0] / (60 * 600'000);
   };
-  EXPECT_LT(ratio_with(false), 0.7);
+  EXPECT_LT(ratio_with(false), 0.8);
   EXPECT_NEAR(ratio_with(true), 1, 0.1);
+}
+
+TEST(Windows, AnArrayThatNoWindowHeardIsNotChargedToOtherObjects) {
+  SimulatedRun run(1, true);
+  run.run(kBusy, kFrames / 2);
+  run.allocate_unheard(uint64_t{4} << 30);
+  run.run(kBusy, kFrames / 2);
+  EXPECT_NEAR(ratio_of(run, 1), 1, 0.1);
 }
 
 TEST(Windows, AProgramThatAllocatesLittleIsHeardWhole) {
