@@ -53,9 +53,13 @@ void SymbolLoader::load_for(MonoImage* image, bool are_lines_expected) {
     return;
   }
   const std::string assembly = mono.image_get_filename(image);
-  // An assembly from memory brings its own symbols, if any.
-  if (access(assembly.c_str(), F_OK) != 0) return;
   const bool has_usual_suffix = assembly.ends_with(".exe") || assembly.ends_with(".dll");
+  // An assembly from memory brings its own symbols, if any. One with a file's name is from a host's
+  // archive, and reports show its note only if no line was found.
+  if (access(assembly.c_str(), F_OK) != 0) {
+    if (has_usual_suffix) note_missing(image, Cause::kNoFile, "");
+    return;
+  }
   const std::string pdb_path =
       assembly.substr(0, assembly.size() - (has_usual_suffix ? 4 : 0)) + ".pdb";
   const std::string mdb_path = assembly + ".mdb";
