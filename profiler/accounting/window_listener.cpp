@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kChecksPerDoubling = 16;
 constexpr uint64_t kMaxObjectsPerCheck = 128;
 // The hook's cost is only estimated, and is never taken for more than this share of the time.
-constexpr double kMaxLostShare = 0.7;
+constexpr double kMaxLostShare = 0.82;
 
 // A deficit is made up over this many windows. An array that no window heard is no fault of the
 // weights, so neither one interval nor the deficit counts for more than a few usual windows.

@@ -31,7 +31,7 @@ class WindowListener {
   // ones are sampled by bytes as well.
   static constexpr uint64_t kThinningBytes = 2048;
   // What being heard costs for each object, Mono's call included, and what recording adds.
-  static constexpr uint64_t kHearingNs = 14;
+  static constexpr uint64_t kHearingNs = 17;
   static constexpr uint64_t kRecordingNs = 40;
 
   bool is_in(uint64_t window_end_ns) const { return window_.end_ns == window_end_ns; }
