@@ -2,6 +2,7 @@
 
 #include <iterator>
 
+#include "analyzer/cli/command.h"
 #include "analyzer/terminal/messages.h"
 #include "analyzer/terminal/outline_text.h"
 #include "libheapbuddy/format/settings.h"
@@ -50,10 +51,14 @@ Profile read_profile(const Invocation& invocation, const std::string& path,
                          .value_or(invocation.parsed("gc", parse_moment).value_or(Moment{}));
   const std::optional<Moment> start = invocation.parsed("from", parse_from);
   ProgressBar bar("Reading");
-  Profile profile = load_profile(path, end, observer, bar.callback(), heap_of(invocation));
+  const Censuses censuses =
+      invocation.command().topic == Topic::kAllocations ? Censuses::kNotNeeded : Censuses::kNeeded;
+  Profile profile =
+      load_profile(path, end, observer, bar.callback(), heap_of(invocation), censuses);
   if (start) {
     (windowing == Windowing::kSubtract ? subtract_start : start_window)(
-        profile, load_profile(profile.file, *start, nullptr, bar.callback(), heap_of(invocation)));
+        profile, load_profile(profile.file, *start, nullptr, bar.callback(), heap_of(invocation),
+                              Censuses::kNotNeeded));
   }
   return profile;
 }

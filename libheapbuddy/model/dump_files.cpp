@@ -159,7 +159,8 @@ HeapGraph load_heap(const std::string& path, std::optional<uint64_t> number,
     }
     return load_graph(path, report_progress, addresses);
   }
-  return load_heap_of_log(load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1)),
+  return load_heap_of_log(load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1),
+                                       Heap::kManaged, Censuses::kNotNeeded),
                           number, report_progress, addresses);
 }
 
@@ -167,8 +168,9 @@ std::variant<HeapGraph, Profile> load_heap_or_censuses(const std::string& path,
                                                        std::optional<uint64_t> number,
                                                        const ProgressCallback& report_progress) {
   if (number || is_dump(path)) return load_heap(path, number, report_progress);
-  Profile profile = load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1));
-  if (!profile.censuses.empty() && !profile.format.is_mlpd && !find_dump(profile)) return profile;
+  Profile profile = load_profile(path, {}, nullptr, portion_of(report_progress, 0, 0.1),
+                                 Heap::kManaged, Censuses::kNotNeeded);
+  if (!profile.censuses.empty() && !find_dump(profile)) return profile;
   return load_heap_of_log(profile, number, report_progress, Addresses::kDrop);
 }
 

@@ -88,8 +88,9 @@ uint64_t time_us_of(const Profile& whole, const std::string& text) {
 
 // Counts are logged a few times a second, so a time means the first record of them at or after it.
 Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* observer,
-                const ProgressCallback& report_progress) {
+                const ProgressCallback& report_progress, Censuses censuses) {
   ProfileReader reader(whole.file, observer, whole.heap);
+  if (censuses == Censuses::kNotNeeded) reader.skip_censuses();
   const Profile& then = reader.profile();
   std::optional<std::string> description;
   if (const std::optional<size_t> marks = mark_count_at(whole, moment)) {
@@ -154,18 +155,19 @@ Moment parse_to(std::string_view what, std::string_view text) {
 }
 
 Profile load_profile(const InputFile& file, const Moment& moment, ProfileObserver* observer,
-                     const ProgressCallback& report_progress, Heap heap) {
+                     const ProgressCallback& report_progress, Heap heap, Censuses censuses) {
   // For an earlier moment the whole log is read first, to find which is meant and how the run
   // ended.
   const bool is_end = moment.kind == Moment::Kind::kEnd;
   ProfileReader reader(file, is_end ? observer : nullptr, heap);
+  if (censuses == Censuses::kNotNeeded || !is_end) reader.skip_censuses();
   reader.read(std::nullopt, report_progress);
   if (heap == Heap::kNative && !reader.profile().resources.is_recorded) {
     throw Error(file.path() +
                 ": native memory was not recorded; record with 'heap-buddy run', or add native=on");
   }
   return is_end ? std::move(reader).profile()
-                : read_to(reader.profile(), moment, observer, report_progress);
+                : read_to(reader.profile(), moment, observer, report_progress, censuses);
 }
 
 void start_window(Profile& profile, const Profile& start) {

@@ -25,10 +25,15 @@ Moment parse_moment(std::string_view what, std::string_view text);
 Moment parse_from(std::string_view what, std::string_view text);
 Moment parse_to(std::string_view what, std::string_view text);
 
+// In a file of the log profiler, censuses take time to work out. Other logs deliver them
+// regardless.
+enum class Censuses { kNeeded, kNotNeeded };
+
 // The run as it stood at `moment`. Throws an Error if the log has no such collection.
 Profile load_profile(const InputFile& file, const Moment& moment = {},
                      ProfileObserver* observer = nullptr,
-                     const ProgressCallback& report_progress = {}, Heap heap = Heap::kManaged);
+                     const ProgressCallback& report_progress = {}, Heap heap = Heap::kManaged,
+                     Censuses censuses = Censuses::kNeeded);
 
 // Notes in `profile` where its window starts. Throws an Error unless `start` is earlier.
 void start_window(Profile& profile, const Profile& start);

@@ -49,6 +49,7 @@ class ProfileReader : private RecordSink {
   // Reads until `is_done`, which is asked after each record.
   void read_until(const std::function<bool()>& is_done, const ProgressCallback& report_progress);
 
+  void skip_censuses() { log_->skip_censuses(); }
   bool is_superseded() const { return log_->is_superseded(); }
 
   const Profile& profile() const& { return profile_; }

@@ -21,6 +21,7 @@ void replay(const Profile& profile, std::span<const uint64_t> collections,
             const std::function<void(size_t index, const Profile& then)>& visit,
             const ProgressCallback& report_progress) {
   ProfileReader reader(profile.file, nullptr, profile.heap);
+  reader.skip_censuses();
   const Profile& then = reader.profile();
   for (size_t index = 0; index < collections.size(); ++index) {
     if (then.stopped_after != collections[index]) reader.read(collections[index], report_progress);
@@ -32,7 +33,9 @@ void replay(const Profile& profile, std::span<const uint64_t> collections,
 }
 
 void replay(const Profile& profile, ProfileObserver& observer) {
-  require_same_run(profile, load_profile(profile.file, {}, &observer, {}, profile.heap), true);
+  require_same_run(
+      profile, load_profile(profile.file, {}, &observer, {}, profile.heap, Censuses::kNotNeeded),
+      true);
 }
 
 }  // namespace heapbuddy

@@ -62,6 +62,9 @@ class LogReader {
 
   // Whether the run goes on in a thinned copy of this file, which has taken its path.
   virtual bool is_superseded() const { return false; }
+
+  // A reader that would have to work out the censuses and survivor tables may then leave them out.
+  virtual void skip_censuses() {}
 };
 
 // Throws an Error for a missing, empty, foreign, corrupt or newer file.

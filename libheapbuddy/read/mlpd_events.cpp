@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <functional>
 
@@ -55,6 +56,11 @@ class EventReader::Cursor {
     next_ += count;
     return {next_ - count, count};
   }
+  bool take_if(std::string_view expected) {
+    const bool is_next = text_of({next_, end_}).starts_with(expected);
+    if (is_next) next_ += expected.size();
+    return is_next;
+  }
   uint8_t byte() {
     if (at_end()) run_out();
     return *next_++;
@@ -95,10 +101,12 @@ class EventReader::Cursor {
   // Passes over fields: 'b' a byte, 'n' a number, 's' a string, 'm' a method.
   void skip(std::string_view fields) {
     for (const char field : fields) {
-      if (field == 'b') byte();
-      if (field == 'n') number();
-      if (field == 's') text();
-      if (field == 'm') method();
+      switch (field) {
+        case 'b': byte(); break;
+        case 'n': number(); break;
+        case 'm': method(); break;
+        default: text();
+      }
     }
   }
   void skip_backtrace() {
@@ -109,12 +117,15 @@ class EventReader::Cursor {
   [[noreturn]] static void run_out() { throw FormatError("an event runs past its buffer's end"); }
 
   template <bool kIsSigned>
-  uint64_t leb128() {
+  [[gnu::always_inline]] uint64_t leb128() {
     uint64_t value = 0;
+    const uint8_t* next = next_;
     for (unsigned shift = 0; shift < 64; shift += 7) {
-      const uint8_t part = byte();
+      if (next == end_) run_out();
+      const uint8_t part = *next++;
       value |= uint64_t{part & 0x7fU} << shift;
       if (part >= 0x80) continue;
+      next_ = next;
       return kIsSigned && part >= 0x40 ? value | ~uint64_t{0x7f} << shift : value;
     }
     throw FormatError("a number is too long");
@@ -239,37 +250,46 @@ void EventReader::read_allocation(Cursor& in, bool has_backtrace) {
   const uint64_t address = in.object();
   const uint64_t bytes = in.size();
   sink_.on_allocation(in.time_ns, vtable, address, bytes,
-                      has_backtrace ? std::optional(read_backtrace(in)) : std::nullopt);
+                      has_backtrace ? read_backtrace(in, vtable) : kNoStack);
 }
 
-StackId EventReader::read_backtrace(Cursor& in) {
+StackId EventReader::read_backtrace(Cursor& in, uint64_t vtable) {
   const uint64_t count = in.number();
   if (count == 0) return kEmptyStack;
   require_room("frames in a backtrace", count, kMaxStackDepth);
   const uint64_t first = in.method();
-  const Bytes others = in.numbers(count - 1);
+  uint32_t& index = guesses_[(vtable / 8 + uint64_t{latest_backtrace_} * 977) % guesses_.size()];
+  if (const KnownBacktrace& guess = backtraces_[index];
+      guess.first_method != first || guess.count != count || !in.take_if(bytes_of(guess))) {
+    index = find_backtrace(count, first, in.numbers(count - 1));
+  }
+  latest_backtrace_ = index;
+  in.latest_method = backtraces_[index].last_method;
+  return backtraces_[index].stack;
+}
+
+uint32_t EventReader::find_backtrace(uint32_t count, uint64_t first, Bytes others) {
   const std::string_view key = text_of(others);
   const uint64_t hash = (std::hash<std::string_view>()(key) + first) | 1;
-  if (const KnownBacktrace* known = backtraces_.find(hash);
-      known != nullptr && known->first_method == first &&
-      std::string_view(backtrace_bytes_).substr(known->offset, known->size) == key) {
-    in.latest_method = known->last_method;
-    return known->stack;
+  if (const uint32_t* index = backtrace_of_hash_.find(hash);
+      index != nullptr && backtraces_[*index].first_method == first &&
+      bytes_of(backtraces_[*index]) == key) {
+    return *index;
   }
-
+  if (backtrace_bytes_.size() + backtraces_.size() * sizeof(KnownBacktrace) >
+      kMaxKnownBacktraceBytes) {
+    backtraces_.assign(1, {});
+    backtrace_of_hash_ = {};
+    backtrace_bytes_.clear();
+    guesses_ = {};
+  }
   Cursor rest(others, pointer_mask_);
   rest.latest_method = first;
   for (methods_ = {first}; !rest.at_end();) methods_.push_back(rest.method());
-  in.latest_method = rest.latest_method;
-  if (backtrace_bytes_.size() + backtraces_.size() * 64 > kMaxKnownBacktraceBytes) {
-    backtraces_ = {};
-    backtrace_bytes_.clear();
-  }
-  const StackId stack = sink_.stack_of(methods_);
-  backtraces_[hash] = {first, in.latest_method, backtrace_bytes_.size(),
-                       static_cast<uint32_t>(key.size()), stack};
+  backtraces_.push_back({first, rest.latest_method, static_cast<uint32_t>(backtrace_bytes_.size()),
+                         static_cast<uint32_t>(key.size()), count, sink_.stack_of(methods_)});
   backtrace_bytes_ += key;
-  return stack;
+  return backtrace_of_hash_[hash] = backtraces_.size() - 1;
 }
 
 void EventReader::read_gc(Cursor& in, unsigned kind) {
@@ -355,8 +375,9 @@ void EventReader::read_heap(Cursor& in, unsigned kind) {
       const uint64_t address = in.object();
       const uint64_t vtable = in.pointer();
       // Without a size, it lists more references of the object before.
-      if (const uint64_t bytes = in.size(); bytes != 0)
+      if (const uint64_t bytes = in.size(); bytes != 0) {
         sink_.on_heap_object(address, vtable, bytes);
+      }
       if (version_ >= 16) in.byte();
       uint64_t offset = 0;
       for (uint64_t count = in.number(); count > 0; --count) {

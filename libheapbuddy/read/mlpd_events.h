@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -76,6 +77,9 @@ struct RootRegion {
   uint64_t time_ns = 0;
 };
 
+// For an allocation without a backtrace.
+constexpr StackId kNoStack = UINT32_MAX;
+
 // Receives the events that tell of memory. Texts last only for the call.
 class EventSink {
  public:
@@ -101,7 +105,7 @@ class EventSink {
   // Outermost first. The answer is remembered for the backtraces that repeat it.
   virtual StackId stack_of(std::span<const uint64_t> methods) = 0;
   virtual void on_allocation(uint64_t time_ns, uint64_t vtable, uint64_t address, uint64_t bytes,
-                             std::optional<StackId> stack) = 0;
+                             StackId stack) = 0;
 
   virtual void on_gc_event(GcEvent event, bool is_major, uint64_t time_ns) = 0;
   virtual void on_resize(uint64_t heap_bytes, uint64_t time_ns) = 0;
@@ -130,14 +134,19 @@ class EventReader {
   struct KnownBacktrace {
     uint64_t first_method;
     uint64_t last_method;
-    size_t offset;  // in `backtrace_bytes_`
+    uint32_t offset;  // in `backtrace_bytes_`
     uint32_t size;
+    uint32_t count;
     StackId stack;
   };
 
   void read_event(Cursor& in);
   void read_allocation(Cursor& in, bool has_backtrace);
-  StackId read_backtrace(Cursor& in);
+  StackId read_backtrace(Cursor& in, uint64_t vtable);
+  uint32_t find_backtrace(uint32_t count, uint64_t first, Bytes others);
+  std::string_view bytes_of(const KnownBacktrace& known) const {
+    return {backtrace_bytes_.data() + known.offset, known.size};
+  }
   void read_gc(Cursor& in, unsigned kind);
   void read_metadata(Cursor& in, unsigned kind);
   void read_method(Cursor& in, unsigned kind);
@@ -150,7 +159,11 @@ class EventReader {
   const uint32_t version_;
   const uint64_t pointer_mask_;
   EventSink& sink_;
-  MappedMap<KnownBacktrace> backtraces_;  // by hash
+  std::vector<KnownBacktrace> backtraces_{1};  // the first is none
+  MappedMap<uint32_t> backtrace_of_hash_;
+  // By a hash of the vtable and the previous backtrace, the one that last came then.
+  std::array<uint32_t, 1 << 14> guesses_{};
+  uint32_t latest_backtrace_ = 0;
   std::string backtrace_bytes_;
   std::vector<uint64_t> methods_;
 };

@@ -12,6 +12,12 @@ void Ledger::close_epoch(RecordSink& sink) {
   ++epoch_;
 }
 
+void Ledger::list(SiteId site) {
+  if (site >= pending_.size()) pending_.resize(site + 1);
+  pending_[site].is_listed = true;
+  changed_.push_back(site);
+}
+
 void Ledger::deliver(bool is_collected, RecordSink& sink) {
   if (changed_.empty() && !is_collected) return;
   sink.on_changes({epoch_, is_collected});

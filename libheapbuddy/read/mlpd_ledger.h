@@ -46,12 +46,10 @@ class Ledger {
   };
 
   Pending& pending(SiteId site) {
-    if (site >= pending_.size()) pending_.resize(site + 1);
-    Pending& one = pending_[site];
-    if (!one.is_listed) changed_.push_back(site);
-    one.is_listed = true;
-    return one;
+    if (site >= pending_.size() || !pending_[site].is_listed) list(site);
+    return pending_[site];
   }
+  void list(SiteId site);
   void deliver(bool is_collected, RecordSink& sink);
 
   const SymbolTable& symbols_;

@@ -82,6 +82,7 @@ class Pause {
   void end_collection(bool is_major, bool is_concurrent, uint64_t time_ns) {
     constexpr size_t kMaxCollections = 100;
     require_room("collections in a pause", ended_.size(), kMaxCollections);
+    moves.count_collection();
     ended_.push_back({is_major, is_concurrent, time_ns});
   }
 

@@ -24,10 +24,14 @@ namespace {
 constexpr Amount kNominalWork = {1 << 16, 4 << 20};
 constexpr size_t kDefaultCallDepth = 100;
 
+bool asks_for_heapshots(const FileHeader& header) {
+  return header.option("heapshot") || header.option("heapshot-on-shutdown");
+}
+
 bool asks_for_collections(const FileHeader& header) {
   const auto has = [&](const char* name) { return header.option(name).has_value(); };
   return !has("nogc") && (header.version == kOldestVersion || has("gc") || has("alloc") ||
-                          has("legacy") || has("heapshot") || has("heapshot-on-shutdown"));
+                          has("legacy") || asks_for_heapshots(header));
 }
 
 class Reader final : public FileReader, private EventSink {
@@ -66,8 +70,15 @@ class Reader final : public FileReader, private EventSink {
     }
   }
 
+  // Without heapshots, following objects serves only to tell what the nursery freed and promoted.
+  void skip_censuses() override {
+    wants_censuses_ = false;
+    is_following_ &= asks_for_heapshots(file_);
+  }
+
   void read_heapshot(uint64_t number, DumpSink& sink, const ProgressCallback& report_progress) {
     wanted_ = {number, &sink};
+    skip_censuses();
     while (heapshots_ < number) {
       if (!read_next(sink)) {
         throw Error(fmt::format("{}: there is no heapshot {}", input_.path(), number));
@@ -138,12 +149,12 @@ class Reader final : public FileReader, private EventSink {
   }
 
   void on_allocation(uint64_t time_ns, uint64_t vtable, uint64_t address, uint64_t bytes,
-                     std::optional<StackId> stack) override {
-    if (!stack) {
+                     StackId stack) override {
+    if (stack == kNoStack) {
       stack = calls().stack(symbols_);
       if (calls().depth() > max_call_depth_) ++too_deep_objects_;
     }
-    const SiteId site = symbols_.site_of(symbols_.vtable_at(vtable), *stack);
+    const SiteId site = symbols_.site_at(vtable, stack);
     ledger_.count_allocation(site, bytes);
     if (is_following_) tracker_.add(site, address, bytes, time_ns);
     latest_ns_ = std::max(latest_ns_, time_ns);
@@ -165,7 +176,9 @@ class Reader final : public FileReader, private EventSink {
   void on_resize(uint64_t heap_bytes, uint64_t time_ns) override {
     resizes_.push_back({time_us_of(time_ns), heap_bytes});
   }
-  void on_move(uint64_t from, uint64_t to) override { pause_.moves.add(from, to); }
+  void on_move(uint64_t from, uint64_t to) override {
+    if (is_following_ || file_.version < kVtableVersion) pause_.moves.add(from, to);
+  }
   void on_root(Root root) override { pause_.add(root); }
   void on_root_region(uint64_t start, std::optional<RootRegion> region, uint64_t time_ns) override {
     names_.set_region(start, std::move(region), time_ns);
@@ -174,7 +187,9 @@ class Reader final : public FileReader, private EventSink {
     pause_.heapshot.add_object(address, symbols_.vtable_at(vtable), bytes);
   }
   void on_reference(uint64_t offset, uint64_t target) override {
-    pause_.heapshot.add_reference(offset, target);
+    if (wants_censuses_ || (wanted_ && wanted_->number == heapshots_ + 1)) {
+      pause_.heapshot.add_reference(offset, target);
+    }
   }
   void on_heapshot_end(uint64_t time_ns) override { pause_.heapshot_end_ns = time_ns; }
 
@@ -242,13 +257,15 @@ class Reader final : public FileReader, private EventSink {
       for (Root& root : pause_.roots) root.object = pause_.moves.follow(root.object);
     }
     // SGen's first collection moves what the runtime made as it started.
-    if (ledger_.epoch() == 0 && pause_.moves.size() == 0) {
+    const bool lacks_moves = ledger_.epoch() == 0 && pause_.moves.size() == 0;
+    // A program can trigger heapshots that the options do not announce. Such a file must read the
+    // same after skip_censuses().
+    if (lacks_moves || (pause_.has_heapshot() && !asks_for_heapshots(file_))) {
       is_following_ = false;
       tracker_.drop_all();
     }
     if (!is_following_ || !format_.has_allocations) return std::nullopt;
-    if (pause_.has_major()) tracker_.move_old_objects(pause_.moves);
-    return tracker_.collect_nursery(pause_.moves, pause_.roots, pause_.heapshot);
+    return tracker_.collect(pause_.moves, pause_.has_major(), pause_.roots, pause_.heapshot);
   }
 
   // The nursery's dead count for the first collection of a pause, and the heapshot for its last.
@@ -281,7 +298,7 @@ class Reader final : public FileReader, private EventSink {
     collection.heap_gained_bytes = excess(heap_bytes_, heap_bytes_at_collection_);
     collection.heap_released_bytes = excess(heap_bytes_at_collection_, heap_bytes_);
     heap_bytes_at_collection_ = heap_bytes_;
-    if (has_heapshot) deliver_survivors(sink);
+    if (has_heapshot && wants_censuses_) deliver_survivors(sink);
     deliver_resizes(sink);
     sink.on_collection(collection);
     // The log profiler makes the finalizer thread collect when it wants a heapshot.
@@ -311,11 +328,17 @@ class Reader final : public FileReader, private EventSink {
 
   void deliver_heapshot(const Collection& collection, RecordSink& sink) {
     latest_heapshot_ = collection.number;
-    if (wanted_ && wanted_->number != heapshots_) return;
+    sink.on_dump({heapshots_, collection.number, collection.time_us,
+                  input_.offset() - pause_offset_, collection.profiler_ns / 1000,
+                  kHeapshotTrigger});
+    const bool is_wanted = wanted_ && wanted_->number == heapshots_;
+    if (!is_wanted && !wants_censuses_) return;
     pause_.heapshot.resolve();
     names_.learn_types(pause_.heapshot);
-    if (wanted_) return deliver_dump(collection, *wanted_->sink);
+    is_wanted ? deliver_dump(collection, *wanted_->sink) : deliver_census(collection, sink);
+  }
 
+  void deliver_census(const Collection& collection, RecordSink& sink) {
     // Censuses must be in order of time, whatever a damaged file says.
     census_us_ = std::max(census_us_, collection.time_us);
     CensusHead head;
@@ -329,9 +352,6 @@ class Reader final : public FileReader, private EventSink {
         census_of(pause_.heapshot, pause_.roots, names_, head, known_paths_);
     known_paths_ = Census(census).sorted_keys();
     sink.on_census(census.head(), census.body());
-    sink.on_dump({heapshots_, collection.number, collection.time_us,
-                  input_.offset() - pause_offset_, collection.profiler_ns / 1000,
-                  kHeapshotTrigger});
   }
 
   void deliver_dump(const Collection& collection, DumpSink& sink) {
@@ -360,8 +380,9 @@ class Reader final : public FileReader, private EventSink {
                                 count_of(objects, "object"))});
     }
     if (!has_shut_down()) return;
-    if (last_kind_ == CollectionKind::kMajor)
+    if (last_kind_ == CollectionKind::kMajor) {
       sink.on_reason({ledger_.epoch() - 1, kShutdownReason});
+    }
     if (latest_heapshot_ && file_.option("heapshot-on-shutdown")) {
       sink.on_reason({std::min(*latest_heapshot_, excess(ledger_.epoch(), 2)), kExitDumpReason});
     }
@@ -380,6 +401,7 @@ class Reader final : public FileReader, private EventSink {
   Ledger ledger_{symbols_};
   ObjectTracker tracker_{symbols_, ledger_};
   std::optional<WantedHeapshot> wanted_;
+  bool wants_censuses_ = true;
 
   Process process_;
   bool is_process_delivered_ = false;
@@ -428,7 +450,7 @@ std::unique_ptr<LogReader> open_log(Input input) {
 
 void read_heapshot(const InputFile& file, uint64_t number, DumpSink& sink,
                    const ProgressCallback& report_progress) {
-  Reader(Input(file)).read_heapshot(number, sink, report_progress);
+  std::make_unique<Reader>(Input(file))->read_heapshot(number, sink, report_progress);
 }
 
 }  // namespace heapbuddy::mlpd

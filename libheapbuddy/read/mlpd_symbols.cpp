@@ -53,7 +53,10 @@ void SymbolTable::add_class(uint64_t type, uint64_t image, std::string_view name
 
 void SymbolTable::add_vtable(uint64_t vtable, uint64_t domain, uint64_t type) {
   VtableId id = vtable_at(vtable);
-  if (vtables_[id].class_pointer || id < defined_vtables_) id = begin_vtable(vtable);
+  if (vtables_[id].class_pointer || id < defined_vtables_) {
+    id = begin_vtable(vtable);
+    ++generation_;
+  }
   vtables_[id].class_pointer = type;
   if (domain != 0) vtables_of_domain_[domain].push_back(id);
 }
@@ -65,6 +68,7 @@ void SymbolTable::add_method(uint64_t method, std::string_view name) {
 void SymbolTable::forget_domain(uint64_t domain) {
   for (const VtableId id : vtables_of_domain_[domain]) vtables_[id].is_gone = true;
   vtables_of_domain_.erase(domain);
+  ++generation_;
 }
 
 VtableId SymbolTable::begin_vtable(uint64_t pointer) {

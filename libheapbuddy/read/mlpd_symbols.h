@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -47,6 +48,15 @@ class SymbolTable {
     const SiteId* const known = site_ids_.find(key_of(vtable, stack));
     return known != nullptr ? *known : add_site(vtable, stack);
   }
+  // The same from a vtable's pointer. It is asked for each allocation.
+  SiteId site_at(uint64_t pointer, StackId stack) {
+    RecentSite& recent =
+        recent_sites_[(pointer / 8 + uint64_t{stack} * 977) % recent_sites_.size()];
+    if (recent.pointer != pointer || recent.stack != stack || recent.generation != generation_) {
+      recent = {pointer, generation_, stack, site_of(vtable_at(pointer), stack)};
+    }
+    return recent.site;
+  }
   // The runtime's wrappers are left out, as in the module's logs.
   StackId stack_of_call(StackId caller, uint64_t method);
   StackId stack_of(std::span<const uint64_t> methods);
@@ -81,6 +91,13 @@ class SymbolTable {
     ContextId context;
   };
 
+  struct RecentSite {
+    uint64_t pointer;
+    uint64_t generation;
+    StackId stack;
+    SiteId site;
+  };
+
   static uint64_t key_of(uint32_t first, uint32_t second) {
     return (uint64_t{first} + 1) << 32 | second;
   }
@@ -109,6 +126,9 @@ class SymbolTable {
   MappedMap<ContextId> context_ids_;
   std::unordered_map<std::string, TypeId> type_ids_;
   std::unordered_map<std::string, MethodId> method_ids_;
+
+  std::array<RecentSite, 1 << 13> recent_sites_{};
+  uint64_t generation_ = 1;  // rises when a pointer may have come to mean another vtable
 
   size_t defined_vtables_ = 0;
   size_t defined_sites_ = 0;

@@ -21,8 +21,13 @@ constexpr uint64_t kMaxNurseryGap = 64 << 10;
 // An object moves once in each collection, and a pause has few.
 constexpr int kMaxMovesInPause = 4;
 
+// It takes this many to make the search for overwritten objects worth its time.
+constexpr size_t kMinUncheckedObjects = 1 << 18;
+// Enough for each address of a default nursery.
+constexpr size_t kFilterBits = 1 << 20;
+
 template <class T>
-void push(MappedVector<T>& vector, const T& value) {
+[[gnu::always_inline]] inline void push(MappedVector<T>& vector, const T& value) {
   vector.push_back(value);
   if (vector.failed()) throw std::bad_alloc();
 }
@@ -32,6 +37,10 @@ void push(MappedVector<T>& vector, const T& value) {
 void Moves::add(uint64_t from, uint64_t to) {
   require_room("moves in a pause", moves_.size(), kMaxObjects);
   push(moves_, {to, 0});
+  lowest_source_ = std::min(lowest_source_, from);
+  highest_source_ = std::max(highest_source_, from);
+  may_have_moved_.resize(kFilterBits);
+  may_have_moved_[from / 8 % kFilterBits] = true;
   uint32_t* number = &first_[from | 1];
   if (first_.failed()) throw std::bad_alloc();
   for (int moves = 0; *number != 0; number = &moves_[*number - 1].again) {
@@ -41,8 +50,9 @@ void Moves::add(uint64_t from, uint64_t to) {
 }
 
 uint64_t Moves::follow(uint64_t address) const {
+  if (moves_.empty() || !may_have_moved_[address / 8 % kFilterBits]) return address;
   uint32_t latest = 0;
-  for (int moves = 0; moves < kMaxMovesInPause; ++moves) {
+  for (int moves = 0; moves < collections_; ++moves) {
     const uint32_t* const first = first_.find(address | 1);
     uint32_t number = first != nullptr ? *first : 0;
     while (number != 0 && number <= latest) number = moves_[number - 1].again;
@@ -59,7 +69,7 @@ void ObjectTracker::add(SiteId site, uint64_t address, uint64_t bytes, uint64_t 
   if (tick >= bytes_by_tick_.size()) bytes_by_tick_.resize(tick + 1);
   bytes_by_tick_[tick] += bytes;
   const auto epoch = static_cast<uint32_t>(ledger_.epoch());
-  push(young_, {address, tick, static_cast<uint32_t>(bytes), site, epoch, epoch});
+  push(young_, {address, tick, static_cast<uint32_t>(bytes), site, epoch, epoch, 0});
   ledger_.add_live(site, {1, bytes});
 }
 
@@ -104,15 +114,8 @@ void ObjectTracker::find_nursery(const Moves& moves) {
   std::for_each(outside.rbegin(), outside.rend(), add_if_next);
 }
 
-uint64_t ObjectTracker::collect_nursery(const Moves& moves, std::span<const Root> roots,
-                                        Heapshot& heapshot) {
-  find_nursery(moves);
-  MappedMap<bool> is_pinned;
-  for (const Root& root : roots) {
-    if (is_in_nursery(root.object)) is_pinned[root.object | 1] = true;
-  }
-  // SGen goes on pinning an object that many old ones refer to, and no root tells of that. So one
-  // that has stayed in the nursery is kept until it moves, or a new one takes its place.
+// Of those that earlier collections left in the nursery, whether a new object lies in its place.
+std::vector<bool> ObjectTracker::find_overwritten_young() {
   std::sort(young_.begin(), young_.begin() + kept_young_,
             [](const Object& one, const Object& other) { return one.address < other.address; });
   const std::span<const Object> earlier = young_.view().first(kept_young_);
@@ -131,6 +134,18 @@ uint64_t ObjectTracker::collect_nursery(const Moves& moves, std::span<const Root
       is_overwritten[next - earlier.begin()] = true;
     }
   }
+  return is_overwritten;
+}
+
+uint64_t ObjectTracker::collect(const Moves& moves, bool has_major, std::span<const Root> roots,
+                                Heapshot& heapshot) {
+  if (moves.size() != 0) has_major ? move_old_objects(moves) : widen_nursery(moves);
+  find_nursery(moves);
+  MappedMap<bool> is_root;
+  for (const Root& root : roots) {
+    if (is_in_nursery(root.object)) is_root[root.object | 1] = true;
+  }
+  const std::vector<bool> is_overwritten = find_overwritten_young();
 
   uint64_t promoted_bytes = 0;
   size_t kept = 0;
@@ -138,17 +153,18 @@ uint64_t ObjectTracker::collect_nursery(const Moves& moves, std::span<const Root
     Object object = young_[index];
     const bool was_young = is_in_nursery(object.address);
     const uint64_t address = was_young ? moves.follow(object.address) : object.address;
-    const bool has_survived = index < kept_young_
-                                  ? !is_overwritten[index]
-                                  : !was_young || address != object.address ||
-                                        is_pinned.find(address | 1) != nullptr ||
-                                        (!heapshot.objects.empty() &&
-                                         heapshot.index.find(address) != AddressIndex::kNotFound);
+    // SGen goes on pinning an object that many old ones refer to, and no root tells of that. So one
+    // that was pinned is kept until it moves, or a new one takes its place.
+    const bool has_survived =
+        !(index < kept_young_ && is_overwritten[index]) &&
+        (!was_young || address != object.address || object.was_pinned != 0 ||
+         is_root.find(address | 1) != nullptr ||
+         (!heapshot.objects.empty() && heapshot.index.find(address) != AddressIndex::kNotFound));
     if (!has_survived) {
       drop(object);
       continue;
     }
-    object.address = address;
+    object.was_pinned = std::exchange(object.address, address) == address ? 1 : 0;
     object.placed_epoch = ledger_.epoch();
     if (is_in_nursery(address)) {
       young_[kept++] = object;
@@ -162,9 +178,21 @@ uint64_t ObjectTracker::collect_nursery(const Moves& moves, std::span<const Root
   return promoted_bytes;
 }
 
-// Call it before collect_nursery(), which follows the young objects to the end.
+// A minor collection moves only what is in the nursery. With minor=split, survivors first go to
+// another part of that, and were taken for old.
+void ObjectTracker::widen_nursery(const Moves& of_minor) {
+  if (is_in_nursery(of_minor.lowest_source()) && is_in_nursery(of_minor.highest_source())) return;
+  nursery_start_ = std::min(nursery_start_, of_minor.lowest_source());
+  nursery_end_ = std::max(nursery_end_, of_minor.highest_source() + 1);
+  const auto found =
+      std::ranges::partition(old_, [&](const Object& one) { return !is_in_nursery(one.address); });
+  for (const Object& object : found) push(young_, object);
+  std::rotate(young_.begin(), young_.end() - found.size(), young_.end());
+  kept_young_ += found.size();
+  old_.truncate(old_.size() - found.size());
+}
+
 void ObjectTracker::move_old_objects(const Moves& moves) {
-  if (moves.size() == 0) return;
   for (Object& object : old_) {
     const uint64_t address = moves.follow(object.address);
     if (address != std::exchange(object.address, address)) object.placed_epoch = ledger_.epoch();
@@ -172,15 +200,14 @@ void ObjectTracker::move_old_objects(const Moves& moves) {
 }
 
 void ObjectTracker::drop_overwritten() {
-  if (old_.size() <= checked_old_ + checked_old_ / 4) return;
+  if (old_.size() <= 2 * checked_old_ + kMinUncheckedObjects) return;
   std::ranges::sort(old_, {}, &Object::address);
   size_t kept = 0;
   for (const Object object : old_) {
     const auto overlaps = [&] {
       return kept > 0 && old_[kept - 1].address + old_[kept - 1].bytes > object.address;
     };
-    const auto age_of = [](const Object& one) { return std::pair(one.placed_epoch, one.born_at); };
-    if (overlaps() && age_of(old_[kept - 1]) > age_of(object)) {
+    if (overlaps() && old_[kept - 1].arrival() > object.arrival()) {
       drop(object);
       continue;
     }
@@ -200,9 +227,7 @@ void ObjectTracker::match(Heapshot& heapshot) {
       const Object* dead = &object;
       if (index != AddressIndex::kNotFound &&
           symbols_.type_of(heapshot.objects[index].vtable) == symbols_.type_of_site(object.site) &&
-          (owners[index] == nullptr ||
-           std::pair(owners[index]->placed_epoch, owners[index]->born_at) <
-               std::pair(object.placed_epoch, object.born_at))) {
+          (owners[index] == nullptr || owners[index]->arrival() < object.arrival())) {
         dead = std::exchange(owners[index], &object);
       }
       if (dead != nullptr) drop(*dead);

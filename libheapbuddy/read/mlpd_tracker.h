@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "libheapbuddy/read/mlpd_heapshot.h"
@@ -18,6 +19,9 @@ class Moves {
   // Where the object is that was at `address` before the pause.
   uint64_t follow(uint64_t address) const;
   size_t size() const { return moves_.size(); }
+  uint64_t lowest_source() const { return lowest_source_; }
+  uint64_t highest_source() const { return highest_source_; }
+  void count_collection() { ++collections_; }
 
  private:
   struct Move {
@@ -27,6 +31,11 @@ class Moves {
 
   MappedVector<Move> moves_;   // numbered from 1
   MappedMap<uint32_t> first_;  // by the address before
+  int collections_ = 0;
+  uint64_t lowest_source_ = UINT64_MAX;
+  uint64_t highest_source_ = 0;
+  // Few objects move, and this spares the others the search.
+  std::vector<bool> may_have_moved_;
 };
 
 // Follows each object from its allocation, and tells the ledger of its death. The file has no event
@@ -41,8 +50,8 @@ class ObjectTracker {
   void date_births(uint64_t time_ns);
 
   // Once for each pause with a collection. `heapshot` may be empty. Returns the promoted bytes.
-  uint64_t collect_nursery(const Moves& moves, std::span<const Root> roots, Heapshot& heapshot);
-  void move_old_objects(const Moves& moves);
+  uint64_t collect(const Moves& moves, bool has_major, std::span<const Root> roots,
+                   Heapshot& heapshot);
   // Without a heapshot, an old object is known to be dead only once another lies in its place.
   void drop_overwritten();
   // Leaves live what the heapshot has, and gives its objects their origins. Those that were not
@@ -57,7 +66,10 @@ class ObjectTracker {
     uint32_t bytes;
     SiteId site;
     uint32_t birth_epoch;
-    uint32_t placed_epoch;  // when it came to this address
+    uint32_t placed_epoch : 31;  // when it came to this address
+    uint32_t was_pinned : 1;
+
+    std::pair<uint32_t, uint64_t> arrival() const { return {placed_epoch, born_at}; }
   };
 
   void drop(const Object& object) {
@@ -66,6 +78,9 @@ class ObjectTracker {
   bool is_in_nursery(uint64_t address) const {
     return address >= nursery_start_ && address < nursery_end_;
   }
+  void move_old_objects(const Moves& moves);
+  void widen_nursery(const Moves& of_minor);
+  std::vector<bool> find_overwritten_young();
   void widen_nursery(const Object& object);
   void find_nursery(const Moves& moves);
   void count_unfollowed(const Heapshot& heapshot);

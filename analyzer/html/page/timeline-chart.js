@@ -185,7 +185,7 @@ class TimelineChart {
 
   sayNothingWasCollected() {
     const at = { class: "time", x: CHART.left + this.plotWidth / 2, y: LIVE_LANE.height / 2 };
-    this.axes.append(shape("text", at, "Nothing was collected, so what is live is not known."));
+    this.axes.append(shape("text", at, "No collection in this log shows what is live."));
   }
 
   drawTimeAxis() {

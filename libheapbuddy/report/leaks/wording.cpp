@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/leaks/evidence.h"
 
@@ -181,6 +182,8 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
 
 // The remedies in the words of Mono's log profiler; nothing where the usual ones hold.
 std::optional<std::string> mlpd_step(const Profile& profile, Obstacle obstacle) {
+  if (profile.process.collector == kBoehmName)
+    return "Boehm's heapshots are empty. Record again under SGen.";
   switch (obstacle) {
     case Obstacle::kOutsideHeap:
       return "The log profiler does not record native memory, and its own buffers count in RSS. On "

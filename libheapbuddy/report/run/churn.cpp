@@ -53,7 +53,7 @@ Report churn_report(const Profile& profile, const Selection& selection, const Ch
 
   Report report = start_report(profile);
   // A small program may allocate no such type, but a log with a census would have said so.
-  if (profile.censuses.empty() && !has_categories(symbols)) {
+  if ((profile.censuses.empty() || profile.format.is_mlpd) && !has_categories(symbols)) {
     report.notes.emplace_back(
         "The log does not say which types are structs or delegates, so some boxing and closures "
         "may show as 'other'.");

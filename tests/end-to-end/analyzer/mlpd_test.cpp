@@ -159,6 +159,15 @@ TEST(Mlpd, ObjectsAreFollowedThroughMovesAndUnloads) {
   expect_both_leaks();
 }
 
+TEST(Mlpd, ObjectsAreFollowedThroughASplitNursery) {
+  ASSERT_EQ(run(logged("alloc,heapshot", {program("Orders"), "leak"}),
+                {"MONO_GC_PARAMS=minor=split,nursery-size=256k"})
+                .status,
+            0);
+  const Value rows = json_report({"backtraces", kFile, "--match", "Take"});
+  EXPECT_EQ(row_where(rows, "type", "Order")["live_objects"].count(), 3000U);
+}
+
 TEST(Mlpd, WithCallsTheBacktracesAreTheMethodsEntered) {
   record_orders("alloc,calls", {});
   expect_peers_allocations();

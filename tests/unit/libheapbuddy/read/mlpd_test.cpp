@@ -166,9 +166,8 @@ TEST(MlpdReader, FollowsTwoCollectionsOfOnePauseInOrder) {
 TEST(MlpdReader, WithoutHeapshotsForgetsWhatIsOverwritten) {
   Mlpd file;
   file.define("Item");
-  for (int round = 0; round < 100; ++round) {
-    file.allocate(kNursery).start(true).move(kNursery, kOld + uint64_t{8} * (round % 2)).end(true);
-  }
+  for (int round = 0; round < 300'000; ++round) file.allocate(kOld + uint64_t{8} * (round % 2));
+  file.allocate(kNursery).start(true).move(kNursery, kOld).end(true);
   const Profile profile = file.read();
   EXPECT_FALSE(profile.format.has_live());
   EXPECT_EQ(profile.usage.live_objects, 1U);
