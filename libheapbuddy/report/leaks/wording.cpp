@@ -61,7 +61,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "Under Mono's own Boehm a ConditionalWeakTable never frees a key or a value; under Unity's it "
      "does, once nothing else holds the key. Remove each entry when its key is done with, and "
      "check that the values do not grow."},
-    {"handles", "GC handles keep these alive. Free each handle when its object is done with."},
+    {"handles",
+     "GC handles keep these alive. Free each handle when its object is done with. If an engine "
+     "made it, free the engine's object; a Godot node needs QueueFree, not only RemoveChild."},
     {"interned", "Interned strings are never freed. Do not call String.Intern on input."},
     {"finalizer_queue",
      "These wait for their finalizers. Dispose them, and look for a finalizer that is slow or "

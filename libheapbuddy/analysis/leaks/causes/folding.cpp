@@ -133,6 +133,12 @@ class Relations {
                            part.root_kind == RootKind::kPinnedHandle);
   }
 
+  // A host holds each of its scripts by a handle, and frees those as it ends.
+  bool are_handles_of_members(const Cause& part, const Cause& cause) const {
+    return part.doubt == Doubt::kBatch && cause.kind == CauseKind::kManaged &&
+           !cause.holders.empty() && is_held_by_handles(cause, part);
+  }
+
   bool is_of_same_call(const Cause& part, const Cause& cause) const {
     const bool is_memory = cause.kind == CauseKind::kNative || cause.kind == CauseKind::kUndisposed;
     return part.kind == cause.kind && cause.kind != CauseKind::kManaged &&
@@ -267,6 +273,7 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
                                    &Relations::comes_with_wrappers,
                                    &Relations::is_kept_for_members,
                                    &Relations::is_held_by_handles,
+                                   &Relations::are_handles_of_members,
                                    &Relations::is_of_same_call};
 
 // Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
@@ -292,7 +299,8 @@ void merge(Cause& into, const Cause& part) {
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }
-  if (part.growth.trend != into.growth.trend) return;
+  // What was doubted only because it was freed at the end shares the fate of its owner.
+  if (part.growth.trend != into.growth.trend && part.doubt != Doubt::kBatch) return;
   into.is_own |= part.is_own;
   into.growth_bytes += part.all_growth_bytes();
   into.live_bytes += part.live_bytes;

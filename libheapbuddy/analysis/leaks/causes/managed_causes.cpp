@@ -23,6 +23,7 @@ constexpr double kLateShare = 0.85;
 struct Look : Examination {
   size_t index;
   bool is_after_main;
+  bool is_unload = false;
 };
 
 bool is_late(const Run& run, const Instant& at) {
@@ -44,12 +45,20 @@ std::vector<size_t> looks_before_clean_up(const Run& run, std::span<const Look> 
     if (looks.back().is_after_main && !look.is_after_main) before_exit = &look;
   }
   std::vector<size_t> indices;
+  // A host frees its scene before it unloads the program, and neither takes any work.
+  if (before_exit != nullptr && before_exit->is_unload && is_late(run, before_exit->at)) {
+    constexpr double kAllWork = 0.99;
+    indices.push_back(before_exit->index);
+    const double work = before_exit->at.work;
+    while (before_exit != looks.data() && before_exit->at.work > kAllWork * work) --before_exit;
+  }
   if (before_exit != nullptr && before_exit->at.work * 2 >= looks.back().at.work &&
       (is_late(run, before_exit->at) || before_exit->at.time_us * 2 >= looks.back().at.time_us)) {
     indices.push_back(before_exit->index);
   }
   if (largest != nullptr && largest != before_exit) indices.push_back(largest->index);
   std::ranges::sort(indices, std::greater());
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
   return indices;
 }
 
@@ -73,7 +82,8 @@ std::vector<Look> looks_of(const Run& run, std::span<const IndexedCensus> census
     looks.push_back({{census.head.collection, census.instant(), census.head.reachable.bytes},
                      looks.size(),
                      census.head.trigger == CensusTrigger::kExit ||
-                         (collection != nullptr && is_after_main(*collection))});
+                         (collection != nullptr && is_after_main(*collection)),
+                     census.head.trigger == CensusTrigger::kUnload});
   }
   return looks;
 }

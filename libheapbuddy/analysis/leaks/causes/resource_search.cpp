@@ -93,8 +93,7 @@ void judge_readings(const Run& run, ResourceGroup& one, std::vector<Reading> rea
 // The group as it was before the program released most of it on its way out, if it grew until then.
 std::optional<ResourceGroup> before_clean_up(const Run& run, const ResourceGroup& one,
                                              const std::vector<Reading>& readings) {
-  if (!run.may_have_cleaned_up() || one.counters.finalized * 2 >= one.counters.released)
-    return std::nullopt;
+  if (!run.may_have_cleaned_up()) return std::nullopt;
   const auto late =
       std::ranges::lower_bound(readings, (1 - kCleanUpShare) * run.timeline.end().time_us, {},
                                [](const Reading& reading) { return reading.at.time_us; });
@@ -104,6 +103,11 @@ std::optional<ResourceGroup> before_clean_up(const Run& run, const ResourceGroup
   const Amount& level = one.levels[peak - readings.begin()];
   earlier.counters.released = excess(one.counters.acquired, level.objects);
   earlier.counters.released_bytes = excess(one.counters.acquired_bytes, level.bytes);
+  // Finalizers that released all along only caught up. A host runs them all before it ends.
+  if (one.counters.finalized * 2 >= one.counters.released &&
+      earlier.counters.released * 2 >= one.counters.released) {
+    return std::nullopt;
+  }
   earlier.is_freed_at_end = true;
   judge_readings(run, earlier, {readings.begin(), peak + 1});
   if (earlier.growth.trend != Trend::kGrowing) return std::nullopt;
