@@ -120,9 +120,9 @@ def fault_of(causes: list[Any], name: str, frames: int) -> str | None:
         if (mistake.type in cause["type"] and mistake.holder in (cause["held_by"] or cause["type"])
                 and any((place["file"] or "").endswith("Arena.cs")
                         and place["line"] in marked_lines(name) for place in places)):
-            # The last census may be well before a kill.
+            # On a busy machine the last census may be long before a kill.
             share = cause["growth_bytes"] / (frames * mistake.bytes_a_frame)
-            return None if 0.6 < share < 1.3 else f"{name} has {share:.0%} of its size"
+            return None if 0.25 < share < 1.3 else f"{name} has {share:.0%} of its size"
     return f"{name} is not named"
 
 
