@@ -91,8 +91,9 @@ void diff_dumps(const Invocation& invocation) {
   };
   const HeapGraph before = read(first, "from-dump");
   const HeapGraph after = read(has_two ? invocation.operands()[1] : first, "to-dump");
-  if (before.path == after.path && before.header.number == after.header.number)
+  if (before.path == after.path && before.header.number == after.header.number) {
     throw Error(before.path + " would be compared with itself");
+  }
   present(invocation,
           dump_diff_report(before, after, selection_of(invocation, kDefaultDumpRows),
                            charging_of(invocation)),

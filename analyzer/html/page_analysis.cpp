@@ -22,8 +22,9 @@ void add_dump(const HeapGraph& graph, PageAnalysis& analysis,
   analysis.dominator_tree = holder_tree(graph, find_dominators(graph, report_progress));
   Charging to_own = analysis.charging;
   to_own.own_code = own_assemblies(graph.symbols, analysis.charging.own_code);
-  if (!graph.is_heapshot())
+  if (!graph.is_heapshot()) {
     analysis.waste = waste_report(graph, {kMaxWasteRows, "", ""}, to_own, Examples::kIdOnly);
+  }
   analysis.dump_number = graph.header.number;
   analysis.dump = describe_dump(graph);
   analysis.dump_notes = start_heap_report(graph).notes;

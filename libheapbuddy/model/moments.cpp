@@ -112,8 +112,9 @@ Profile read_to(const Profile& whole, const Moment& moment, ProfileObserver* obs
   }
   Profile profile = std::move(reader).profile();
   profile.state = whole.state;
-  if (profile.format.liveness == Liveness::kInNursery)
+  if (profile.format.liveness == Liveness::kInNursery) {
     profile.format.liveness = whole.format.liveness;
+  }
   profile.stopped_at = description;
   if (description && !profile.collections.empty()) {
     profile.stopped_after = profile.collections.back().number;

@@ -184,8 +184,9 @@ std::string obstacle_text(const Profile& profile, const Diagnosis& diagnosis) {
 
 // The remedies in the words of Mono's log profiler; nothing where the usual ones hold.
 std::optional<std::string> mlpd_step(const Profile& profile, Obstacle obstacle) {
-  if (profile.process.collector == kBoehmName)
+  if (profile.process.collector == kBoehmName) {
     return "Boehm's heapshots are empty. Record again under SGen.";
+  }
   switch (obstacle) {
     case Obstacle::kOutsideHeap:
       return "The log profiler does not record native memory, and its own buffers count in RSS. On "
@@ -295,8 +296,9 @@ std::string next_step_of(const Profile& profile, const Diagnosis& diagnosis) {
   const bool is_running = profile.state == LogState::kRunning;
   const std::string snapshot = "Run 'heap-buddy snapshot " + profile.path + "', and ask again.";
   if (profile.format.is_mlpd) {
-    if (const std::optional<std::string> step = mlpd_step(profile, diagnosis.obstacle))
+    if (const std::optional<std::string> step = mlpd_step(profile, diagnosis.obstacle)) {
       return *step;
+    }
   }
   switch (diagnosis.obstacle) {
     case Obstacle::kTooFewHeapshots:
