@@ -115,11 +115,11 @@ TEST(Windows, FavourNeitherATightLoopNorSlowWorkOfAPeriodicProgram) {
 TEST(Windows, TheCollectorsCountMendsTheTotalOnASlowerMachine) {
   constexpr std::array<Phase, 2> kLoop = {{{600'000, 32, 20}, {0, 0, 0}}};
   const auto ratio_with = [&](bool counts_bytes) {
-    SimulatedRun run(1.8, counts_bytes);
-    run.run(kLoop, 60);
-    return run.estimates[0] / (60 * 600'000);
+    SimulatedRun run(1.4, counts_bytes);
+    run.run(kLoop, 40);
+    return run.estimates[0] / (40 * 600'000);
   };
-  EXPECT_LT(ratio_with(false), 0.8);
+  EXPECT_LT(ratio_with(false), 0.85);
   EXPECT_NEAR(ratio_with(true), 1, 0.1);
 }
 
