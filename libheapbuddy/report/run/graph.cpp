@@ -31,9 +31,11 @@ std::string describe_outside(const Profile& profile, const ProcessGrowth& growth
         "log profiler's buffers.",
         format_bytes(growth.rss_bytes), format_bytes(growth.heap_bytes));
   }
-  if (!memory_reading(profile).is_null()) return memory_report(profile).heading;
-  return std::string("The growth is outside the managed heap.") +
-         (profile.resources.is_recorded ? "" : " Record with native=on to trace it.");
+  const std::string parts = memory_reading(profile).is_null() ? "" : memory_report(profile).heading;
+  if (profile.resources.is_recorded) return parts;
+  return fmt::format(
+      "The growth is outside the managed heap. {}{}Record with native=on to trace it.", parts,
+      parts.empty() ? "" : " ");
 }
 
 }  // namespace

@@ -146,7 +146,8 @@ TEST(Recording, TheModuleExportsOnlyItsEntryPointsAndDoesNotLinkMono) {
   EXPECT_EQ(
       run({"nm", "-D", "--defined-only", "-j", module}).out,
       "heap_buddy_api_begin_measuring\nheap_buddy_api_describe\nheap_buddy_api_end_measuring\n"
-      "heap_buddy_api_find_holders\nheap_buddy_api_free\nheap_buddy_api_is_recording\n"
+      "heap_buddy_api_find_holders\nheap_buddy_api_free\nheap_buddy_api_is_finalizing\n"
+      "heap_buddy_api_is_recording\n"
       "heap_buddy_api_mute\nheap_buddy_api_name_rewrites\nheap_buddy_api_snapshot\n"
       "heap_buddy_attach\nheap_buddy_mark\nmono_profiler_init_heap-buddy\n");
   const std::string needs = run({"readelf", "-d", module}).out;
