@@ -29,7 +29,7 @@ class WindowListener {
  public:
   // A window records the first objects of each type, so that a rare type is not missed. The later
   // ones are sampled by bytes as well.
-  static constexpr uint64_t kThinningBytes = 2048;
+  static constexpr uint64_t kThinningBytes = 4096;
   // What being heard costs for each object, Mono's call included, and what recording adds.
   static constexpr uint64_t kHearingNs = 17;
   static constexpr uint64_t kRecordingNs = 40;
@@ -75,7 +75,7 @@ class WindowListener {
   void forget_thread();
 
  private:
-  static constexpr uint8_t kUnthinnedObjects = 12;
+  static constexpr uint8_t kUnthinnedObjects = 8;
   static constexpr uint64_t kMaxStepNs = 1'000'000;
 
   void check(uint64_t now_ns);

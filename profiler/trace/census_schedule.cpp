@@ -20,6 +20,7 @@ constexpr double kFrugalBusyShare = 0.0075;
 constexpr double kIdleShare = 0.1;
 // A census at a rise may borrow this share of the run so far.
 constexpr double kDebtShare = 0.005;
+constexpr double kChildShare = 0.08;
 constexpr int64_t kMaxCreditUs = 5'000'000;
 
 // A program that has allocated less than this since the last census is not stopped for another.
@@ -29,7 +30,10 @@ constexpr uint64_t kMinWorkBytes = 64 << 10;
 // is then taken, whatever it costs.
 constexpr uint64_t kShortHeadroom = 3;
 
-uint64_t first_cost_us(uint64_t rss_bytes) { return std::min<uint64_t>(rss_bytes / 4000, 25'000); }
+// A run that may be killed early needs its first census, whatever that costs, unless it is frugal.
+uint64_t first_cost_us(uint64_t rss_bytes, bool is_frugal) {
+  return std::min<uint64_t>(rss_bytes / 4000, is_frugal ? 100'000 : 25'000);
+}
 
 bool has_risen(uint64_t bytes, uint64_t level, uint64_t min_rise) {
   return bytes >= level + std::max(level / 20, min_rise);
@@ -63,7 +67,9 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   // What a program allocates as it starts says nothing of whether it goes on.
   if (!allocated_bytes_ && now.allocated_bytes != 0) allocated_bytes_ = now.allocated_bytes;
   // A census is paid for in advance, at the cost of the latest.
-  const uint64_t cost_us = cost_.lost_us != 0 ? cost_.lost_us : first_cost_us(now.rss_bytes);
+  const uint64_t cost_us = cost_.lost_us != 0
+                               ? cost_.lost_us
+                               : first_cost_us(now.rss_bytes, frugal_processors_.has_value());
   const double lacking_us = static_cast<double>(cost_us) - static_cast<double>(credit_us_);
   const bool is_routine = gap_us >= routine_gap_us() && lacking_us <= 0;
   const bool is_rise =
@@ -87,14 +93,19 @@ uint64_t CensusSchedule::routine_gap_us() const {
   return std::max(std::min(time_us_ / kGapsPerRun, late_gap_us), cost_.duration_us * 3 / 2);
 }
 
+// A child shares the caches, and often a core, with a program that is busy. Where no processor is
+// free it also takes turns with it.
+uint64_t CensusSchedule::lost_to_child_us(const Reading& now, uint64_t duration_us) const {
+  const double used = share_of(excess(now.processor_us, latest_.processor_us),
+                               excess(now.time_us, latest_.time_us));
+  const double crowding =
+      frugal_processors_ ? std::clamp(used + 1.5 - *frugal_processors_, 0.0, 1.0) : 0;
+  const double share = std::min(1.0, used) * (kChildShare + crowding / 2);
+  return static_cast<uint64_t>(share * static_cast<double>(duration_us));
+}
+
 void CensusSchedule::note(CensusTrigger trigger, const Reading& now, Cost cost) {
-  if (frugal_processors_ && cost.is_off_pause) {
-    const double used = share_of(excess(now.processor_us, latest_.processor_us),
-                                 excess(now.time_us, latest_.time_us));
-    // The program takes its turns with the child, which makes it look less busy than it is.
-    const double taken = std::clamp(used + 1.5 - *frugal_processors_, 0.0, std::min(1.0, used));
-    cost.lost_us += static_cast<uint64_t>(taken * static_cast<double>(cost.duration_us) / 2);
-  }
+  if (cost.is_off_pause) cost.lost_us += lost_to_child_us(now, cost.duration_us);
   ++(trigger <= CensusTrigger::kRise ? scheduled_ : extras_);
   credit_us_ -= static_cast<int64_t>(cost.lost_us);
   wished_since_us_.reset();

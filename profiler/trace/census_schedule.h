@@ -53,6 +53,7 @@ class CensusSchedule {
 
  private:
   uint64_t routine_gap_us() const;
+  uint64_t lost_to_child_us(const Reading& now, uint64_t duration_us) const;
 
   std::optional<unsigned> frugal_processors_;
   Reading latest_;

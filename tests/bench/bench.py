@@ -40,11 +40,10 @@ def generate_classes(count: int) -> None:
 def real_programs(is_short: bool = False) -> dict[str, list[str]]:
     """Each takes 3 s or more. The short ones are for modes that are many times slower."""
     core = [f"{TOOLS}/{name}.dll" for name in ("mscorlib", "System", "System.Xml", "System.Core")]
-    every = sorted(str(path) for path in Path(TOOLS).glob("*.dll"))
     small = f"{TOOLS}/System.Xml.Linq.dll"
     generate_classes(3000 if is_short else 9000)
     return {
-        "mono-api-info": [f"{TOOLS}/mono-api-info.exe", *(core if is_short else every * 2)],
+        "mono-api-info": [f"{TOOLS}/mono-api-info.exe", *core * (1 if is_short else 7)],
         "ikdasm": [f"{TOOLS}/ikdasm.exe", f"{TOOLS}/System.{'Core' if is_short else 'Data'}.dll"],
         "mcs": [f"{TOOLS}/mcs.exe", "-target:library", "generated.cs"],
         # These two have deep and varied stacks.
@@ -114,7 +113,7 @@ class Bench:
 
     def real(self) -> None:
         slowdowns = []
-        documents = [str(self.build / "tests/programs/Documents.exe"), "50000", "15000"]
+        documents = [str(self.build / "tests/programs/Documents.exe"), "40000", "15000"]
         for name, program in {**real_programs(), "documents": documents}.items():
             costs = self.compare(name, program, self.rounds, ("by-time", "exact", "run"))
             slowdowns.append(costs["exact"].slowdown)

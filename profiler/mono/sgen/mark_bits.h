@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "libheapbuddy/format/collector_traits.h"
 
@@ -15,25 +14,27 @@ namespace heapbuddy {
 // size that lies beside the bit, and MarkBitCheck compares the outcome with a walk.
 class SgenMarks {
  public:
-  // Nothing if the memory there is not what it should be.
-  std::optional<bool> is_marked(uint64_t address, uint64_t size) const {
-    if (sizeof(void*) != 8) return std::nullopt;
+  // kUnreadable if the memory there is not what it should be.
+  enum class Mark : uint8_t { kClear, kSet, kUnreadable };
+
+  Mark mark_of(uint64_t address, uint64_t size) const {
+    if (sizeof(void*) != 8) return Mark::kUnreadable;
     if (is_large(size)) {
       // A large object has a header before it, with its size; the mark is that word's low bit.
       const uint64_t sized = *reinterpret_cast<const uint64_t*>(address - kLargeSizeBeforeObject);
-      return (sized & ~uint64_t{1}) == size ? std::optional((sized & 1) != 0) : std::nullopt;
+      return (sized & ~uint64_t{1}) == size ? static_cast<Mark>(sized & 1) : Mark::kUnreadable;
     }
     // A block starts with the size of its slots, and has a bit for every 8 bytes.
     const uint64_t offset = address & (block_bytes_ - 1);
     const auto* const block = reinterpret_cast<const uint8_t*>(address - offset);
     const uint64_t slot_bytes = *reinterpret_cast<const uint16_t*>(block);
-    if (slot_bytes < size || slot_bytes > 2 * size) return std::nullopt;
+    if (slot_bytes < size || slot_bytes > 2 * size) return Mark::kUnreadable;
     const auto bit_at = [&](uint64_t place) {
       return (block[kMarksInBlock + place / 64] >> (place / 8 % 8) & 1) != 0;
     };
     // Only an object's first word is marked, and every object has at least two. A mark on the
     // second means that this is not the expected layout.
-    return bit_at(offset + 8) ? std::nullopt : std::optional(bit_at(offset));
+    return bit_at(offset + 8) ? Mark::kUnreadable : static_cast<Mark>(bit_at(offset));
   }
 
   static bool is_large(uint64_t size) { return size > kMaxSmallObjectBytes; }

@@ -112,7 +112,7 @@ class OldObjectFinder {
     const uint64_t header =
         SgenMarks::is_large(bytes) ? address - 2 * kWordBytes : marks_.block_of(address);
     return object && word - address < bytes && heap_.pages().contains(header) &&
-           marks_.is_marked(address, bytes).has_value();
+           marks_.mark_of(address, bytes) != SgenMarks::Mark::kUnreadable;
   }
 
   TracedHeap& heap_;

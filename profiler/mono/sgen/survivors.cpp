@@ -8,30 +8,30 @@ namespace heapbuddy {
 
 using Kind = Survival::Kind;
 
-inline std::optional<bool> SgenSurvivors::read_mark(TrackedObject& object) {
-  if (!check_.is_worth_reading()) return std::nullopt;
+inline bool SgenSurvivors::is_marked(TrackedObject& object) {
+  if (!check_.is_worth_reading()) return false;
   if (object.is_unsized && !SgenHeader(object.address).has_moved()) [[unlikely]] {
     tracker_.finish_sizing(object);
   }
-  const std::optional<bool> is_marked = marks_.is_marked(object.address, object.size());
-  if (!is_marked.has_value()) [[unlikely]] {
+  const SgenMarks::Mark mark = marks_.mark_of(object.address, object.size());
+  if (mark == SgenMarks::Mark::kUnreadable) [[unlikely]] {
     check_.fail();
   }
-  return is_marked;
+  return mark == SgenMarks::Mark::kSet;
 }
 
 [[gnu::flatten]] void SgenSurvivors::read_marks(const WorldStopped& stopped, bool will_be_walked) {
   check_.begin_major(will_be_walked);
   tracker_.update_old(stopped, !check_.is_trusted(), [&](TrackedObject& object) -> Survival {
-    const std::optional<bool> is_marked = read_mark(object);
+    const bool has_mark = is_marked(object);
     // A marked object has not moved, so its header need not be read, which would miss the cache.
-    if (check_.is_trusted() && is_marked == true) return {Kind::kUnchanged};
+    if (check_.is_trusted() && has_mark) return {Kind::kUnchanged};
     if (const SgenHeader header(object.address); header.has_moved()) {
-      if (is_marked == true) check_.fail();
+      if (has_mark) check_.fail();
       return {Kind::kMoved, header.new_address()};
     }
     if (check_.is_trusted()) return {Kind::kDead};
-    is_marked == true ? check_.note_marked() : check_.note_unmarked(object.address);
+    has_mark ? check_.note_marked() : check_.note_unmarked(object.address);
     return {Kind::kUnchanged};
   });
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "profiler/accounting/object_tracker.h"
 #include "profiler/mono/sgen/mark_bit_check.h"
 #include "profiler/mono/sgen/mark_bits.h"
@@ -44,7 +42,7 @@ class SgenSurvivors {
                          uint64_t max_untracked);
 
  private:
-  std::optional<bool> read_mark(TrackedObject& object);
+  bool is_marked(TrackedObject& object);
 
   ObjectTracker& tracker_;
   SgenMarks marks_;

@@ -21,14 +21,15 @@ constexpr uint64_t kMegabyte = 1 << 20;
 
 // The times of the censuses of a busy program in which each wish is granted at once.
 std::vector<uint64_t> census_times(uint64_t length_us, CensusSchedule::Cost cost,
-                                   const std::function<uint64_t(uint64_t)>& live_bytes_at) {
-  CensusSchedule schedule;
+                                   const std::function<uint64_t(uint64_t)>& live_bytes_at,
+                                   CensusSchedule schedule = {}) {
   std::vector<uint64_t> times;
   for (uint64_t now = 0; now < length_us; now += std::max(schedule.period_us(), now / 5000)) {
     const CensusSchedule::Reading reading{now, now, now, live_bytes_at(now), 0};
     if (const std::optional<CensusTrigger> trigger = schedule.update(reading).trigger) {
       times.push_back(now);
-      schedule.note(*trigger, reading, cost);
+      now += cost.is_off_pause ? cost.duration_us : 0;
+      schedule.note(*trigger, {now, now, now, reading.live_bytes, 0}, cost);
     }
   }
   return times;
@@ -53,6 +54,18 @@ TEST(CensusSchedule, CostsAProgramThatKeepsGrowingUnderTwoPercent) {
       census_times(60 * kSecond, {kLostUs, 0, 1000}, [](uint64_t now) { return now * 100; });
   EXPECT_GE(times.size(), 8U);
   EXPECT_LE(times.size() * kLostUs, 60 * kSecond / 50);
+}
+
+TEST(CensusSchedule, AFrugalOnePaysForAChildThatFindsNoProcessorFree) {
+  const auto censuses_with = [](unsigned processors) {
+    return census_times(
+               60 * kSecond, {10'000, 200'000, 1000, true}, [](uint64_t now) { return now * 100; },
+               CensusSchedule::frugal(processors))
+        .size();
+  };
+  EXPECT_GE(censuses_with(8), 15U);
+  EXPECT_LE(censuses_with(1) * 110'000, 60 * kSecond / 50);
+  EXPECT_GE(censuses_with(1), 3U);
 }
 
 TEST(CensusSchedule, TakesOneCensusEarlyWhenMemoryIsAboutToRunShort) {
