@@ -5,7 +5,7 @@
 #include "libheapbuddy/read/dump_reader.h"
 #include "libheapbuddy/read/log_reader.h"
 
-// Files of Mono's own log profiler. docs/log-profiler.md says what becomes of their events.
+// Files of Mono's own log profiler. docs/log-profiler.md says what they can and cannot tell.
 namespace heapbuddy::mlpd {
 
 bool is_mlpd(Input& input);
