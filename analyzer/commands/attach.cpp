@@ -91,8 +91,7 @@ const CommandRegistration kAttach({
     .operands = "PID",
     .description =
         "Loads an agent into a running Mono, has it dump the heap, and prints the file's name. "
-        "The program pauses for a major collection and the writing, then goes on at its usual "
-        "speed. "
+        "The program pauses for a major collection, and goes on while a child process writes. "
         "The dump has objects, contents and holders, but no allocation sites or ages. "
         "Given two dumps of one process, 'leaks' and 'diff' show what grew. "
         "No file is replaced: a name that is taken gets a number.",

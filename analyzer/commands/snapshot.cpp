@@ -22,8 +22,8 @@ const CommandRegistration kSnapshot({
     .summary = "dump the heap of a running program",
     .operands = "PID|LOG",
     .description = "Asks a profiled program for a heap dump, waits, and prints the file's name. "
-                   "The program may be idle. It pauses for a major collection and the writing, "
-                   "then goes on. Only its owner may ask.",
+                   "The program may be idle. It pauses for a minor collection, and goes on while "
+                   "a child process writes. Only its owner may ask.",
     .options = {kTimeoutOption, kJsonOption},
     .examples = {"snapshot out.log", "snapshot 4242"},
     .run = run,

@@ -18,6 +18,8 @@ Value::List first_of(const Value::List& frames, size_t max) {
 }  // namespace
 
 FrameLines backtrace_lines(const Value& row, size_t max) {
+  const auto is_set = [&](const char* key) { return !row[key].is_null() && row[key].truth(); };
+  if (is_set("unsampled")) return {{"(unknown: none of these objects was sampled)"}, {}};
   if (!row["recorded"].is_null() && !row["recorded"].truth()) return {{"(not recorded)"}, {}};
   const Value::List& frames = row["frames"].list();
   FrameLines shown = {{}, first_of(frames, max)};
@@ -25,7 +27,6 @@ FrameLines backtrace_lines(const Value& row, size_t max) {
   if (max < frames.size()) {
     shown.lines.push_back("(" + count_of(frames.size() - max, "more frame") + ")");
   }
-  const auto is_set = [&](const char* key) { return !row[key].is_null() && row[key].truth(); };
   if (is_set("overflow")) {
     shown.lines.emplace_back("(overflow: outer frames dropped past the max-contexts limit)");
   } else if (is_set("truncated")) {

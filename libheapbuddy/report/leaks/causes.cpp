@@ -99,7 +99,9 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
   const Symbols& symbols = profile.symbols;
   const StackId stack = stack_of(cause, symbols);
   const bool grows = cause.grows();
-  const bool has_births = profile.format.liveness != Liveness::kAtHeapshots;
+  // The dumps of a program that was not recorded have no contexts, and no ages either.
+  const bool has_contexts = symbols.context_count() != 0;
+  const bool has_births = has_contexts && profile.format.liveness != Liveness::kAtHeapshots;
   const auto frames_at = [&](std::optional<ContextId> site) {
     return site ? own_frames(symbols, symbols.context(*site).stack, charging) : Value::List();
   };
@@ -143,7 +145,8 @@ Value cause_value(const Profile& profile, const Cause& cause, const Charging& ch
                 {"native_entry", native_entry(symbols, stack)},
                 {"finalizer", cause.finalizer ? frame_value(symbols, *cause.finalizer) : Value()},
                 {"added_at", std::move(added_at)}}));
-  members.push_back({"recorded", symbols.context_count() != 0 && (cause.site || cause.stack)});
+  const bool is_recorded = has_contexts && (cause.site || cause.stack);
+  append(members, {{"recorded", is_recorded}, {"unsampled", !is_recorded && profile.is_sampled()}});
   append(members, backtrace_members(symbols, stack));
   append(members,
          {{"site_count", cause.sites.size() +

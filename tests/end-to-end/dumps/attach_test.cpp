@@ -122,6 +122,8 @@ TEST(Attach, TwoDumpsShowWhichHolderGrew) {
   // The dictionary has gone from 1,931 slots to 4,049.
   EXPECT_EQ(cause["growth_bytes"].count(), 2000 * kSessionBytes + (4049 - 1931) * (24 + 4));
   EXPECT_CONTAINS(text_report({"leaks", first, second}), "allocated at  (not recorded)");
+  EXPECT_TRUE(cause["average_age_seconds"].is_null());
+  EXPECT_TRUE(cause["oldest_age_seconds"].is_null());
   EXPECT_EQ(json_report({"leaks", second, third})["verdict"].text(), "none");
   EXPECT_EQ(json_report({"leaks", first, second, third})["bounded"].list().size(), 1U);
   const Value native = json_report({"leaks", third, fourth});

@@ -43,5 +43,15 @@ TEST(SamplingByTime, NamesTheLineOfASlowLeakUnderBothCollectors) {
   }
 }
 
+TEST(SamplingByTime, ACauseThatNoSampleHitHasItsHolderAndSaysWhyItHasNoLine) {
+  const Outcome outcome = heap_buddy(
+      {"run", "--sample=1g", "-o", "out.log", "--", "mono", program("Rhythms"), "quiet", "1000"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Value cause = json_report({"leaks", "out.log"})["causes"].list().at(0);
+  EXPECT_EQ(cause["held_by"].text(), "Rhythms.tickets[*]");
+  EXPECT_TRUE(cause["unsampled"].truth());
+  EXPECT_CONTAINS(text_report({"leaks", "out.log"}), "none of these objects was sampled");
+}
+
 }  // namespace
 }  // namespace heapbuddy::test
