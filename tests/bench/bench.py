@@ -349,7 +349,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "advice": Bench.advice,
     "large-census": lambda bench: measure_large_heap(bench.build, bench.judge, bench.few_rounds),
     "mlpd": lambda bench: measure_mlpd(bench.build, bench.judge, bench.few_rounds,
-                                       REAL_PROGRAMS["mono-api-info"]),
+                                       real_programs(is_short=True)["mono-api-info"]),
     "fixed-space": lambda bench: measure_fixed_space(bench.build, bench.judge),
 }
 
