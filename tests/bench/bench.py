@@ -91,7 +91,8 @@ class Bench:
         base = costs["none"]
         objects = report("summary", "exact.log")["allocated_objects"]
         print(f"\n{title}: {objects / 1e6:.1f} million objects")
-        print(f"{'':<22}  time s      x    +/-  ns/obj   RSS MB      x  pauses ms      x     log MB")
+        print(f"{'':<22}  time s      x    +/-  ns/obj   RSS MB      x"
+              "  pauses ms      x     log MB")
         for mode, cost in costs.items():
             print(f"  {mode:<20}{cost.seconds:8.3f}{cost.slowdown:7.2f}{cost.spread:7.2f}"
                   f"{(cost.slowdown - 1) * base.seconds * 1e9 / objects:8.0f}"
