@@ -101,6 +101,8 @@ std::string doubt_text(const Cause& cause) {
                  ? "It was freed at the end, so it may be the data of one job."
                  : "The program built much on its way through a job, and this is still held. It "
                    "is a leak if the work that made it is done with it.";
+    case Doubt::kShrunk:
+      return "It grew steadily and shrank as the program ended, by a clean-up or by an eviction.";
     case Doubt::kBusier:
       return "Its members stay no longer than before, so the load may have risen.";
     case Doubt::kFixedArray:

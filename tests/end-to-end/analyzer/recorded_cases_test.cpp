@@ -7,6 +7,7 @@
 #include <iterator>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/support/refusal.h"
@@ -76,6 +77,16 @@ TEST(RecordedCases, EachLeakIsNamedAndNoHealthyRunIsALeak) {
   std::ranges::sort(undecided);
   EXPECT_EQ(undecided,
             (Words{"HealthyLongTail", "HealthyRing", "HealthyRisingLoad", "HealthyStartup"}));
+}
+
+TEST(RecordedCases, ALeakThatIsPartlyFreedAsTheProgramEndsIsNotCleared) {
+  for (const auto& [name, holder] :
+       {std::pair("PooledContext", "Context.owned"), std::pair("TaskChain", "UnwrapPromise")}) {
+    const Value answer =
+        json_report({"leaks", source_path("tests/cases/partly-freed/") + name + ".log"});
+    EXPECT_EQ(answer["verdict"].text(), "unknown") << name;
+    EXPECT_CONTAINS(answer["unproven"].list().at(0)["held_by"].text(), holder);
+  }
 }
 
 std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }

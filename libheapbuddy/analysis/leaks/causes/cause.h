@@ -78,6 +78,7 @@ enum class Doubt {
   kLoad,        // it stopped when the program went on to lighter work
   kBatch,       // the program works through an input, in phases
   kBusier,      // its members stay no longer than before, and only arrive faster
+  kShrunk,      // it lost a part as the program ended
   kFixedArray,  // it fills an array that keeps its length
   kSmall,       // steady, but too little yet to be sure of
   kFinalized,   // only finalizers release it
@@ -128,6 +129,7 @@ struct Cause {
   double average_age_us = 0;
   double oldest_age_us = 0;
   bool is_freed_at_end = false;
+  bool has_shrunk_at_end = false;
   bool is_unloaded = false;  // it was freed with its AppDomain
   uint64_t disposed = 0;     // of the `objects`
   std::optional<Expiry> expiry;

@@ -382,6 +382,7 @@ std::vector<Cause> find_holder_causes(const Run& run, const HolderHistory& histo
     const HolderSize later = history.size_in(last, structure.node);
     cause.is_freed_at_end =
         later.all_bytes * 2 < now.all_bytes || (counts_items && later.items * 2 < now.items);
+    cause.has_shrunk_at_end = later.all_bytes * 10 < now.all_bytes * 9;
     cause.is_unloaded = cause.is_freed_at_end && cause.root_kind == RootKind::kStatic &&
                         history.census().head.trigger == CensusTrigger::kUnload;
   }

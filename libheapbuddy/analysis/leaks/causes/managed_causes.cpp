@@ -62,10 +62,31 @@ std::vector<size_t> looks_before_clean_up(const Run& run, std::span<const Look> 
   return indices;
 }
 
+// The last look may come in the middle of a clean-up, or just after an eviction. One reading cannot
+// tell which, so it leaves the growth before it unproven.
+void add_partly_freed(Cause cause, std::vector<Cause>& causes) {
+  const auto is_same = [&](const Cause& other) {
+    return other.ids.front() == cause.ids.front() || other.type == cause.type;
+  };
+  const auto is_reported = [&](const Cause& other) { return is_same(other) && other.grows(); };
+  if (!cause.has_shrunk_at_end || cause.growth.trend != Trend::kGrowing ||
+      std::ranges::any_of(causes, is_reported)) {
+    return;
+  }
+  std::erase_if(causes, [&](const Cause& other) { return other.ids.front() == cause.ids.front(); });
+  cause.growth.trend = Trend::kUnproven;
+  cause.doubt = Doubt::kShrunk;
+  causes.push_back(std::move(cause));
+}
+
 // Takes what an earlier look shows to have grown and the last look has lost.
 void add_freed(std::vector<Cause> earlier, std::vector<Cause>& causes) {
   for (Cause& cause : earlier) {
-    if (!cause.is_freed_at_end || (!cause.grows() && !cause.is_unloaded)) continue;
+    if (!cause.is_freed_at_end) {
+      add_partly_freed(std::move(cause), causes);
+      continue;
+    }
+    if (!cause.grows() && !cause.is_unloaded) continue;
     // A collection that was cleared keeps its array.
     const auto is_same = [&](const Cause& other) { return other.ids.front() == cause.ids.front(); };
     std::erase_if(causes, [&](const Cause& other) {

@@ -61,7 +61,8 @@ bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
                                : is_proven && !has_turnover ? kOwn
                                                             : kOwnDoubtful;
   // Whoever owns it, steady growth that is a good part of a small heap is no footnote.
-  const bool fills_heap = is_proven && !has_turnover && cause.kind == CauseKind::kManaged &&
+  const bool fills_heap = (is_proven || cause.doubt == Doubt::kShrunk) && !has_turnover &&
+                          cause.kind == CauseKind::kManaged &&
                           cause.all_growth_bytes() >= std::max(kFramework.bytes, heap_bytes / 3);
   return fills_heap || cause.all_growth_bytes() >= threshold.in(process_bytes);
 }
