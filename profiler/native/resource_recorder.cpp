@@ -179,8 +179,9 @@ bool ResourceRecorder::is_for_runtime(HookFrame frame) {
 // How many blocks the record stands for, or 0 if this one is passed over.
 uint64_t ResourceRecorder::count_for(uint64_t bytes, bool is_for_runtime) {
   const Budget& budget = is_frugal_ ? kFrugalBudget : kUsualBudget;
-  if (!is_for_runtime && take_exact_credit(budget) && blocks->node_count() < kMaxExactNodes)
+  if (!is_for_runtime && take_exact_credit(budget) && blocks->node_count() < kMaxExactNodes) {
     return 1;
+  }
   const uint64_t interval = is_for_runtime ? budget.runtime_sample_bytes : budget.busy_sample_bytes;
   const uint64_t size = std::max(bytes, interval / Block::kMaxCount + 1);
   const uint64_t chance = next_random() >> 32;

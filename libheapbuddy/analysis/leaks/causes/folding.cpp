@@ -185,8 +185,9 @@ class Relations {
       std::vector<MethodId> methods;
       for (const FrameId frame : symbols_.frames_of(stack_of(cause, symbols_))) {
         const MethodId method = symbols_.frame(frame).method;
-        if (methods.size() < 2 && run_.is_own(symbols_.method(method).assembly))
+        if (methods.size() < 2 && run_.is_own(symbols_.method(method).assembly)) {
           methods.push_back(method);
+        }
       }
       return methods;
     };
@@ -357,8 +358,9 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
     }
   }
   for (size_t index = found.size(); index-- > 0;) {
-    if (is_folded[index] || found[index].is_only_a_consequence)
+    if (is_folded[index] || found[index].is_only_a_consequence) {
       found.erase(found.begin() + static_cast<ptrdiff_t>(index));
+    }
   }
 }
 

@@ -122,8 +122,9 @@ class Describer {
     cause.objects = 0;
     for (const SiteId site : group_.sites) {
       const ResourceUse& use = resources_.sites[site];
-      if (use.stack == leading_.stack)
+      if (use.stack == leading_.stack) {
         cause.objects += use.counters.finalized + use.counters.live();
+      }
     }
     if (!run_.profile.is_sampled()) cause.objects = std::min(cause.objects, allocated(*wrapper));
     cause.growth_bytes = cause.native_bytes = cause.peak_bytes = peak_bytes;

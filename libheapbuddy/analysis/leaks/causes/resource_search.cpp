@@ -63,8 +63,9 @@ std::vector<ResourceGroup> group(const Run& run, const std::vector<SiteId>& site
   }
   std::vector<ResourceGroup> groups;
   for (auto& [key, one] : by_key) {
-    if (is_small(one) && !(run.may_have_cleaned_up() && one.counters.released >= kMinCount))
+    if (is_small(one) && !(run.may_have_cleaned_up() && one.counters.released >= kMinCount)) {
       continue;
+    }
     std::ranges::stable_sort(one.sites, std::greater(),
                              [&](SiteId site) { return weight_of(uses[site].counters); });
     groups.push_back(std::move(one));
