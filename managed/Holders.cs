@@ -100,6 +100,7 @@ static unsafe class Holders {
             path.IsOnStack = reply.Flag();
             var slot = new StackSlot {
                 Thread = reply.Number(),
+                Path = path.Text,
                 Type = TypeOf(new IntPtr(reply.Number())),
                 IsTarget = reply.Flag(),
             };

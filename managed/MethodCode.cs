@@ -9,7 +9,6 @@ namespace HeapBuddy {
 // An argument, a local or a pending value of a method that is waiting for a call to return.
 sealed class Variable {
     public Type Type;
-    public bool HasPlace;     // whether it is known where in the method that call is
     public bool IsUsedLater;  // the method may read it again before it assigns it
     public bool IsCleared;    // the latest assignment above the call is of null
     public bool IsWatched;    // the method made the weak reference in question from this
@@ -220,7 +219,6 @@ sealed class MethodCode {
         bool isCleared = IsCleared(variable, offset > 0 ? offset : int.MaxValue);
         return new Variable {
             Type = type,
-            HasPlace = offset > 0,
             IsUsedLater = !isCleared && IsReadFrom(variable, offset),
             IsCleared = isCleared,
             IsWatched = watched != null && watched.Variable == variable && !watched.IsStore,

@@ -1,5 +1,4 @@
 using System;
-using System.Collections;
 using System.Collections.Generic;
 using System.Diagnostics;
 using System.Linq;
@@ -11,6 +10,7 @@ namespace HeapBuddy {
 // A word on a thread's stack that leads to the target.
 sealed class StackSlot {
     public long Thread;    // Mono's id for it; 0 for the calling thread
+    public string Path;    // from the stack to the target
     public Type Type;      // of the object that it refers to; null for another AppDomain's
     public bool IsTarget;  // whether that object is the target itself
 }
@@ -18,9 +18,8 @@ sealed class StackSlot {
 // Tells a reference on a stack from a stale word. Mono does not know which is which, so this asks
 // whether one of the thread's running methods has a variable that could be that word.
 static class StackVariables {
-    const int MaxTracedThreads = 128;  // Mono leaves out any others
     const BindingFlags Members =
-        BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance | BindingFlags.Static;
+        BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Instance;
 
     public static bool AccountFor(StackSlot slot) {
         if (slot.Type == null) return false;
@@ -32,24 +31,14 @@ static class StackVariables {
             one.IsUsedLater || (!one.IsCleared && one.Type != typeof(object)));
     }
 
-    // Only Mono's internals give another thread's frames, and under the interpreter not even they.
-    // Without frames, only the threads of a pool that has no work are known to be idle.
+    // Another thread's frames cannot be had: Mono's Thread.Mono_GetStackTraces crashes if any thread
+    // starts or ends meanwhile. So only the runtime's own threads are known to be idle.
     static bool AccountForOtherThread(StackSlot slot) {
-        var traces = typeof(Thread).GetMethod("Mono_GetStackTraces", Members)?.Invoke(null, null);
-        if (traces == null) return true;
-        foreach (DictionaryEntry entry in (IDictionary)traces) {
-            var thread = (Thread)entry.Key;
-            var trace = (StackTrace)entry.Value;
-            object id = Field(Field(thread, "internal_thread"), "thread_id");
-            if (id == null) return true;
-            if (Convert.ToInt64(id) != slot.Thread) continue;
-            if (FramesOf(trace).All(frame => frame.GetMethod() == null)) {
-                return !thread.IsThreadPoolThread || IsPoolBusy();
-            }
-            return VariablesOf(trace).Any(one =>
-                (one.IsUsedLater || !one.HasPlace) && CanHold(one.Type, slot.Type));
-        }
-        return ((IDictionary)traces).Count >= MaxTracedThreads;
+        Func<string, bool> isNamed = name =>
+            slot.Path.StartsWith($"stack of \"{name}\"", StringComparison.Ordinal);
+        if (isNamed("Thread Pool Worker")) return IsPoolBusy();
+        if (isNamed("Finalizer")) return Module.IsFinalizing;
+        return !isNamed("Timer-Scheduler") && !isNamed("Thread Pool I/O Selector");
     }
 
     static bool IsPoolBusy() {
@@ -57,9 +46,6 @@ static class StackVariables {
         ThreadPool.GetAvailableThreads(out int idle, out ports);
         return all - idle > (Thread.CurrentThread.IsThreadPoolThread ? 1 : 0);
     }
-
-    static object Field(object owner, string name) =>
-        owner?.GetType().GetField(name, Members)?.GetValue(owner);
 
     static StackFrame[] FramesOf(StackTrace trace) => trace.GetFrames() ?? new StackFrame[0];
 
@@ -98,7 +84,7 @@ static class StackVariables {
                 type.GetGenericTypeDefinition() == variable.GetGenericTypeDefinition());
         }
         return variable.IsValueType && !variable.IsPrimitive &&
-            variable.GetFields(Members & ~BindingFlags.Static).Any(field =>
+            variable.GetFields(Members).Any(field =>
                 field.FieldType != typeof(object) && CanHold(field.FieldType, held));
     }
 

@@ -241,6 +241,7 @@ static class Assertions {
         Check("blocked thread",
             () => BlockedThread(work => new Thread(work.Invoke) { Name = "Parked" }.Start()));
         Check("blocked task", () => BlockedThread(work => Task.Run(work)));
+        Check("among starting threads", AmongStartingThreads);
         Tick();
         GC.KeepAlive(perThread);
     }
@@ -258,6 +259,25 @@ static class Assertions {
         if (arguments[0] != "collect") Measuring();
         if (arguments[0] != "measure") Collecting();
         if (arguments[0] == "all") Commands();
+    }
+
+    // Asking Mono for other threads' frames crashes while one of them starts or ends.
+    static string AmongStartingThreads() {
+        var done = new ManualResetEventSlim();
+        var starter = new Thread(() => {
+            for (int i = 0; i < 300 && !done.IsSet; i++) {
+                var brief = new Thread(() => { });
+                brief.Start();
+                brief.Join();
+            }
+        });
+        starter.Start();
+        try {
+            return BlockedThread(work => new Thread(work.Invoke) { Name = "Parked" }.Start());
+        } finally {
+            done.Set();
+            starter.Join();
+        }
     }
 
     // The Releaser is made on a thread that ends, as a stale word would keep it from its finalizer.

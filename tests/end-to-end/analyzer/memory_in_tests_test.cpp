@@ -72,8 +72,9 @@ void expect_true_holders(const Outcomes& all) {
            {"live local", "(conservative)\n"},
            {"live one of two", "(conservative)\n"},
            {"local array", "(conservative) -> Item[*]\n"},
-           {"blocked task", "(conservative) -> "},
-           {"blocked thread", "stack of \"Parked\" (conservative) -> "}}) {
+           {"blocked task", "stack of \"Thread Pool Worker\" (conservative)"},
+           {"among starting threads", "stack of \"Parked\" (conservative)"},
+           {"blocked thread", "stack of \"Parked\" (conservative)"}}) {
     EXPECT_CONTAINS(all.at(name), "HeapAssertionException: Expected the Item to be collected");
     EXPECT_CONTAINS(all.at(name) + "\n", path);
   }
