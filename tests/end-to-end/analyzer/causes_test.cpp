@@ -188,6 +188,11 @@ TEST(Causes, WhatDiesSomeMajorsLateIsNoLeak) {
             "none");
 }
 
+TEST(Causes, AMomentsDelayBeforeTheEndIsNoEndOfGrowth) {
+  const Value answer = json_report({"leaks", source_path("tests/data/slow-last-round.log")});
+  EXPECT_EQ(answer["causes"].list().at(0)["held_by"].text(), "Till.Drawer[*]");
+}
+
 TEST(Causes, GrowthThatBeginsLateIsFound) {
   Child child(under_run({}, "late"));
   child.await_output("full");

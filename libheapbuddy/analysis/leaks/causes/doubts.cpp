@@ -27,6 +27,7 @@ constexpr uint64_t kMaxWaitingBytes = 1 << 20;
 // time, it is one.
 constexpr double kLoadShare = 0.2;
 constexpr double kLoadUs = 1e6;
+constexpr double kMinRestUs = 100e3;
 // Less allocation than this is idleness.
 constexpr double kMinOngoingBytes = 1 << 20;
 
@@ -187,6 +188,12 @@ void weigh_idleness(const Run& run, Cause& cause) {
   const double load_us = kLoadShare * (end.time_us - run.timeline.start().time_us);
   const double other_work = stop.work - start.work - static_cast<double>(cause.growth_bytes);
   const double work_since = end.work - stop.work;
+  // One slow collection or a busy machine makes such a rest.
+  if (end.time_us - stop.time_us < kMinRestUs && work_since < kLoadShare / 2 * end.work &&
+      lasted_us >= load_us) {
+    cause.growth.is_idle_since_stop = false;
+    return;
+  }
   const bool has_gone_on = work_since >= kMinOngoingBytes &&
                            2 * work_since * lasted_us >= other_work * (end.time_us - stop.time_us);
   const bool is_as_busy = 2 * (end.allocations - stop.allocations) * lasted_us >=
