@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-BASE = ["libheapbuddy/base", "libheapbuddy/format", "libheapbuddy/census"]
+BASE = ["libheapbuddy/base", "libheapbuddy/format", "libheapbuddy/process", "libheapbuddy/census"]
 LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
     "read", "model", "analysis/run", "analysis/heap", "analysis/leaks/series",
     "analysis/leaks/growth", "analysis/leaks/causes", "analysis/leaks", "analysis/budgets",
@@ -14,8 +14,8 @@ LIBRARY = BASE + [f"libheapbuddy/{name}" for name in (
 # In each list, a folder may include itself and the folders before it.
 PROFILER = BASE + [f"profiler/{name}" for name in (
     "support", "symbols", "stacks", "stacks/x86_64", "stacks/arm64", "accounting", "output",
-    "trace", "dumps", "native", "control", "mono", "mono/sgen", "mono/boehm",
-    "attach")] + ["profiler"]
+    "trace", "dumps", "native", "control", "mono", "mono/classes", "mono/heap", "mono/hooks",
+    "mono/attached", "mono/sgen", "mono/boehm", "attach")] + ["profiler"]
 ANALYZER = LIBRARY + [f"analyzer/{name}" for name in (
     "outline", "terminal", "cli", "attach", "hosts", "html", "top", "commands")] + ["analyzer"]
 
@@ -23,8 +23,8 @@ ANALYZER = LIBRARY + [f"analyzer/{name}" for name in (
 CHOOSERS = {
     "profiler/mono/sgen": "profiler/session.cpp",
     "profiler/mono/boehm": "profiler/session.cpp",
-    "profiler/stacks/x86_64": "profiler/mono/stack_takers.cpp",
-    "profiler/stacks/arm64": "profiler/mono/stack_takers.cpp",
+    "profiler/stacks/x86_64": "profiler/mono/hooks/stack_takers.cpp",
+    "profiler/stacks/arm64": "profiler/mono/hooks/stack_takers.cpp",
 }
 MONO_API = "profiler/mono/api.h"
 

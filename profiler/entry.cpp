@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/format/launcher_protocol.h"
+#include "libheapbuddy/process/launcher_protocol.h"
 #include "profiler/mono/api_loader.h"
-#include "profiler/mono/runtime_hooks.h"
+#include "profiler/mono/hooks/runtime_hooks.h"
 #include "profiler/session.h"
 
 namespace heapbuddy {

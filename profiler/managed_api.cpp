@@ -11,9 +11,9 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/name_rewrites.h"
-#include "profiler/mono/finalizer_watch.h"
 #include "profiler/mono/gc_regions.h"
-#include "profiler/mono/holder_search.h"
+#include "profiler/mono/heap/holder_search.h"
+#include "profiler/mono/hooks/finalizer_watch.h"
 #include "profiler/session.h"
 #include "profiler/symbols/context_names.h"
 

@@ -17,8 +17,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "libheapbuddy/format/launcher_protocol.h"
-#include "libheapbuddy/format/runtime_support.h"
+#include "libheapbuddy/process/launcher_protocol.h"
+#include "libheapbuddy/process/runtime_support.h"
 
 namespace {
 

@@ -7,9 +7,9 @@
 #include <mutex>
 
 #include "profiler/mono/boehm/boehm_collector.h"
-#include "profiler/mono/finalizer_watch.h"
 #include "profiler/mono/gc_regions.h"
-#include "profiler/mono/runtime_hooks.h"
+#include "profiler/mono/hooks/finalizer_watch.h"
+#include "profiler/mono/hooks/runtime_hooks.h"
 #include "profiler/mono/sgen/sgen_collector.h"
 #include "profiler/support/own_process.h"
 #include "profiler/support/termination.h"

@@ -10,7 +10,7 @@
 
 #include "analyzer/attach/agent_loader.h"
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
 
 namespace heapbuddy {
 namespace {

@@ -20,7 +20,7 @@
 #include "analyzer/cli/module_search.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/output.h"
-#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
 
 namespace heapbuddy {
 namespace {

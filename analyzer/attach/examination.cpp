@@ -22,7 +22,7 @@
 #include "analyzer/cli/module_needs.h"
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/base/process_age.h"
-#include "libheapbuddy/format/elf_symbols.h"
+#include "libheapbuddy/process/elf_symbols.h"
 
 namespace heapbuddy {
 namespace {

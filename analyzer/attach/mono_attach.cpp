@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "analyzer/attach/examination.h"
-#include "libheapbuddy/format/control_protocol.h"
 #include "libheapbuddy/format/encoding.h"
+#include "libheapbuddy/process/control_protocol.h"
 
 namespace heapbuddy {
 namespace {

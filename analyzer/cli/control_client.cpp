@@ -10,7 +10,7 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
 #include "libheapbuddy/read/log_reader.h"
 
 namespace heapbuddy {

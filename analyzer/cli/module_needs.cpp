@@ -5,7 +5,7 @@
 #include <cstring>
 #include <map>
 
-#include "libheapbuddy/format/elf_symbols.h"
+#include "libheapbuddy/process/elf_symbols.h"
 
 namespace heapbuddy {
 

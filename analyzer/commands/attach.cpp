@@ -8,8 +8,8 @@
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/control_protocol.h"
 #include "libheapbuddy/format/settings.h"
+#include "libheapbuddy/process/control_protocol.h"
 #include "libheapbuddy/report/json.h"
 
 namespace heapbuddy {

@@ -19,8 +19,8 @@
 #include "analyzer/terminal/messages.h"
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/launcher_protocol.h"
 #include "libheapbuddy/format/settings.h"
+#include "libheapbuddy/process/launcher_protocol.h"
 
 namespace heapbuddy {
 namespace {

@@ -1,6 +1,6 @@
 #include "analyzer/cli/control_client.h"
 #include "analyzer/cli/reporting.h"
-#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
 
 namespace heapbuddy {
 namespace {

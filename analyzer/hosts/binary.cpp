@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "libheapbuddy/format/launcher_protocol.h"
+#include "libheapbuddy/process/launcher_protocol.h"
 
 namespace heapbuddy {
 

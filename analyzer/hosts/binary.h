@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "libheapbuddy/base/mapped_file.h"
-#include "libheapbuddy/format/elf_symbols.h"
-#include "libheapbuddy/format/runtime_support.h"
+#include "libheapbuddy/process/elf_symbols.h"
+#include "libheapbuddy/process/runtime_support.h"
 
 namespace heapbuddy {
 

@@ -12,7 +12,7 @@
 #include "analyzer/cli/module_search.h"
 #include "analyzer/hosts/command_output.h"
 #include "libheapbuddy/base/error.h"
-#include "libheapbuddy/format/launcher_protocol.h"
+#include "libheapbuddy/process/launcher_protocol.h"
 
 namespace heapbuddy {
 namespace {

@@ -23,8 +23,8 @@
 #include "analyzer/hosts/host.h"
 #include "analyzer/hosts/processes.h"
 #include "analyzer/terminal/messages.h"
-#include "libheapbuddy/format/control_protocol.h"
-#include "libheapbuddy/format/launcher_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
+#include "libheapbuddy/process/launcher_protocol.h"
 
 namespace heapbuddy {
 namespace {

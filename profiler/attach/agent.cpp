@@ -12,7 +12,7 @@
 #include "profiler/control/control_socket.h"
 #include "profiler/control/control_thread.h"
 #include "profiler/mono/api_loader.h"
-#include "profiler/mono/attached_runtime.h"
+#include "profiler/mono/attached/attached_runtime.h"
 #include "profiler/mono/process_description.h"
 #include "profiler/output/log_file.h"
 

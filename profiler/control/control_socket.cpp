@@ -7,7 +7,7 @@
 
 #include "libheapbuddy/base/error.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/control_protocol.h"
+#include "libheapbuddy/process/control_protocol.h"
 
 namespace heapbuddy {
 namespace {

@@ -19,7 +19,7 @@
 
 #include <type_traits>
 
-#include "libheapbuddy/format/mono_functions.h"
+#include "libheapbuddy/process/mono_functions.h"
 
 // The only file that includes Mono's headers, and it takes only types from them. Every call goes
 // through the table `mono`, so the module has no symbol for the dynamic linker to find in Mono.

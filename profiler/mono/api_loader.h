@@ -1,6 +1,6 @@
 #pragma once
 
-#include "libheapbuddy/format/runtime_support.h"
+#include "libheapbuddy/process/runtime_support.h"
 #include "profiler/mono/api.h"
 
 namespace heapbuddy {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "libheapbuddy/base/mapped_file.h"
-#include "libheapbuddy/format/elf_symbols.h"
+#include "libheapbuddy/process/elf_symbols.h"
 
 namespace heapbuddy {
 namespace {

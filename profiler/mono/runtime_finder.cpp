@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "libheapbuddy/format/runtime_support.h"
+#include "libheapbuddy/process/runtime_support.h"
 #include "profiler/native/loaded_objects.h"
 
 namespace heapbuddy {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "libheapbuddy/format/mono_functions.h"
+#include "libheapbuddy/process/mono_functions.h"
 #include "profiler/native/loaded_objects.h"
 #include "profiler/support/own_process.h"
 

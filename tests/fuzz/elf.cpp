@@ -1,4 +1,4 @@
-#include "libheapbuddy/format/elf_symbols.h"
+#include "libheapbuddy/process/elf_symbols.h"
 
 // What `run`, `attach`, `doctor` and the module read of a host's executable and libraries.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

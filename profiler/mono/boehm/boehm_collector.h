@@ -5,7 +5,7 @@
 
 #include "libheapbuddy/format/collector_traits.h"
 #include "profiler/mono/api.h"
-#include "profiler/mono/collector.h"
+#include "profiler/mono/heap/collector.h"
 
 namespace heapbuddy {
 

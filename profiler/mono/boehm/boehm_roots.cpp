@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "profiler/mono/traced_heap.h"
+#include "profiler/mono/heap/traced_heap.h"
 
 namespace heapbuddy {
 namespace {

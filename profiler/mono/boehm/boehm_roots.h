@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "profiler/mono/still_heap.h"
+#include "profiler/mono/heap/still_heap.h"
 
 namespace heapbuddy {
 

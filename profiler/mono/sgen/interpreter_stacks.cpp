@@ -3,7 +3,7 @@
 #include <array>
 
 #include "profiler/accounting/tracked_object.h"
-#include "profiler/mono/still_heap.h"
+#include "profiler/mono/heap/still_heap.h"
 #include "profiler/support/memory_probe.h"
 
 namespace heapbuddy {

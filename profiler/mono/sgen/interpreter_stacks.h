@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "libheapbuddy/base/mapped_vector.h"
-#include "profiler/mono/root_registry.h"
+#include "profiler/mono/heap/root_registry.h"
 
 namespace heapbuddy {
 

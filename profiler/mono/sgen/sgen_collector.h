@@ -6,7 +6,7 @@
 
 #include "libheapbuddy/format/collector_traits.h"
 #include "profiler/mono/api.h"
-#include "profiler/mono/collector.h"
+#include "profiler/mono/heap/collector.h"
 #include "profiler/mono/sgen/phase_counters.h"
 #include "profiler/mono/sgen/reasons.h"
 #include "profiler/mono/sgen/sgen_roots.h"

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <ranges>
 
+#include "profiler/mono/heap/traced_heap.h"
 #include "profiler/mono/sgen/mark_bits.h"
-#include "profiler/mono/traced_heap.h"
 #include "profiler/support/memory_probe.h"
 #include "profiler/trace/trace_child.h"
 

@@ -6,8 +6,8 @@
 
 #include "libheapbuddy/base/mapped_vector.h"
 #include "libheapbuddy/format/dump_records.h"
+#include "profiler/mono/heap/still_heap.h"
 #include "profiler/mono/sgen/interpreter_stacks.h"
-#include "profiler/mono/still_heap.h"
 
 namespace heapbuddy {
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <utility>
 
-#include "libheapbuddy/format/control_protocol.h"
 #include "libheapbuddy/model/dump_files.h"
 #include "libheapbuddy/model/moments.h"
 #include "libheapbuddy/model/profile_reader.h"
+#include "libheapbuddy/process/control_protocol.h"
 #include "libheapbuddy/report/heap/why.h"
 #include "tests/support/held_objects.h"
 #include "tests/support/refusal.h"

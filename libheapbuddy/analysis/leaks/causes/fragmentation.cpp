@@ -8,6 +8,7 @@
 
 #include "libheapbuddy/analysis/leaks/causes/site_groups.h"
 #include "libheapbuddy/analysis/run/memory_parts.h"
+#include "libheapbuddy/format/collector_traits.h"
 
 namespace heapbuddy {
 namespace {
@@ -121,14 +122,14 @@ std::optional<Cause> find_heap_holes(const Run& run, std::span<const IndexedCens
   const std::vector<Amount> at_start =
       before != looks.rend() ? levels_at(run, *before) : std::vector<Amount>(at_end.size());
   const double dead_size = size_of_dead(at_peak, at_end);
-  const bool is_large = dead_size > kLargeObjectBytes;
+  const bool is_large = dead_size > kMaxSmallObjectBytes;
   std::vector<SiteAmount> survivors;
   for (ContextId context = 0; context < at_end.size(); ++context) {
     const Amount& now = at_end[context];
     const double size = share_of(now.bytes, now.objects);
     const bool lies_among_dead =
-        is_large ? size > kLargeObjectBytes && 2 * size < kSectionBytes
-                 : size <= std::min<double>(kLargeObjectBytes, 1.4 * dead_size) &&
+        is_large ? size > kMaxSmallObjectBytes && 2 * size < kSectionBytes
+                 : size <= std::min<double>(kMaxSmallObjectBytes, 1.4 * dead_size) &&
                        size * 1.4 >= dead_size;
     if (lies_among_dead &&
         std::min(at_peak[context].objects, now.objects) > at_start[context].objects) {

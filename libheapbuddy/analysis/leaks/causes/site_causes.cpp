@@ -11,6 +11,7 @@
 
 #include "libheapbuddy/analysis/leaks/causes/site_groups.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/format/sampling.h"
 
 namespace heapbuddy {
@@ -297,7 +298,7 @@ std::vector<Cause> find_unexamined(const Run& run, std::optional<uint64_t> exami
     const Counters now = run.profile.counters(context);
     const Amount& gain = gains[context];
     if (now.live_bytes * 2 > gain.bytes || gain.bytes * 3 < now.allocated_bytes * 2 ||
-        gain.bytes > gain.objects * kLargeObjectBytes) {
+        gain.bytes > gain.objects * kMaxSmallObjectBytes) {
       gains[context] = {};
     }
   }

@@ -9,9 +9,6 @@ namespace heapbuddy {
 
 // Without a census, objects are grouped by what their backtraces share.
 
-// SGen keeps an object over this size apart from the others.
-constexpr uint64_t kLargeObjectBytes = 8000;
-
 // The contexts of one type at one line of the program's own, whatever called that.
 struct SiteGroup {
   TypeId type = 0;
