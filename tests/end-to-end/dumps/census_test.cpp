@@ -164,7 +164,7 @@ TEST_P(CensusOfKilledRun, NamesEveryKindOfHolder) {
   const MemberStates timers = states_of(census, "System.Threading.Timer");
   EXPECT_EQ(timers.expiring, 40U);
   EXPECT_EQ(timers.overdue, 0U);
-  EXPECT_NEAR(timers.latest_due_ms + milliseconds_of_us(census.head.time_us), 610'000, 11'000);
+  EXPECT_NEAR(timers.latest_due_ms + milliseconds_of_us(census.head.time_us), 610'000, 10'000);
 
   const Value row = json_report({"why", "out.log", "Audit"})["rows"].list().at(0);
   EXPECT_EQ(row["path"].text(), "static Holders.server -> Server.audits -> List<Audit>[*]");
