@@ -14,7 +14,7 @@
 
 // The bytes of a file of Mono's log profiler, which mono/profiler/log.h describes: a header, then
 // buffers of events. Each buffer is one thread's. A thread's buffers are in order, and a sync point
-// follows the buffers of all threads up to its time.
+// follows the buffers of all threads up to its time, except the last of one that is ending.
 namespace heapbuddy::mlpd {
 
 constexpr std::string_view kMagic = "\x01ZPM";

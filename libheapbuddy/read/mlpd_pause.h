@@ -12,8 +12,7 @@
 
 namespace heapbuddy::mlpd {
 
-// The events from the stopping of the world to its restart. docs/architecture.md lists their
-// orders.
+// The events from the stopping of the world to its restart.
 class Pause {
  public:
   // SGen starts and ends its collections inside a pause. Boehm starts its one before the pause,
@@ -42,6 +41,7 @@ class Pause {
   }
 
   size_t collections() const { return ended_.size(); }
+  uint64_t stopped_ns() const { return stopped_ns_; }
   bool is_boehms() const { return is_boehms_; }
   bool has_major() const { return std::ranges::any_of(ended_, &Ended::is_major); }
   // Boehm's heapshots are empty.

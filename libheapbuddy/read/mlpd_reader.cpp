@@ -311,7 +311,9 @@ class Reader final : public FileReader, private EventSink {
       for (const Unload& unload : std::exchange(unloads_, {})) sink.on_unload(unload);
     }
     last_kind_ = collection.kind;
-    if (is_last) end_pause();
+    if (!is_last) return;
+    if (is_followed) tracker_.end_pause(pause_.stopped_ns(), std::move(pause_.moves), has_heapshot);
+    end_pause();
   }
 
   void deliver_survivors(RecordSink& sink) const {

@@ -65,6 +65,7 @@ class SymbolTable {
   void define(RecordSink& sink);
 
   TypeId type_of(VtableId vtable) const { return vtables_[vtable].type; }
+  VtableId vtable_of(SiteId site) const { return sites_[site].vtable; }
   TypeId type_of_site(SiteId site) const { return type_of(sites_[site].vtable); }
   ContextId context_of(SiteId site) const { return sites_[site].context; }
   const Type& type(TypeId id) const { return types_[id]; }

@@ -26,6 +26,10 @@ constexpr size_t kMinUncheckedObjects = 1 << 18;
 // Enough for each address of a default nursery.
 constexpr size_t kFilterBits = 1 << 20;
 
+// What is remembered for objects that are reported late. The latest pause always is.
+constexpr size_t kMaxPastPauses = 32;
+constexpr size_t kMaxPastMoves = 1 << 18;
+
 template <class T>
 [[gnu::always_inline]] inline void push(MappedVector<T>& vector, const T& value) {
   vector.push_back(value);
@@ -64,6 +68,9 @@ uint64_t Moves::follow(uint64_t address) const {
 }
 
 void ObjectTracker::add(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns) {
+  if (time_ns < latest_stop_ns_) [[unlikely]] {
+    return add_late(site, address, bytes, time_ns);
+  }
   if (dated_ns_ == 0) dated_ns_ = time_ns;
   const uint64_t tick = std::min(excess(time_ns, dated_ns_) >> kTickBits, kMaxTick);
   if (tick >= bytes_by_tick_.size()) bytes_by_tick_.resize(tick + 1);
@@ -71,6 +78,49 @@ void ObjectTracker::add(SiteId site, uint64_t address, uint64_t bytes, uint64_t 
   const auto epoch = static_cast<uint32_t>(ledger_.epoch());
   push(young_, {address, tick, static_cast<uint32_t>(bytes), site, epoch, epoch, 0});
   ledger_.add_live(site, {1, bytes});
+}
+
+// An object that cannot be followed any more counts again when a heapshot has it.
+void ObjectTracker::add_late(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns) {
+  if (time_ns < forgotten_stop_ns_) return;
+  bool was_pinned = false;
+  bool has_missed_heapshot = false;
+  for (const PastPause& pause : past_pauses_) {
+    if (pause.stopped_ns <= time_ns) continue;
+    const uint64_t before = std::exchange(address, pause.moves.follow(address));
+    was_pinned = address == before && (was_pinned || pause.pinned.find(address | 1) != nullptr);
+    if (address == before && is_in_nursery(address) && !was_pinned) return;
+    has_missed_heapshot |= pause.had_heapshot;
+  }
+  if (has_missed_heapshot && !take_unfollowed(site, bytes)) return;
+  const auto epoch = static_cast<uint32_t>(ledger_.epoch());
+  push(old_, {address, dated_bytes_, static_cast<uint32_t>(bytes), site, epoch, epoch,
+              was_pinned ? 1U : 0U});
+  has_young_among_old_ |= is_in_nursery(address);
+  ledger_.add_live(site, {1, bytes});
+}
+
+// False if the latest heapshot had no such object that was not followed.
+bool ObjectTracker::take_unfollowed(SiteId site, uint64_t bytes) {
+  const auto found = unfollowed_.find(symbols_.site_of(symbols_.vtable_of(site), kEmptyStack));
+  if (found == unfollowed_.end() || found->second.objects == 0) return false;
+  Amount& left = found->second;
+  const Amount taken = {1, left.objects == 1 ? left.bytes : std::min(bytes, left.bytes)};
+  left = {left.objects - 1, left.bytes - taken.bytes};
+  ledger_.remove_live(found->first, taken, unfollowed_epoch_);
+  return true;
+}
+
+void ObjectTracker::end_pause(uint64_t stopped_ns, Moves moves, bool had_heapshot) {
+  latest_stop_ns_ = stopped_ns;
+  past_pauses_.push_back({stopped_ns, std::move(moves), std::exchange(pinned_, {}), had_heapshot});
+  size_t moves_kept = 0;
+  for (const PastPause& pause : past_pauses_) moves_kept += pause.moves.size();
+  while (past_pauses_.size() > (moves_kept > kMaxPastMoves ? 1 : kMaxPastPauses)) {
+    forgotten_stop_ns_ = past_pauses_.front().stopped_ns;
+    moves_kept -= past_pauses_.front().moves.size();
+    past_pauses_.pop_front();
+  }
 }
 
 void ObjectTracker::date_births(uint64_t time_ns) {
@@ -139,11 +189,12 @@ std::vector<bool> ObjectTracker::find_overwritten_young() {
 
 uint64_t ObjectTracker::collect(const Moves& moves, bool has_major, std::span<const Root> roots,
                                 Heapshot& heapshot) {
-  if (moves.size() != 0) has_major ? move_old_objects(moves) : widen_nursery(moves);
+  if (moves.size() != 0 && !has_major) widen_nursery(moves);
+  if (std::exchange(has_young_among_old_, false)) take_young_from_old();
+  if (moves.size() != 0 && has_major) move_old_objects(moves);
   find_nursery(moves);
-  MappedMap<bool> is_root;
   for (const Root& root : roots) {
-    if (is_in_nursery(root.object)) is_root[root.object | 1] = true;
+    if (is_in_nursery(root.object)) pinned_[root.object | 1] = true;
   }
   const std::vector<bool> is_overwritten = find_overwritten_young();
 
@@ -158,7 +209,7 @@ uint64_t ObjectTracker::collect(const Moves& moves, bool has_major, std::span<co
     const bool has_survived =
         !(index < kept_young_ && is_overwritten[index]) &&
         (!was_young || address != object.address || object.was_pinned != 0 ||
-         is_root.find(address | 1) != nullptr ||
+         pinned_.find(address | 1) != nullptr ||
          (!heapshot.objects.empty() && heapshot.index.find(address) != AddressIndex::kNotFound));
     if (!has_survived) {
       drop(object);
@@ -184,6 +235,10 @@ void ObjectTracker::widen_nursery(const Moves& of_minor) {
   if (is_in_nursery(of_minor.lowest_source()) && is_in_nursery(of_minor.highest_source())) return;
   nursery_start_ = std::min(nursery_start_, of_minor.lowest_source());
   nursery_end_ = std::max(nursery_end_, of_minor.highest_source() + 1);
+  has_young_among_old_ = true;
+}
+
+void ObjectTracker::take_young_from_old() {
   const auto found =
       std::ranges::partition(old_, [&](const Object& one) { return !is_in_nursery(one.address); });
   for (const Object& object : found) push(young_, object);

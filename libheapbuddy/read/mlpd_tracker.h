@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <span>
 #include <utility>
@@ -58,6 +59,8 @@ class ObjectTracker {
   // followed count under their type, without a backtrace.
   void match(Heapshot& heapshot);
   void drop_all();
+  // After the last collection of a pause, for which the world had stopped at `stopped_ns`.
+  void end_pause(uint64_t stopped_ns, Moves moves, bool had_heapshot);
 
  private:
   struct Object {
@@ -72,6 +75,16 @@ class ObjectTracker {
     std::pair<uint32_t, uint64_t> arrival() const { return {placed_epoch, born_at}; }
   };
 
+  // A thread that ends hands in its last buffer by itself, so that may come after some pauses.
+  struct PastPause {
+    uint64_t stopped_ns;
+    Moves moves;
+    MappedMap<bool> pinned;
+    bool had_heapshot;
+  };
+
+  void add_late(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns);
+  bool take_unfollowed(SiteId site, uint64_t bytes);
   void drop(const Object& object) {
     ledger_.remove_live(object.site, {1, object.bytes}, object.birth_epoch);
   }
@@ -80,6 +93,7 @@ class ObjectTracker {
   }
   void move_old_objects(const Moves& moves);
   void widen_nursery(const Moves& of_minor);
+  void take_young_from_old();
   std::vector<bool> find_overwritten_young();
   void widen_nursery(const Object& object);
   void find_nursery(const Moves& moves);
@@ -99,6 +113,12 @@ class ObjectTracker {
   std::vector<uint64_t> bytes_by_tick_;
   uint64_t dated_ns_ = 0;
   uint64_t dated_bytes_ = 0;
+
+  MappedMap<bool> pinned_;  // the nursery's objects that a root of the latest pause refers to
+  std::deque<PastPause> past_pauses_;
+  uint64_t latest_stop_ns_ = 0;
+  uint64_t forgotten_stop_ns_ = 0;  // of the latest pause that is no longer among them
+  bool has_young_among_old_ = false;
 
   std::map<SiteId, Amount> unfollowed_;  // in the latest heapshot
   uint64_t unfollowed_epoch_ = 0;

@@ -51,10 +51,10 @@ class Mlpd {
     return sync(2);
   }
   Mlpd& sync(uint8_t kind) { return event(0x0a).byte(kind).flush(); }
-  Mlpd& flush() {
-    time_ns_ += 1'000'000;
+  Mlpd& flush() { return flush_dated(time_ns_ += 1'000'000); }
+  Mlpd& flush_dated(uint64_t time_ns) {
     file_ +=
-        "\x01LPM" + fixed(events_.size(), 4) + fixed(time_ns_, 8) + std::string(32, '\0') + events_;
+        "\x01LPM" + fixed(events_.size(), 4) + fixed(time_ns, 8) + std::string(32, '\0') + events_;
     events_.clear();
     return *this;
   }
@@ -161,6 +161,31 @@ TEST(MlpdReader, FollowsTwoCollectionsOfOnePauseInOrder) {
   const Profile profile = file.read();
   EXPECT_EQ(profile.usage.live_bytes, 48U);
   EXPECT_EQ(profile.totals.majors(), 2U);
+}
+
+TEST(MlpdReader, FollowsAnEndingThreadsObjectsThroughThePausesThatItsBufferMissed) {
+  Mlpd file;
+  file.define("Item").allocate(kNursery, 8).allocate(kNursery + 128);
+  file.start(false).move(kNursery, kOld);
+  file.move(kNursery + 8, kOld + 8).root(kNursery + 80).end(false);
+  // Another object has come to the first one's address.
+  file.allocate(kNursery + 8, 16).start(false).move(kNursery + 8, kOld + 48).end(false);
+  // One was moved, one died and one was pinned.
+  file.allocate(kNursery + 8, 40).allocate(kNursery + 48, 32).allocate(kNursery + 80, 48);
+  file.flush_dated(1).sync(0);
+  EXPECT_EQ(file.read().usage.live_bytes, 8U + 16 + 40 + 48);
+  file.start(true).move(kNursery + 80, kOld + 64).end(true, {kOld + 8, kOld + 64});
+  EXPECT_EQ(file.read().usage.live_bytes, 40U + 48);
+  EXPECT_EQ(file.read().usage.allocated_objects, 6U);
+}
+
+TEST(MlpdReader, CountsOnceAnObjectThatAHeapshotHadBeforeItsAllocationCame) {
+  Mlpd file;
+  file.define("Item").allocate(kNursery).start(true).move(kNursery, kOld);
+  file.move(kNursery + 32, kOld + 32).end(true, {kOld, kOld + 32});
+  file.allocate(kNursery + 32).flush_dated(1).sync(0);
+  EXPECT_EQ(file.read().usage.live_objects, 2U);
+  EXPECT_EQ(file.read().usage.live_bytes, 64U);
 }
 
 TEST(MlpdReader, WithoutHeapshotsForgetsWhatIsOverwritten) {
