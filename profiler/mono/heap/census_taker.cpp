@@ -186,10 +186,9 @@ bool CensusTaker::write(TracedHeap& heap, const TraceOccasion& occasion, const T
   CensusHead head;
   head.trigger = trigger;
   ByteBuffer entries;
-  if (!write_census_entries(heap, known_paths_, StateClocks::now(local_offset_seconds_), head,
-                            entries)) {
-    return false;
-  }
+  const StateClocks clocks =
+      StateClocks::ago(parts_.clock.now_us() - occasion.time_us, local_offset_seconds_);
+  if (!write_census_entries(heap, known_paths_, clocks, head, entries)) return false;
   head.collection = occasion.collection;
   head.time_us = occasion.time_us;
   head.allocated_bytes = occasion.allocated_bytes;

@@ -4,8 +4,6 @@
 #include <chrono>
 #include <optional>
 
-#include "profiler/support/clock.h"
-
 namespace heapbuddy {
 namespace {
 
@@ -135,12 +133,15 @@ class CountedHeap {
 
 }  // namespace
 
-StateClocks StateClocks::now(int64_t local_offset_seconds) {
+StateClocks StateClocks::ago(uint64_t age_us, int64_t local_offset_seconds) {
   constexpr int64_t kUnixEpochTicks = 621'355'968'000'000'000;
-  const int64_t utc =
-      kUnixEpochTicks +
-      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count() / 100;
-  return {static_cast<int64_t>(monotonic_ns() / 100), utc,
+  const auto ticks_of = [&](auto now) {
+    return std::chrono::nanoseconds(now.time_since_epoch() - std::chrono::microseconds(age_us))
+               .count() /
+           100;
+  };
+  const int64_t utc = kUnixEpochTicks + ticks_of(std::chrono::system_clock::now());
+  return {ticks_of(std::chrono::steady_clock::now()), utc,
           utc + local_offset_seconds * kTicksPerSecond};
 }
 

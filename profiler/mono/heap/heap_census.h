@@ -10,8 +10,8 @@ namespace heapbuddy {
 
 // The time of a census on each of the clocks that a StateField may use, in ticks of 100 ns.
 struct StateClocks {
-  // Safe in a pause.
-  static StateClocks now(int64_t local_offset_seconds);
+  // The heap is that of a pause, and a child may get to read it much later. Safe in a pause.
+  static StateClocks ago(uint64_t age_us, int64_t local_offset_seconds);
 
   int64_t monotonic = 0;
   int64_t utc = 0;
