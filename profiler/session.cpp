@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -41,6 +42,9 @@ void finish(Ending ending) {
 bool finish_for_signal(int signal) {
   if (is_forked()) return true;
   if (!session->censuses.before_termination(signal)) return false;
+  // A second signal, on another thread, must not end the process while the first ends the log.
+  static std::atomic<bool> is_ending{false};
+  if (is_ending.exchange(true)) return false;
   session->writer.finish_for_signal(signal);
   session->gc_log.finish();
   return true;

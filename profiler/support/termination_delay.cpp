@@ -25,21 +25,25 @@ bool send_later(int signal, std::chrono::nanoseconds delay) {
 
 }  // namespace
 
-bool TerminationDelay::wait(int signal, Semaphore& worker, std::chrono::nanoseconds max_time) {
-  const uint64_t deadline_ns = monotonic_ns() + max_time.count();
-  if (!send_later(signal, max_time)) return true;
-  deadline_ns_ = deadline_ns;
+bool TerminationDelay::begin(std::chrono::nanoseconds max_time) {
+  uint64_t none = 0;
+  if (!deadline_ns_.compare_exchange_strong(none, monotonic_ns() + max_time.count())) return false;
   max_time_ = max_time;
+  return true;
+}
+
+bool TerminationDelay::wait(int signal, Semaphore& worker) {
+  if (!send_later(signal, max_time_)) return true;
   signal_ = signal;
   worker.post();
   if (ended_.wait_for(kPatience)) return true;
   if (!has_progress_) return has_one_side_left_.exchange(true);
-  ended_.wait_for(max_time);
+  ended_.wait_for(max_time_);
   return true;
 }
 
 void TerminationDelay::end() {
-  deadline_ns_ = 0;
+  deadline_ns_ = monotonic_ns();
   has_one_side_left_.exchange(true) ? static_cast<void>(kill(getpid(), signal_)) : ended_.post();
 }
 

@@ -12,10 +12,12 @@ namespace heapbuddy {
 // progress, the handler returns, and the signal is sent again when the work ends or time is up.
 class TerminationDelay {
  public:
-  // In the handler, once. It wakes `worker`. True if the process is to end now.
-  bool wait(int signal, Semaphore& worker, std::chrono::nanoseconds max_time);
+  // In a handler. Only the first of any thread gets true, and starts the time.
+  bool begin(std::chrono::nanoseconds max_time);
+  // In that handler. It wakes `worker`. True if the process is to end now.
+  bool wait(int signal, Semaphore& worker);
 
-  // Whether a handler has waited, and the work may still go on.
+  // After begin(): whether the work may still go on.
   bool is_in_time() const { return monotonic_ns() < deadline_ns_; }
 
   // For the worker. The second is safe in a pause.
@@ -28,7 +30,7 @@ class TerminationDelay {
 
  private:
   std::atomic<int> signal_{0};
-  std::atomic<uint64_t> deadline_ns_{0};
+  std::atomic<uint64_t> deadline_ns_{0};  // 0 until it begins
   std::atomic<bool> has_progress_{false};
   std::atomic<bool> has_one_side_left_{false};
   std::chrono::nanoseconds max_time_{};

@@ -304,14 +304,16 @@ void CensusTaker::on_shutdown() {
 
 bool CensusTaker::before_termination(int signal) {
   // A sender may signal the process and then its group.
-  if (termination_.is_in_time()) return false;
+  if (!termination_.begin(std::chrono::microseconds(2 * kSignalUs))) {
+    return !termination_.is_in_time();
+  }
   if (!is_running_ || !parts_.health.is_recording() || is_dumping_ ||
       parts_.accounting.published.live_objects > objects_in(kSignalUs) ||
       is_closed_.exchange(true)) {
     return true;
   }
   is_cancelled_ = true;
-  return termination_.wait(signal, wakes_, std::chrono::microseconds(2 * kSignalUs));
+  return termination_.wait(signal, wakes_);
 }
 
 void CensusTaker::finish() {

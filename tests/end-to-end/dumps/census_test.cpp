@@ -10,6 +10,7 @@
 #include <fstream>
 #include <map>
 #include <string>
+#include <thread>
 #include <tuple>
 #include <vector>
 
@@ -299,8 +300,6 @@ TEST(Censuses, AreTakenAtSigtermWhateverTheProgramIsDoing) {
     for (const char* mode : {"idle", "spin", "plant"}) {
       Holders holders({mode}, "", {}, mono);
       holders.send_signal(SIGTERM);
-      usleep(5000);
-      holders.send_signal(SIGTERM);
       ASSERT_TRUE(eventually([] { return load_profile("out.log").state != LogState::kRunning; }));
       EXPECT_EQ(holders.wait().status, 128 + SIGTERM);
       EXPECT_EQ(load_profile("out.log").state, LogState::kTerminated);
@@ -308,6 +307,22 @@ TEST(Censuses, AreTakenAtSigtermWhateverTheProgramIsDoing) {
       EXPECT_EQ(census.head.trigger, CensusTrigger::kSignal) << mono << " " << mode;
       EXPECT_EQ(paths_to(census, "Span").begin()->second, kPlanted);
     }
+  }
+}
+
+// A sender may signal the process and then its group, at any distance.
+TEST(Censuses, AndTheLogsEndOutlastFurtherSignals) {
+  for (const char* mode : {"idle", "spin", "plant"}) {
+    Holders holders({mode});
+    {
+      const std::jthread sender([&](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); usleep(100)) holders.send_signal(SIGTERM);
+      });
+      ASSERT_TRUE(eventually([] { return load_profile("out.log").state != LogState::kRunning; }));
+    }
+    EXPECT_EQ(holders.wait().status, 128 + SIGTERM);
+    EXPECT_EQ(load_profile("out.log").state, LogState::kTerminated) << mode;
+    EXPECT_EQ(latest_census().head.trigger, CensusTrigger::kSignal) << mode;
   }
 }
 
