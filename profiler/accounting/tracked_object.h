@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "libheapbuddy/format/limits.h"
+#include "libheapbuddy/format/object_size.h"
 #include "libheapbuddy/format/records.h"
 
 namespace heapbuddy {
@@ -24,8 +25,6 @@ struct TrackedObject {
   bool operator==(const TrackedObject&) const = default;
 };
 
-// Addresses and sizes of objects are multiples of this.
-constexpr uint64_t kWordBytes = 8;
 constexpr unsigned kContextBits = 22;
 static_assert(kMaxContexts < 1 << kContextBits);
 

@@ -190,7 +190,10 @@ Report census_tree(const Profile& profile, size_t limit) {
   std::vector<std::vector<uint32_t>> children(census.nodes.size() + 1);
   for (uint32_t node = 0; node < census.nodes.size(); ++node) {
     if (share_of(retained[node], census.head.reachable.bytes) < limits.min_share) continue;
-    children[census.nodes[node].parent.value_or(census.nodes.size())].push_back(node);
+    // What several holders share is retained by none of them, and stands beside the roots.
+    const std::optional<uint64_t> parent = census.nodes[node].parent;
+    children[parent && retained[*parent] > retained[node] ? *parent : census.nodes.size()]
+        .push_back(node);
   }
   Value::List rows;
   const std::function<void(size_t, size_t)> add_rows = [&](size_t parent, size_t depth) {
@@ -198,7 +201,9 @@ Report census_tree(const Profile& profile, size_t limit) {
                              [&](uint32_t node) { return retained[node]; });
     for (const uint32_t node : children[parent]) {
       Value::Object members = members_of(census, size_of(census, node, retained[node]));
-      append(members, {{"depth", depth}, {"root", depth == 0 ? root_text(census, node) : Value()}});
+      const std::string root =
+          census.nodes[node].parent ? "shared by several holders" : root_text(census, node);
+      append(members, {{"depth", depth}, {"root", depth == 0 ? root : Value()}});
       rows.emplace_back(std::move(members));
       if (depth + 1 < limits.depth) add_rows(node, depth + 1);
     }

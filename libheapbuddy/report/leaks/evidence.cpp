@@ -51,7 +51,7 @@ std::string survival_text(const Cause& cause) {
     return fmt::format("Nothing that it had at {} has left.", format_us(survival->since.time_us));
   }
   if (survival->is_intact) return fmt::format("None of {} has left.", then);
-  if (survival->lost * 20 < survival->members) return "";
+  if (survival->lost_share() < 0.05) return "";
   return fmt::format("At least {} of {} have left.", format_count(whole(survival->lost)), then);
 }
 
@@ -111,6 +111,9 @@ std::string doubt_text(const Cause& cause) {
     case Doubt::kSmall: return "It is still very small for a process of this size.";
     case Doubt::kFinalized:
       return "Only finalizers released them, so they pile up whenever collections are rare.";
+    case Doubt::kDeadOwner:
+      return "Their threads have ended, or their ThreadLocal is gone. Finalizers should release "
+             "them after the next major collection.";
     case Doubt::kUnexamined: return "No census has told these from garbage.";
     case Doubt::kNone: break;
   }

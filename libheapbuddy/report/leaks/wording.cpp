@@ -123,6 +123,7 @@ std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
            "repeats that work, and ask while it runs.";
   }
   if (cause.doubt == Doubt::kFinalized) return "Dispose them in the code, and record again.";
+  if (cause.doubt == Doubt::kDeadOwner) return "Record again with --collect-every=1s.";
   if (cause.doubt == Doubt::kShrunk) return "Record a longer run, and ask while it runs.";
   if (cause.doubt == Doubt::kBusier) return "Record a run under a steady load.";
   if (cause.doubt == Doubt::kLoad) return "Give the program more of the same work, and ask again.";

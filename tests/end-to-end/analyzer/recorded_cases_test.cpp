@@ -79,6 +79,29 @@ TEST(RecordedCases, EachLeakIsNamedAndNoHealthyRunIsALeak) {
             (Words{"HealthyLongTail", "HealthyRing", "HealthyRisingLoad", "HealthyStartup"}));
 }
 
+TEST(RecordedCases, ThreadLocalValuesThatWaitForAFinalizerAreNoLeak) {
+  const auto answer_for = [](const std::string& name) {
+    return json_report({"leaks", source_path("tests/cases/sampled/" + name + ".log")});
+  };
+  for (const char* name : {"PerThreadCopies.fixed", "HealthyBags"}) {
+    const Value answer = answer_for(name);
+    EXPECT_EQ(answer["verdict"].text(), "unknown") << name;
+    EXPECT_CONTAINS(answer["unproven"].list().at(0)["evidence"].list().back().text(), "Finalizers");
+  }
+  // The one live bag is found through the slots of the dead ones.
+  EXPECT_EQ(answer_for("UnemptiedBags.fixed")["verdict"].text(), "none");
+  for (const char* name : {"PerThreadCopies", "UnemptiedBags"}) {
+    expect_causes(expected_causes(name), answer_for(name)["causes"].list());
+  }
+}
+
+TEST(RecordedCases, TheTreeOfACensusHasWhatSeveralHoldersShare) {
+  const std::string log = source_path("tests/cases/recorded/Registrations.killed.log");
+  const Value largest = json_report({"retained", log, "--by", "tree"})["rows"].list().at(0);
+  EXPECT_EQ(largest["root"].text(), "shared by several holders");
+  EXPECT_CONTAINS(largest["type"].text(), "CancellationCallbackInfo");
+}
+
 TEST(RecordedCases, ALeakThatIsPartlyFreedAsTheProgramEndsIsNotCleared) {
   for (const auto& [name, holder] :
        {std::pair("PooledContext", "Context.owned"), std::pair("TaskChain", "UnwrapPromise")}) {

@@ -18,7 +18,6 @@ namespace heapbuddy {
 
 // Fewer members than this are a handful, not a population.
 constexpr uint64_t kManyObjects = 12;
-constexpr uint64_t kReferenceBytes = 8;
 
 // The kind of structure that holds the memory, which decides the advice.
 enum class Shape {
@@ -82,6 +81,7 @@ enum class Doubt {
   kFixedArray,  // it fills an array that keeps its length
   kSmall,       // steady, but too little yet to be sure of
   kFinalized,   // only finalizers release it
+  kDeadOwner,   // thread-local values whose thread or ThreadLocal has gone
   kUnexamined,  // it may all be garbage
 };
 

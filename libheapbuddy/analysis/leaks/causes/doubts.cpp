@@ -54,8 +54,8 @@ void weigh_expiry(Cause& cause) {
   const double span_us = cause.growth.stop.time_us - cause.growth.start.time_us;
   // Members that leave on time are as many as the load makes them.
   const auto& survival = cause.growth.survival;
-  if (survival && survival->lost * 4 > survival->members && !expiry.overstays() &&
-      !expiry.are_disposed_timers && cause.average_age_us < expiry.lifetime_us &&
+  if (survival && survival->has_lost_many() && !expiry.overstays() && !expiry.are_disposed_timers &&
+      cause.average_age_us < expiry.lifetime_us &&
       cause.growth.stop.time_us > 2 * expiry.lifetime_us) {
     return bound(cause, Pattern::kTurnover);
   }
@@ -89,8 +89,8 @@ void weigh_waiting(const Run& run, Cause& cause) {
   const std::optional<Growth::Survival>& survival = cause.growth.survival;
   if (cause.root_kind == RootKind::kFinalizerQueue) {
     // A census also finds there all that its own collection has just queued.
-    const bool is_stuck = survival && survival->lost * 4 < survival->members &&
-                          survival->members * 4 >= cause.growth.gain;
+    const bool is_stuck =
+        survival && !survival->has_lost_many() && survival->members * 4 >= cause.growth.gain;
     if (!is_stuck) {
       bound(cause, Pattern::kTurnover);
     } else if (!has_major_since(run, survival->since.time_us) &&

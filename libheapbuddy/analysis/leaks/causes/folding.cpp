@@ -283,7 +283,7 @@ void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& thre
     // Threads that are merely busy replace what they hold.
     const auto& survival = one.growth.survival;
     return one.kind == CauseKind::kManaged && one.root_kind == RootKind::kStack && one.grows() &&
-           !(survival && survival->lost * 4 > survival->members) && is_one_for_each(one, threads) &&
+           !(survival && survival->has_lost_many()) && is_one_for_each(one, threads) &&
            run.own_frame(stack_of(one, run.symbols));
   });
   if (held == found.end()) return;

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <optional>
 
+#include "libheapbuddy/analysis/leaks/causes/thread_locals.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/format/object_size.h"
 
 namespace heapbuddy {
 namespace {
 
-constexpr uint64_t kArrayHeaderBytes = 32;
 // A smaller array may only be the first of several.
 constexpr uint64_t kMinFixedArrayBytes = 8 << 10;
 // By the time that a backlog has doubled, its members wait twice as long.
@@ -47,12 +48,24 @@ std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId member
 
 bool only_arrive_faster(const HolderHistory& history, NodeId members, const Growth& growth) {
   const IndexedCensus* const earlier = census_with(history, members, 0.5);
-  if (!growth.survival || growth.survival->lost * 4 < growth.survival->members * 3 ||
-      earlier == nullptr) {
+  if (!growth.survival || growth.survival->lost_share() < 0.75 || earlier == nullptr) {
     return false;
   }
   return history.average_age_us(history.census(), members) <
          kMaxSteadyAgeRatio * history.average_age_us(*earlier, members);
+}
+
+// Whether most of the structure's bytes are those of members that came in one rise, while
+// something small beside them grew.
+bool came_at_once(const HolderHistory& history, const Structure& structure, NodeId member) {
+  if (member == structure.node || structure.series.is_sparse() ||
+      history.census().all_bytes(member) * 4 < history.census().all_bytes(structure.node) * 3) {
+    return false;
+  }
+  const Series members = history.series(member, Measure::kObjects);
+  const Growth growth = judge_growth(members);
+  return growth.trend != Trend::kGrowing && growth.pattern != Pattern::kTurnover &&
+         growth.rises < 1.5 && growth.gain * 2 > members.readings.back().amount;
 }
 
 }  // namespace
@@ -66,8 +79,13 @@ void weigh_bounds(const HolderHistory& history, const Structure& structure, Node
   if (array && cause.has_own_holder) {
     const uint64_t bytes = census.nodes[*array].own.bytes;
     cause.doubt = Doubt::kFixedArray;
-    cause.slots = excess(bytes, kArrayHeaderBytes) / kReferenceBytes;
+    cause.slots = excess(bytes, kArrayHeaderBytes) / kWordBytes;
     cause.growth_bytes = std::min(cause.growth_bytes, excess(cause.live_bytes, bytes));
+  } else if (lies_in_dead_thread_locals(census, member)) {
+    cause.doubt = Doubt::kDeadOwner;
+  } else if (came_at_once(history, structure, member)) {
+    cause.growth.pattern = Pattern::kSparse;
+    cause.growth.rises = 1;
   } else if (cause.items == 0 && only_arrive_faster(history, member, cause.growth)) {
     cause.doubt = Doubt::kBusier;
   } else if (cause.growth.slows_in_time && is_keyed(census.type_of(structure.top).name)) {

@@ -13,6 +13,7 @@
 #include "libheapbuddy/analysis/leaks/causes/holding_path.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/collector_traits.h"
+#include "libheapbuddy/format/object_size.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -127,8 +128,7 @@ class Describer {
     if (has_only_items || structure_.measure == Measure::kBytes) {
       cause.objects = history_.size_of(structure_.node).own.objects;
       const uint64_t handlers =
-          grown(structure_.node, [](const HolderSize& one) { return one.own.bytes; }) /
-          kReferenceBytes;
+          grown(structure_.node, [](const HolderSize& one) { return one.own.bytes; }) / kWordBytes;
       const Shape shape = shape_of_type(cause.type);
       cause.items = shape == Shape::kBuffer ? 0 : shape == Shape::kSubscription ? handlers : items;
     }
@@ -241,7 +241,7 @@ class Describer {
       cause.shape = Shape::kBuffer;
     } else {
       const bool are_replaced = !is_keyed(census_.type_of(structure_.top).name) && survival &&
-                                survival->lost * 5 > survival->members &&
+                                survival->lost_share() > 0.2 &&
                                 cause.oldest_age_us * 10 < census_.instant().time_us * 9;
       cause.shape = are_replaced ? Shape::kBacklog : Shape::kCollection;
     }

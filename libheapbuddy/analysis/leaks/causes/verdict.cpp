@@ -52,7 +52,7 @@ bool matters(const Cause& cause, uint64_t process_bytes, uint64_t heap_bytes) {
     return (one.amount - next.amount) * 8 > one.amount;
   };
   const bool has_turnover =
-      survival ? survival->lost * 8 > survival->members
+      survival ? survival->lost_share() > 0.125
                : std::ranges::adjacent_find(cause.sizes, falls) != cause.sizes.end();
   // One rise is how every table and buffer comes about.
   const bool is_one_rise = !is_proven && cause.doubt == Doubt::kNone && cause.growth.rises < 2;

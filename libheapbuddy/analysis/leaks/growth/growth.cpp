@@ -417,7 +417,7 @@ Growth judge_growth(const Series& series) {
     has_turnover = survival->lost > std::max(kMinSpan * net_gain, series.quantum);
   }
   // Readings may happen to miss every fall of what is replaced all the time.
-  const bool is_replaced = survival && survival->lost * 2 > survival->members;
+  const bool is_replaced = survival && survival->lost_share() > 0.5;
   Growth growth = judge(series, has_turnover, is_replaced ? kReplacedSwing * survival->members : 0);
   growth.survival = survival;
   if (growth.trend == Trend::kGrowing && survival && has_begun_to_leave(series, *survival)) {

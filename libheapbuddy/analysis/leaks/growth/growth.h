@@ -49,6 +49,9 @@ struct Growth {
     double lost = 0;  // at least
     bool is_intact = false;
     bool is_estimated = false;
+
+    double lost_share() const { return members > 0 ? lost / members : 0; }
+    bool has_lost_many() const { return lost_share() > 0.25; }
   };
   std::optional<Survival> survival = {};
 };
