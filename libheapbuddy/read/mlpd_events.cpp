@@ -1,11 +1,12 @@
 #include "libheapbuddy/read/mlpd_events.h"
 
+#include <endian.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
-#include <functional>
 
 #include "libheapbuddy/format/encoding.h"
 #include "libheapbuddy/format/limits.h"
@@ -16,7 +17,8 @@ namespace {
 constexpr uint32_t kBufferMagic = 0x4d504c01;
 constexpr size_t kBufferHeaderBytes = 48;
 constexpr size_t kMaxHeaderBytes = 4 * kMaxStringBytes;
-constexpr size_t kMaxKnownBacktraceBytes = size_t{64} << 20;
+constexpr size_t kMaxKnownBacktraces = 1 << 19;
+constexpr const char* kClauseFields = "bnmn";
 
 // The lower half of an event's first byte. The upper half is a kind within the type.
 enum EventType : uint8_t {
@@ -33,6 +35,11 @@ enum EventType : uint8_t {
   kMeta,
 };
 
+uint64_t mix(uint64_t hash, uint64_t more) {
+  hash = (hash ^ more) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 29;
+}
+
 [[noreturn]] void refuse_event() { throw FormatError("an event is of no known kind"); }
 
 }  // namespace
@@ -48,6 +55,7 @@ class EventReader::Cursor {
   uint64_t object_base = 0;
   uint64_t latest_method = 0;
 
+  const uint8_t* place() const { return next_; }
   bool at_end() const { return next_ == end_; }
   size_t remaining() const { return end_ - next_; }
 
@@ -56,11 +64,7 @@ class EventReader::Cursor {
     next_ += count;
     return {next_ - count, count};
   }
-  bool take_if(std::string_view expected) {
-    const bool is_next = text_of({next_, end_}).starts_with(expected);
-    if (is_next) next_ += expected.size();
-    return is_next;
-  }
+  uint8_t peek() const { return *next_; }
   uint8_t byte() {
     if (at_end()) run_out();
     return *next_++;
@@ -73,7 +77,7 @@ class EventReader::Cursor {
   uint64_t number() { return leb128<false>(); }
   uint64_t difference() { return leb128<true>(); }
   // Mono passes sizes through an int, which turns those from 2 GB on negative.
-  uint64_t size() { return static_cast<uint32_t>(number()); }
+  uint32_t size() { return static_cast<uint32_t>(number()); }
   uint64_t pointer() { return (pointer_base + difference()) & mask_; }
   uint64_t object() { return (object_base + difference()) * 8 & mask_; }
   uint64_t method() { return latest_method = (latest_method + difference()) & mask_; }
@@ -84,22 +88,34 @@ class EventReader::Cursor {
     return whole.substr(0, std::min(whole.size() - 1, kMaxStringBytes));
   }
 
-  // The bytes of so many numbers. Each ends with a byte whose top bit is clear.
-  Bytes numbers(uint64_t count) {
+  // Passes over so many numbers, and returns a hash of their bytes. Each ends with a byte whose top
+  // bit is clear.
+  [[gnu::always_inline]] uint64_t hash_numbers(uint64_t count, uint64_t hash) {
     constexpr uint64_t kOnes = 0x0101010101010101;
-    const uint8_t* const start = next_;
-    for (uint64_t word = 0; remaining() >= sizeof(word); next_ += sizeof(word)) {
-      std::memcpy(&word, next_, sizeof(word));
-      const uint64_t ends = (~word >> 7 & kOnes) * kOnes >> 56;
-      if (ends >= count) break;
-      count -= ends;
+    while (count > 0) {
+      uint64_t word = UINT64_MAX;
+      if (remaining() >= sizeof(word)) [[likely]] {
+        std::memcpy(&word, next_, sizeof(word));
+      } else {
+        std::memcpy(&word, next_, remaining());
+      }
+      word = le64toh(word);
+      const uint64_t ends_so_far = (~word >> 7 & kOnes) * kOnes;  // in each byte
+      if (ends_so_far >> 56 >= count) {
+        const uint64_t reached = (ends_so_far + (0x80 - count) * kOnes) & 0x80 * kOnes;
+        next_ += std::countr_zero(reached) / 8 + 1;
+        return mix(hash, word & (reached ^ (reached - 1)));
+      }
+      take(sizeof(word));
+      count -= ends_so_far >> 56;
+      hash = mix(hash, word);
     }
-    while (count > 0) count -= byte() < 0x80 ? 1 : 0;
-    return {start, next_};
+    return hash;
   }
 
   // Passes over fields: 'b' a byte, 'n' a number, 's' a string, 'm' a method.
   void skip(std::string_view fields) {
+#pragma GCC unroll 4
     for (const char field : fields) {
       switch (field) {
         case 'b': byte(); break;
@@ -204,7 +220,7 @@ bool EventReader::read_buffer(Input& input) {
   in.object_base = in.fixed<uint64_t>();
   sink_.on_buffer(in.fixed<uint64_t>() & pointer_mask_, in.time_ns);
   in.latest_method = in.fixed<uint64_t>();
-  while (!in.at_end()) read_event(in);
+  while (!in.at_end()) (in.peek() & 0xf) == kAllocation ? read_allocations(in) : read_event(in);
   input.skip(size);
   return true;
 }
@@ -215,14 +231,13 @@ void EventReader::read_event(Cursor& in) {
   const unsigned kind = first >> 4;
   in.time_ns += in.number();
   switch (first & 0xf) {
-    case kAllocation: return read_allocation(in, kind != 0);
     case kGc: return read_gc(in, kind);
     case kMetadata: return read_metadata(in, kind);
     case kMethod: return read_method(in, kind);
     case kHeap: return read_heap(in, kind);
     case kSample: return read_sample(in, kind);
     case kException:
-      in.skip(kind != 1 ? "n" : version_ > 13 ? "bnmn" : "bnm");
+      in.skip(kind != 1 ? "n" : version_ > 13 ? kClauseFields : "bnm");
       if (kind >= kWithBacktrace) in.skip_backtrace();
       return;
     case kMonitor:
@@ -245,51 +260,53 @@ void EventReader::read_event(Cursor& in) {
   }
 }
 
-void EventReader::read_allocation(Cursor& in, bool has_backtrace) {
-  const uint64_t vtable = in.pointer();
-  const uint64_t address = in.object();
-  const uint64_t bytes = in.size();
-  sink_.on_allocation(in.time_ns, vtable, address, bytes,
-                      has_backtrace ? read_backtrace(in, vtable) : kNoStack);
+// Most of a file is runs of these, with a few clauses of exception handlers among them. The loop
+// has its own copy of the cursor, which can stay in registers.
+[[gnu::flatten]] void EventReader::read_allocations(Cursor& shared) {
+  constexpr uint8_t kClause = 1 << 4 | kException;
+  std::array<Allocation, 64> allocations;
+  size_t count = 0;
+  Cursor in = shared;
+  while (count < allocations.size() && !in.at_end()) {
+    if ((in.peek() & 0xf) == kAllocation) {
+      const bool has_backtrace = in.byte() != kAllocation;
+      allocations[count++] = {in.time_ns += in.number(), in.pointer(), in.object(), in.size(),
+                              has_backtrace ? read_backtrace(in) : kNoStack};
+    } else if (in.peek() == kClause && version_ > kOldestVersion) {
+      in.byte();
+      in.time_ns += in.number();
+      in.skip(kClauseFields);
+    } else {
+      break;
+    }
+  }
+  shared = in;
+  sink_.on_allocations({allocations.data(), count});
 }
 
-StackId EventReader::read_backtrace(Cursor& in, uint64_t vtable) {
+StackId EventReader::read_backtrace(Cursor& in) {
   const uint64_t count = in.number();
   if (count == 0) return kEmptyStack;
   require_room("frames in a backtrace", count, kMaxStackDepth);
   const uint64_t first = in.method();
-  uint32_t& index = guesses_[(vtable / 8 + uint64_t{latest_backtrace_} * 977) % guesses_.size()];
-  if (const KnownBacktrace& guess = backtraces_[index];
-      guess.first_method != first || guess.count != count || !in.take_if(bytes_of(guess))) {
-    index = find_backtrace(count, first, in.numbers(count - 1));
+  const uint8_t* const start = in.place();
+  const uint64_t hash = mix(in.hash_numbers(count - 1, count), first) | 1;
+  const KnownBacktrace* known = backtraces_.find(hash);
+  if (known == nullptr || known->first_method != first) [[unlikely]] {
+    known = &add_backtrace(hash, first, {start, in.place()});
   }
-  latest_backtrace_ = index;
-  in.latest_method = backtraces_[index].last_method;
-  return backtraces_[index].stack;
+  in.latest_method = known->last_method;
+  return known->stack;
 }
 
-uint32_t EventReader::find_backtrace(uint32_t count, uint64_t first, Bytes others) {
-  const std::string_view key = text_of(others);
-  const uint64_t hash = (std::hash<std::string_view>()(key) + first) | 1;
-  if (const uint32_t* index = backtrace_of_hash_.find(hash);
-      index != nullptr && backtraces_[*index].first_method == first &&
-      bytes_of(backtraces_[*index]) == key) {
-    return *index;
-  }
-  if (backtrace_bytes_.size() + backtraces_.size() * sizeof(KnownBacktrace) >
-      kMaxKnownBacktraceBytes) {
-    backtraces_.assign(1, {});
-    backtrace_of_hash_ = {};
-    backtrace_bytes_.clear();
-    guesses_ = {};
-  }
+[[gnu::noinline]] const EventReader::KnownBacktrace& EventReader::add_backtrace(uint64_t hash,
+                                                                                uint64_t first,
+                                                                                Bytes others) {
+  if (backtraces_.size() >= kMaxKnownBacktraces) backtraces_ = {};
   Cursor rest(others, pointer_mask_);
   rest.latest_method = first;
   for (methods_ = {first}; !rest.at_end();) methods_.push_back(rest.method());
-  backtraces_.push_back({first, rest.latest_method, static_cast<uint32_t>(backtrace_bytes_.size()),
-                         static_cast<uint32_t>(key.size()), count, sink_.stack_of(methods_)});
-  backtrace_bytes_ += key;
-  return backtrace_of_hash_[hash] = backtraces_.size() - 1;
+  return backtraces_[hash] = {first, rest.latest_method, sink_.stack_of(methods_)};
 }
 
 void EventReader::read_gc(Cursor& in, unsigned kind) {
@@ -423,7 +440,7 @@ void EventReader::read_sample(Cursor& in, unsigned kind) {
   switch (kind) {
     case 0:
       in.skip(version_ == 13 ? "bn" : "n");
-      in.numbers(in.number());
+      in.hash_numbers(in.number(), 0);
       return in.skip_backtrace();
     // A native symbol, and a native library.
     case 1: return in.skip("nns");

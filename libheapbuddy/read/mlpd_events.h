@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -80,6 +79,14 @@ struct RootRegion {
 // For an allocation without a backtrace.
 constexpr StackId kNoStack = UINT32_MAX;
 
+struct Allocation {
+  uint64_t time_ns;
+  uint64_t vtable;
+  uint64_t address;
+  uint32_t bytes;
+  StackId stack;
+};
+
 // Receives the events that tell of memory. Texts last only for the call.
 class EventSink {
  public:
@@ -104,8 +111,7 @@ class EventSink {
   virtual void on_leave(uint64_t method) = 0;
   // Outermost first. The answer is remembered for the backtraces that repeat it.
   virtual StackId stack_of(std::span<const uint64_t> methods) = 0;
-  virtual void on_allocation(uint64_t time_ns, uint64_t vtable, uint64_t address, uint64_t bytes,
-                             StackId stack) = 0;
+  virtual void on_allocations(std::span<const Allocation> allocations) = 0;
 
   virtual void on_gc_event(GcEvent event, bool is_major, uint64_t time_ns) = 0;
   virtual void on_resize(uint64_t heap_bytes, uint64_t time_ns) = 0;
@@ -130,23 +136,17 @@ class EventReader {
   class Cursor;
 
   // A backtrace is stored as differences, so after its first method its bytes are the same each
-  // time. Looking those up spares the decoding of nine tenths of a file.
+  // time. Looking up a hash of those spares the decoding of most of a file.
   struct KnownBacktrace {
     uint64_t first_method;
     uint64_t last_method;
-    uint32_t offset;  // in `backtrace_bytes_`
-    uint32_t size;
-    uint32_t count;
     StackId stack;
   };
 
+  void read_allocations(Cursor& in);
   void read_event(Cursor& in);
-  void read_allocation(Cursor& in, bool has_backtrace);
-  StackId read_backtrace(Cursor& in, uint64_t vtable);
-  uint32_t find_backtrace(uint32_t count, uint64_t first, Bytes others);
-  std::string_view bytes_of(const KnownBacktrace& known) const {
-    return {backtrace_bytes_.data() + known.offset, known.size};
-  }
+  StackId read_backtrace(Cursor& in);
+  const KnownBacktrace& add_backtrace(uint64_t hash, uint64_t first, Bytes others);
   void read_gc(Cursor& in, unsigned kind);
   void read_metadata(Cursor& in, unsigned kind);
   void read_method(Cursor& in, unsigned kind);
@@ -159,12 +159,7 @@ class EventReader {
   const uint32_t version_;
   const uint64_t pointer_mask_;
   EventSink& sink_;
-  std::vector<KnownBacktrace> backtraces_{1};  // the first is none
-  MappedMap<uint32_t> backtrace_of_hash_;
-  // By a hash of the vtable and the previous backtrace, the one that last came then.
-  std::array<uint32_t, 1 << 14> guesses_{};
-  uint32_t latest_backtrace_ = 0;
-  std::string backtrace_bytes_;
+  MappedMap<KnownBacktrace> backtraces_;  // by hash
   std::vector<uint64_t> methods_;
 };
 

@@ -148,16 +148,17 @@ class Reader final : public FileReader, private EventSink {
     return symbols_.stack_of(methods);
   }
 
-  void on_allocation(uint64_t time_ns, uint64_t vtable, uint64_t address, uint64_t bytes,
-                     StackId stack) override {
-    if (stack == kNoStack) {
-      stack = calls().stack(symbols_);
-      if (calls().depth() > max_call_depth_) ++too_deep_objects_;
+  void on_allocations(std::span<const Allocation> allocations) override {
+    for (auto [time_ns, vtable, address, bytes, stack] : allocations) {
+      if (stack == kNoStack) {
+        stack = calls().stack(symbols_);
+        if (calls().depth() > max_call_depth_) ++too_deep_objects_;
+      }
+      const SiteId site = symbols_.site_at(vtable, stack);
+      ledger_.count_allocation(site, bytes);
+      if (is_following_) tracker_.add(site, address, bytes, time_ns);
     }
-    const SiteId site = symbols_.site_at(vtable, stack);
-    ledger_.count_allocation(site, bytes);
-    if (is_following_) tracker_.add(site, address, bytes, time_ns);
-    latest_ns_ = std::max(latest_ns_, time_ns);
+    latest_ns_ = std::max(latest_ns_, allocations.back().time_ns);
   }
 
   void on_gc_event(GcEvent event, bool is_major, uint64_t time_ns) override {
