@@ -15,10 +15,10 @@ constexpr uint64_t kMaxObjectsPerCheck = 128;
 constexpr double kMaxLostShare = 0.82;
 
 // A deficit is made up over this many windows. An array that no window heard is no fault of the
-// weights, so neither one interval nor the deficit counts for more than a few usual windows.
-constexpr double kWindowsToMakeUp = 4;
-constexpr double kMaxIntervalInWindows = 4;
-constexpr double kMaxDeficitInWindows = 1.5;
+// weights, so one interval's error counts for no more than some usual windows.
+constexpr double kWindowsToMakeUp = 8;
+constexpr double kMaxErrorInWindows = 8;
+constexpr double kMaxCorrection = 0.5;
 
 // A huge array cannot stand for more than its thread has ever allocated, or than this.
 constexpr uint64_t kPlausibleBytes = 32 << 20;
@@ -30,7 +30,7 @@ void WindowListener::enter(const Window& window, uint64_t now_ns,
   // A stretch that was heard whole says nothing about the weights.
   if (std::exchange(window_, window).end_ns == Window::kNoEnd) {
     allocated_bytes_ += std::exchange(estimated_bytes_, 0);
-    deficit_ = usual_bytes_ = 0;
+    deficit_bytes_ = usual_bytes_ = 0;
   }
   is_open_ = now_ns < window.end_ns;
   if (!is_open_) return;
@@ -51,14 +51,14 @@ double WindowListener::correction_for(uint64_t allocated_bytes) {
   const auto estimate = static_cast<double>(std::exchange(estimated_bytes_, 0));
   const auto truth = static_cast<double>(std::exchange(
       interval_bytes_, excess(allocated_bytes, std::exchange(allocated_bytes_, allocated_bytes))));
+  const double most = kMaxErrorInWindows * usual_bytes_;
   usual_bytes_ =
       usual_bytes_ == 0 ? estimate : std::lerp(usual_bytes_, estimate, 1 / kWindowsToMakeUp);
   if (usual_bytes_ == 0) return 1;
-  const double most = kMaxIntervalInWindows * usual_bytes_;
-  deficit_ =
-      std::clamp(deficit_ + (std::min(truth, most) - std::min(estimate, most)) / usual_bytes_,
-                 -kMaxDeficitInWindows, kMaxDeficitInWindows);
-  return 1 + deficit_ / kWindowsToMakeUp;
+  const double span_bytes = kWindowsToMakeUp * usual_bytes_;
+  deficit_bytes_ = std::clamp(deficit_bytes_ + std::clamp(truth - estimate, -most, most),
+                              -span_bytes, span_bytes);
+  return 1 + std::clamp(deficit_bytes_ / span_bytes, -kMaxCorrection, kMaxCorrection);
 }
 
 void WindowListener::check(uint64_t now_ns) {
@@ -74,7 +74,7 @@ void WindowListener::check(uint64_t now_ns) {
 void WindowListener::forget_thread() {
   window_ = {0};
   estimated_bytes_ = allocated_bytes_ = interval_bytes_ = 0;
-  deficit_ = usual_bytes_ = 0;
+  deficit_bytes_ = usual_bytes_ = 0;
 }
 
 }  // namespace heapbuddy

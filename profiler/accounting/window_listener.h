@@ -24,7 +24,7 @@ struct Window {
 //  - A thread that is heard runs slower, the more so the faster it allocates. So a window lasts
 //    longer for each thread by the time that the hook takes from it.
 //  - Where the collector tells what a thread has allocated in all, the next windows' weights make
-//    up for what the estimates lack, within about a third.
+//    up for what the estimates lack, within a half.
 class WindowListener {
  public:
   // A window records the first objects of each type, so that a rare type is not missed. The later
@@ -101,7 +101,7 @@ class WindowListener {
   uint64_t interval_bytes_ = 0;   // of those, since it entered the one before
   // Over its recent windows.
   double usual_bytes_ = 0;  // that one stands for
-  double deficit_ = 0;      // as a multiple of that
+  double deficit_bytes_ = 0;
 };
 
 }  // namespace heapbuddy

@@ -10,9 +10,9 @@ namespace heapbuddy::test {
 namespace {
 
 TEST(SamplingByTime, EstimatesPeriodicWorkFromAFewOfItsObjects) {
-  constexpr double kSparks = 200 * 40'000;
-  constexpr double kMeshes = 200 * 5000;
-  record("out.log,sample=5%", {program("Rhythms"), "frames", "200"});
+  constexpr double kSparks = 500 * 40'000;
+  constexpr double kMeshes = 500 * 5000;
+  record("out.log,sample=5%", {program("Rhythms"), "frames", "500"});
   // A busy machine places the windows unevenly, so the margins are wide.
   EXPECT_NEAR(static_cast<double>(allocated("Spark")) / kSparks, 1, 0.5);
   EXPECT_NEAR(static_cast<double>(allocated("Mesh")) / kMeshes, 1, 0.5);
