@@ -12,9 +12,9 @@
 namespace heapbuddy {
 namespace {
 
-// Mono's frames between a block and the managed code that asked for it, as Marshal.AllocHGlobal
-// does.
-constexpr size_t kMaxFramesOfRequest = 4;
+// Mono's frames between a block and the managed code that asked for it. Of Marshal's methods,
+// those that convert a string to UTF-8 have the most.
+constexpr size_t kMaxFramesOfRequest = 5;
 
 // Mono makes hundreds of thousands of small blocks while it compiles, so those are sampled. The
 // rest are exact, until a thread makes them so fast, or so many are live, that this would cost too

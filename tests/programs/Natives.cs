@@ -48,6 +48,7 @@ static class Natives {
 
     static void Family() { for (int i = 0; i < 100; i++) plant_family(); } // line:family
     static void Direct() { for (int i = 0; i < 50; i++) malloc((IntPtr)300); }
+    static void Texts() { for (int i = 0; i < 70; i++) Marshal.StringToHGlobalAnsi("nine char"); }
 
     static void Rounds(Action step) {
         for (int round = 0; round < 100; round++) {
@@ -99,6 +100,7 @@ static class Natives {
         case "planted":
             Family();
             Direct();
+            Texts();
             plant_mappings();
             plant_on_threads(4);
             break;

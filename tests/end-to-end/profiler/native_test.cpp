@@ -56,6 +56,7 @@ TEST(Native, CountsWhatWasPlantedAndLeavesTheManagedFiguresAlone) {
   record_natives("planted");
   expect_planted_counts();
   EXPECT_EQ(native("Natives:Direct", "live_bytes"), 50 * 300);
+  EXPECT_EQ(native("Natives:Texts", "live_bytes"), 70 * 10);
   for (const char* key : {"types", "backtraces"}) {
     EXPECT_NEAR(json_report({"summary", "out.log"})[key].number(),
                 json_report({"summary", "plain.log"})[key].number(), 2);
