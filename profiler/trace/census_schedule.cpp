@@ -24,7 +24,9 @@ constexpr double kChildShare = 0.08;
 constexpr int64_t kMaxCreditUs = 5'000'000;
 
 // A program that has allocated less than this since the last census is not stopped for another.
+// Far less is enough once that census lies half of the run back.
 constexpr uint64_t kMinWorkBytes = 64 << 10;
+constexpr uint64_t kMinSlowWorkBytes = 8 << 10;
 
 // Memory may soon be too short for a census once the headroom is less than this many times RSS. One
 // is then taken, whatever it costs.
@@ -78,10 +80,11 @@ CensusSchedule::Wish CensusSchedule::update(const Reading& now) {
   if (!is_routine && !is_rise && !is_urgent_) return {};
   if (!wished_since_us_) wished_since_us_ = now.time_us;
   const uint64_t patience_us = (*wished_since_us_ - time_us_) / 4;
-  return {
-      is_routine ? CensusTrigger::kRoutine : CensusTrigger::kRise,
-      now.time_us >= *wished_since_us_ + std::min(patience_us, kLateGapUs / 10) &&
-          now.allocated_bytes >= allocated_bytes_.value_or(now.allocated_bytes) + kMinWorkBytes};
+  const uint64_t work_bytes =
+      time_us_ != 0 && gap_us >= time_us_ ? kMinSlowWorkBytes : kMinWorkBytes;
+  return {is_routine ? CensusTrigger::kRoutine : CensusTrigger::kRise,
+          now.time_us >= *wished_since_us_ + std::min(patience_us, kLateGapUs / 10) &&
+              now.allocated_bytes >= allocated_bytes_.value_or(now.allocated_bytes) + work_bytes};
 }
 
 bool CensusSchedule::needs_headroom(uint64_t rss_bytes) const {

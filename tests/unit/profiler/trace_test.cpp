@@ -99,6 +99,16 @@ TEST(CensusSchedule, AsksForACollectionOnlyWhileTheProgramAllocates) {
   EXPECT_TRUE(schedule.update({now, 0, 6 * kMegabyte}).is_overdue);
 }
 
+TEST(CensusSchedule, LetsNoSlowProgramGoUnexaminedForOverHalfOfItsRun) {
+  CensusSchedule schedule;
+  schedule.note(CensusTrigger::kRoutine, {10 * kSecond, 0, kMegabyte}, {1000, 0, 1000});
+  uint64_t now = 10 * kSecond;
+  while (now < 100 * kSecond && !schedule.update({now, 0, kMegabyte + 20'000}).is_overdue) {
+    now += kSecond;
+  }
+  EXPECT_EQ(now, 20 * kSecond);
+}
+
 TEST(CensusSpread, KeepsTheLatestTheFirstAndTheLargestAndLeavesNoWideGap) {
   std::vector<CensusHead> heads(200);
   for (size_t index = 0; index < heads.size(); ++index) {
