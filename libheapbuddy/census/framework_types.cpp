@@ -37,6 +37,7 @@ constexpr auto kStateFields = std::to_array<StateField>({
     // Task.Delay and CancelAfter wait on a Timer, and ASP.NET keeps its sessions in its cache.
     {"System.Threading.Timer", "next_run", kDueMonotonic},
     {"System.Threading.Timer", "period_ms", kPeriod},
+    {"System.Threading.Timer.Scheduler", "current_next_run", kDueMonotonic},
     {"System.Runtime.Remoting.Lifetime.Lease", "_leaseExpireTime", kDueUtc},
     {"System.Web.Caching.CacheItem", "ExpiresAt", kDueLocal},
     {"System.Runtime.Caching.MemoryCacheEntry", "_utcAbsExp", kDueUtc},

@@ -14,7 +14,8 @@ namespace {
 
 // The readings where the growth began, half-way and at the end.
 std::string sizes_text(const Cause& cause) {
-  const std::vector<Reading>& sizes = cause.sizes;
+  const bool is_counted = !cause.counts.empty();
+  const std::vector<Reading>& sizes = is_counted ? cause.counts : cause.sizes;
   if (sizes.size() < 2 || sizes.back().amount == 0 || cause.kind == CauseKind::kUndisposed) {
     return "";
   }
@@ -31,13 +32,16 @@ std::string sizes_text(const Cause& cause) {
   std::vector<std::string> parts;
   for (const Reading* size : shown) {
     if (size->at.time_us == 0) continue;
-    parts.push_back(
-        fmt::format("{} at {}", format_bytes(whole(size->amount)), format_us(size->at.time_us)));
+    const uint64_t amount = whole(size->amount);
+    parts.push_back(fmt::format("{} at {}",
+                                is_counted ? format_count(amount) : format_bytes(amount),
+                                format_us(size->at.time_us)));
   }
   if (parts.size() < 2) return "";
   const std::string last = parts.back();
   parts.pop_back();
-  return fmt::format("It was {} and {}.", fmt::join(parts, ", "), last);
+  return fmt::format("{} was {} and {}.", is_counted ? "Their number" : "It",
+                     fmt::join(parts, ", "), last);
 }
 
 std::string survival_text(const Cause& cause) {
@@ -53,6 +57,12 @@ std::string survival_text(const Cause& cause) {
   if (survival->is_intact) return fmt::format("None of {} has left.", then);
   if (survival->lost_share() < 0.05) return "";
   return fmt::format("At least {} of {} have left.", format_count(whole(survival->lost)), then);
+}
+
+std::string lasting_text(const Cause& cause) {
+  if (!cause.growth.is_of_lasting_members) return "";
+  return fmt::format("Only those from before {} are counted, as younger ones may yet leave.",
+                     format_us(cause.growth.stop.time_us));
 }
 
 std::string disposed_text(const Cause& cause) {
@@ -171,7 +181,8 @@ std::string behaviour_of(const Cause& cause) {
 std::vector<std::string> evidence_for(const Cause& cause) {
   std::vector<std::string> sentences = {sizes_text(cause)};
   if (cause.grows()) {
-    for (const auto text : {survival_text, disposed_text, expiry_text, share_text, doubt_text}) {
+    for (const auto text :
+         {survival_text, lasting_text, disposed_text, expiry_text, share_text, doubt_text}) {
       sentences.push_back(text(cause));
     }
   }

@@ -24,7 +24,7 @@ constexpr auto kShapes = std::to_array<ShapeText>({
     {"unknown", "Find where that line stores them, and remove them there once they are done with."},
     {"collection",
      "Remove entries from this collection when they are done with, or bound its size."},
-    {"backlog", "This fills faster than it is emptied. Bound it, or slow down what adds to it."},
+    {"backlog", "Bound this backlog, empty it faster, or slow down what adds to it."},
     {"buffer", "Clear this buffer after use, or keep only its tail."},
     {"subscription",
      "An event keeps its subscribers alive. Unsubscribe (-=) when the subscriber is done."},
@@ -62,8 +62,8 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "does, once nothing else holds the key. Remove each entry when its key is done with, and "
      "check that the values do not grow."},
     {"handles",
-     "GC handles keep these alive. Free each handle when its object is done with. If an engine "
-     "made it, free the engine's object; a Godot node needs QueueFree, not only RemoveChild."},
+     "Free each handle when its object is done with. If an engine made the handle, free the "
+     "engine's object; a Godot node needs QueueFree, not only RemoveChild."},
     {"interned", "Interned strings are never freed. Do not call String.Intern on input."},
     {"finalizer_queue",
      "These wait for their finalizers. Dispose them, and look for a finalizer that is slow or "
@@ -108,7 +108,7 @@ std::string all_clear_text(const Profile& profile, const Diagnosis& diagnosis) {
   const Examination& last = *diagnosis.examination;
   const bool is_alone = diagnosis.ignored.empty() && diagnosis.minor.empty();
   return fmt::format(
-      "Nothing {}kept growing among the {} that was live at {}, after {}. A steady "
+      "Nothing {}kept growing among the {} of objects live at {}, after {}. A steady "
       "leak of {} in a structure of your own would have shown, and one of about {} anywhere.",
       is_alone ? "" : "that matters ", format_bytes(last.live_bytes), format_us(last.at.time_us),
       profile.format.has_allocations ? format_bytes(whole(last.at.work)) + " of allocation"
@@ -129,7 +129,7 @@ std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
   if (cause.doubt == Doubt::kLoad) return "Give the program more of the same work, and ask again.";
   double time_us = 0;
   for (const Cause& one : diagnosis.unproven) time_us = std::max(time_us, settling_time_us(one));
-  const std::string time = format_us(time_us);
+  const std::string time = format_us(std::max(time_us, 2 * static_cast<double>(profile.time_us)));
   return profile.state == LogState::kRunning
              ? fmt::format("Ask again when the program has worked for {} in all.", time)
              : fmt::format("A run of {} under the same load would settle it.", time);
@@ -224,7 +224,8 @@ const char* name_of(CauseKind kind) {
 std::string subject_of(const Cause& cause) {
   // A resource's type is a description, and has no namespace.
   const bool is_type = !cause.stack || cause.kind == CauseKind::kUndisposed;
-  const std::string type = is_type ? brief_type(cause.type) : cause.type;
+  std::string type = is_type ? brief_type(cause.type) : cause.type;
+  if (cause.kind == CauseKind::kNative && cause.objects == 1) type.erase(type.find("s from "), 1);
   if (cause.shape == Shape::kBlockedFinalizer) return "The blocked finalizer of " + type;
   if (cause.kind == CauseKind::kFragmentation) {
     if (cause.objects == 0) return "Free space left by " + type;

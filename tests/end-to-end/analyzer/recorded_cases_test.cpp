@@ -15,6 +15,8 @@
 namespace heapbuddy::test {
 namespace {
 
+std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }
+
 // Each is the kinds that it may have, and then words that its type, holder or frames must have.
 std::vector<Words> expected_causes(const std::string& name) {
   const std::string label = "// Cause: ";
@@ -75,8 +77,8 @@ TEST(RecordedCases, EachLeakIsNamedAndNoHealthyRunIsALeak) {
   EXPECT_GE(std::min(leaking, healthy), 50);
   // Each of these would need a longer run to be told from a leak.
   std::ranges::sort(undecided);
-  EXPECT_EQ(undecided,
-            (Words{"HealthyLongTail", "HealthyRing", "HealthyRisingLoad", "HealthyStartup"}));
+  EXPECT_EQ(undecided, (Words{"HealthyBags", "HealthyLongTail", "HealthyRing", "HealthyRisingLoad",
+                              "HealthyStartup", "LinkedTimeouts"}));
 }
 
 TEST(RecordedCases, ThreadLocalValuesThatWaitForAFinalizerAreNoLeak) {
@@ -95,8 +97,33 @@ TEST(RecordedCases, ThreadLocalValuesThatWaitForAFinalizerAreNoLeak) {
   }
 }
 
+TEST(RecordedCases, DisposedTimersAreGivenTheTimeUntilTheirThreadWakes) {
+  const Value answer = json_report({"leaks", recorded("LinkedTimeouts.plain.fixed.log")});
+  // Twice their stay of 5.5 s, and the minute after which a member is overdue.
+  EXPECT_CONTAINS(answer["next_step"].text(), "A run of 71.");
+}
+
+TEST(RecordedCases, APoolsMemberInUseCountsWithTheOthers) {
+  const Value::List causes =
+      json_report({"leaks", recorded("BusyPool.killed.log")})["causes"].list();
+  ASSERT_EQ(causes.size(), 1);
+  const Value types = json_report({"retained", recorded("BusyPool.killed.log")});
+  EXPECT_EQ(causes[0]["objects"].count(),
+            row_where(types, "type",
+                      "System.Collections.Generic.LinkedListNode<System.String>")["objects"]
+                .count());
+}
+
+TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
+  const Value cause =
+      json_report({"leaks", recorded("RawDescriptors.killed.log")})["causes"].list().at(0);
+  const std::string evidence = cause["evidence"].list().at(0).text();
+  EXPECT_CONTAINS(evidence, "Their number was ");
+  EXPECT_CONTAINS(evidence, " and " + std::to_string(cause["objects"].count()) + " at ");
+}
+
 TEST(RecordedCases, TheTreeOfACensusHasWhatSeveralHoldersShare) {
-  const std::string log = source_path("tests/cases/recorded/Registrations.killed.log");
+  const std::string log = recorded("Registrations.killed.log");
   const Value largest = json_report({"retained", log, "--by", "tree"})["rows"].list().at(0);
   EXPECT_EQ(largest["root"].text(), "shared by several holders");
   EXPECT_CONTAINS(largest["type"].text(), "CancellationCallbackInfo");
@@ -111,8 +138,6 @@ TEST(RecordedCases, ALeakThatIsPartlyFreedAsTheProgramEndsIsNotCleared) {
     EXPECT_CONTAINS(answer["unproven"].list().at(0)["held_by"].text(), holder);
   }
 }
-
-std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }
 
 int check_status(const Words& options) {
   return heap_buddy(Words{"check", "--no-leaks"} + options).status;

@@ -20,7 +20,8 @@ bool is_internal(std::string_view type) {
   const std::string_view outer = type.substr(0, type.find('<'));
   const bool is_node = outer.starts_with("System.Collections.") &&
                        (outer.ends_with("Node") || outer.ends_with("Entry") ||
-                        outer.ends_with("Segment") || outer.ends_with("bucket[]"));
+                        outer.ends_with("Segment") || outer.ends_with("Slot") ||
+                        outer.find("LowLevelList") != outer.npos || outer.ends_with("bucket[]"));
   return is_node || outer.starts_with("System.Threading.Sparsely") ||
          outer.ends_with("CallbackInfo") || outer.ends_with("LinkedSlot") ||
          outer.ends_with("Continuation") || outer.ends_with("ExecutionContext") ||

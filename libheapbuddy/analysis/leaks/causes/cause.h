@@ -90,13 +90,15 @@ struct Expiry {
   uint64_t members = 0;  // that are due at a set time
   uint64_t overdue = 0;
   double lifetime_us = 0;  // until the last of them is due
-  // Mono lets go of these when its timer thread next wakes, which no field tells.
+  // Mono lets go of these when its timer thread next wakes. Not every runtime tells when that is.
   bool are_disposed_timers = false;
 
   // No request waits longer, so no timer that serves one does.
   static constexpr double kLongestTimeoutUs = 240e6;
 
-  double longest_stay_us() const { return are_disposed_timers ? kLongestTimeoutUs : lifetime_us; }
+  double longest_stay_us() const {
+    return are_disposed_timers && lifetime_us == 0 ? kLongestTimeoutUs : lifetime_us;
+  }
   bool overstays() const { return overdue >= kManyObjects && overdue * 4 >= members; }
 };
 
@@ -126,6 +128,7 @@ struct Cause {
   std::optional<uint64_t> named_bytes;     // that the `objects` hold themselves
   size_t type_count = 0;                   // that have a dozen objects or more in it
   std::vector<Reading> sizes;              // in bytes
+  std::vector<Reading> counts;             // of a resource that is counted
   double average_age_us = 0;
   double oldest_age_us = 0;
   bool is_freed_at_end = false;

@@ -146,6 +146,18 @@ class Relations {
             (is_memory && part.type == cause.type && shares_method(part, cause)));
   }
 
+  // A pool's member that is in use has the same field as those that are not.
+  bool is_checked_out(const Cause& part, const Cause& cause) const {
+    const auto last_step = [](const Cause& one) {
+      const std::string& holder = one.holders.front();
+      return holder.substr(std::min(holder.rfind(" -> "), holder.size()));
+    };
+    return part.kind == CauseKind::kManaged && cause.kind == CauseKind::kManaged &&
+           !part.holders.empty() && !cause.holders.empty() && part.type == cause.type &&
+           !last_step(part).empty() && last_step(part) == last_step(cause) &&
+           shares_line(part, cause);
+  }
+
   // What the framework keeps for each of the user's objects: a pending receive, a weak handle.
   bool is_kept_for_members(const Cause& part, const Cause& cause) const {
     if (cause.kind == CauseKind::kManaged && part.ids.front() == cause.ids.front()) return true;
@@ -272,6 +284,7 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
                                    &Relations::comes_with_descriptors,
                                    &Relations::comes_with_code,
                                    &Relations::comes_with_wrappers,
+                                   &Relations::is_checked_out,
                                    &Relations::is_kept_for_members,
                                    &Relations::is_held_by_handles,
                                    &Relations::are_handles_of_members,
@@ -307,7 +320,10 @@ void merge(Cause& into, const Cause& part) {
   into.live_bytes += part.live_bytes;
   into.native_bytes += part.native_bytes;
   into.profiler_bytes += part.profiler_bytes;
-  into.is_estimated |= part.is_estimated;
+  // A resource is counted up to the end, and what it holds only at the last census.
+  const bool lags = into.kind == CauseKind::kGcHandles && part.kind == CauseKind::kManaged &&
+                    part.objects < into.objects;
+  into.is_estimated |= part.is_estimated || lags;
   if (into.retained_bytes) *into.retained_bytes += part.live_bytes;
   if (into.kind == part.kind && into.type == part.type && into.kind != CauseKind::kManaged) {
     // One wrapper may own blocks from several calls.
@@ -315,6 +331,11 @@ void merge(Cause& into, const Cause& part) {
                        ? std::max(into.objects, part.objects)
                        : into.objects + part.objects;
     into.is_count_estimated |= part.is_count_estimated;
+  }
+  if (into.kind == CauseKind::kManaged && part.kind == into.kind && part.type == into.type &&
+      !part.holders.empty() && !into.holders.empty() && (part.items == 0) == (into.items == 0)) {
+    into.objects += part.objects;
+    into.items += part.items;
   }
   if (into.kind == CauseKind::kUndisposed) into.peak_bytes += part.peak_bytes;
   if (into.kind == CauseKind::kFinalizerBlocked && part.kind == CauseKind::kManaged) {
@@ -324,6 +345,9 @@ void merge(Cause& into, const Cause& part) {
     into.sizes = part.sizes;
   } else {
     for (Reading& size : into.sizes) size.amount += amount_at(part.sizes, size.at.time_us);
+  }
+  if (into.kind == part.kind) {
+    for (Reading& count : into.counts) count.amount += amount_at(part.counts, count.at.time_us);
   }
   add_sites(into, part.sites);
   into.resource_sites.insert(into.resource_sites.end(), part.resource_sites.begin(),

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -21,6 +22,7 @@ namespace {
 
 // What a member reaches through more of a library's objects than this is not what accumulates.
 constexpr size_t kMaxStepsToNamedType = 3;
+constexpr std::string_view kTimerType = "System.Threading.Timer";
 constexpr size_t kNoStructure = SIZE_MAX;
 
 class Describer {
@@ -171,7 +173,8 @@ class Describer {
     std::vector<SiteAmount> now;
     std::vector<SiteAmount> before;
     add_origins(census_, node, now);
-    if (start_ != nullptr) add_origins(*start_, node, before);
+    const IndexedCensus* const start = history_.census_by(structure_.growth.start.time_us);
+    if (start != nullptr && grown_share_ < 1) add_origins(*start, node, before);
     std::map<ContextId, int64_t> gains;
     for (const SiteAmount& site : now) {
       gains[site.context] += static_cast<int64_t>(site.amount.bytes);
@@ -189,13 +192,15 @@ class Describer {
   void find_sites(NodeId member, Cause& cause) const {
     std::vector<SiteAmount> sites;
     uint64_t storage_bytes = 0;
+    // All timers share one list, so whichever comes next may outgrow it.
+    const bool is_shared = census_.type_of(structure_.top).name.starts_with(kTimerType);
     for (const NodeId node : nodes_) {
       add_origins(census_, node, sites);
       // The structure's own storage is not repeated for each member, and lies in none of them.
       const Amount& own = census_.nodes[node].own;
       const bool may_be_members =
           node != member && cause.items == 0 && cause.objects >= kManyObjects;
-      if (own.bytes <= storage_bytes || !census_.type_of(node).name.ends_with(']') ||
+      if (is_shared || own.bytes <= storage_bytes || !census_.type_of(node).name.ends_with(']') ||
           (may_be_members && (own.objects * 2 > cause.objects || census_.lies_in(node, member)))) {
         continue;
       }
@@ -204,10 +209,11 @@ class Describer {
       storage_bytes = own.bytes;
       cause.adding_site = site;
     }
-    // A linked collection or a token makes a node for each member, as that is added.
+    // A linked collection, a token or a timer has a node for each member, made as that is added.
     for (NodeId node = member; node != structure_.top;) {
       node = *census_.nodes[node].parent;
-      if (census_.type_of(node).is_plumbing && is_internal(census_.type_of(node).name) &&
+      const CensusType& type = census_.type_of(node);
+      if (type.is_plumbing && (is_internal(type.name) || type.name == kTimerType) &&
           cause.objects >= kManyObjects && census_.nodes[node].own.objects * 2 > cause.objects) {
         if (const std::optional<ContextId> site = main_site_of(node)) cause.adding_site = site;
       }
@@ -217,6 +223,28 @@ class Describer {
     const bool is_container = member == structure_.node && structure_.measure == Measure::kItems;
     if (!is_container) cause.site = main_site_of(member);
     if (!cause.site && !cause.sites.empty()) cause.site = cause.sites.front().context;
+    if (cause.site && !has_own_line(*cause.site)) cause.site = nearest_own_site(cause);
+    if (cause.site && cause.adding_site && has_own_line(*cause.site) &&
+        !has_own_line(*cause.adding_site)) {
+      cause.adding_site.reset();
+    }
+  }
+
+  bool has_own_line(ContextId site) const {
+    return run_.own_frame(run_.symbols.context(site).stack).has_value();
+  }
+
+  // The framework may make the members on a thread of its own, after the user's code made what
+  // leads to each.
+  std::optional<ContextId> nearest_own_site(const Cause& cause) const {
+    for (const NodeId node : nodes_) {
+      if (cause.objects < kManyObjects || grown_objects(node) * 2 < cause.objects) continue;
+      const std::optional<ContextId> site = main_site_of(node);
+      if (site && has_own_line(*site) && run_.is_asked_for(run_.symbols.context(*site).stack)) {
+        return site;
+      }
+    }
+    return cause.site;
   }
 
   void name_holder(const HoldingPath& path, Cause& cause) const {
@@ -227,8 +255,9 @@ class Describer {
       cause.ids = {id_of(cause.kind, cause.type + names_of_method(run_.symbols, line))};
     }
     if (path.handlers) cause.adding_site = main_site_of(*path.handlers);
-    cause.shape =
-        path.shape == Shape::kChain && !cause.has_own_names ? Shape::kLibraryChain : path.shape;
+    cause.shape = path.shape == Shape::kChain && !cause.has_own_names && path.owner
+                      ? Shape::kLibraryChain
+                      : path.shape;
     if (path.shape == Shape::kWeakTable && !collector_traits(run_.profile.process).has_ephemerons) {
       cause.shape = Shape::kStrongTable;
     }
@@ -245,6 +274,13 @@ class Describer {
                                 cause.oldest_age_us * 10 < census_.instant().time_us * 9;
       cause.shape = are_replaced ? Shape::kBacklog : Shape::kCollection;
     }
+  }
+
+  // From the oldest one's birth until the scheduler that holds them wakes; 0 if that is unknown.
+  double stay_of_disposed_timers_us(NodeId timers, const Cause& cause) const {
+    const MemberStates& scheduler = census_.nodes[census_.root_of(timers)].states;
+    if (scheduler.expiring == 0) return 0;
+    return cause.oldest_age_us + static_cast<double>(scheduler.latest_due_ms) * 1e3;
   }
 
   // The members may hold their timers or leases, or only refer to them.
@@ -264,8 +300,8 @@ class Describer {
         expiry = {states.expiring, states.overdue, static_cast<double>(states.latest_due_ms) * 1e3};
       }
       if (is_inside[node] && cause.shape == Shape::kTimer && states.disposed > expiry.members &&
-          census_.type_of(node).name == "System.Threading.Timer") {
-        expiry = {.members = states.disposed, .are_disposed_timers = true};
+          census_.type_of(node).name == kTimerType) {
+        expiry = {states.disposed, 0, stay_of_disposed_timers_us(node, cause), true};
       }
     }
     const double members = std::min(cause.growth.gain, static_cast<double>(cause.objects));
@@ -289,18 +325,26 @@ class Describer {
 };
 
 void add_holder(Cause& into, const Cause& index) {
+  // A disposed timer never fires, so it neither holds for long nor removes anything elsewhere.
+  const auto is_passing = [](const Cause& one) {
+    return one.expiry && one.expiry->are_disposed_timers;
+  };
   // The holder that the user can change comes first.
   const auto is_users = [](const Cause& one) {
     return one.has_own_holder || one.shape == Shape::kSubscription;
   };
-  const bool leads = is_users(index) && !is_users(into);
-  for (const std::string& holder : index.holders) {
-    if (std::ranges::count(into.holders, holder) != 0) continue;
-    into.holders.insert(leads ? into.holders.begin() : into.holders.end(), holder);
+  const bool replaces = is_passing(into) && !is_passing(index);
+  const bool leads = replaces || (is_users(index) && !is_users(into));
+  if (replaces) into.holders.clear();
+  if (!is_passing(index) || is_passing(into)) {
+    for (const std::string& holder : index.holders) {
+      if (std::ranges::count(into.holders, holder) != 0) continue;
+      into.holders.insert(leads ? into.holders.begin() : into.holders.end(), holder);
+    }
+    if (replaces || !into.expiry) into.expiry = index.expiry;
   }
   if (leads) std::tie(into.shape, into.adding_site) = std::tie(index.shape, index.adding_site);
   into.ids.insert(into.ids.end(), index.ids.begin(), index.ids.end());
-  if (!into.expiry) into.expiry = index.expiry;
   into.growth_bytes += index.growth_bytes;
   into.live_bytes += index.live_bytes;
   into.retained_bytes.reset();

@@ -30,7 +30,10 @@ class Search {
         std::ranges::move(search(node, nullptr), std::back_inserter(found));
       }
     }
-    for (Structure& structure : found) structure.top = top_of(structure);
+    for (Structure& structure : found) {
+      structure.top = top_of(structure);
+      structure.node = collections_around(structure);
+    }
     // A dictionary's keys and its values are one structure.
     std::ranges::stable_sort(found, std::greater(), [](const Structure& one) {
       return std::pair(one.growth.trend, gained_bytes(one));
@@ -180,6 +183,21 @@ class Search {
       if (other_bytes * 4 > census_.all_bytes(top)) break;
     }
     return top;
+  }
+
+  // Where each member is a collection, its insides stand for that.
+  NodeId collections_around(const Structure& structure) const {
+    const uint64_t objects = census_.nodes[structure.node].own.objects;
+    NodeId node = structure.node;
+    while (structure.measure == Measure::kObjects && node != structure.top &&
+           is_internal(census_.type_of(node).name)) {
+      node = *census_.nodes[node].parent;
+    }
+    const bool are_as_many = census_.nodes[node].own.objects * 2 >= objects;
+    return are_as_many && census_.type_of(node).name.starts_with("System.Collections.") &&
+                   !census_.type_of(node).name.ends_with(']')
+               ? node
+               : structure.node;
   }
 
   bool is_sparse() const { return history_.censuses().size() < kMinReadings; }

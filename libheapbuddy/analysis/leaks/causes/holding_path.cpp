@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kMaxSteps = 8;
 constexpr const char* kTimerRoot = "the runtime's Timer list";
 constexpr const char* kThreadRoot = "a thread";
+constexpr std::string_view kParentTask = "m_parent";
 
 std::string name_in_source(std::string_view field) {
   return field == "$this" ? "this" : readable_type(std::string(field));
@@ -95,7 +96,11 @@ class PathBuilder {
     }
     const Shape shape = is_event(holder) ? Shape::kSubscription : shape_of_type(type.name);
     if (is_event(holder)) handlers_ = holder;
-    if (shape != Shape::kUnknown && (shape_ == Shape::kUnknown || shape == Shape::kSubscription)) {
+    // A task also holds its result, and nothing waits for it then.
+    const bool is_result = shape == Shape::kContinuation && field == "m_result";
+    if (is_result && shape_ == Shape::kContinuation) shape_ = Shape::kUnknown;
+    if (shape != Shape::kUnknown && !is_result &&
+        (shape_ == Shape::kUnknown || shape == Shape::kSubscription)) {
       shape_ = shape;
     }
     // An event, a token or a task is written without an index, although it has an array.
@@ -117,10 +122,13 @@ class PathBuilder {
     root_shape_ = Shape::kUnknown;
   }
 
-  void add_chained_task(NodeId task) {
+  void add_chained_task(const CensusLink& link) {
     if (steps_.size() == 1 && steps_.front() == kTimerRoot) steps_ = {"a waiting task"};
-    steps_.push_back("the " + brief(census_.nodes[task].type) + " that awaits it (repeated)");
-    shape_ = Shape::kClosureChain;
+    const bool is_parent = link.field == kParentTask;
+    if (is_parent && root_shape_ == Shape::kThreadLocal) steps_ = {"a running task"};
+    steps_.push_back(fmt::format("the {} that {} (repeated)", brief(census_.nodes[link.to].type),
+                                 is_parent ? "it is attached to" : "awaits it"));
+    shape_ = is_parent ? Shape::kChain : Shape::kClosureChain;
     root_shape_ = Shape::kUnknown;
   }
 
@@ -230,14 +238,16 @@ const CensusLink* recurrence_of(const IndexedCensus& census, NodeId node) {
   return link != census.links.end() ? &*link : nullptr;
 }
 
-// Tasks that each complete the next, as a method leaves them that continues with a call of itself.
-std::optional<NodeId> chained_task_on(const IndexedCensus& census,
-                                      const std::vector<NodeId>& path) {
+// Tasks that each complete the next, as a method leaves them that continues with a call of itself,
+// or that starts its next round as a child.
+const CensusLink* chain_of_tasks_on(const IndexedCensus& census, const std::vector<NodeId>& path) {
   const auto link = std::ranges::find_if(census.links, [&](const CensusLink& one) {
-    return one.from == one.to && one.field == "m_continuationObject" &&
+    const bool is_parent = one.field == kParentTask &&
+                           shape_of_type(census.type_of(one.to).name) == Shape::kContinuation;
+    return one.from == one.to && (one.field == "m_continuationObject" || is_parent) &&
            one.first_references >= kManyObjects && std::ranges::count(path, one.to) != 0;
   });
-  return link != census.links.end() ? std::optional<NodeId>(link->to) : std::nullopt;
+  return link != census.links.end() ? &*link : nullptr;
 }
 
 }  // namespace
@@ -251,8 +261,8 @@ HoldingPath holding_path(const IndexedCensus& census, NodeId node, NodeId member
     builder.add(path[step - 1], census.nodes[path[step]].field);
     if (path[step - 1] == node && census.nodes[node].states.items != 0) builder.end_at_collection();
   }
-  if (const std::optional<NodeId> task = chained_task_on(census, path)) {
-    builder.add_chained_task(*task);
+  if (const CensusLink* const chain = chain_of_tasks_on(census, path)) {
+    builder.add_chained_task(*chain);
   } else if (link != nullptr) {
     const std::vector<NodeId> loop = path_to(census, link->from);
     const bool is_direct = loop.size() <= path.size();

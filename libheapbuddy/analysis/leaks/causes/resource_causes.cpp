@@ -78,6 +78,7 @@ class Describer {
     if (!(is_memory ? describe_memory(cause) : describe_counted(cause))) return std::nullopt;
 
     cause.sizes = group_.series.readings;
+    if (!is_memory) cause.counts = cause.sizes;
     const double unit_bytes = is_memory ? 1 : share_of(cause.live_bytes, counters_.live());
     for (Reading& size : cause.sizes) size.amount *= unit_bytes;
     const std::string method = names_of_method(run_.symbols, run_.own_frame(leading_.stack));

@@ -350,6 +350,7 @@ std::optional<Growth> judge_lasting_members(const Series& series) {
   }
   growth.stop = old.back().at;
   growth.is_idle_since_stop = false;
+  growth.is_of_lasting_members = true;
   return growth;
 }
 

@@ -37,7 +37,8 @@ struct Growth {
   // The interval for what another run as long as this one would add at the latest rate.
   double least_next_gain = 0;
   double most_next_gain = 0;
-  bool is_idle_since_stop = false;  // it grew for as long as the program worked
+  bool is_idle_since_stop = false;     // it grew for as long as the program worked
+  bool is_of_lasting_members = false;  // among others that come and go; `stop` is their last birth
 
   // By the clock it slows smoothly, and it is steady only by the work, which it may itself cause.
   bool slows_in_time = false;
