@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
@@ -83,25 +84,29 @@ void ObjectTracker::add(SiteId site, uint64_t address, uint64_t bytes, uint64_t 
 // An object that cannot be followed any more counts again when a heapshot has it.
 void ObjectTracker::add_late(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns) {
   if (time_ns < forgotten_stop_ns_) return;
+  const auto epoch = static_cast<uint32_t>(ledger_.epoch());
+  Object object = {address, dated_bytes_, static_cast<uint32_t>(bytes), site, epoch, epoch, 0};
+  if (follows_nursery(object)) widen_nursery(object);
   bool was_pinned = false;
-  bool has_missed_heapshot = false;
+  std::optional<uint64_t> address_in_heapshot;
   for (const PastPause& pause : past_pauses_) {
     if (pause.stopped_ns <= time_ns) continue;
     const uint64_t before = std::exchange(address, pause.moves.follow(address));
     was_pinned = address == before && (was_pinned || pause.pinned.find(address | 1) != nullptr);
     if (address == before && is_in_nursery(address) && !was_pinned) return;
-    has_missed_heapshot |= pause.had_heapshot;
+    if (pause.had_heapshot) address_in_heapshot = address;
   }
-  if (has_missed_heapshot && !take_unfollowed(site, bytes)) return;
-  const auto epoch = static_cast<uint32_t>(ledger_.epoch());
-  push(old_, {address, dated_bytes_, static_cast<uint32_t>(bytes), site, epoch, epoch,
-              was_pinned ? 1U : 0U});
+  if (address_in_heapshot && !take_unfollowed(site, *address_in_heapshot, bytes)) return;
+  object.address = address;
+  object.was_pinned = was_pinned ? 1 : 0;
+  push(old_, object);
   has_young_among_old_ |= is_in_nursery(address);
   ledger_.add_live(site, {1, bytes});
 }
 
 // False if the latest heapshot had no such object that was not followed.
-bool ObjectTracker::take_unfollowed(SiteId site, uint64_t bytes) {
+bool ObjectTracker::take_unfollowed(SiteId site, uint64_t address, uint64_t bytes) {
+  if (!std::ranges::binary_search(unfollowed_addresses_, address)) return false;
   const auto found = unfollowed_.find(symbols_.site_of(symbols_.vtable_of(site), kEmptyStack));
   if (found == unfollowed_.end() || found->second.objects == 0) return false;
   Amount& left = found->second;
@@ -134,7 +139,13 @@ void ObjectTracker::date_births(uint64_t time_ns) {
   dated_ns_ = time_ns;
 }
 
+bool ObjectTracker::follows_nursery(const Object& object) const {
+  return object.bytes <= kMaxSmallObjectBytes && nursery_end_ != 0 &&
+         object.address - nursery_end_ <= kMaxNurseryGap;
+}
+
 void ObjectTracker::widen_nursery(const Object& object) {
+  has_young_among_old_ = true;
   nursery_start_ = std::min(nursery_start_, object.address);
   nursery_end_ = std::max(nursery_end_, object.address + object.bytes);
 }
@@ -145,8 +156,7 @@ void ObjectTracker::find_nursery(const Moves& moves) {
   std::vector<Object> outside;
   for (const Object& object : young_.view().subspan(kept_young_)) {
     if (is_in_nursery(object.address) || object.bytes > kMaxSmallObjectBytes) continue;
-    const bool is_next = object.address - nursery_end_ <= kMaxNurseryGap && nursery_end_ != 0;
-    if (is_next || moves.follow(object.address) != object.address) {
+    if (follows_nursery(object) || moves.follow(object.address) != object.address) {
       widen_nursery(object);
     } else {
       outside.push_back(object);
@@ -312,9 +322,15 @@ void ObjectTracker::count_unfollowed(const Heapshot& heapshot) {
     ledger_.remove_live(site, amount, unfollowed_epoch_);
   }
   MappedMap<Amount> by_vtable;
-  for (const Heapshot::Object& object : heapshot.objects) {
-    if (object.site == Heapshot::kNoSite) by_vtable[object.vtable + 1] += {1, object.bytes};
+  unfollowed_addresses_.truncate(0);
+  const bool has_allocations = dated_bytes_ != 0;
+  for (uint32_t index = 0; index < heapshot.objects.size(); ++index) {
+    const Heapshot::Object& object = heapshot.objects[index];
+    if (object.site != Heapshot::kNoSite) continue;
+    by_vtable[object.vtable + 1] += {1, object.bytes};
+    if (has_allocations) push(unfollowed_addresses_, heapshot.index.address_of(index));
   }
+  std::ranges::sort(unfollowed_addresses_);
   if (by_vtable.failed()) throw std::bad_alloc();
   by_vtable.for_each([&](uint64_t key, Amount amount) {
     const SiteId site = symbols_.site_of(key - 1, kEmptyStack);

@@ -84,13 +84,14 @@ class ObjectTracker {
   };
 
   void add_late(SiteId site, uint64_t address, uint64_t bytes, uint64_t time_ns);
-  bool take_unfollowed(SiteId site, uint64_t bytes);
+  bool take_unfollowed(SiteId site, uint64_t address, uint64_t bytes);
   void drop(const Object& object) {
     ledger_.remove_live(object.site, {1, object.bytes}, object.birth_epoch);
   }
   bool is_in_nursery(uint64_t address) const {
     return address >= nursery_start_ && address < nursery_end_;
   }
+  bool follows_nursery(const Object& object) const;
   void move_old_objects(const Moves& moves);
   void widen_nursery(const Moves& of_minor);
   void take_young_from_old();
@@ -120,7 +121,8 @@ class ObjectTracker {
   uint64_t forgotten_stop_ns_ = 0;  // of the latest pause that is no longer among them
   bool has_young_among_old_ = false;
 
-  std::map<SiteId, Amount> unfollowed_;  // in the latest heapshot
+  std::map<SiteId, Amount> unfollowed_;          // in the latest heapshot
+  MappedVector<uint64_t> unfollowed_addresses_;  // in order
   uint64_t unfollowed_epoch_ = 0;
 };
 

@@ -188,6 +188,23 @@ TEST(MlpdReader, CountsOnceAnObjectThatAHeapshotHadBeforeItsAllocationCame) {
   EXPECT_EQ(file.read().usage.live_bytes, 64U);
 }
 
+TEST(MlpdReader, DropsALateBuffersGarbageBeyondTheKnownNursery) {
+  Mlpd file;
+  file.define("Item").allocate(kNursery).start(false).move(kNursery, kOld).end(false);
+  file.allocate(kNursery + 4096).allocate(kNursery + 4128).flush_dated(1).sync(0);
+  EXPECT_EQ(file.read().usage.allocated_objects, 3U);
+  EXPECT_EQ(file.read().usage.live_objects, 1U);
+}
+
+TEST(MlpdReader, GivesAHeapshotsObjectOnlyToTheLateAllocationOfItsAddress) {
+  Mlpd file;
+  file.define("Item").allocate(kNursery).start(true).move(kNursery, kOld);
+  file.move(kNursery + 32, kOld + 32).end(true, {kOld, kOld + 32});
+  file.allocate(kOld + 4096, 96).allocate(kNursery + 32).flush_dated(1).sync(0);
+  EXPECT_EQ(file.read().usage.live_objects, 2U);
+  EXPECT_EQ(file.read().usage.live_bytes, 64U);
+}
+
 TEST(MlpdReader, WithoutHeapshotsForgetsWhatIsOverwritten) {
   Mlpd file;
   file.define("Item");
