@@ -12,6 +12,7 @@
 #include "profiler/mono/hooks/finalizer_watch.h"
 #include "profiler/mono/hooks/runtime_hooks.h"
 #include "profiler/mono/sgen/sgen_collector.h"
+#include "profiler/support/clock.h"
 #include "profiler/support/own_process.h"
 #include "profiler/support/termination.h"
 
@@ -43,8 +44,13 @@ bool finish_for_signal(int signal) {
   if (is_forked()) return true;
   if (!session->censuses.before_termination(signal)) return false;
   // A second signal, on another thread, must not end the process while the first ends the log.
-  static std::atomic<bool> is_ending{false};
-  if (is_ending.exchange(true)) return false;
+  // A pause can suspend the first for any time, so that has only as long as its waits may take.
+  constexpr uint64_t kEndingNs = 3'000'000'000;
+  static std::atomic<uint64_t> ended_by_ns{0};
+  if (uint64_t deadline_ns = 0;
+      !ended_by_ns.compare_exchange_strong(deadline_ns, monotonic_ns() + kEndingNs)) {
+    return monotonic_ns() >= deadline_ns;
+  }
   session->writer.finish_for_signal(signal);
   session->gc_log.finish();
   return true;

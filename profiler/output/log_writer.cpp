@@ -100,7 +100,12 @@ void LogWriter::finish(Ending ending) {
 
 void LogWriter::finish_for_signal(int signal) {
   signal_ = signal;
-  if (request_ending(Ending::kExit)) finished_.wait_for(kExitTimeout);
+  // An exit may have asked first, and then it takes the post of finished_.
+  request_ending(Ending::kExit);
+  const auto deadline = std::chrono::steady_clock::now() + kExitTimeout;
+  while (!has_finished_ && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(100us);
+  }
 }
 
 void LogWriter::mark(std::string_view name) {
