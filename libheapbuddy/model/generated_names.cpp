@@ -130,6 +130,10 @@ std::string readable_type(const std::string& text) {
 std::string brief_type(const std::string& type) {
   const bool is_description = type.find(' ') < type.find_first_of(".<");
   if (is_description) return type;
+  // A nested class may be called "_", which says nothing alone.
+  if (const size_t dot = type.find("._<"); dot < type.find('<')) {
+    return short_name(type.substr(0, dot)) + "." + brief_type(type.substr(dot + 1));
+  }
   const size_t dot = type.find(".<");
   const bool is_nested = is_generated_type(type) && dot != std::string::npos;
   return readable_type(is_nested ? short_name(type.substr(0, dot)) + type.substr(dot)

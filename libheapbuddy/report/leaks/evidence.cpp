@@ -8,6 +8,7 @@
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/census/framework_types.h"
+#include "libheapbuddy/format/object_size.h"
 
 namespace heapbuddy {
 namespace {
@@ -116,8 +117,8 @@ std::string doubt_text(const Cause& cause) {
     case Doubt::kBusier:
       return "Its members stay no longer than before, so the load may have risen.";
     case Doubt::kFixedArray:
-      return fmt::format("It fills an array that has kept its length, of {} references.",
-                         format_count(cause.slots));
+      return fmt::format("It fills an array of {} that has kept its length.",
+                         format_bytes(cause.array_bytes));
     case Doubt::kSmall: return "It is still very small for a process of this size.";
     case Doubt::kFinalized:
       return "Only finalizers released them, so they pile up whenever collections are rare.";
@@ -199,7 +200,7 @@ double settling_time_us(const Cause& cause) {
                                     kOverdueAfterMs * 1e3);
   }
   if (cause.doubt == Doubt::kFixedArray) {
-    return end_us * std::max(2.0, 1.5 * share_of(cause.slots, cause.objects));
+    return end_us * std::max(2.0, 1.5 * share_of(cause.array_bytes / kWordBytes, cause.objects));
   }
   return cause.doubt == Doubt::kNone || cause.doubt == Doubt::kSmall ? 2 * end_us : 0;
 }

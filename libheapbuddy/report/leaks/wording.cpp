@@ -345,6 +345,10 @@ std::string advice_for(const Cause& cause) {
   if (cause.doubt == Doubt::kExpires && cause.shape != Shape::kTimer) {
     return "If they take too much, shorten their lifetime or remove them when they are done with.";
   }
+  if (cause.shape == Shape::kCollection && cause.has_library_holder) {
+    return "This collection is inside a library. Dispose or remove what that line makes when it is "
+           "done with, or limit what the library keeps.";
+  }
   return kShapes.at(static_cast<size_t>(cause.shape)).advice;
 }
 

@@ -114,6 +114,13 @@ TEST(RecordedCases, APoolsMemberInUseCountsWithTheOthers) {
                 .count());
 }
 
+TEST(RecordedCases, WhatALibraryKeepsForEachAssemblyIsNotItsHolder) {
+  const Value cause =
+      json_report({"leaks", recorded("DescribedRules.killed.log")})["causes"].list().at(0);
+  EXPECT_EQ(cause["kind"].text(), "assemblies");
+  EXPECT_TRUE(cause["held_by"].is_null());
+}
+
 TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
   const Value cause =
       json_report({"leaks", recorded("RawDescriptors.killed.log")})["causes"].list().at(0);

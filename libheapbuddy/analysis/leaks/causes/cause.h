@@ -92,6 +92,7 @@ struct Expiry {
   double lifetime_us = 0;  // until the last of them is due
   // Mono lets go of these when its timer thread next wakes. Not every runtime tells when that is.
   bool are_disposed_timers = false;
+  bool are_leases = false;  // whose end takes their objects out of remoting's table and no other
 
   // No request waits longer, so no timer that serves one does.
   static constexpr double kLongestTimeoutUs = 240e6;
@@ -112,8 +113,9 @@ struct Cause {
   // The first is its own, and the others are those of what was folded into it.
   std::vector<std::string> ids;
   bool has_own_holder = false;
-  bool has_own_names = false;  // its type or its holder is the user's
-  bool is_own = false;         // that, or the user's code asked for it
+  bool has_library_holder = false;  // neither is set where no type's field holds it
+  bool has_own_names = false;       // its type or its holder is the user's
+  bool is_own = false;              // that, or the user's code asked for it
   uint64_t gc = 0;
   std::optional<uint64_t> dump;  // of that collection
 
@@ -136,7 +138,7 @@ struct Cause {
   bool is_unloaded = false;  // it was freed with its AppDomain
   uint64_t disposed = 0;     // of the `objects`
   std::optional<Expiry> expiry;
-  uint64_t slots = 0;  // of the array, with Doubt::kFixedArray
+  uint64_t array_bytes = 0;  // with Doubt::kFixedArray
 
   std::vector<std::string> holders;  // several if they hold the same objects; none if unknown
   RootKind root_kind = RootKind::kStatic;

@@ -308,8 +308,8 @@ void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& thre
 
 void merge(Cause& into, const Cause& part) {
   into.ids.insert(into.ids.end(), part.ids.begin(), part.ids.end());
-  // A static that keeps what owns the resource is part of the answer.
-  if (into.holders.empty() &&
+  // A static that keeps what owns the resource is part of the answer. An assembly needs no holder.
+  if (into.holders.empty() && into.shape != Shape::kAssemblies &&
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }

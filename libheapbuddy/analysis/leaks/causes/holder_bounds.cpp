@@ -5,13 +5,14 @@
 
 #include "libheapbuddy/analysis/leaks/causes/thread_locals.h"
 #include "libheapbuddy/base/quantities.h"
-#include "libheapbuddy/format/object_size.h"
 
 namespace heapbuddy {
 namespace {
 
 // A smaller array may only be the first of several.
+// So may a library's, in a collection that is not known as one, unless it began very large.
 constexpr uint64_t kMinFixedArrayBytes = 8 << 10;
+constexpr uint64_t kMinLibraryArrayBytes = 64 << 10;
 // By the time that a backlog has doubled, its members wait twice as long.
 constexpr double kMaxSteadyAgeRatio = 1.3;
 
@@ -26,8 +27,8 @@ const IndexedCensus* census_with(const HolderHistory& history, NodeId node, doub
   return found != censuses.rend() ? &*found : nullptr;
 }
 
-// The one array that has the members and kept its length as they multiplied. A collection would
-// replace its array when that is full, and a hash table chains its members.
+// The array, or the few, that have the members and kept their length as those multiplied. A
+// collection would replace its array when that is full, and a hash table chains its members.
 std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId members) {
   const IndexedCensus& census = history.census();
   const std::optional<NodeId> array = census.nodes[members].parent;
@@ -39,8 +40,8 @@ std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId member
   const bool are_chained = std::ranges::any_of(census.links, [&](const CensusLink& link) {
     return link.to == members && link.first_references != 0;
   });
-  const bool is_fixed = node.own.objects == 1 && node.own.bytes >= kMinFixedArrayBytes &&
-                        history.size_in(*earlier, *array).own == node.own;
+  const bool is_fixed =
+      node.own.objects < kManyObjects && history.size_in(*earlier, *array).own == node.own;
   return is_fixed && !are_chained && !(node.parent && census.type_of(*node.parent).is_plumbing)
              ? array
              : std::nullopt;
@@ -74,12 +75,11 @@ void weigh_bounds(const HolderHistory& history, const Structure& structure, Node
                   Cause& cause) {
   if (cause.growth.trend != Trend::kGrowing || structure.measure == Measure::kBytes) return;
   const IndexedCensus& census = history.census();
-  // A library's array may be the first of a collection that is not known as one.
   const std::optional<NodeId> array = fixed_array_of(history, structure.node);
-  if (array && cause.has_own_holder) {
-    const uint64_t bytes = census.nodes[*array].own.bytes;
+  const uint64_t bytes = array ? census.nodes[*array].own.bytes : 0;
+  if (bytes >= (cause.has_own_holder ? kMinFixedArrayBytes : kMinLibraryArrayBytes)) {
     cause.doubt = Doubt::kFixedArray;
-    cause.slots = excess(bytes, kArrayHeaderBytes) / kWordBytes;
+    cause.array_bytes = bytes;
     cause.growth_bytes = std::min(cause.growth_bytes, excess(cause.live_bytes, bytes));
   } else if (lies_in_dead_thread_locals(census, member)) {
     cause.doubt = Doubt::kDeadOwner;

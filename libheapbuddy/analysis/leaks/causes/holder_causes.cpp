@@ -23,7 +23,13 @@ namespace {
 // What a member reaches through more of a library's objects than this is not what accumulates.
 constexpr size_t kMaxStepsToNamedType = 3;
 constexpr std::string_view kTimerType = "System.Threading.Timer";
+constexpr std::string_view kLeaseType = "System.Runtime.Remoting.Lifetime.Lease";
 constexpr size_t kNoStructure = SIZE_MAX;
+
+// Whether the user can change what the holder keeps.
+bool is_users(const Cause& cause) {
+  return cause.has_own_holder || cause.shape == Shape::kSubscription;
+}
 
 class Describer {
  public:
@@ -35,8 +41,10 @@ class Describer {
         nodes_(census_.subtree(structure.top)) {
     const Growth& growth = structure.growth;
     const double amount = structure.series.readings.back().amount;
+    if (growth.trend == Trend::kBounded) return;
+    find_base();
     // Sampled births are scaled to the amount, which may leave the gain a fraction short of it.
-    if (growth.trend == Trend::kBounded || growth.gain + 0.5 >= amount) return;
+    if (growth.gain + 0.5 >= amount) return;
     grown_share_ = growth.gain / amount;
     // That census tells exactly what was there before, unless the growth was seen by births.
     const IndexedCensus* const start = history.census_by(growth.start.time_us);
@@ -74,8 +82,10 @@ class Describer {
     find_sites(member, cause);
     const HoldingPath path = holding_path(census_, structure_.node, member);
     cause.has_own_holder = path.owner && run_.is_own(census_.types[*path.owner]);
+    cause.has_library_holder = path.owner && !cause.has_own_holder;
     cause.has_own_names |= cause.has_own_holder;
-    cause.is_own = cause.has_own_names || run_.is_asked_for(stack_of(cause, run_.symbols));
+    cause.is_own = cause.has_own_names || run_.is_asked_for(stack_of(cause, run_.symbols)) ||
+                   holds_own_callbacks(cause);
     name_holder(path, cause);
     find_expiry(cause);
     weigh_bounds(history_, structure_, member, cause);
@@ -83,11 +93,35 @@ class Describer {
   }
 
  private:
+  // The earliest census of the growth that lists the structure, if most of the gain came after it.
+  void find_base() {
+    const Growth& growth = structure_.growth;
+    const auto censuses = history_.censuses();
+    const IndexedCensus* const start = history_.census_by(growth.start.time_us);
+    const auto base = std::ranges::find_if(censuses, [&](const IndexedCensus& one) {
+      return (start == nullptr || &one >= start) &&
+             history_.size_in(one, structure_.node).all_bytes != 0;
+    });
+    if (base == censuses.end()) return;
+    const double later_gain = structure_.series.readings.back().amount -
+                              amount_at(structure_.series.readings, base->instant().time_us);
+    if (later_gain <= 0 || later_gain * 2 < growth.gain) return;
+    base_ = &*base;
+    gain_per_later_gain_ = growth.gain / later_gain;
+  }
+
   template <class Measure>
   uint64_t grown(NodeId node, Measure measure) const {
     const uint64_t now = measure(history_.size_of(node));
-    return start_ != nullptr ? excess(now, measure(history_.size_in(*start_, node)))
-                             : whole(static_cast<double>(now) * grown_share_);
+    const auto since = [&](const IndexedCensus& then) {
+      return excess(now, measure(history_.size_in(then, node)));
+    };
+    const uint64_t all =
+        start_ != nullptr ? since(*start_) : whole(static_cast<double>(now) * grown_share_);
+    if (base_ == nullptr) return all;
+    // A large part that does not follow the members, such as a table made in advance, is no growth.
+    const uint64_t following = whole(static_cast<double>(since(*base_)) * gain_per_later_gain_);
+    return following * 4 < all * 3 ? following : all;
   }
 
   uint64_t grown_objects(NodeId node) const {
@@ -247,6 +281,16 @@ class Describer {
     return cause.site;
   }
 
+  // Whether each member has a closure that the user's code handed over, however deep it then went.
+  bool holds_own_callbacks(const Cause& cause) const {
+    return cause.objects >= kManyObjects && std::ranges::any_of(nodes_, [&](NodeId node) {
+             const CensusType& type = census_.type_of(node);
+             return census_.nodes[node].field == "m_target" && run_.is_own(type) &&
+                    is_generated_type(std::string(type.name)) &&
+                    grown_objects(node) * 2 >= cause.objects;
+           });
+  }
+
   void name_holder(const HoldingPath& path, Cause& cause) const {
     cause.holders = {path.text};
     for (const std::string& names : path.names) cause.ids.push_back(id_of(cause.kind, names));
@@ -296,8 +340,10 @@ class Describer {
     Expiry expiry;
     for (NodeId node = 0; node < census_.nodes.size(); ++node) {
       const MemberStates& states = census_.nodes[node].states;
-      if (is_near[node] && states.expiring > expiry.members) {
-        expiry = {states.expiring, states.overdue, static_cast<double>(states.latest_due_ms) * 1e3};
+      const bool is_lease = census_.type_of(node).name == kLeaseType;
+      if (is_near[node] && states.expiring > expiry.members && !(is_lease && is_users(cause))) {
+        expiry = {states.expiring, states.overdue, static_cast<double>(states.latest_due_ms) * 1e3,
+                  false, is_lease};
       }
       if (is_inside[node] && cause.shape == Shape::kTimer && states.disposed > expiry.members &&
           census_.type_of(node).name == kTimerType) {
@@ -321,29 +367,37 @@ class Describer {
   const Structure& structure_;
   const std::vector<NodeId> nodes_;
   const IndexedCensus* start_ = nullptr;
+  const IndexedCensus* base_ = nullptr;
+  double gain_per_later_gain_ = 1;
   double grown_share_ = 1;
 };
 
 void add_holder(Cause& into, const Cause& index) {
-  // A disposed timer never fires, so it neither holds for long nor removes anything elsewhere.
-  const auto is_passing = [](const Cause& one) {
-    return one.expiry && one.expiry->are_disposed_timers;
+  // A disposed timer never fires, and a lease tells no one of its end. So neither holds for long,
+  // nor removes anything from the other holder.
+  const auto passes = [](const Cause& one, const Cause& other) {
+    return one.expiry &&
+           (one.expiry->are_disposed_timers ? !(other.expiry && other.expiry->are_disposed_timers)
+                                            : one.expiry->are_leases && is_users(other));
   };
-  // The holder that the user can change comes first.
-  const auto is_users = [](const Cause& one) {
-    return one.has_own_holder || one.shape == Shape::kSubscription;
-  };
-  const bool replaces = is_passing(into) && !is_passing(index);
+  const bool replaces = passes(into, index);
   const bool leads = replaces || (is_users(index) && !is_users(into));
-  if (replaces) into.holders.clear();
-  if (!is_passing(index) || is_passing(into)) {
+  if (replaces) {
+    into.holders.clear();
+    std::tie(into.growth, into.doubt, into.array_bytes) =
+        std::tie(index.growth, index.doubt, index.array_bytes);
+  }
+  if (!passes(index, into)) {
     for (const std::string& holder : index.holders) {
       if (std::ranges::count(into.holders, holder) != 0) continue;
       into.holders.insert(leads ? into.holders.begin() : into.holders.end(), holder);
     }
     if (replaces || !into.expiry) into.expiry = index.expiry;
   }
-  if (leads) std::tie(into.shape, into.adding_site) = std::tie(index.shape, index.adding_site);
+  if (leads) {
+    std::tie(into.shape, into.adding_site, into.has_library_holder) =
+        std::tie(index.shape, index.adding_site, index.has_library_holder);
+  }
   into.ids.insert(into.ids.end(), index.ids.begin(), index.ids.end());
   into.growth_bytes += index.growth_bytes;
   into.live_bytes += index.live_bytes;

@@ -163,6 +163,7 @@ void bring_up_to_date(const Cause& later, std::vector<Cause>& held) {
       std::tie(cause->ids, cause->holders, cause->shape, cause->root_kind, cause->expiry);
   std::tie(now.is_own, now.has_own_names, now.has_own_holder) =
       std::tie(cause->is_own, cause->has_own_names, cause->has_own_holder);
+  now.has_library_holder = cause->has_library_holder;
   if (cause->adding_site) now.adding_site = cause->adding_site;
   if (now.growth.trend >= cause->growth.trend) *cause = std::move(now);
 }

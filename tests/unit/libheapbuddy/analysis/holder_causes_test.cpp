@@ -12,6 +12,7 @@
 
 #include "libheapbuddy/analysis/leaks/diagnose.h"
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/format/age_bands.h"
 #include "libheapbuddy/format/encoding.h"
 
 namespace heapbuddy {
@@ -73,6 +74,12 @@ class MadeUpHeap {
     links_.push_back({from, texts_.emplace_back(field), to, count, is_first ? count - 1 : 0});
   }
 
+  // Call it in the order of the nodes.
+  void add_birth(uint32_t node, uint8_t age_band) {
+    const Amount& own = nodes_[node].own;
+    origins_.push_back({node, {}, age_band, {1, own.bytes / own.objects}});
+  }
+
   PackedCensus pack(uint64_t step) const {
     CensusHead head;
     head.collection = step;
@@ -80,6 +87,7 @@ class MadeUpHeap {
     head.allocated_bytes = step * kWorkPerCensus;
     head.types = types_.size();
     head.nodes = nodes_.size();
+    head.origins = origins_.size();
     head.links = links_.size();
     ByteBuffer entries;
     Encoder encoder(entries);
@@ -88,6 +96,7 @@ class MadeUpHeap {
       CensusNode::fields(node, encoder);
       head.reachable += node.own;
     }
+    for (const CensusOrigin& origin : origins_) CensusOrigin::fields(origin, encoder);
     for (const CensusLink& link : links_) CensusLink::fields(link, encoder);
     return {head, entries.view()};
   }
@@ -106,19 +115,21 @@ class MadeUpHeap {
   std::deque<std::string> texts_;
   std::vector<CensusType> types_;
   std::vector<CensusNode> nodes_;
+  std::vector<CensusOrigin> origins_;
   std::vector<CensusLink> links_;
 };
 
 using Script = std::function<void(MadeUpHeap& heap, uint64_t step)>;
 
-// A killed run with a census each second.
-Diagnosis diagnose_run(const Script& script, const DiagnosisOptions& options = {}) {
+// A killed run with a census each second, or after each such number of them.
+Diagnosis diagnose_run(const Script& script, const DiagnosisOptions& options = {},
+                       uint64_t interval = 1) {
   Profile profile;
   profile.format.has_contexts = true;
   for (uint64_t step = 1; step <= kCensuses; ++step) {
     MadeUpHeap heap;
     script(heap, step);
-    profile.censuses.push_back(heap.pack(step));
+    if (step % interval == 0) profile.censuses.push_back(heap.pack(step));
     profile.time_us = step * 1'000'000;
     profile.usage.allocated_bytes = step * kWorkPerCensus;
     profile.usage.allocated_objects = step * 100'000;
@@ -253,8 +264,79 @@ TEST(HolderCauses, AnArrayOfFixedLengthIsNoPartOfTheGrowthAndBoundsIt) {
   });
   EXPECT_EQ(diagnosis.verdict, LeakVerdict::kUnknown);
   ASSERT_EQ(diagnosis.unproven.size(), 1);
-  EXPECT_EQ(diagnosis.unproven.front().slots, 100'000);
+  EXPECT_EQ(diagnosis.unproven.front().array_bytes, 32 + 8 * 100'000);
   EXPECT_EQ(diagnosis.unproven.front().growth_bytes, 600 * 400);
+}
+
+TEST(HolderCauses, ALibrarysArrayBoundsItsMembersOnlyIfItBeganLarge) {
+  const auto diagnose_table = [](uint64_t slots) {
+    return diagnose_run([=](MadeUpHeap& heap, uint64_t step) {
+      const uint32_t cache = heap.in_static("System.Parser", "cache", "System.Cache");
+      heap.add(heap.add(cache, "table", "System.Node[]", 1, 32 + 8 * slots), "", "System.Node",
+               50 * step, 1000);
+    });
+  };
+  EXPECT_EQ(diagnose_table(65'536).verdict, LeakVerdict::kUnknown);
+  EXPECT_EQ(diagnose_table(2048).verdict, LeakVerdict::kLeak);
+}
+
+TEST(HolderCauses, ATableThatWasMadeInAdvanceIsNoPartOfTheGrowth) {
+  for (const uint64_t first_step : {0, 5}) {
+    for (const uint64_t interval : {1, 10}) {
+      const Script script = [=](MadeUpHeap& heap, uint64_t step) {
+        if (step <= first_step) return;
+        const uint64_t orders = 20 * (step - first_step);
+        const uint32_t list = heap.in_static("Orders", "all", MadeUpHeap::list_of("Order"));
+        heap.states(list).items = orders;
+        const uint32_t members =
+            heap.add(heap.add(list, "_items", "Order[]", 1, 3 << 20), "", "Order", orders, 400);
+        for (uint64_t born = 20 * first_step; born < 20 * step; ++born) {
+          heap.add_birth(members, age_band_of(born, 20 * step));
+        }
+      };
+      const Diagnosis diagnosis = diagnose_run(script, {}, interval);
+      ASSERT_EQ(diagnosis.causes.size(), 1);
+      EXPECT_EQ(diagnosis.causes.front().growth_bytes, 20 * (kCensuses - first_step) * 400);
+    }
+  }
+}
+
+TEST(HolderCauses, ALibrarysMembersAreTheUsersIfEachHasACallbackOfTheirs) {
+  const auto cause_with = [](const std::string& target) {
+    return diagnose_run([&](MadeUpHeap& heap, uint64_t step) {
+             const uint32_t sinks =
+                 heap.static_list("System.Feed", "sinks", "System.Sink", 100 * step);
+             heap.add(heap.add(sinks, "next", "System.Action", 100 * step, 64), "m_target", target,
+                      100 * step, 24);
+           })
+        .causes.at(0);
+  };
+  EXPECT_TRUE(cause_with("Shop.<Watch>c__AnonStorey0").is_own);
+  EXPECT_FALSE(cause_with("System.Feed.<Watch>c__AnonStorey0").is_own);
+  EXPECT_TRUE(cause_with("Shop.<Watch>c__AnonStorey0").has_library_holder);
+}
+
+// Each request has a lease and a page. The user's list has the pages of all, or of the first few.
+Diagnosis diagnose_leased_pages(uint64_t lease_bytes, bool has_all) {
+  return diagnose_run([=](MadeUpHeap& heap, uint64_t step) {
+    const uint32_t pages =
+        heap.static_list("Prices", "watchers", "Page", has_all ? 100 * step : 100);
+    const uint32_t identities =
+        heap.static_list("System.Remoting", "uris", "System.Identity", 100 * step, lease_bytes);
+    const uint32_t leases =
+        heap.add(identities, "lease", "System.Runtime.Remoting.Lifetime.Lease", 100 * step, 64);
+    heap.states(leases) = {0, 0, 100 * step, 0, 300'000};
+    heap.link(pages, "lease", leases);
+  });
+}
+
+TEST(HolderCauses, ALeaseTakesNothingOutOfTheUsersHolder) {
+  for (const uint64_t lease_bytes : {200, 5000}) {
+    const Diagnosis diagnosis = diagnose_leased_pages(lease_bytes, true);
+    ASSERT_EQ(holders_of(diagnosis.causes), Texts{"Prices.watchers[*]"});
+    EXPECT_FALSE(diagnosis.causes.front().expiry);
+    EXPECT_EQ(diagnose_leased_pages(lease_bytes, false).verdict, LeakVerdict::kUnknown);
+  }
 }
 
 Diagnosis diagnose_leases(uint64_t overdue_share) {

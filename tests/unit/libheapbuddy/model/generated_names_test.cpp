@@ -49,6 +49,7 @@ TEST(BriefNames, OfMethodsKeepTheirClass) {
 TEST(BriefNames, OfTypesLeaveDescriptionsWhole) {
   EXPECT_EQ(brief_type("Café.Größe.Bestellung[]"), "Bestellung[]");
   EXPECT_EQ(brief_type("A.Shop.<Pay>c__AnonStorey0"), "Shop.Pay (closure)");
+  EXPECT_EQ(brief_type("Rx.Where._<A.Tick>"), "Where._<Tick>");
   EXPECT_EQ(brief_type("malloc by libsqlite3.so.0"), "malloc by libsqlite3.so.0");
 }
 
