@@ -346,6 +346,10 @@ std::string advice_for(const Cause& cause) {
     return "If they take too much, shorten their lifetime or remove them when they are done with.";
   }
   if (cause.shape == Shape::kCollection && cause.has_library_holder) {
+    if (cause.holders.front().starts_with("RemotingServices.uri_hash")) {
+      return "Remoting keeps an object until its lease ends. Give each a finite lease, or call "
+             "RemotingServices.Disconnect when it is done with.";
+    }
     return "This collection is inside a library. Dispose or remove what that line makes when it is "
            "done with, or limit what the library keeps.";
   }

@@ -121,6 +121,12 @@ TEST(RecordedCases, WhatALibraryKeepsForEachAssemblyIsNotItsHolder) {
   EXPECT_TRUE(cause["held_by"].is_null());
 }
 
+TEST(RecordedCases, TheAdviceForRemotingsTableIsOneThatAUserCanFollow) {
+  const Value cause =
+      json_report({"leaks", recorded("EndlessLeases.killed.log")})["causes"].list().at(0);
+  EXPECT_CONTAINS(cause["advice"].text(), "RemotingServices.Disconnect");
+}
+
 TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
   const Value cause =
       json_report({"leaks", recorded("RawDescriptors.killed.log")})["causes"].list().at(0);
