@@ -31,7 +31,8 @@ enum class Resource : uint8_t {
   kAssembly,
   kDynamicMethod,
   kDescriptor,  // an open file, socket, pipe or the like
-  kLast = kDescriptor,
+  kDomain,      // other than the first
+  kLast = kDomain,
 };
 
 constexpr bool is_native_memory(Resource resource) { return resource <= Resource::kMapping; }
@@ -62,7 +63,7 @@ struct SiteStack {
 };
 
 // A handle's bytes are those of the object that it keeps alive, and a dynamic method's those of its
-// code. Threads, assemblies and descriptors are only counted.
+// code. Threads, assemblies, descriptors and AppDomains are only counted.
 struct ResourceCounters {
   uint64_t acquired = 0;
   uint64_t acquired_bytes = 0;

@@ -18,7 +18,7 @@ from measure import report
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
 KILLED_AT_SHARE = 0.8
-REFERENCES = "System.Drawing,System.Xml,System.Data,Mono.Data.Sqlite"
+REFERENCES = "System.Drawing,System.Xml,System.Data,System.Runtime.Caching,Mono.Data.Sqlite"
 
 
 @dataclass(frozen=True)

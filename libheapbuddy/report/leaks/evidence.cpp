@@ -88,6 +88,10 @@ std::string expiry_text(const Cause& cause) {
   const std::string due = fmt::format("{} have a time to expire, the last in {}",
                                       format_count(expiry.members), format_us(expiry.lifetime_us));
   if (cause.level_bytes() <= cause.live_bytes) return due + ".";
+  if (cause.has_own_holder && cause.growth.trend != Trend::kGrowing) {
+    return fmt::format("{}. If your code then removes them, it should level off at about {}.", due,
+                       format_bytes(cause.level_bytes()));
+  }
   return fmt::format(
       "{}, so at this rate it {} about {}.", due,
       cause.growth.trend == Trend::kGrowing ? "does not level off before" : "should level off at",

@@ -89,6 +89,9 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "descriptors can open nothing more."},
     {"assemblies",
      "An assembly is never unloaded. Create what generates or loads it once, and keep that."},
+    {"domains",
+     "An AppDomain keeps all that it has loaded. Call AppDomain.Unload on every path, as in a "
+     "'finally'."},
     {"dynamic_code",
      "Code keeps being generated and stays loaded. Compile it once and reuse it, or let go of its "
      "delegate."},

@@ -195,8 +195,13 @@ void ResourceHooks::follow_lifetime(MonoProfilerHandle handle) {
       handle, [](MonoProfiler*, uintptr_t) { ResourceRecorder::learn_stack_bounds(); });
   mono.profiler_set_domain_loaded_callback(handle, [](MonoProfiler*, MonoDomain* domain) {
     if_recording([&] { running_->namer_.on_domain_loaded(domain); });
+    MonoDomain* const root = mono.get_root_domain();
+    if (root != nullptr && domain != root && running_->recorder_.is_recording()) {
+      add_from_callback(running_->recorder_, key_of(domain), Resource::kDomain);
+    }
   });
   mono.profiler_set_domain_unloading_callback(handle, [](MonoProfiler*, MonoDomain* domain) {
+    running_->recorder_.remove(key_of(domain));
     if (domain != mono.get_root_domain()) if_recording([&] { running_->name_sites_here(domain); });
   });
   // Mono aborts the background threads before it announces its shutdown.

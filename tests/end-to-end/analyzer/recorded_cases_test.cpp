@@ -17,6 +17,10 @@ namespace {
 
 std::string recorded(const std::string& log) { return source_path("tests/cases/recorded/" + log); }
 
+Value::List causes_of(const std::string& name) {
+  return json_report({"leaks", recorded(name + ".killed.log")})["causes"].list();
+}
+
 // Each is the kinds that it may have, and then words that its type, holder or frames must have.
 std::vector<Words> expected_causes(const std::string& name) {
   const std::string label = "// Cause: ";
@@ -104,8 +108,7 @@ TEST(RecordedCases, DisposedTimersAreGivenTheTimeUntilTheirThreadWakes) {
 }
 
 TEST(RecordedCases, APoolsMemberInUseCountsWithTheOthers) {
-  const Value::List causes =
-      json_report({"leaks", recorded("BusyPool.killed.log")})["causes"].list();
+  const Value::List causes = causes_of("BusyPool");
   ASSERT_EQ(causes.size(), 1);
   const Value types = json_report({"retained", recorded("BusyPool.killed.log")});
   EXPECT_EQ(causes[0]["objects"].count(),
@@ -115,21 +118,48 @@ TEST(RecordedCases, APoolsMemberInUseCountsWithTheOthers) {
 }
 
 TEST(RecordedCases, WhatALibraryKeepsForEachAssemblyIsNotItsHolder) {
-  const Value cause =
-      json_report({"leaks", recorded("DescribedRules.killed.log")})["causes"].list().at(0);
+  const Value cause = causes_of("DescribedRules").at(0);
   EXPECT_EQ(cause["kind"].text(), "assemblies");
   EXPECT_TRUE(cause["held_by"].is_null());
 }
 
 TEST(RecordedCases, TheAdviceForRemotingsTableIsOneThatAUserCanFollow) {
-  const Value cause =
-      json_report({"leaks", recorded("EndlessLeases.killed.log")})["causes"].list().at(0);
+  const Value cause = causes_of("EndlessLeases").at(0);
   EXPECT_CONTAINS(cause["advice"].text(), "RemotingServices.Disconnect");
 }
 
+TEST(RecordedCases, AppDomainsAreOneCauseWithAllThatEachHas) {
+  const Value::List causes = causes_of("KeptDomains");
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_CONTAINS(causes[0]["evidence"].list().at(0).text(), "Their number was 0 at ");
+  EXPECT_CONTAINS(causes[0]["advice"].text(), "AppDomain.Unload");
+}
+
+TEST(RecordedCases, NativeMemoryGoesToTheCauseThatHasItsWrappers) {
+  const Value::List causes = causes_of("LoggedDrawing");
+  ASSERT_EQ(causes.size(), 2);
+  EXPECT_GE(causes[0]["native_bytes"].count(), causes[0]["objects"].count() * 128 * 128 * 4);
+  EXPECT_EQ(causes[1]["native_bytes"].count(), 0);
+}
+
+TEST(RecordedCases, ALineThatOnlyOutgrewASharedCacheIsNotBlamed) {
+  const Value cause = causes_of("MixedCache").at(0);
+  const Value::List frames = cause["added_at"].list();
+  const auto own =
+      std::ranges::find_if(frames, [](const Value& one) { return !one["line"].is_null(); });
+  ASSERT_NE(own, frames.end());
+  EXPECT_EQ((*own)["line"].count(), 12);
+  EXPECT_EQ(cause["held_by"].text(),
+            "... -> MemoryCacheStore._entries[*] and ... -> CacheUsage.entries[*]");
+}
+
+TEST(RecordedCases, TheAdviceDependsOnWhoMadeTheCollection) {
+  EXPECT_CONTAINS(causes_of("StoredCarts").at(0)["advice"].text(), "Remove entries");
+  EXPECT_CONTAINS(causes_of("SharedNames").at(0)["advice"].text(), "inside a library");
+}
+
 TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
-  const Value cause =
-      json_report({"leaks", recorded("RawDescriptors.killed.log")})["causes"].list().at(0);
+  const Value cause = causes_of("RawDescriptors").at(0);
   const std::string evidence = cause["evidence"].list().at(0).text();
   EXPECT_CONTAINS(evidence, "Their number was ");
   EXPECT_CONTAINS(evidence, " and " + std::to_string(cause["objects"].count()) + " at ");

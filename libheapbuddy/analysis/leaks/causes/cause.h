@@ -47,6 +47,7 @@ enum class Shape {
   kPoolThreads,
   kDescriptors,
   kAssemblies,
+  kDomains,
   kDynamicCode,
   kUnfreedCode,  // dynamic methods that the program has dropped
   kHeapHoles,
@@ -142,6 +143,7 @@ struct Cause {
 
   std::vector<std::string> holders;  // several if they hold the same objects; none if unknown
   RootKind root_kind = RootKind::kStatic;
+  uint64_t root_objects = 0;             // a static field has one in each AppDomain
   bool is_only_a_consequence = false;    // worth counting with another cause, but not alone
   bool is_spread = false;                // over many lines
   std::optional<ContextId> site;         // where most of that type were made
@@ -158,6 +160,8 @@ struct Cause {
   bool is_estimated = false;  // for sampled blocks, or stacks of average size
 
   bool grows() const { return growth.trend != Trend::kBounded; }
+  // A user can leave any event, whoever declares it.
+  bool has_changeable_holder() const { return has_own_holder || shape == Shape::kSubscription; }
   // With `expiry`: the size at which the growth should stop.
   uint64_t level_bytes() const;
   uint64_t all_growth_bytes() const { return growth_bytes + later_growth_bytes; }

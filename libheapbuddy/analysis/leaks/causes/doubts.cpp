@@ -51,6 +51,11 @@ void bound(Cause& cause, Pattern pattern) {
 
 void weigh_expiry(Cause& cause) {
   const Expiry& expiry = *cause.expiry;
+  // The young are seen to leave, so the old do not wait for a sweep. The times are not theirs.
+  if (cause.growth.is_of_lasting_members && cause.oldest_age_us > 1.5 * expiry.longest_stay_us()) {
+    cause.expiry.reset();
+    return;
+  }
   const double span_us = cause.growth.stop.time_us - cause.growth.start.time_us;
   // Members that leave on time are as many as the load makes them.
   const auto& survival = cause.growth.survival;

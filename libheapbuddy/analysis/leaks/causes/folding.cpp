@@ -98,6 +98,15 @@ class Relations {
            (shares_method(part, cause) || is_made_with_members(cause, part));
   }
 
+  // Each AppDomain has statics, tables and threads of its own.
+  bool comes_with_domains(const Cause& part, const Cause& cause) const {
+    if (cause.shape != Shape::kDomains) return false;
+    if (part.kind == CauseKind::kManaged && part.root_kind == RootKind::kStatic) {
+      return part.root_objects * 4 >= cause.objects;
+    }
+    return is_runtimes(part) || (part.shape == Shape::kAssemblies && shares_caller(part, cause));
+  }
+
   bool comes_with_code(const Cause& part, const Cause& cause) const {
     if (cause.kind != CauseKind::kAssemblies || part.kind == CauseKind::kThreads) return false;
     // Mono keeps handles for each new type, and libraries compile accessors for it.
@@ -166,8 +175,14 @@ class Relations {
         is_made_by_program(part) || part.kind == CauseKind::kThreads) {
       return false;
     }
+    // One method may serve a whole request, so it alone does not tie native memory to the members.
+    const bool may_own_it = part.kind != CauseKind::kNative ||
+                            (cause.native_bytes != 0 && !is_runtimes(part)) ||
+                            std::ranges::any_of(largest_sites(cause), [&](const SiteAmount& site) {
+                              return line_of(site.context) == line_of(part);
+                            });
     return (is_one_for_each(part, cause) || part.objects < kManyObjects || is_runtimes(part)) &&
-           (shares_line(part, cause) || is_made_with_members(part, cause));
+           (shares_line(part, cause) || (may_own_it && is_made_with_members(part, cause)));
   }
 
  private:
@@ -276,19 +291,14 @@ class Relations {
 };
 
 // What the program's own handles hold is taken first, as threads also hold objects by handles.
-constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
-                                   &Relations::waits_for_blocked_finalizer,
-                                   &Relations::comes_with_threads,
-                                   &Relations::is_owned_by_members,
-                                   &Relations::are_descriptors_of_members,
-                                   &Relations::comes_with_descriptors,
-                                   &Relations::comes_with_code,
-                                   &Relations::comes_with_wrappers,
-                                   &Relations::is_checked_out,
-                                   &Relations::is_kept_for_members,
-                                   &Relations::is_held_by_handles,
-                                   &Relations::are_handles_of_members,
-                                   &Relations::is_of_same_call};
+constexpr std::array kRelations = {
+    &Relations::is_held_by_programs_handles, &Relations::waits_for_blocked_finalizer,
+    &Relations::comes_with_domains,          &Relations::comes_with_threads,
+    &Relations::is_owned_by_members,         &Relations::are_descriptors_of_members,
+    &Relations::comes_with_descriptors,      &Relations::comes_with_code,
+    &Relations::comes_with_wrappers,         &Relations::is_checked_out,
+    &Relations::is_kept_for_members,         &Relations::is_held_by_handles,
+    &Relations::are_handles_of_members,      &Relations::is_of_same_call};
 
 // Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
 void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& threads) {
@@ -308,8 +318,8 @@ void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& thre
 
 void merge(Cause& into, const Cause& part) {
   into.ids.insert(into.ids.end(), part.ids.begin(), part.ids.end());
-  // A static that keeps what owns the resource is part of the answer. An assembly needs no holder.
-  if (into.holders.empty() && into.shape != Shape::kAssemblies &&
+  // A static that keeps what owns the resource is part of the answer. What is loaded needs none.
+  if (into.holders.empty() && into.shape != Shape::kAssemblies && into.shape != Shape::kDomains &&
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }

@@ -6,12 +6,12 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
 #include "libheapbuddy/analysis/leaks/causes/holder_bounds.h"
 #include "libheapbuddy/analysis/leaks/causes/holder_search.h"
 #include "libheapbuddy/analysis/leaks/causes/holding_path.h"
+#include "libheapbuddy/analysis/leaks/causes/indexes.h"
 #include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/format/object_size.h"
@@ -24,12 +24,6 @@ namespace {
 constexpr size_t kMaxStepsToNamedType = 3;
 constexpr std::string_view kTimerType = "System.Threading.Timer";
 constexpr std::string_view kLeaseType = "System.Runtime.Remoting.Lifetime.Lease";
-constexpr size_t kNoStructure = SIZE_MAX;
-
-// Whether the user can change what the holder keeps.
-bool is_users(const Cause& cause) {
-  return cause.has_own_holder || cause.shape == Shape::kSubscription;
-}
 
 class Describer {
  public:
@@ -69,7 +63,9 @@ class Describer {
     for (const NodeId node : nodes_) {
       cause.retained_bytes = std::max(cause.retained_bytes, census_.nodes[node].retained_bytes);
     }
-    cause.root_kind = census_.nodes[census_.root_of(structure_.top)].root_kind;
+    const CensusNode& root = census_.nodes[census_.root_of(structure_.top)];
+    cause.root_kind = root.root_kind;
+    cause.root_objects = root.own.objects;
     cause.is_estimated = cause.is_count_estimated =
         run_.profile.is_sampled() && start_ == nullptr && grown_share_ < 1;
     // Under sampling only some members have births.
@@ -81,11 +77,12 @@ class Describer {
     const NodeId member = name_type(cause);
     find_sites(member, cause);
     const HoldingPath path = holding_path(census_, structure_.node, member);
-    cause.has_own_holder = path.owner && run_.is_own(census_.types[*path.owner]);
+    cause.has_own_holder =
+        path.owner && (run_.is_own(census_.types[*path.owner]) || is_in_own_collection());
     cause.has_library_holder = path.owner && !cause.has_own_holder;
     cause.has_own_names |= cause.has_own_holder;
     cause.is_own = cause.has_own_names || run_.is_asked_for(stack_of(cause, run_.symbols)) ||
-                   holds_own_callbacks(cause);
+                   holds_own_callbacks(cause) || lies_in_own_static();
     name_holder(path, cause);
     find_expiry(cause);
     weigh_bounds(history_, structure_, member, cause);
@@ -243,13 +240,18 @@ class Describer {
       storage_bytes = own.bytes;
       cause.adding_site = site;
     }
-    // A linked collection, a token or a timer has a node for each member, made as that is added.
+    // A linked collection, a token, a timer or a cache has a node for each member, made as that is
+    // added. The storage is outgrown by whichever line comes then.
     for (NodeId node = member; node != structure_.top;) {
       node = *census_.nodes[node].parent;
       const CensusType& type = census_.type_of(node);
-      if (type.is_plumbing && (is_internal(type.name) || type.name == kTimerType) &&
-          cause.objects >= kManyObjects && census_.nodes[node].own.objects * 2 > cause.objects) {
-        if (const std::optional<ContextId> site = main_site_of(node)) cause.adding_site = site;
+      if (cause.objects < kManyObjects || census_.nodes[node].own.objects * 2 <= cause.objects)
+        continue;
+      const std::optional<ContextId> site = main_site_of(node);
+      if (site && ((type.is_plumbing && (is_internal(type.name) || type.name == kTimerType)) ||
+                   (cause.adding_site && !type_called(*site).empty() &&
+                    type_called(*site) == type_called(*cause.adding_site)))) {
+        cause.adding_site = site;
       }
     }
     add_sites(cause, sites);
@@ -262,6 +264,17 @@ class Describer {
         !has_own_line(*cause.adding_site)) {
       cause.adding_site.reset();
     }
+  }
+
+  // The library's type whose method the user's code had called; empty if there is none.
+  std::string_view type_called(ContextId site) const {
+    std::string_view called;
+    for (const FrameId frame : run_.symbols.frames_of(run_.symbols.context(site).stack)) {
+      const MethodDefinition& method = run_.symbols.method(run_.symbols.frame(frame).method);
+      if (run_.is_own(method.assembly)) return called.substr(0, called.find(':'));
+      called = method.name;
+    }
+    return {};
   }
 
   bool has_own_line(ContextId site) const {
@@ -279,6 +292,27 @@ class Describer {
       }
     }
     return cause.site;
+  }
+
+  // The user's code may put a collection of its own into a library's, such as a session.
+  bool is_in_own_collection() const {
+    for (NodeId node = structure_.node; census_.lies_in(node, structure_.top);
+         node = *census_.nodes[node].parent) {
+      if (census_.nodes[node].states.items != 0) {
+        const std::optional<ContextId> site = main_site_of(node);
+        const StackId stack = site ? run_.symbols.context(*site).stack : kEmptyStack;
+        return stack >= kFirstStack &&
+               run_.is_own(run_.symbols.method(innermost_method(run_.symbols, stack)).assembly);
+      }
+      if (!census_.nodes[node].parent) break;
+    }
+    return false;
+  }
+
+  // What grows inside a library's object is the user's to end, if their static keeps that.
+  bool lies_in_own_static() const {
+    const auto owner = census_.nodes[census_.root_of(structure_.top)].static_owner;
+    return owner && run_.is_own(census_.types[*owner]);
   }
 
   // Whether each member has a closure that the user's code handed over, however deep it then went.
@@ -341,7 +375,8 @@ class Describer {
     for (NodeId node = 0; node < census_.nodes.size(); ++node) {
       const MemberStates& states = census_.nodes[node].states;
       const bool is_lease = census_.type_of(node).name == kLeaseType;
-      if (is_near[node] && states.expiring > expiry.members && !(is_lease && is_users(cause))) {
+      if (is_near[node] && states.expiring > expiry.members &&
+          !(is_lease && cause.has_changeable_holder())) {
         expiry = {states.expiring, states.overdue, static_cast<double>(states.latest_due_ms) * 1e3,
                   false, is_lease};
       }
@@ -371,99 +406,6 @@ class Describer {
   double gain_per_later_gain_ = 1;
   double grown_share_ = 1;
 };
-
-void add_holder(Cause& into, const Cause& index) {
-  // A disposed timer never fires, and a lease tells no one of its end. So neither holds for long,
-  // nor removes anything from the other holder.
-  const auto passes = [](const Cause& one, const Cause& other) {
-    return one.expiry &&
-           (one.expiry->are_disposed_timers ? !(other.expiry && other.expiry->are_disposed_timers)
-                                            : one.expiry->are_leases && is_users(other));
-  };
-  const bool replaces = passes(into, index);
-  const bool leads = replaces || (is_users(index) && !is_users(into));
-  if (replaces) {
-    into.holders.clear();
-    std::tie(into.growth, into.doubt, into.array_bytes) =
-        std::tie(index.growth, index.doubt, index.array_bytes);
-  }
-  if (!passes(index, into)) {
-    for (const std::string& holder : index.holders) {
-      if (std::ranges::count(into.holders, holder) != 0) continue;
-      into.holders.insert(leads ? into.holders.begin() : into.holders.end(), holder);
-    }
-    if (replaces || !into.expiry) into.expiry = index.expiry;
-  }
-  if (leads) {
-    std::tie(into.shape, into.adding_site, into.has_library_holder) =
-        std::tie(index.shape, index.adding_site, index.has_library_holder);
-  }
-  into.ids.insert(into.ids.end(), index.ids.begin(), index.ids.end());
-  into.growth_bytes += index.growth_bytes;
-  into.live_bytes += index.live_bytes;
-  into.retained_bytes.reset();
-  into.is_own |= index.is_own;
-  into.has_own_names |= index.has_own_names;
-  for (Reading& size : into.sizes) size.amount += amount_at(index.sizes, size.at.time_us);
-  add_sites(into, index.sites);
-}
-
-// Two structures are one mistake if they refer to the same objects, and one of them has no type of
-// the user's to name.
-void merge_indexes(const IndexedCensus& census, const std::vector<Structure>& structures,
-                   const Run& run, std::vector<Cause>& causes) {
-  std::vector<size_t> cause_of(census.nodes.size(), kNoStructure);
-  std::vector<bool> names_own_type(causes.size());
-  std::vector<size_t> merged_into(causes.size(), kNoStructure);
-  for (size_t index = 0; index < causes.size(); ++index) {
-    if (!causes[index].grows()) continue;
-    for (const NodeId node : census.subtree(structures[index].top)) {
-      cause_of[node] = index;
-      const CensusType& type = census.type_of(node);
-      if (type.name == causes[index].type && run.is_own(type) && !type.is_plumbing &&
-          !is_generated_type(causes[index].type)) {
-        names_own_type[index] = true;
-      }
-    }
-  }
-  const auto find = [&](size_t index) {
-    while (merged_into[index] != kNoStructure) index = merged_into[index];
-    return index;
-  };
-  for (const CensusLink& link : census.links) {
-    if (cause_of[link.from] == kNoStructure || cause_of[link.to] == kNoStructure) continue;
-    size_t main = find(cause_of[link.to]);
-    size_t index = find(cause_of[link.from]);
-    const bool have_one_type = causes[main].type == causes[index].type;
-    if (main == index || (names_own_type[main] && names_own_type[index] && !have_one_type) ||
-        std::min(link.references, census.nodes[link.to].own.objects) * 3 <
-            std::max(causes[main].objects, causes[index].objects)) {
-      continue;
-    }
-    const auto rank = [&](size_t one) {
-      return std::tuple(causes[one].growth.trend, bool{names_own_type[one]},
-                        causes[one].live_bytes);
-    };
-    if (rank(index) > rank(main)) std::swap(index, main);
-    // What may be a filling cache does not become a leak because a leak refers to it.
-    if (causes[index].growth.trend != causes[main].growth.trend &&
-        causes[index].live_bytes > causes[main].live_bytes) {
-      continue;
-    }
-    // Nor does what leaves at one time stand for what leaves at another.
-    if (causes[main].expiry && causes[index].expiry &&
-        causes[main].expiry->are_disposed_timers != causes[index].expiry->are_disposed_timers) {
-      continue;
-    }
-    add_holder(causes[main], causes[index]);
-    merged_into[index] = main;
-  }
-  for (size_t index = causes.size(); index-- > 0;) {
-    if (merged_into[index] != kNoStructure) {
-      causes.erase(causes.begin() + static_cast<ptrdiff_t>(index));
-    }
-  }
-}
 
 }  // namespace
 

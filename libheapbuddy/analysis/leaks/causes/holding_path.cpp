@@ -111,6 +111,11 @@ class PathBuilder {
     }
   }
 
+  // A timer that happens to lead to a lasting object is no part of the answer.
+  void leave_out_timer() {
+    if (steps_.front() == kTimerRoot) steps_ = {"..."};
+  }
+
   // What its members are, tasks or timers, does not make a collection anything else.
   void end_at_collection() { is_collection_ = shape_ == Shape::kUnknown; }
 
@@ -256,8 +261,10 @@ HoldingPath holding_path(const IndexedCensus& census, NodeId node, NodeId member
   const CensusLink* const link = recurrence_of(census, node);
   const std::vector<NodeId> path = path_to(census, link != nullptr ? node : member);
   PathBuilder builder(census, path.front());
+  const std::optional<NodeId> lasting_owner = lasting_owner_of(census, node);
   for (size_t step = 1; step < path.size(); ++step) {
     if (path[step - 1] >= node && !census.type_of(path[step - 1]).is_plumbing) break;
+    if (path[step - 1] == lasting_owner) builder.leave_out_timer();
     builder.add(path[step - 1], census.nodes[path[step]].field);
     if (path[step - 1] == node && census.nodes[node].states.items != 0) builder.end_at_collection();
   }

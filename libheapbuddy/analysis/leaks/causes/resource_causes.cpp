@@ -43,6 +43,7 @@ constexpr auto kCountedKinds = std::to_array<CountedKind>({
     {Resource::kThread, CauseKind::kThreads, Shape::kThreads, "threads", 0},
     {Resource::kDescriptor, CauseKind::kDescriptors, Shape::kDescriptors, "open descriptors", 0},
     {Resource::kAssembly, CauseKind::kAssemblies, Shape::kAssemblies, "assemblies", 0},
+    {Resource::kDomain, CauseKind::kAssemblies, Shape::kDomains, "AppDomains", 0},
     {Resource::kDynamicMethod, CauseKind::kAssemblies, Shape::kDynamicCode, "dynamic methods", 100},
 });
 // The thread pool adds threads by itself, and a large program loads many assemblies, each once.
@@ -217,7 +218,13 @@ class Describer {
       cause.is_estimated = true;
     }
     if (cause.kind != CauseKind::kAssemblies) return true;
-    return leading_.counters.live() * kMinLeadingShare >= counters_.live() &&
+    // A call path gets a new site whenever code has been unloaded.
+    uint64_t leading = 0;
+    for (const SiteId site : group_.sites) {
+      const ResourceUse& use = resources_.sites[site];
+      if (use.stack == leading_.stack) leading += use.counters.live();
+    }
+    return leading * kMinLeadingShare >= counters_.live() &&
            (group_.resource != Resource::kDynamicMethod || describe_dynamic_methods(cause));
   }
 

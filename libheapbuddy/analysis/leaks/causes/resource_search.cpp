@@ -53,8 +53,10 @@ std::vector<ResourceGroup> group(const Run& run, const std::vector<SiteId>& site
     const ResourceUse& site = uses[id];
     if (breadth == Breadth::kLibrary && site.resource == Resource::kRuntimeBlock) continue;
     const std::optional<FrameId> line = run.own_frame(site.stack);
+    // Many AppDomains fill the table of sites, and the later ones get shortened call paths.
+    const bool is_by_line = breadth == Breadth::kLine || site.resource == Resource::kDomain;
     const uint64_t place = breadth == Breadth::kLibrary || !line ? UINT64_MAX
-                           : breadth == Breadth::kLine           ? *line
+                           : is_by_line                          ? *line
                                                                  : run.own_stack(site.stack);
     ResourceGroup& one = by_key[{site.resource, site.library, place}];
     one.resource = site.resource;

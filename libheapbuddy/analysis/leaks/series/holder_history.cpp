@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <string>
 #include <utility>
 
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
 namespace {
@@ -18,6 +20,8 @@ constexpr double kMinSamples = 100;
 constexpr double kMinSampledBirths = 5;
 // Survival is measured from about this point of the run.
 constexpr double kEarlierShare = 0.75;
+// A request has fewer than this in a collection.
+constexpr uint64_t kMinItemsOfOwner = 12;
 
 double amount_of(const HolderSize& size, Measure measure) {
   return static_cast<double>(measure == Measure::kObjects ? size.own.objects
@@ -33,6 +37,21 @@ bool is_of_running_code(const Census& census, NodeId node) {
   return root.static_owner ? census.types[*root.static_owner].name.starts_with("System.Threading.")
                            : root.root_kind == RootKind::kStack ||
                                  census.type_of(node).name.starts_with("System.Threading.");
+}
+
+std::optional<NodeId> lasting_owner_of(const Census& census, NodeId node) {
+  for (uint64_t items = 0; census.nodes[node].parent; node = *census.nodes[node].parent) {
+    const CensusType& type = census.type_of(node);
+    if (census.nodes[node].own.objects * kMinItemsOfOwner <= items && !type.is_plumbing &&
+        !type.name.starts_with("System.Threading.") && !is_generated_type(std::string(type.name))) {
+      return node;
+    }
+    // A linked collection is counted by its nodes.
+    const CensusNode& one = census.nodes[node];
+    const bool is_collection = type.name.starts_with("System.Collections.");
+    items = std::max({items, one.states.items, is_collection ? one.own.objects : 0});
+  }
+  return std::nullopt;
 }
 
 IndexedCensus::IndexedCensus(Census census, std::vector<bool> has_moved)

@@ -18,6 +18,10 @@ using NodeId = uint32_t;
 // Whether a node is held by a stack, a thread, or the timers and tasks of the framework.
 bool is_of_running_code(const Census& census, NodeId node);
 
+// Running code often leads to a server or a cache, which outlasts it. This is the innermost object
+// above the node that has it among many in a collection.
+std::optional<NodeId> lasting_owner_of(const Census& census, NodeId node);
+
 struct HolderSize {
   Amount own;
   uint64_t items = 0;

@@ -21,7 +21,7 @@ constexpr double kMovedShare = 0.15;
 constexpr double kLostShare = 0.25;
 // A path from a lasting root is preferred to one this many times as large from running code.
 constexpr uint64_t kLastingWeight = 4;
-constexpr uint64_t kMinPooledBuffers = 12;
+constexpr uint64_t kMinMovingMembers = 12;
 
 using Keys = std::unordered_set<uint64_t>;
 
@@ -48,9 +48,14 @@ bool may_move(const Census& census, NodeId id) {
   const CensusNode& node = census.nodes[id];
   const CensusType& type = census.type_of(id);
   if (node.root_kind >= RootKind::kFinalizerQueue || type.name == "System.String") return false;
+  // A local variable, or the hidden one of a 'lock', may lead to a field's collection first.
+  if (node.own.objects == 1 && node.states.items >= kMinMovingMembers &&
+      !(node.parent && census.type_of(*node.parent).is_plumbing)) {
+    return true;
+  }
   // A chain of tasks hangs from whichever timer or thread its latest task is waiting for.
   return !type.is_plumbing || type.name.starts_with("System.Threading.Tasks.UnwrapPromise") ||
-         (type.name == "System.Byte[]" && node.own.objects >= kMinPooledBuffers && node.parent &&
+         (type.name == "System.Byte[]" && node.own.objects >= kMinMovingMembers && node.parent &&
           census.type_of(*node.parent).is_plumbing);
 }
 
@@ -93,7 +98,7 @@ Keys find_moving_paths(const std::vector<Census>& censuses) {
       Place& place = by_type[key_of_name(census.type_of(id).name)][keys[id]];
       place.bytes.resize(censuses.size());
       place.bytes[index] += held[id].bytes;
-      place.is_of_running_code = is_of_running_code(census, id);
+      place.is_of_running_code = is_of_running_code(census, id) && !lasting_owner_of(census, id);
     }
   }
   Keys moving;

@@ -209,6 +209,21 @@ TEST(HolderCauses, ObjectsThatMoveBetweenHoldersAreCountedTogether) {
   EXPECT_EQ(pool_with(0).verdict, LeakVerdict::kNone);
 }
 
+TEST(HolderCauses, ACollectionIsFollowedWhenALocalVariableLeadsToItFirst) {
+  const Diagnosis diagnosis = diagnose_run([](MadeUpHeap& heap, uint64_t step) {
+    const uint32_t timers = heap.in_static("System.Threading.Timer.Scheduler", "instance",
+                                           "System.Threading.Timer", 20);
+    const uint32_t calls = heap.add(timers, "state", "Server.<Serve>c__async0", 20, 100);
+    const uint32_t server = heap.add(calls, "$this", "Server", 1, 24);
+    const bool is_locked = step % 4 == 3;
+    heap.fill(heap.add(is_locked ? calls : server, is_locked ? "$locvar0" : "peers",
+                       MadeUpHeap::list_of("Peer"), 1, 40),
+              "Peer", 20 * step);
+  });
+  ASSERT_EQ(holders_of(diagnosis.causes), Texts{"... -> Server.peers[*]"});
+  EXPECT_EQ(diagnosis.causes.front().objects, 600);
+}
+
 TEST(HolderCauses, AChainIsOneCauseWhicheverRootItIsFoundFrom) {
   const Diagnosis diagnosis = diagnose_run([](MadeUpHeap& heap, uint64_t step) {
     const uint32_t root = step % 3 == 0 ? heap.on_stack("System.Threading.ExecutionContext")
