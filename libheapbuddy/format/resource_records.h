@@ -32,7 +32,8 @@ enum class Resource : uint8_t {
   kDynamicMethod,
   kDescriptor,  // an open file, socket, pipe or the like
   kDomain,      // other than the first
-  kLast = kDomain,
+  kCallback,    // the code through which a library calls a delegate
+  kLast = kCallback,
 };
 
 constexpr bool is_native_memory(Resource resource) { return resource <= Resource::kMapping; }

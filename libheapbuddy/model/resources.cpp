@@ -1,6 +1,7 @@
 #include "libheapbuddy/model/resources.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libheapbuddy/base/framework.h"
 #include "libheapbuddy/format/limits.h"
@@ -11,19 +12,25 @@ namespace {
 constexpr size_t kMaxLibraries = 1000;
 constexpr size_t kMaxLibraryNameBytes = 255;
 constexpr size_t kMaxSamples = 400;
+// A delegate that is kept needs only one wrapper.
+constexpr uint64_t kMinRepeatedCallbacks = 12;
+
+std::optional<FrameId> caller_of(const Symbols& symbols, StackId stack) {
+  for (; stack >= kFirstStack; stack = symbols.stack(stack).caller) {
+    const FrameId frame = symbols.stack(stack).frame;
+    if (symbols.method(symbols.frame(frame).method).assembly != kNativeAssembly) return frame;
+  }
+  return std::nullopt;
+}
 
 // Besides Marshal's methods and P/Invoke, many methods of the framework get a block from Mono
 // directly. Those blocks are the runtime's.
 bool is_asked_for(const Symbols& symbols, StackId stack) {
-  for (; stack >= kFirstStack; stack = symbols.stack(stack).caller) {
-    const MethodDefinition& method =
-        symbols.method(symbols.frame(symbols.stack(stack).frame).method);
-    if (method.assembly != kNativeAssembly) {
-      return !is_framework_assembly(method.assembly) ||
-             method.name.starts_with("System.Runtime.InteropServices.");
-    }
-  }
-  return false;
+  const std::optional<FrameId> frame = caller_of(symbols, stack);
+  if (!frame) return false;
+  const MethodDefinition& method = symbols.method(symbols.frame(*frame).method);
+  return !is_framework_assembly(method.assembly) ||
+         method.name.starts_with("System.Runtime.InteropServices.");
 }
 
 DynamicMethodData dynamic_method_data_of(const Symbols& symbols, StackId stack) {
@@ -37,6 +44,11 @@ DynamicMethodData dynamic_method_data_of(const Symbols& symbols, StackId stack) 
                                                                 : DynamicMethodData::kCompiled;
   }
   return DynamicMethodData::kNone;
+}
+
+void mark_as_callbacks(ResourceUse& blocks) {
+  blocks.library = Resources::kRuntime;
+  blocks.dynamic_method_data = DynamicMethodData::kCallback;
 }
 
 // A dynamic method's blocks are so small that malloc's header and padding are much of their cost.
@@ -56,7 +68,13 @@ void DynamicMethodCost::count(const ResourceUse& site, bool is_added) {
     add(made_, counters.acquired);
     add(live_, counters.live());
   }
+  if (site.resource == Resource::kCallback) {
+    add(callbacks_made_, counters.acquired);
+    add(callbacks_freed_, counters.released);
+  }
   if (site.dynamic_method_data == DynamicMethodData::kNone) return;
+  if (site.dynamic_method_data == DynamicMethodData::kCallback)
+    return add(callback_bytes_, footprint_of(site));
   add(block_bytes_, footprint_of(site));
   if (site.dynamic_method_data == DynamicMethodData::kLines) add(line_bytes_, footprint_of(site));
   if (site.dynamic_method_data != DynamicMethodData::kDescriptor) return;
@@ -70,7 +88,9 @@ uint64_t DynamicMethodCost::kept_for_profiler_bytes() const {
   const double live_share = made_ == 0 ? 1 : std::min(1.0, share_of(live_, made_));
   const auto needed = static_cast<uint64_t>(
       std::min(0x1p62, static_cast<double>(descriptor_bytes_made_) * live_share));
-  return line_bytes_ + excess(descriptor_bytes_, needed);
+  const auto of_callbacks = static_cast<uint64_t>(std::min(
+      0x1p62, static_cast<double>(callback_bytes_) * share_of(callbacks_freed_, callbacks_made_)));
+  return line_bytes_ + excess(descriptor_bytes_, needed) + of_callbacks;
 }
 
 void Resources::add(const ResourceSite& site, const Symbols& symbols) {
@@ -99,7 +119,30 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
   site.dynamic_method_data = is_native_memory(site.resource) && site.library == kRuntime
                                  ? dynamic_method_data_of(symbols, stack.stack)
                                  : DynamicMethodData::kNone;
+  if (const std::optional<FrameId> frame = caller_of(symbols, site.stack);
+      frame && is_native_memory(site.resource) &&
+      (site.library == kRuntime || site.library == kMarshal)) {
+    Caller& caller = callers_[*frame];
+    caller.sites.push_back(stack.site);
+    if (caller.passes_callbacks) mark_as_callbacks(site);
+  }
   count(site, true);
+  find_callback_blocks(site, symbols);
+}
+
+// Mono compiles a wrapper for each new delegate that a line passes to a library. Its functions for
+// that have no names, so its blocks for the wrappers are known by that line.
+void Resources::find_callback_blocks(const ResourceUse& callbacks, const Symbols& symbols) {
+  if (callbacks.resource != Resource::kCallback ||
+      callbacks.counters.acquired < kMinRepeatedCallbacks)
+    return;
+  const std::optional<FrameId> frame = caller_of(symbols, callbacks.stack);
+  if (!frame || std::exchange(callers_[*frame].passes_callbacks, true)) return;
+  for (const SiteId site : callers_[*frame].sites) {
+    count(sites[site], false);
+    mark_as_callbacks(sites[site]);
+    count(sites[site], true);
+  }
 }
 
 void Resources::add(const SiteChange& change, const Symbols& symbols) {
@@ -118,6 +161,7 @@ void Resources::add(const SiteChange& change, const Symbols& symbols) {
   site.peak_bytes = change.peak_bytes;
   site.untouched_bytes = change.untouched_bytes;
   count(site, true);
+  find_callback_blocks(site, symbols);
 }
 
 void Resources::add(const ResourceReading& reading, const Symbols& symbols) {

@@ -18,6 +18,7 @@ enum class DynamicMethodData : uint8_t {
   kDescriptor,  // which outlives its method while any profiler is loaded
   kCompiled,    // what the compiler keeps beside the code
   kLines,       // kept because the module has Mono load symbols
+  kCallback,    // the descriptor of a delegate's wrapper, which is a dynamic method too
 };
 
 // One site's resources. Its counters stop where the program was done.
@@ -68,6 +69,9 @@ class DynamicMethodCost {
   uint64_t line_bytes_ = 0;
   uint64_t descriptor_bytes_ = 0;
   uint64_t descriptor_bytes_made_ = 0;
+  uint64_t callbacks_made_ = 0;
+  uint64_t callbacks_freed_ = 0;
+  uint64_t callback_bytes_ = 0;
 };
 
 // What a run with native=on holds outside the managed heap. Each add() throws FormatError for an id
@@ -99,8 +103,16 @@ class Resources {
   bool has_estimates() const;
 
  private:
-  void count(const ResourceUse& site, bool is_added);
+  // Mono's blocks under one frame of managed code.
+  struct Caller {
+    std::vector<SiteId> sites;
+    bool passes_callbacks = false;
+  };
 
+  void count(const ResourceUse& site, bool is_added);
+  void find_callback_blocks(const ResourceUse& callbacks, const Symbols& symbols);
+
+  std::map<FrameId, Caller> callers_;
   std::map<std::string, uint32_t> library_ids_;
   DynamicMethodCost dynamic_methods_;
   MemorySample now_;

@@ -128,7 +128,7 @@ void ResourceRecorder::add(uint64_t key, Resource resource, TypeId target_type, 
     remove(key);
     // Loading and compiling cost far more than recording, so those are never sampled.
     const bool is_code = resource == Resource::kAssembly || resource == Resource::kDynamicMethod ||
-                         resource == Resource::kDomain;
+                         resource == Resource::kDomain || resource == Resource::kCallback;
     if (const uint64_t count = is_code ? 1 : count_for(kHandleBytes, false)) {
       record(key, find_site(resource, target_type, frame), count, bytes);
     }

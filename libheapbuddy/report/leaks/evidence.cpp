@@ -74,6 +74,11 @@ std::string disposed_text(const Cause& cause) {
              : fmt::format("{} were disposed and are still held.", format_count(cause.disposed));
 }
 
+std::string descriptors_text(const Cause& cause) {
+  if (cause.descriptors == 0) return "";
+  return fmt::format("They keep {} open.", count_of(cause.descriptors, "descriptor"));
+}
+
 std::string expiry_text(const Cause& cause) {
   if (!cause.expiry) return "";
   const Expiry& expiry = *cause.expiry;
@@ -123,6 +128,9 @@ std::string doubt_text(const Cause& cause) {
     case Doubt::kFixedArray:
       return fmt::format("It fills an array of {} that has kept its length.",
                          format_bytes(cause.array_bytes));
+    case Doubt::kFixedOwners:
+      return fmt::format("It fills one field in each of {} objects, whose number does not grow.",
+                         format_count(cause.owners));
     case Doubt::kSmall: return "It is still very small for a process of this size.";
     case Doubt::kFinalized:
       return "Only finalizers released them, so they pile up whenever collections are rare.";
@@ -140,6 +148,18 @@ std::string doubt_text(const Cause& cause) {
     case Pattern::kTurnover: return "It falls as well as rises, and its level may have risen.";
     default: return "It rose too seldom, or too unevenly, to be told from something bounded.";
   }
+}
+
+// What the members hold may have gone on growing after their number had stopped.
+std::string stop_text(const Cause& cause) {
+  constexpr double kFullShare = 0.9;
+  const auto full = std::ranges::find_if(cause.sizes, [&](const Reading& size) {
+    return size.amount >= kFullShare * cause.sizes.back().amount;
+  });
+  if (full == cause.sizes.end() || full->at.time_us <= cause.growth.stop.time_us) {
+    return "stopped growing at " + format_us(cause.growth.stop.time_us);
+  }
+  return "reached about this size at " + format_us(full->at.time_us);
 }
 
 }  // namespace
@@ -163,7 +183,7 @@ std::string behaviour_of(const Cause& cause) {
   }
   if (!cause.grows()) {
     switch (growth.pattern) {
-      case Pattern::kStopped: return "stopped growing at " + format_us(growth.stop.time_us);
+      case Pattern::kStopped: return stop_text(cause);
       case Pattern::kSlowing: return "has all but stopped growing";
       case Pattern::kTurnover: return "its members come and go";
       default: return "does not grow";
@@ -186,8 +206,8 @@ std::string behaviour_of(const Cause& cause) {
 std::vector<std::string> evidence_for(const Cause& cause) {
   std::vector<std::string> sentences = {sizes_text(cause)};
   if (cause.grows()) {
-    for (const auto text :
-         {survival_text, lasting_text, disposed_text, expiry_text, share_text, doubt_text}) {
+    for (const auto text : {survival_text, lasting_text, disposed_text, descriptors_text,
+                            expiry_text, share_text, doubt_text}) {
       sentences.push_back(text(cause));
     }
   }
@@ -203,8 +223,9 @@ double settling_time_us(const Cause& cause) {
     return std::max(2 * end_us, cause.growth.start.time_us + 2 * cause.expiry->longest_stay_us() +
                                     kOverdueAfterMs * 1e3);
   }
-  if (cause.doubt == Doubt::kFixedArray) {
-    return end_us * std::max(2.0, 1.5 * share_of(cause.array_bytes / kWordBytes, cause.objects));
+  if (cause.doubt == Doubt::kFixedArray || cause.doubt == Doubt::kFixedOwners) {
+    const uint64_t places = std::max(cause.array_bytes / kWordBytes, cause.owners);
+    return end_us * std::max(2.0, 1.5 * share_of(places, cause.objects));
   }
   return cause.doubt == Doubt::kNone || cause.doubt == Doubt::kSmall ? 2 * end_us : 0;
 }

@@ -121,6 +121,11 @@ std::string all_clear_text(const Profile& profile, const Diagnosis& diagnosis) {
 
 std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
   const Cause& cause = diagnosis.unproven.front();
+  if (cause.doubt == Doubt::kBatch && profile.state != LogState::kComplete &&
+      profile.state != LogState::kExited) {
+    return "It may be the data of one job. Let the program finish that, or repeat its work for "
+           "five minutes or more.";
+  }
   if (cause.doubt == Doubt::kBatch) {
     return "If it is meant to stay, name it in a file for --ignore. Otherwise record a run that "
            "repeats that work, and ask while it runs.";

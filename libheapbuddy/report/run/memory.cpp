@@ -90,10 +90,11 @@ Report memory_report(const Profile& profile) {
         "than by their resident pages. 'heap-buddy run' turns it on.");
   }
   if (now.bytes_of(kKeptForProfilerPart) * 100 > now.rss_bytes) {
-    report.notes.push_back(
-        fmt::format("About {} exists only because a profiler is loaded: Mono then keeps line "
-                    "tables for dynamic methods, and the descriptors of those that it has freed.",
-                    format_bytes(now.bytes_of(kKeptForProfilerPart))));
+    report.notes.push_back(fmt::format(
+        "About {} exists only because a profiler is loaded: Mono then keeps line "
+        "tables for dynamic methods, and the descriptors of those that it has freed. Each "
+        "delegate that is passed to a native library is one.",
+        format_bytes(now.bytes_of(kKeptForProfilerPart))));
   }
   if (!profile.resources.exit_us || profile.state != LogState::kComplete) {
     report.notes.emplace_back(

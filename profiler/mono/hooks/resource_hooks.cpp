@@ -37,11 +37,14 @@ uint64_t key_of(const void* structure) { return reinterpret_cast<uintptr_t>(stru
 }
 
 // A wrapper has no token, and only its name tells its kind.
-bool is_dynamic_method(MonoMethod* method) {
-  if (mono.method_get_token(method) != 0) return false;
-  const std::unique_ptr<char, void (*)(void*)> name(mono.method_full_name(method, false),
-                                                    mono.free);
-  return name && std::string_view(name.get()).starts_with("(wrapper dynamic-method)");
+std::optional<Resource> resource_of(MonoMethod* method) {
+  if (mono.method_get_token(method) != 0) return std::nullopt;
+  const std::unique_ptr<char, void (*)(void*)> owned(mono.method_full_name(method, false),
+                                                     mono.free);
+  const std::string_view name = owned ? owned.get() : "";
+  if (name.starts_with("(wrapper dynamic-method)")) return Resource::kDynamicMethod;
+  if (name.starts_with("(wrapper native-to-managed)")) return Resource::kCallback;
+  return std::nullopt;
 }
 
 // Mono announces a P/Invoke wrapper's code under the name of the wrapped method too.
@@ -160,15 +163,15 @@ void ResourceHooks::follow_code(MonoProfilerHandle handle) {
   mono.profiler_set_jit_done_callback(
       handle, [](MonoProfiler*, MonoMethod* method, MonoJitInfo* code) {
         if (!running_->recorder_.is_recording()) return;
-        bool is_dynamic = false;
+        std::optional<Resource> resource;
         running_->parts_.health.if_recording([&] {
           const auto start = reinterpret_cast<uintptr_t>(mono.jit_info_get_code_start(code));
           running_->recorder_.unwinder->add_method(
               {start, start + mono.jit_info_get_code_size(code)}, origin_of(code));
-          is_dynamic = has_feature(Feature::kDynamicMethods) && is_dynamic_method(method);
+          if (has_feature(Feature::kDynamicMethods)) resource = resource_of(method);
         });
-        if (is_dynamic) {
-          add_from_callback(running_->recorder_, key_of(method), Resource::kDynamicMethod, kNoType,
+        if (resource) {
+          add_from_callback(running_->recorder_, key_of(method), *resource, kNoType,
                             mono.jit_info_get_code_size(code));
         }
       });
@@ -178,7 +181,7 @@ void ResourceHooks::follow_code(MonoProfilerHandle handle) {
     // method's addresses. This also keeps the method whole while another thread is naming it.
     if (running_->is_program_done_ || mono.runtime_is_shutting_down()) return;
     if_recording([&] {
-      if (is_dynamic_method(method)) running_->name_sites_here(nullptr);
+      if (resource_of(method) == Resource::kDynamicMethod) running_->name_sites_here(nullptr);
     });
   });
   mono.profiler_set_assembly_loaded_callback(handle, [](MonoProfiler*, MonoAssembly* assembly) {

@@ -158,6 +158,27 @@ TEST(RecordedCases, TheAdviceDependsOnWhoMadeTheCollection) {
   EXPECT_CONTAINS(causes_of("SharedNames").at(0)["advice"].text(), "inside a library");
 }
 
+TEST(RecordedCases, ACauseSaysHowManyDescriptorsItKeepsOpen) {
+  const Value::List causes = causes_of("KeptProcesses");
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_CONTAINS(causes[0]["evidence"].list().back().text(), " descriptors open.");
+}
+
+TEST(RecordedCases, WhatMonoKeepsOfCallbacksForAProfilerIsSaidToBeThat) {
+  EXPECT_CONTAINS(text_report({"memory", recorded("HealthyCallbacks.plain.log")}),
+                  "metadata kept only while profiled");
+}
+
+// Mono's own tools, each killed a few seconds into one job.
+TEST(RecordedCases, AToolThatIsKilledAtWorkIsNoLeak) {
+  for (const std::string tool : {"cccheck", "ikdasm", "mcs", "mdoc"}) {
+    const Value answer =
+        json_report({"leaks", source_path("tests/cases/killed-tools/" + tool + ".log")});
+    EXPECT_EQ(answer["verdict"].text(), "unknown") << tool;
+    EXPECT_FALSE(answer["unproven"].list().empty()) << tool;
+  }
+}
+
 TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
   const Value cause = causes_of("RawDescriptors").at(0);
   const std::string evidence = cause["evidence"].list().at(0).text();

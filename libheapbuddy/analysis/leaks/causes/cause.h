@@ -75,15 +75,16 @@ enum class CauseKind {
 enum class Doubt {
   kNone,
   kExpires,
-  kLoad,        // it stopped when the program went on to lighter work
-  kBatch,       // the program works through an input, in phases
-  kBusier,      // its members stay no longer than before, and only arrive faster
-  kShrunk,      // it lost a part as the program ended
-  kFixedArray,  // it fills an array that keeps its length
-  kSmall,       // steady, but too little yet to be sure of
-  kFinalized,   // only finalizers release it
-  kDeadOwner,   // thread-local values whose thread or ThreadLocal has gone
-  kUnexamined,  // it may all be garbage
+  kLoad,         // it stopped when the program went on to lighter work
+  kBatch,        // the program works through an input, in phases
+  kBusier,       // its members stay no longer than before, and only arrive faster
+  kShrunk,       // it lost a part as the program ended
+  kFixedArray,   // it fills an array that keeps its length
+  kFixedOwners,  // it fills one field in each of a fixed number of objects
+  kSmall,        // steady, but too little yet to be sure of
+  kFinalized,    // only finalizers release it
+  kDeadOwner,    // thread-local values whose thread or ThreadLocal has gone
+  kUnexamined,   // it may all be garbage
 };
 
 // What a structure's members say of their own end.
@@ -139,6 +140,7 @@ struct Cause {
   bool is_unloaded = false;  // it was freed with its AppDomain
   uint64_t disposed = 0;     // of the `objects`
   std::optional<Expiry> expiry;
+  uint64_t owners = 0;       // with Doubt::kFixedOwners
   uint64_t array_bytes = 0;  // with Doubt::kFixedArray
 
   std::vector<std::string> holders;  // several if they hold the same objects; none if unknown
@@ -154,6 +156,7 @@ struct Cause {
   std::optional<FrameId> finalizer;  // that does not return
   std::vector<SiteId> resource_sites;  // the largest growth first
   uint64_t native_bytes = 0;           // of the growth
+  uint64_t descriptors = 0;            // that are open because of a cause of another kind
   uint64_t peak_bytes = 0;             // of memory that finalizers release
   uint64_t profiler_bytes = 0;         // of the growth, which an unprofiled run would not have
   bool is_count_estimated = false;

@@ -36,8 +36,14 @@ constexpr double kMinOngoingBytes = 1 << 20;
 constexpr size_t kMinWorkingSetTypes = 8;
 constexpr size_t kMinWorkingSetSites = 100;
 constexpr ptrdiff_t kMinWorkingSetStructures = 5;  // in place of the sites, if it lets go of them
+constexpr size_t kMinTypesOfFewSites = 30;  // in place of the sites, where no request drags them in
 constexpr uint64_t kMinWorkingSetBytes = 1 << 20;  // to be mentioned
 constexpr uint64_t kMinLeftBehindBytes = 128 << 10;
+
+// A job that was cut off had been reaching new code, as a loop does not, or working without rest.
+constexpr double kMinNewContextShare = 0.05;
+constexpr double kBusyBytesPerUs = 10;
+constexpr double kLongestJobUs = 300e6;
 
 void doubt(Cause& cause, Doubt reason) {
   cause.growth.trend = Trend::kUnproven;
@@ -248,8 +254,8 @@ bool is_let_go(const Cause& cause) {
 // A program keeps its data in collections and chains, not in handlers or timers, and does not
 // dispose what it still uses.
 bool may_be_in_use(const Cause& cause) {
-  constexpr std::array kDataShapes = {Shape::kUnknown, Shape::kCollection, Shape::kBuffer,
-                                      Shape::kChain, Shape::kThreadLocal};
+  constexpr std::array kDataShapes = {Shape::kUnknown, Shape::kCollection,   Shape::kBuffer,
+                                      Shape::kChain,   Shape::kLibraryChain, Shape::kThreadLocal};
   return std::ranges::count(kDataShapes, cause.shape) != 0 && !cause.expiry &&
          cause.disposed * 2 <= cause.objects;
 }
@@ -266,6 +272,23 @@ bool accepts_connections(const Run& run) {
     }
   }
   return false;
+}
+
+// Whether the last two thirds of the work came upon call paths of their own. Sampling finds old
+// ones late.
+bool reaches_new_code(const Run& run) {
+  if (run.profile.is_sampled()) return false;
+  const auto& checkpoints = run.history.contexts().checkpoints();
+  const auto third =
+      std::ranges::lower_bound(checkpoints, run.timeline.end().work / 3, {},
+                               [](const LevelLog::Checkpoint& one) { return one.at.work; });
+  return third != checkpoints.end() &&
+         share_of(third->ids, run.profile.accountants.size()) <= 1 - kMinNewContextShare;
+}
+
+bool is_short_and_busy(const Run& run) {
+  const Instant& end = run.timeline.end();
+  return end.time_us < kLongestJobUs && end.work >= kBusyBytesPerUs * end.time_us;
 }
 
 // The log profiler's heapshots are often few, and without allocations its collections are all that
@@ -315,8 +338,9 @@ std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& manage
   const bool has_changed_work = new_work_after(run, 1.0 / 3) > 0.5;
   const bool keeps_changing = has_changed_work && new_work_after(run, 2.0 / 3) > 0.25;
   const bool has_phases = keeps_changing || (has_changed_work && has_ended);
-  const bool is_job =
-      has_ended && std::ranges::any_of(managed, &Cause::grows) && !accepts_connections(run);
+  const bool explores = reaches_new_code(run);
+  const bool is_job = (has_ended || explores || is_short_and_busy(run)) &&
+                      std::ranges::any_of(managed, &Cause::grows) && !accepts_connections(run);
   const auto is_temporary = [&](const Cause& cause) {
     return cause.grows() &&
            (has_phases || (has_ended && is_let_go(cause)) || (is_job && may_be_in_use(cause)));
@@ -329,8 +353,12 @@ std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& manage
   }
   const ptrdiff_t let_go = std::ranges::count_if(
       managed, [&](const Cause& cause) { return is_temporary(cause) && is_let_go(cause); });
-  const bool is_model = type_count >= kMinWorkingSetTypes &&
-                        (site_count >= kMinWorkingSetSites || let_go >= kMinWorkingSetStructures);
+  const bool is_model =
+      (type_count >= kMinWorkingSetTypes &&
+       (site_count >= kMinWorkingSetSites || let_go >= kMinWorkingSetStructures)) ||
+      (is_job &&
+       (type_count >= kMinTypesOfFewSites ||
+        (explores && std::ranges::count_if(managed, is_temporary) >= kMinWorkingSetStructures)));
   const auto is_working_set = [&](const Cause& cause) {
     return is_model && has_phases && has_ended && cause.grows() && is_let_go(cause);
   };

@@ -167,6 +167,13 @@ class Relations {
            shares_line(part, cause);
   }
 
+  // What a library notes as one line fills its fields ends when those are full.
+  bool comes_with_filling(const Cause& part, const Cause& cause) const {
+    return cause.doubt == Doubt::kFixedOwners && part.kind == CauseKind::kManaged &&
+           !part.has_own_names && part.growth_bytes * 4 < cause.growth_bytes &&
+           shares_line(part, cause);
+  }
+
   // What the framework keeps for each of the user's objects: a pending receive, a weak handle.
   bool is_kept_for_members(const Cause& part, const Cause& cause) const {
     if (cause.kind == CauseKind::kManaged && part.ids.front() == cause.ids.front()) return true;
@@ -291,14 +298,21 @@ class Relations {
 };
 
 // What the program's own handles hold is taken first, as threads also hold objects by handles.
-constexpr std::array kRelations = {
-    &Relations::is_held_by_programs_handles, &Relations::waits_for_blocked_finalizer,
-    &Relations::comes_with_domains,          &Relations::comes_with_threads,
-    &Relations::is_owned_by_members,         &Relations::are_descriptors_of_members,
-    &Relations::comes_with_descriptors,      &Relations::comes_with_code,
-    &Relations::comes_with_wrappers,         &Relations::is_checked_out,
-    &Relations::is_kept_for_members,         &Relations::is_held_by_handles,
-    &Relations::are_handles_of_members,      &Relations::is_of_same_call};
+constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
+                                   &Relations::waits_for_blocked_finalizer,
+                                   &Relations::comes_with_domains,
+                                   &Relations::comes_with_threads,
+                                   &Relations::is_owned_by_members,
+                                   &Relations::are_descriptors_of_members,
+                                   &Relations::comes_with_descriptors,
+                                   &Relations::comes_with_code,
+                                   &Relations::comes_with_wrappers,
+                                   &Relations::is_checked_out,
+                                   &Relations::comes_with_filling,
+                                   &Relations::is_kept_for_members,
+                                   &Relations::is_held_by_handles,
+                                   &Relations::are_handles_of_members,
+                                   &Relations::is_of_same_call};
 
 // Where the pool started a thread says nothing. What each holds on its stack shows where it waits.
 void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& threads) {
@@ -316,6 +330,16 @@ void name_blocked_work(const Run& run, std::span<const Cause> found, Cause& thre
   threads.ids = {id_of(threads.kind, names_of_method(run.symbols, run.own_frame(*threads.stack)))};
 }
 
+// A few threads or handles prove little by their number, but the objects that they hold may.
+bool bears_out(const Cause& part, const Cause& cause) {
+  const bool holds_objects =
+      cause.kind == CauseKind::kThreads || cause.kind == CauseKind::kGcHandles;
+  return holds_objects && cause.is_own && cause.growth.trend == Trend::kUnproven &&
+         cause.doubt == Doubt::kNone && part.kind == CauseKind::kManaged &&
+         part.growth.trend == Trend::kGrowing && part.objects <= 2 * cause.objects &&
+         cause.objects <= 2 * part.objects;
+}
+
 void merge(Cause& into, const Cause& part) {
   into.ids.insert(into.ids.end(), part.ids.begin(), part.ids.end());
   // A static that keeps what owns the resource is part of the answer. What is loaded needs none.
@@ -323,6 +347,8 @@ void merge(Cause& into, const Cause& part) {
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }
+  if (into.kind != part.kind && part.kind == CauseKind::kDescriptors)
+    into.descriptors += part.objects;
   // What was doubted only because it was freed at the end shares the fate of its owner.
   if (part.growth.trend != into.growth.trend && part.doubt != Doubt::kBatch) return;
   into.is_own |= part.is_own;
@@ -379,13 +405,16 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
     for (size_t cause = 0; cause < found.size() && found[cause].grows(); ++cause) {
       for (size_t part = 0; !is_folded[cause] && part < found.size() && found[part].grows();
            ++part) {
-        // What expires takes its consequences with it, however surely those grow.
+        // What must end takes its consequences with it, however surely those grow.
+        const bool is_borne_out = bears_out(found[part], found[cause]);
         const bool may_fold = found[part].growth.trend <= found[cause].growth.trend ||
-                              found[cause].doubt == Doubt::kExpires;
+                              is_borne_out || found[cause].doubt == Doubt::kExpires ||
+                              found[cause].doubt == Doubt::kFixedOwners;
         if (part == cause || is_folded[part] || !may_fold || found[cause].is_only_a_consequence ||
             !(relations.*relation)(found[part], found[cause])) {
           continue;
         }
+        if (is_borne_out) found[cause].growth.trend = Trend::kGrowing;
         merge(found[cause], found[part]);
         is_folded[part] = true;
       }

@@ -13,6 +13,8 @@ namespace {
 // So may a library's, in a collection that is not known as one, unless it began very large.
 constexpr uint64_t kMinFixedArrayBytes = 8 << 10;
 constexpr uint64_t kMinLibraryArrayBytes = 64 << 10;
+// Some owners may be found by another path in each census.
+constexpr double kMinFixedShare = 0.9;
 // By the time that a backlog has doubled, its members wait twice as long.
 constexpr double kMaxSteadyAgeRatio = 1.3;
 
@@ -27,6 +29,12 @@ const IndexedCensus* census_with(const HolderHistory& history, NodeId node, doub
   return found != censuses.rend() ? &*found : nullptr;
 }
 
+bool are_chained(const IndexedCensus& census, NodeId members) {
+  return std::ranges::any_of(census.links, [&](const CensusLink& link) {
+    return link.to == members && link.first_references != 0;
+  });
+}
+
 // The array, or the few, that have the members and kept their length as those multiplied. A
 // collection would replace its array when that is full, and a hash table chains its members.
 std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId members) {
@@ -37,14 +45,29 @@ std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId member
     return std::nullopt;
   }
   const CensusNode& node = census.nodes[*array];
-  const bool are_chained = std::ranges::any_of(census.links, [&](const CensusLink& link) {
-    return link.to == members && link.first_references != 0;
-  });
   const bool is_fixed =
       node.own.objects < kManyObjects && history.size_in(*earlier, *array).own == node.own;
-  return is_fixed && !are_chained && !(node.parent && census.type_of(*node.parent).is_plumbing)
+  return is_fixed && !are_chained(census, members) &&
+                 !(node.parent && census.type_of(*node.parent).is_plumbing)
              ? array
              : std::nullopt;
+}
+
+// How many objects have the members in a field, if they stayed as many while those doubled, and
+// some have none yet. A member that leads to the next is no such field's.
+std::optional<uint64_t> fixed_owners_of(const HolderHistory& history, NodeId members) {
+  const IndexedCensus& census = history.census();
+  const std::optional<NodeId> owners = census.nodes[members].parent;
+  const IndexedCensus* const earlier = census_with(history, members, 0.5);
+  if (!owners || earlier == nullptr || census.type_of(*owners).is_plumbing ||
+      are_chained(census, members)) {
+    return std::nullopt;
+  }
+  const uint64_t count = census.nodes[*owners].own.objects;
+  const bool is_fixed =
+      count >= census.nodes[members].own.objects &&
+      share_of(history.size_in(*earlier, *owners).own.objects, count) >= kMinFixedShare;
+  return is_fixed ? std::optional(count) : std::nullopt;
 }
 
 bool only_arrive_faster(const HolderHistory& history, NodeId members, const Growth& growth) {
@@ -81,6 +104,10 @@ void weigh_bounds(const HolderHistory& history, const Structure& structure, Node
     cause.doubt = Doubt::kFixedArray;
     cause.array_bytes = bytes;
     cause.growth_bytes = std::min(cause.growth_bytes, excess(cause.live_bytes, bytes));
+  } else if (const auto owners = fixed_owners_of(history, structure.node);
+             owners && structure.measure == Measure::kObjects) {
+    cause.doubt = Doubt::kFixedOwners;
+    cause.owners = *owners;
   } else if (lies_in_dead_thread_locals(census, member)) {
     cause.doubt = Doubt::kDeadOwner;
   } else if (came_at_once(history, structure, member)) {

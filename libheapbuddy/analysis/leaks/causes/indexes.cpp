@@ -24,8 +24,8 @@ void add_holder(Cause& into, const Cause& index) {
   const bool leads = replaces || (index.has_changeable_holder() && !into.has_changeable_holder());
   if (replaces) {
     into.holders.clear();
-    std::tie(into.growth, into.doubt, into.array_bytes) =
-        std::tie(index.growth, index.doubt, index.array_bytes);
+    std::tie(into.growth, into.doubt, into.array_bytes, into.owners) =
+        std::tie(index.growth, index.doubt, index.array_bytes, index.owners);
   }
   if (!passes(index, into)) {
     for (const std::string& holder : index.holders) {

@@ -114,7 +114,7 @@ void sort_into(Diagnosis& diagnosis, std::vector<Cause> found, uint64_t process_
       diagnosis.unproven.push_back(std::move(cause));
     } else if (cause.all_growth_bytes() >= kMinGrowthBytes &&
                (cause.growth.trend == Trend::kGrowing || cause.doubt == Doubt::kExpires ||
-                cause.doubt == Doubt::kFixedArray ||
+                cause.doubt == Doubt::kFixedArray || cause.doubt == Doubt::kFixedOwners ||
                 (cause.has_own_names && cause.growth.rises >= 2))) {
       diagnosis.minor.push_back(std::move(cause));
     }

@@ -283,6 +283,16 @@ TEST(HolderCauses, AnArrayOfFixedLengthIsNoPartOfTheGrowthAndBoundsIt) {
   EXPECT_EQ(diagnosis.unproven.front().growth_bytes, 600 * 400);
 }
 
+TEST(HolderCauses, AFieldThatIsFilledOnFirstUseIsBoundedByItsOwners) {
+  const Diagnosis diagnosis = diagnose_run([](MadeUpHeap& heap, uint64_t step) {
+    heap.add(heap.static_list("Module", "methods", "Method", 5000, 100), "body", "Body", 100 * step,
+             2000);
+  });
+  EXPECT_EQ(diagnosis.verdict, LeakVerdict::kUnknown);
+  ASSERT_EQ(diagnosis.unproven.size(), 1);
+  EXPECT_EQ(diagnosis.unproven.front().owners, 5000);
+}
+
 TEST(HolderCauses, ALibrarysArrayBoundsItsMembersOnlyIfItBeganLarge) {
   const auto diagnose_table = [](uint64_t slots) {
     return diagnose_run([=](MadeUpHeap& heap, uint64_t step) {
