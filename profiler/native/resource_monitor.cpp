@@ -6,6 +6,7 @@
 #include <string>
 
 #include "profiler/support/background_thread.h"
+#include "profiler/support/clock.h"
 
 namespace heapbuddy {
 namespace {
@@ -113,13 +114,16 @@ std::optional<Residency> ResourceMonitor::measure_if_due(uint64_t now_us, bool i
       (!is_forced && (!is_stale || now_us < next_measure_us_))) {
     return std::nullopt;
   }
+  // By the clock, a measurement that waited for a processor would put the next off for seconds.
+  const uint64_t start_ns = processor_ns(CLOCK_THREAD_CPUTIME_ID);
   std::optional<Residency> residency =
       meter_.measure(mappings_, *parts_.recorder.blocks, *parts_.recorder.sites);
   measured_rss_bytes_ = rss_bytes;
   native_change_bytes_ = 0;
   measured_us_ = parts_.clock.now_us();
   const uint64_t rest = parts_.recorder.is_frugal() ? kFrugalRestPerMeasure : kRestPerMeasure;
-  next_measure_us_ = measured_us_ + rest * (measured_us_ - now_us);
+  next_measure_us_ =
+      measured_us_ + rest * (processor_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / 1000;
   return residency;
 }
 

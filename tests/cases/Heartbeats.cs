@@ -1,4 +1,4 @@
-// Each job has a heartbeat and waits for a while. One in twenty returns early, and leaves it beating.
+// Each job has a heartbeat and waits for a while. One in ten returns early, and leaves it beating.
 // Cause: managed Timer Job
 using System.Threading;
 using System.Threading.Tasks;
@@ -16,6 +16,6 @@ class Job {
 
 static class Heartbeats {
     static void Main() => Case.Rounds(round => {
-        for (int i = 0; i < 5; i++) Case.Sink = new Job().Run((5 * round + i) % 20 == 0);
+        for (int i = 0; i < 5; i++) Case.Sink = new Job().Run((5 * round + i) % 10 == 0);
     });
 }

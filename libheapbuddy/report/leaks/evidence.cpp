@@ -144,6 +144,7 @@ std::string doubt_text(const Cause& cause) {
     case Pattern::kSlowing: return "Its growth has slowed, as that of a filling cache does.";
     case Pattern::kLeaving:
       return "Its oldest members have begun to leave, as those of a window do.";
+    case Pattern::kSteady: return "It rose all along, but by little beside what comes and goes.";
     case Pattern::kSurge: return "It began too lately to be told from a load.";
     case Pattern::kTurnover: return "It falls as well as rises, and its level may have risen.";
     default: return "It rose too seldom, or too unevenly, to be told from something bounded.";

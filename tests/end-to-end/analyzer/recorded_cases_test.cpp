@@ -179,6 +179,18 @@ TEST(RecordedCases, AToolThatIsKilledAtWorkIsNoLeak) {
   }
 }
 
+TEST(RecordedCases, WhatRoseAtEveryCensusIsNotClearedForItsTurnover) {
+  const Value answer =
+      json_report({"leaks", source_path("tests/cases/busy-machine/Heartbeats.log")});
+  EXPECT_EQ(answer["verdict"].text(), "unknown");
+}
+
+TEST(RecordedCases, HolesThatOnlyTheLastMeasurementSawAreFound) {
+  const Value answer =
+      json_report({"leaks", source_path("tests/cases/busy-machine/MallocHoles.log")});
+  expect_causes(expected_causes("MallocHoles"), answer["causes"].list());
+}
+
 TEST(RecordedCases, TheEvidenceForDescriptorsIsTheirNumber) {
   const Value cause = causes_of("RawDescriptors").at(0);
   const std::string evidence = cause["evidence"].list().at(0).text();

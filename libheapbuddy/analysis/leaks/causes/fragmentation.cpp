@@ -163,8 +163,9 @@ std::optional<Cause> find_malloc_holes(const Profile& profile) {
   }
   size_t since = moments.size() - 1;
   while (since > 0 && moments[since - 1].bytes_of(kMallocFreePart) * 4 >= free_bytes * 3) --since;
-  if (share_of(moments[since].time_us, profile.resources.exit_us.value_or(profile.time_us)) >
-      kLatestFall) {
+  // The fall lies somewhere between two measurements.
+  const uint64_t fall_us = std::midpoint(moments[excess(since, 1)].time_us, moments[since].time_us);
+  if (share_of(fall_us, profile.resources.exit_us.value_or(profile.time_us)) > kLatestFall) {
     return std::nullopt;
   }
 

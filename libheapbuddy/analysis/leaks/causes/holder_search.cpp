@@ -153,7 +153,13 @@ class Search {
     // Bounded owners explain steady growth only if they explain nearly all of it.
     const bool is_at_odds =
         part.growth.trend == Trend::kGrowing && owners.growth.trend == Trend::kBounded;
-    if (is_at_odds && owners.growth.pattern == Pattern::kTurnover) return false;
+    // Owners that come and go explain no steady rise, and no members that stay.
+    const bool come_and_go =
+        owners.growth.trend == Trend::kBounded && owners.growth.pattern == Pattern::kTurnover;
+    if ((come_and_go && (is_at_odds || part.growth.pattern == Pattern::kSteady)) ||
+        (part.growth.is_of_lasting_members && owners.growth.trend == Trend::kUnproven)) {
+      return false;
+    }
     const auto share_before = [&](const Structure& one) {
       const double start_us = part.growth.start.time_us;
       const double middle_us =

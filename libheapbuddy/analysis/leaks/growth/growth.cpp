@@ -208,10 +208,17 @@ class Judge {
       const double earlier_gain = 2 * std::min(curve.floor_at(1 - kMinSpan) - curve.floor_at(0.5),
                                                curve.floor_at(0.5) - curve.floor_at(kMinSpan));
       const bool is_still = fall_ + curve.gain_from(curve.index_at(1 - kMinSpan)) < min_gain_;
+      // So many readings show how far it really falls, and each later quarter has outdone that.
+      const double quarters_gain =
+          std::min(earlier_gain / 2, curve.floor(last) - curve.floor_at(1 - kMinSpan));
+      const bool only_rises =
+          last - warm_ >= kMinReadings &&
+          quarters_gain > std::max({kConfidence * fall_, swing_ / 4, min_gain_});
       if (growth.gain > 0 &&
-          (has_new_high ||
+          (has_new_high || only_rises ||
            (!is_still && earlier_gain > std::max(kConfidence * swing_, min_gain_)))) {
         growth.trend = Trend::kUnproven;
+        if (only_rises) growth.pattern = Pattern::kSteady;
         growth.rises = curve.fit_from(onset, series_.quantum).rises;
       }
       return growth;
