@@ -73,8 +73,9 @@ void DynamicMethodCost::count(const ResourceUse& site, bool is_added) {
     add(callbacks_freed_, counters.released);
   }
   if (site.dynamic_method_data == DynamicMethodData::kNone) return;
-  if (site.dynamic_method_data == DynamicMethodData::kCallback)
+  if (site.dynamic_method_data == DynamicMethodData::kCallback) {
     return add(callback_bytes_, footprint_of(site));
+  }
   add(block_bytes_, footprint_of(site));
   if (site.dynamic_method_data == DynamicMethodData::kLines) add(line_bytes_, footprint_of(site));
   if (site.dynamic_method_data != DynamicMethodData::kDescriptor) return;
@@ -134,8 +135,9 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
 // that have no names, so its blocks for the wrappers are known by that line.
 void Resources::find_callback_blocks(const ResourceUse& callbacks, const Symbols& symbols) {
   if (callbacks.resource != Resource::kCallback ||
-      callbacks.counters.acquired < kMinRepeatedCallbacks)
+      callbacks.counters.acquired < kMinRepeatedCallbacks) {
     return;
+  }
   const std::optional<FrameId> frame = caller_of(symbols, callbacks.stack);
   if (!frame || std::exchange(callers_[*frame].passes_callbacks, true)) return;
   for (const SiteId site : callers_[*frame].sites) {

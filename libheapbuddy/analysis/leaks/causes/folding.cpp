@@ -347,8 +347,9 @@ void merge(Cause& into, const Cause& part) {
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }
-  if (into.kind != part.kind && part.kind == CauseKind::kDescriptors)
+  if (into.kind != part.kind && part.kind == CauseKind::kDescriptors) {
     into.descriptors += part.objects;
+  }
   // What was doubted only because it was freed at the end shares the fate of its owner.
   if (part.growth.trend != into.growth.trend && part.doubt != Doubt::kBatch) return;
   into.is_own |= part.is_own;

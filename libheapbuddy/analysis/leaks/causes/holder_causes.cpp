@@ -245,8 +245,9 @@ class Describer {
     for (NodeId node = member; node != structure_.top;) {
       node = *census_.nodes[node].parent;
       const CensusType& type = census_.type_of(node);
-      if (cause.objects < kManyObjects || census_.nodes[node].own.objects * 2 <= cause.objects)
+      if (cause.objects < kManyObjects || census_.nodes[node].own.objects * 2 <= cause.objects) {
         continue;
+      }
       const std::optional<ContextId> site = main_site_of(node);
       if (site && ((type.is_plumbing && (is_internal(type.name) || type.name == kTimerType)) ||
                    (cause.adding_site && !type_called(*site).empty() &&
