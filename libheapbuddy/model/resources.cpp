@@ -120,9 +120,9 @@ void Resources::add(const SiteStack& stack, const Symbols& symbols) {
   site.dynamic_method_data = is_native_memory(site.resource) && site.library == kRuntime
                                  ? dynamic_method_data_of(symbols, stack.stack)
                                  : DynamicMethodData::kNone;
-  if (const std::optional<FrameId> frame = caller_of(symbols, site.stack);
-      frame && is_native_memory(site.resource) &&
-      (site.library == kRuntime || site.library == kMarshal)) {
+  const bool is_monos =
+      is_native_memory(site.resource) && (site.library == kRuntime || site.library == kMarshal);
+  if (const auto frame = is_monos ? caller_of(symbols, site.stack) : std::nullopt) {
     Caller& caller = callers_[*frame];
     caller.sites.push_back(stack.site);
     if (caller.passes_callbacks) mark_as_callbacks(site);

@@ -220,13 +220,20 @@ void weigh_idleness(const Run& run, Cause& cause) {
   }
 }
 
+// The first checkpoint at or after that share of the work; null if there is none.
+const LevelLog::Checkpoint* checkpoint_at(const Run& run, double share) {
+  const auto& checkpoints = run.history.contexts().checkpoints();
+  const auto found =
+      std::ranges::lower_bound(checkpoints, share * run.timeline.end().work, {},
+                               [](const LevelLog::Checkpoint& one) { return one.at.work; });
+  return found != checkpoints.end() ? &*found : nullptr;
+}
+
 // The share of what was allocated after that share of the work that came from contexts new by then.
 double new_work_after(const Run& run, double share) {
-  const auto& checkpoints = run.history.contexts().checkpoints();
   const double end = run.timeline.end().work;
-  const auto from = std::ranges::lower_bound(
-      checkpoints, share * end, {}, [](const LevelLog::Checkpoint& one) { return one.at.work; });
-  if (from == checkpoints.end() || from->at.work > std::midpoint(share, 1.0) * end) return 0;
+  const LevelLog::Checkpoint* const from = checkpoint_at(run, share);
+  if (from == nullptr || from->at.work > std::midpoint(share, 1.0) * end) return 0;
   uint64_t bytes = 0;
   for (ContextId context = from->ids; context < run.profile.accountants.size(); ++context) {
     bytes += run.profile.counters(context).allocated_bytes;
@@ -278,11 +285,8 @@ bool accepts_connections(const Run& run) {
 // ones late.
 bool reaches_new_code(const Run& run) {
   if (run.profile.is_sampled()) return false;
-  const auto& checkpoints = run.history.contexts().checkpoints();
-  const auto third =
-      std::ranges::lower_bound(checkpoints, run.timeline.end().work / 3, {},
-                               [](const LevelLog::Checkpoint& one) { return one.at.work; });
-  return third != checkpoints.end() &&
+  const LevelLog::Checkpoint* const third = checkpoint_at(run, 1.0 / 3);
+  return third != nullptr &&
          share_of(third->ids, run.profile.accountants.size()) <= 1 - kMinNewContextShare;
 }
 

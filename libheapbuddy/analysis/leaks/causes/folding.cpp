@@ -406,8 +406,8 @@ void fold_consequences(const Run& run, std::vector<Cause>& found) {
     for (size_t cause = 0; cause < found.size() && found[cause].grows(); ++cause) {
       for (size_t part = 0; !is_folded[cause] && part < found.size() && found[part].grows();
            ++part) {
-        // What must end takes its consequences with it, however surely those grow.
         const bool is_borne_out = bears_out(found[part], found[cause]);
+        // What must end takes its consequences with it, however surely those grow.
         const bool may_fold = found[part].growth.trend <= found[cause].growth.trend ||
                               is_borne_out || found[cause].doubt == Doubt::kExpires ||
                               found[cause].doubt == Doubt::kFixedOwners;

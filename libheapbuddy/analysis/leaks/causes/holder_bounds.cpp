@@ -10,8 +10,8 @@ namespace heapbuddy {
 namespace {
 
 // A smaller array may only be the first of several.
-// So may a library's, in a collection that is not known as one, unless it began very large.
 constexpr uint64_t kMinFixedArrayBytes = 8 << 10;
+// So may a library's, in a collection that is not known as one, unless it began very large.
 constexpr uint64_t kMinLibraryArrayBytes = 64 << 10;
 // Some owners may be found by another path in each census.
 constexpr double kMinFixedShare = 0.9;
@@ -53,8 +53,8 @@ std::optional<NodeId> fixed_array_of(const HolderHistory& history, NodeId member
              : std::nullopt;
 }
 
-// How many objects have the members in a field, if they stayed as many while those doubled, and
-// some have none yet. A member that leads to the next is no such field's.
+// How many objects have the members in a field, if they stayed as many while those doubled. A
+// member that leads to the next is no such field's.
 std::optional<uint64_t> fixed_owners_of(const HolderHistory& history, NodeId members) {
   const IndexedCensus& census = history.census();
   const std::optional<NodeId> owners = census.nodes[members].parent;

@@ -249,9 +249,9 @@ class Describer {
         continue;
       }
       const std::optional<ContextId> site = main_site_of(node);
-      if (site && ((type.is_plumbing && (is_internal(type.name) || type.name == kTimerType)) ||
-                   (cause.adding_site && !type_called(*site).empty() &&
-                    type_called(*site) == type_called(*cause.adding_site)))) {
+      if (!site) continue;
+      const bool is_entry = type.is_plumbing && (is_internal(type.name) || type.name == kTimerType);
+      if (is_entry || (cause.adding_site && call_same_type(*site, *cause.adding_site))) {
         cause.adding_site = site;
       }
     }
@@ -265,6 +265,11 @@ class Describer {
         !has_own_line(*cause.adding_site)) {
       cause.adding_site.reset();
     }
+  }
+
+  bool call_same_type(ContextId one, ContextId other) const {
+    const std::string_view called = type_called(one);
+    return !called.empty() && called == type_called(other);
   }
 
   // The library's type whose method the user's code had called; empty if there is none.

@@ -95,6 +95,16 @@ class Describer {
     return next == checkpoints.begin() ? Amount() : group_.levels[next - checkpoints.begin() - 1];
   }
 
+  // A call path gets a new site whenever code has been unloaded.
+  ResourceCounters counters_of_leading_path() const {
+    ResourceCounters sum;
+    for (const SiteId site : group_.sites) {
+      const ResourceUse& use = resources_.sites[site];
+      if (use.stack == leading_.stack) sum += use.counters;
+    }
+    return sum;
+  }
+
   bool describe_memory(Cause& cause) const {
     cause.kind = CauseKind::kNative;
     cause.shape = Shape::kNativeBlocks;
@@ -121,13 +131,8 @@ class Describer {
     cause.shape = Shape::kUndisposed;
     cause.type = run_.symbols.type_name(*wrapper);
     // A wrapper may own several blocks, but each from another call.
-    cause.objects = 0;
-    for (const SiteId site : group_.sites) {
-      const ResourceUse& use = resources_.sites[site];
-      if (use.stack == leading_.stack) {
-        cause.objects += use.counters.finalized + use.counters.live();
-      }
-    }
+    const ResourceCounters leading = counters_of_leading_path();
+    cause.objects = leading.finalized + leading.live();
     if (!run_.profile.is_sampled()) cause.objects = std::min(cause.objects, allocated(*wrapper));
     cause.growth_bytes = cause.native_bytes = cause.peak_bytes = peak_bytes;
     cause.growth = {Trend::kGrowing};
@@ -218,13 +223,7 @@ class Describer {
       cause.is_estimated = true;
     }
     if (cause.kind != CauseKind::kAssemblies) return true;
-    // A call path gets a new site whenever code has been unloaded.
-    uint64_t leading = 0;
-    for (const SiteId site : group_.sites) {
-      const ResourceUse& use = resources_.sites[site];
-      if (use.stack == leading_.stack) leading += use.counters.live();
-    }
-    return leading * kMinLeadingShare >= counters_.live() &&
+    return counters_of_leading_path().live() * kMinLeadingShare >= counters_.live() &&
            (group_.resource != Resource::kDynamicMethod || describe_dynamic_methods(cause));
   }
 
