@@ -5,7 +5,7 @@ AM_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR) -pthread -fPIC -fvisibility=hid
   -ffunction-sections -fdata-sections
 EXTRA_DIST = LICENSE NEWS README.md dev .ci/run .clang-format .clang-tidy examples/Shop.cs \
   examples/BudgetTests.cs examples/alerts.yml examples/shop.service examples/shop-metrics.service \
-  build-aux/check_layers.py build-aux/run_tidy.py build-aux/lint-web.sh \
+  build-aux/check_layers.py build-aux/run_tidy.py build-aux/unity.py build-aux/lint-web.sh \
   build-aux/precompiled.h build-aux/package.sh build-aux/portable.sh build-aux/old_glibc.h \
   build-aux/packages.sh debian/changelog debian/control debian/copyright debian/docs \
   debian/install debian/rules debian/source/format

@@ -2,7 +2,7 @@
 # Installs packages for ./dev and the scripts that it runs.
 
 build_packages=(g++ make autoconf automake pkg-config mono-devel libmono-2.0-dev libglib2.0-dev
-  libfmt-dev zlib1g-dev libzstd-dev libprotozero-dev libgtest-dev nlohmann-json3-dev)
+  libfmt-dev zlib1g-dev libzstd-dev libprotozero-dev libgtest-dev nlohmann-json3-dev python3)
 
 say() { printf '\n== %s\n' "$*"; }
 

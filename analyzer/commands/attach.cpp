@@ -49,7 +49,7 @@ uint64_t max_content_bytes(const Invocation& invocation) {
   return settings.dump_content_bytes;
 }
 
-int run(const Invocation& invocation) {
+int run_attach(const Invocation& invocation) {
   if (invocation.operands().empty()) {
     throw Error("name a process, as in 'heap-buddy attach 4242 -o app.heap'");
   }
@@ -103,7 +103,7 @@ const CommandRegistration kAttach({
                 kTimeoutOption,
                 kJsonOption},
     .examples = {"attach 4242 -o first.heap"},
-    .run = run,
+    .run = run_attach,
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_backtraces(const Invocation& invocation) {
   const TableRequest request = read_classic_words(invocation);
   const Profile profile = read_profile(invocation, request.log);
   present(invocation, backtraces_report(profile, request.selection, charging_of(invocation)),
@@ -25,7 +25,7 @@ const CommandRegistration kBacktraces({
         charging_options() + window_options() + table_options(),
     .examples = {"backtraces out.log --sort live --limit 5", "backtraces out.log --mine",
                  "out.log backtraces 10 matching Receipt"},
-    .run = run,
+    .run = run_backtraces,
     .max_operands = SIZE_MAX,
 });
 

@@ -127,7 +127,7 @@ Value::List additions_of(const DiagnosedRun& baseline, const DiagnosedRun& run,
   return additions;
 }
 
-int run(const Invocation& invocation) {
+int run_check(const Invocation& invocation) {
   Budgets budgets = {invocation.parsed("max-allocated", parse_size),
                      invocation.parsed("max-live", parse_size),
                      invocation.parsed("max-peak", parse_size),
@@ -220,7 +220,7 @@ const CommandRegistration kCheck({
     .examples = {"check out.log --max-peak 200M --max-pause 50ms --no-leaks",
                  "check new.log --no-leaks --baseline old.log",
                  "check out.log --match Parser: --max-allocated 1.5G"},
-    .run = run,
+    .run = run_check,
 });
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kDefaultRows = 12;
 
-int run(const Invocation& invocation) {
+int run_churn(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultRows);
   const Profile profile = read_profile(invocation, log_path(invocation));
   present(invocation,
@@ -31,7 +31,7 @@ const CommandRegistration kChurn({
                charging_options() + window_options() + table_options(),
     .examples = {"churn out.log", "churn out.log --from loaded --per frame",
                  "churn out.log --mine=Game --json"},
-    .run = run,
+    .run = run_churn,
 });
 
 }  // namespace

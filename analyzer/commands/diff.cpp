@@ -100,7 +100,7 @@ void diff_dumps(const Invocation& invocation) {
           write_table_with_holders);
 }
 
-int run(const Invocation& invocation) {
+int run_diff(const Invocation& invocation) {
   const std::vector<std::string>& files = invocation.operands();
   const bool wants_dumps = invocation.has("from-dump") || invocation.has("to-dump") ||
                            std::any_of(files.begin(), files.end(), is_dump);
@@ -130,7 +130,7 @@ const CommandRegistration kDiff({
                charging_options() + table_options(),
     .examples = {"diff out.log --from 10 --to last --by backtrace", "diff old.log new.log",
                  "diff out.log.1.heap out.log.2.heap"},
-    .run = run,
+    .run = run_diff,
     .max_operands = 2,
 });
 

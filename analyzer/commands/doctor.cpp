@@ -25,7 +25,7 @@ bool check(Page& page, const std::string& name) {
   return is_host ? check_host(page, name, host) : check_mono(page, name);
 }
 
-int run(const Invocation& invocation) {
+int run_doctor(const Invocation& invocation) {
   Output output;
   Page page(output, width_of(output));
   const bool is_well =
@@ -47,7 +47,7 @@ const CommandRegistration kDoctor({
         "touch it.",
     .options = {},
     .examples = {"doctor", "doctor /opt/mono/bin/mono", "doctor ./game", "doctor 4242"},
-    .run = run,
+    .run = run_doctor,
 });
 
 }  // namespace

@@ -37,7 +37,7 @@ void write_events(Page& page, const Report& report) {
                  "Collections: ");
 }
 
-int run(const Invocation& invocation) {
+int run_events(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, SIZE_MAX);
   if (invocation.has("match") && !invocation.has("objects")) {
     throw Error("--match chooses objects, so it needs --objects");
@@ -68,7 +68,7 @@ const CommandRegistration kEvents({
                table_options(),
     .examples = {"events out.log --only collection,resize",
                  "events out.log --objects --match Receipt"},
-    .run = run,
+    .run = run_events,
 });
 
 }  // namespace

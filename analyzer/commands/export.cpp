@@ -144,7 +144,7 @@ constexpr std::array<Format, 6> kFormats = {{
     {"v6", export_version6, {}},
 }};
 
-int run(const Invocation& invocation) {
+int run_export(const Invocation& invocation) {
   const Format& format = choose("--format", invocation.value("format").value_or(""), kFormats);
   for (const Option& option : invocation.command().options) {
     const std::string_view name = option.name;
@@ -186,7 +186,7 @@ const CommandRegistration kExport({
                  "export out.log --format folded --weight live -o live.folded",
                  "export out.log --format hprof -o heap.hprof",
                  "export out.log --format prometheus --interval 1min -o app.prom"},
-    .run = run,
+    .run = run_export,
 });
 
 }  // namespace

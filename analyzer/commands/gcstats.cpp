@@ -95,7 +95,7 @@ void write_gcstats(Page& page, const Report& report, bool wants_rows) {
   }
 }
 
-int run(const Invocation& invocation) {
+int run_gcstats(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, SIZE_MAX);
   PromotionTally promotions;
   const Profile profile = read_profile(invocation, log_path(invocation), &promotions);
@@ -134,7 +134,7 @@ const CommandRegistration kGcstats({
                window_options() + charging_options() + table_options(),
     .examples = {"gcstats out.log", "gcstats out.log --sort pause --limit 10",
                  "gcstats out.log --match major --csv"},
-    .run = run,
+    .run = run_gcstats,
 });
 
 }  // namespace

@@ -245,7 +245,7 @@ void graph_types(const Invocation& invocation, const Profile& profile,
           });
 }
 
-int run(const Invocation& invocation) {
+int run_graph(const Invocation& invocation) {
   const std::optional<std::string> by = invocation.value("by");
   const bool is_by_holder = by && ascii_lower(*by) == "holder";
   if (by && !is_by_holder && ascii_lower(*by) != "type") {
@@ -287,7 +287,7 @@ const CommandRegistration kGraph({
                output_options(),
     .examples = {"graph out.log", "graph out.log --by holder",
                  "graph out.log --by type --axis bytes"},
-    .run = run,
+    .run = run_graph,
 });
 
 }  // namespace

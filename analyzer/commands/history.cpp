@@ -4,7 +4,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_history(const Invocation& invocation) {
   const size_t limit = selection_of(invocation, SIZE_MAX).limit;
   const Profile profile = read_profile(invocation, log_path(invocation));
   present(invocation, history_report(profile, limit));
@@ -19,7 +19,7 @@ const CommandRegistration kHistory({
     .description = "What each collection freed and left live, and each change in the heap's size.",
     .options = Options{kGcOption} + table_options(),
     .examples = {"history out.log", "history out.log --csv -o history.csv"},
-    .run = run,
+    .run = run_history,
 });
 
 }  // namespace

@@ -53,7 +53,7 @@ std::string page_of_dumps(const Invocation& invocation) {
   });
 }
 
-int run(const Invocation& invocation) {
+int run_html(const Invocation& invocation) {
   const std::string path = invocation.value("output").value_or("-");
   Output output = open_output(invocation);
   if (output.is_terminal()) throw Error("html: say where the page goes, as in -o report.html");
@@ -81,7 +81,7 @@ const CommandRegistration kHtml({
         "dominator tree and waste.",
     .options = Options{kOutputOption, kMineOption},
     .examples = {"html out.log -o report.html", "html first.heap second.heap -o report.html"},
-    .run = run,
+    .run = run_html,
     .max_operands = SIZE_MAX,
 });
 

@@ -49,7 +49,7 @@ void write_object(Page& page, const Value& row) {
   }
 }
 
-int run(const Invocation& invocation) {
+int run_inspect(const Invocation& invocation) {
   const Question question = question_of(invocation);
   const size_t limit =
       invocation.count("limit", 1)
@@ -93,7 +93,7 @@ const CommandRegistration kInspect({
                        {"items", "N", "show the first N items of a collection (default 10)"}} +
                output_options(),
     .examples = {"inspect out.log Session", "inspect out.log 8127 --items 50"},
-    .run = run,
+    .run = run_inspect,
     .max_operands = 2,
 });
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr size_t kDefaultCauses = 6;
 
-int run(const Invocation& invocation) {
+int run_leaks(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultCauses);
   const Charging charging = charging_of(invocation);
   DiagnosisOptions options = {charging, selection.match, known_causes_of(invocation)};
@@ -71,7 +71,7 @@ const CommandRegistration kLeaks({
                charging_options() + window_options() + table_options(),
     .examples = {"leaks out.log", "leaks out.log --mine=Game,Engine --sites",
                  "leaks out.log --ignore known-leaks.txt", "leaks first.heap second.heap"},
-    .run = run,
+    .run = run_leaks,
     .max_operands = SIZE_MAX,
 });
 

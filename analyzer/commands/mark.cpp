@@ -11,7 +11,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_mark(const Invocation& invocation) {
   const std::vector<std::string>& operands = invocation.operands();
   if (operands.size() < 2 || operands[1].empty()) {
     throw Error("give a process and a name, as in 'heap-buddy mark out.log before'");
@@ -37,7 +37,7 @@ const CommandRegistration kMark({
                    "Only the program's owner may ask.",
     .options = {kTimeoutOption, kJsonOption},
     .examples = {"mark out.log before-import"},
-    .run = run,
+    .run = run_mark,
     .max_operands = 2,
 });
 

@@ -5,7 +5,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_memory(const Invocation& invocation) {
   const Profile profile = read_profile(invocation, log_path(invocation));
   present(invocation, memory_report(profile), outlined(memory_outline));
   return kExitDone;
@@ -23,7 +23,7 @@ const CommandRegistration kMemory({
                    "It needs native=on, as 'heap-buddy run' has it.",
     .options = Options{kGcOption, kCsvOption} + output_options(),
     .examples = {"memory out.log"},
-    .run = run,
+    .run = run_memory,
 });
 
 }  // namespace

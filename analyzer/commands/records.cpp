@@ -25,7 +25,7 @@ std::string line_of(const Value& entry) {
 }
 
 // Streams, unlike the other reports: it must show what precedes the damage in a corrupt log.
-int run(const Invocation& invocation) {
+int run_records(const Invocation& invocation) {
   invocation.refuse_together("json", "csv");
   const Selection selection = selection_of(invocation, SIZE_MAX);
   const TextSearch search(selection.match);
@@ -69,7 +69,7 @@ const CommandRegistration kRecords({
                    "corrupt log it prints what precedes the damage.",
     .options = Options{{"match", "TEXT", "only records whose line holds TEXT"}} + table_options(),
     .examples = {"records out.log --limit 20", "records out.log --match resize"},
-    .run = run,
+    .run = run_records,
 });
 
 }  // namespace

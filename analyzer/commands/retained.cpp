@@ -75,7 +75,7 @@ Report census_report(const Profile& profile, View view, const Selection& selecti
                                  : census_tree(profile, selection.limit);
 }
 
-int run(const Invocation& invocation) {
+int run_retained(const Invocation& invocation) {
   const View view = invocation.parsed("by", parse_view).value_or(View::kType);
   for (const char* option : {"sort", "match"}) {
     refuse_outside(invocation, option, view != View::kTree);
@@ -125,7 +125,7 @@ const CommandRegistration kRetained({
                charging_options() + table_options(),
     .examples = {"retained out.log", "retained out.log --by object --limit 3",
                  "retained out.log.2.heap --by tree"},
-    .run = run,
+    .run = run_retained,
 });
 
 }  // namespace

@@ -119,7 +119,7 @@ void preload_from(const std::string& folder) {
 }
 
 // The analyzer becomes the program, so its pid, signals, terminal and exit status are its own.
-int run(const Invocation& invocation) {
+int run_program(const Invocation& invocation) {
   std::vector<std::string> words = invocation.operands();
   if (words.empty()) throw Error("nothing to run; try: heap-buddy run -- mono app.exe");
   if (words.front().ends_with(".exe")) words.insert(words.begin(), "mono");
@@ -174,7 +174,7 @@ const CommandRegistration kRun({
     .examples = {"run -o out.log -- mono app.exe",
                  "run --sample=5% --max-size=64M -- ./start-server.sh",
                  "run -o game.log -- ./game"},
-    .run = run,
+    .run = run_program,
     .max_operands = SIZE_MAX,
     .runs_a_program = true,
 });

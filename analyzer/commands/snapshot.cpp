@@ -5,7 +5,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_snapshot(const Invocation& invocation) {
   const ControlReply reply =
       ask_process(invocation, log_path(invocation), {kDumpRequest, "", "dump"});
   Report report;
@@ -26,7 +26,7 @@ const CommandRegistration kSnapshot({
                    "a child process writes. Only its owner may ask.",
     .options = {kTimeoutOption, kJsonOption},
     .examples = {"snapshot out.log", "snapshot 4242"},
-    .run = run,
+    .run = run_snapshot,
 });
 
 }  // namespace

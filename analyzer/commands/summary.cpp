@@ -74,7 +74,7 @@ void write_summary(Page& page, const Report& report) {
   }
 }
 
-int run(const Invocation& invocation) {
+int run_summary(const Invocation& invocation) {
   invocation.refuse_together("header", "gc");
   const std::string path = log_path(invocation);
   present(invocation,
@@ -96,7 +96,7 @@ const CommandRegistration kSummary({
                        kCsvOption} +
                output_options(),
     .examples = {"out.log", "summary out.log --header --json"},
-    .run = run,
+    .run = run_summary,
 });
 
 }  // namespace

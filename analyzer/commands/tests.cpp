@@ -5,7 +5,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_tests(const Invocation& invocation) {
   const Selection selection = selection_of(invocation);
   LastAllocations last;
   const Profile profile = read_profile(invocation, log_path(invocation), &last);
@@ -33,7 +33,7 @@ const CommandRegistration kTests({
         table_options(),
     .examples = {"tests out.log", "tests out.log --sort allocated --limit 10",
                  "tests out.log --mine='Shop*' --csv"},
-    .run = run,
+    .run = run_tests,
 });
 
 }  // namespace

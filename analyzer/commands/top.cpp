@@ -103,7 +103,7 @@ std::chrono::nanoseconds duration_option(const Invocation& invocation, const cha
   return time;
 }
 
-int run(const Invocation& invocation) {
+int run_top(const Invocation& invocation) {
   const bool is_live = Screen::is_available() && !invocation.has("once") && !invocation.has("json");
   const std::string by = ascii_lower(invocation.value("by").value_or("type"));
   if (by != "type" && by != "site") throw Error("--by: '" + by + "' is not type or site");
@@ -142,7 +142,7 @@ const CommandRegistration kTop({
                        kJsonOption} +
                charging_options(),
     .examples = {"top server.log", "top server.log --by site --mine --sort growth --window 5min"},
-    .run = run,
+    .run = run_top,
 });
 
 }  // namespace

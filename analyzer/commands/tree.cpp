@@ -90,7 +90,7 @@ class TreeText {
   SmallBranches small_;  // not yet written
 };
 
-int run(const Invocation& invocation) {
+int run_tree(const Invocation& invocation) {
   CallTreeOptions options;
   options.allocated = invocation.has("allocated");
   options.top_down = invocation.has("top-down");
@@ -127,7 +127,7 @@ const CommandRegistration kTree({
                        kMatchOption} +
                charging_options() + window_options() + output_options(),
     .examples = {"tree out.log --gc peak --mine", "tree out.log --allocated --top-down --depth 4"},
-    .run = run,
+    .run = run_tree,
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 namespace heapbuddy {
 namespace {
 
-int run(const Invocation& invocation) {
+int run_types(const Invocation& invocation) {
   const TableRequest request = read_classic_words(invocation);
   const Profile profile = read_profile(invocation, request.log);
   present(invocation, types_report(profile, request.selection), write_headed_table,
@@ -29,7 +29,7 @@ const CommandRegistration kTypes({
                window_options() + table_options(),
     .examples = {"types out.log", "types out.log --sort live --gc peak",
                  "out.log types 50 sorted by average age matching System.Xml"},
-    .run = run,
+    .run = run_types,
     .max_operands = SIZE_MAX,
 });
 

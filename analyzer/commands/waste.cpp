@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kDefaultRows = 8;
 
-int run(const Invocation& invocation) {
+int run_waste(const Invocation& invocation) {
   const Selection selection = selection_of(invocation, kDefaultRows);
   const std::string path = log_path(invocation);
   std::optional<ProgressBar> bar(std::in_place, "Reading the dump");
@@ -38,7 +38,7 @@ const CommandRegistration kWaste({
         "mostly zero, and boxed values, each with its holder and the line that made it.",
     .options = Options{kDumpOption, kMatchOption} + charging_options() + table_options(),
     .examples = {"waste out.log", "waste out.log --dump peak --mine"},
-    .run = run,
+    .run = run_waste,
 });
 
 }  // namespace

@@ -53,7 +53,7 @@ void write_groups(Page& page, const Report& report, bool all) {
   write_skipped(page, table);
 }
 
-int run(const Invocation& invocation) {
+int run_why(const Invocation& invocation) {
   const Question question = question_of(invocation);
   const size_t limit = selection_of(invocation, kTextPaths).limit;
   std::optional<ProgressBar> bar(std::in_place, "Reading");
@@ -83,7 +83,7 @@ const CommandRegistration kWhy({
     .options = Options{{"dump", "N|peak", "read the log's dump N, not its latest"}} +
                charging_options() + table_options(),
     .examples = {"why out.log Receipt", "why out.log.2.heap System.String --mine"},
-    .run = run,
+    .run = run_why,
     .max_operands = 2,
 });
 
