@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,6 +58,9 @@ Child::Child(const Words& command, const Words& environment)
     setrlimit(RLIMIT_CORE, &no_core);
     // A shell's background job inherits the first as ignored, and nohup's command the second.
     for (const int number : {SIGINT, SIGHUP}) signal(number, SIG_DFL);
+    // With random addresses, some word on Mono's stack points into the nursery in about one run of
+    // 300, and keeps a dead object alive. Fixed ones make live counts repeatable.
+    personality(ADDR_NO_RANDOMIZE);
     unsetenv("COLUMNS");
     for (const std::string& setting : environment) putenv(const_cast<char*>(setting.c_str()));
     execvp(arguments[0], arguments.data());
