@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.IO;
+using System.Runtime.InteropServices;
 using System.Text.RegularExpressions;
 using System.Threading;
 using System.Threading.Tasks;
@@ -76,6 +77,9 @@ public class Healthy {
 
     // Marks use up the censuses that the schedule has to spare.
     [Test] public void Marks() { for (int i = 0; i < 20; i++) Heap.Mark("step"); }
+
+    // Neither this nor Marks allocates an object, so they have no rows.
+    [Test] public void AllocatesNatively() { Marshal.AllocHGlobal(4000000); }
 
     [Test]
     public void HandsWorkToThePool() {

@@ -75,8 +75,9 @@ SuiteUsage find_test_usage(const Profile& profile, const LastAllocations& last,
     if (others.retained.bytes > suite.unattributed.retained.bytes) suite.unattributed = others;
   }
 
+  // A test without objects is in the log only if a sample of native memory happened to hit it.
   std::erase_if(suite.tests, [](const TestUsage& test) {
-    return !test.method.is_test && retained_bytes(test) == 0;
+    return test.allocated.objects == 0 || (!test.method.is_test && retained_bytes(test) == 0);
   });
   std::ranges::sort(suite.tests, {}, [](const TestUsage& test) {
     return std::tuple<uint64_t, uint64_t, const std::string&>(

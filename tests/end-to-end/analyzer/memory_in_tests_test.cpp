@@ -181,7 +181,7 @@ void record_suite(const Words& options, const Words& runner_options = {}) {
 }
 
 void expect_only_the_leaks(const Value& report) {
-  EXPECT_EQ(report["tests"].count(), 22);
+  EXPECT_EQ(report["tests"].count(), 21);
   uint64_t previous = UINT64_MAX;
   for (const Value& row : report["rows"].list()) {
     const uint64_t retained = row["retained_bytes"].count();
