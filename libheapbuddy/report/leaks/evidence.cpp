@@ -74,9 +74,11 @@ std::string disposed_text(const Cause& cause) {
              : fmt::format("{} were disposed and are still held.", format_count(cause.disposed));
 }
 
-std::string descriptors_text(const Cause& cause) {
-  if (cause.descriptors == 0) return "";
-  return fmt::format("They keep {} open.", count_of(cause.descriptors, "descriptor"));
+std::string resources_text(const Cause& cause) {
+  std::vector<std::string> kept;
+  if (cause.threads != 0) kept.push_back(count_of(cause.threads, "thread") + " running");
+  if (cause.descriptors != 0) kept.push_back(count_of(cause.descriptors, "descriptor") + " open");
+  return kept.empty() ? "" : fmt::format("They keep {}.", fmt::join(kept, " and "));
 }
 
 std::string expiry_text(const Cause& cause) {
@@ -207,8 +209,8 @@ std::string behaviour_of(const Cause& cause) {
 std::vector<std::string> evidence_for(const Cause& cause) {
   std::vector<std::string> sentences = {sizes_text(cause)};
   if (cause.grows()) {
-    for (const auto text : {survival_text, lasting_text, disposed_text, descriptors_text,
-                            expiry_text, share_text, doubt_text}) {
+    for (const auto text : {survival_text, lasting_text, disposed_text, resources_text, expiry_text,
+                            share_text, doubt_text}) {
       sentences.push_back(text(cause));
     }
   }

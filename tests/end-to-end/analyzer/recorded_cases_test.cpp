@@ -164,6 +164,15 @@ TEST(RecordedCases, ACauseSaysHowManyDescriptorsItKeepsOpen) {
   EXPECT_CONTAINS(causes[0]["evidence"].list().back().text(), " descriptors open.");
 }
 
+TEST(RecordedCases, ALibrarysThreadsAreNoSecondCauseAndMembersCountUnderAnyHolder) {
+  const Value::List causes = causes_of("SettingsWatchers");
+  ASSERT_EQ(causes.size(), 1);
+  EXPECT_CONTAINS(causes[0]["evidence"].list().back().text(), " threads running and ");
+  const Value paths = json_report({"why", "Settings", recorded("SettingsWatchers.killed.log")});
+  ASSERT_GE(paths["rows"].list().size(), 3) << "two tables, and the static of the one in use";
+  EXPECT_EQ(causes[0]["objects"].count(), paths["objects"].count() - 1);
+}
+
 TEST(RecordedCases, WhatMonoKeepsOfCallbacksForAProfilerIsSaidToBeThat) {
   EXPECT_CONTAINS(text_report({"memory", recorded("HealthyCallbacks.plain.log")}),
                   "metadata kept only while profiled");

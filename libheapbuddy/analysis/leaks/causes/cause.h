@@ -156,9 +156,10 @@ struct Cause {
   std::optional<FrameId> finalizer;  // that does not return
   std::vector<SiteId> resource_sites;  // the largest growth first
   uint64_t native_bytes = 0;           // of the growth
-  uint64_t descriptors = 0;            // that are open because of a cause of another kind
-  uint64_t peak_bytes = 0;             // of memory that finalizers release
-  uint64_t profiler_bytes = 0;         // of the growth, which an unprofiled run would not have
+  uint64_t descriptors = 0;            // these two are there because of a cause of another kind
+  uint64_t threads = 0;
+  uint64_t peak_bytes = 0;      // of memory that finalizers release
+  uint64_t profiler_bytes = 0;  // of the growth, which an unprofiled run would not have
   bool is_count_estimated = false;
   bool is_estimated = false;  // for sampled blocks, or stacks of average size
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "libheapbuddy/analysis/leaks/causes/resource_causes.h"
@@ -81,6 +82,15 @@ class Relations {
            (is_managed && part.holders.empty() && is_one_for_each(part, cause) &&
             (shares_method(part, cause) || !line_of(part) ||
              part.growth_bytes * 4 < cause.growth_bytes));
+  }
+
+  // A library that keeps an object until it is disposed may also run a thread for it. The user has
+  // no other way to end that.
+  bool are_threads_of_members(const Cause& part, const Cause& cause) const {
+    return part.shape == Shape::kThreads && cause.kind == CauseKind::kManaged &&
+           cause.has_library_holder && cause.root_kind == RootKind::kStatic &&
+           (cause.has_own_names || cause.adding_site) && is_one_for_each(part, cause) &&
+           is_started_by_library(part) && has_site_at_line_of(part, cause);
   }
 
   // Where the user's own collection keeps what owns the descriptors, that is the mistake. Otherwise
@@ -185,9 +195,7 @@ class Relations {
     // One method may serve a whole request, so it alone does not tie native memory to the members.
     const bool may_own_it = part.kind != CauseKind::kNative ||
                             (cause.native_bytes != 0 && !is_runtimes(part)) ||
-                            std::ranges::any_of(largest_sites(cause), [&](const SiteAmount& site) {
-                              return line_of(site.context) == line_of(part);
-                            });
+                            has_site_at_line_of(part, cause);
     return (is_one_for_each(part, cause) || part.objects < kManyObjects || is_runtimes(part)) &&
            (shares_line(part, cause) || (may_own_it && is_made_with_members(part, cause)));
   }
@@ -229,6 +237,13 @@ class Relations {
     return std::ranges::find_first_of(methods, nearest(other)) != methods.end();
   }
 
+  bool has_site_at_line_of(const Cause& part, const Cause& cause) const {
+    const std::optional<FrameId> line = line_of(part);
+    return line && std::ranges::any_of(largest_sites(cause), [&](const SiteAmount& site) {
+             return line_of(site.context) == line;
+           });
+  }
+
   bool is_made_with_members(const Cause& part, const Cause& cause) const {
     const std::string method = names_of_method(symbols_, line_of(part));
     return !method.empty() &&
@@ -241,15 +256,18 @@ class Relations {
     return handles.kind == CauseKind::kGcHandles && handles.is_own &&
            has_method_of(symbols_, stack_of(handles, symbols_),
                          "System.Runtime.InteropServices.GCHandle") &&
-           run_.is_own(caller_of_handles(handles));
+           run_.is_own(caller_of("System.Runtime.InteropServices.", handles));
   }
 
-  // The assembly of the first method on the stack that is not GCHandle's.
-  std::string caller_of_handles(const Cause& handles) const {
-    for (const FrameId frame : symbols_.frames_of(stack_of(handles, symbols_))) {
+  bool is_started_by_library(const Cause& threads) const {
+    return !run_.is_own(caller_of("System.Threading.", threads));
+  }
+
+  // The assembly of the first managed method on the stack that is outside a namespace.
+  std::string caller_of(std::string_view space, const Cause& cause) const {
+    for (const FrameId frame : symbols_.frames_of(stack_of(cause, symbols_))) {
       const MethodDefinition& method = symbols_.method(symbols_.frame(frame).method);
-      if (method.assembly != kNativeAssembly &&
-          !method.name.starts_with("System.Runtime.InteropServices.")) {
+      if (method.assembly != kNativeAssembly && !method.name.starts_with(space)) {
         return method.assembly;
       }
     }
@@ -302,6 +320,7 @@ constexpr std::array kRelations = {&Relations::is_held_by_programs_handles,
                                    &Relations::waits_for_blocked_finalizer,
                                    &Relations::comes_with_domains,
                                    &Relations::comes_with_threads,
+                                   &Relations::are_threads_of_members,
                                    &Relations::is_owned_by_members,
                                    &Relations::are_descriptors_of_members,
                                    &Relations::comes_with_descriptors,
@@ -347,8 +366,9 @@ void merge(Cause& into, const Cause& part) {
       (part.root_kind == RootKind::kStatic || into.kind == CauseKind::kDescriptors)) {
     into.holders = part.holders;
   }
-  if (into.kind != part.kind && part.kind == CauseKind::kDescriptors) {
-    into.descriptors += part.objects;
+  if (into.kind != part.kind) {
+    into.descriptors += part.kind == CauseKind::kDescriptors ? part.objects : part.descriptors;
+    into.threads += part.kind == CauseKind::kThreads ? part.objects : part.threads;
   }
   // What was doubted only because it was freed at the end shares the fate of its owner.
   if (part.growth.trend != into.growth.trend && part.doubt != Doubt::kBatch) return;

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "libheapbuddy/base/quantities.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -46,6 +47,24 @@ void add_holder(Cause& into, const Cause& index) {
   into.has_own_names |= index.has_own_names;
   for (Reading& size : into.sizes) size.amount += amount_at(index.sizes, size.at.time_us);
   add_sites(into, index.sites);
+}
+
+// A census lists each object under one of its holders, which need not be the same for all.
+void add_members(const IndexedCensus& census, const Structure& structure, const Cause& index,
+                 Cause& into) {
+  const double grown = std::min(1.0, share_of(index.growth_bytes, index.live_bytes));
+  const auto of_growth = [&](uint64_t amount) {
+    return whole(static_cast<double>(amount) * grown);
+  };
+  std::vector<NodeId> counted;
+  for (const NodeId node : census.subtree(structure.top)) {
+    const auto holds_it = [&](NodeId outer) { return census.lies_in(node, outer); };
+    if (census.type_of(node).name != into.type || std::ranges::any_of(counted, holds_it)) continue;
+    counted.push_back(node);
+    into.objects += of_growth(census.nodes[node].own.objects);
+    into.disposed += of_growth(census.nodes[node].states.disposed);
+    into.named_bytes = into.named_bytes.value_or(0) + of_growth(census.all_bytes(node));
+  }
 }
 
 }  // namespace
@@ -97,6 +116,12 @@ void merge_indexes(const IndexedCensus& census, const std::vector<Structure>& st
     }
     add_holder(causes[main], causes[index]);
     merged_into[index] = main;
+  }
+  for (size_t index = 0; index < causes.size(); ++index) {
+    const size_t main = find(index);
+    if (main != index && names_own_type[main] && causes[main].items == 0) {
+      add_members(census, structures[index], causes[index], causes[main]);
+    }
   }
   for (size_t index = causes.size(); index-- > 0;) {
     if (merged_into[index] != kNoStructure) {
