@@ -35,10 +35,10 @@ constexpr auto kStateFields = std::to_array<StateField>({
     {"System.IO.MemoryStream", "_length", kItems},
 
     // Task.Delay and CancelAfter wait on a Timer, and ASP.NET keeps its sessions in its cache.
-    {"System.Threading.Timer", "next_run", kDueMonotonic},
-    {"System.Threading.Timer", "period_ms", kPeriod},
+    {kTimerType, "next_run", kDueMonotonic},
+    {kTimerType, "period_ms", kPeriod},
     {"System.Threading.Timer.Scheduler", "current_next_run", kDueMonotonic},
-    {"System.Runtime.Remoting.Lifetime.Lease", "_leaseExpireTime", kDueUtc},
+    {kLeaseType, "_leaseExpireTime", kDueUtc},
     {"System.Web.Caching.CacheItem", "ExpiresAt", kDueLocal},
     {"System.Runtime.Caching.MemoryCacheEntry", "_utcAbsExp", kDueUtc},
 

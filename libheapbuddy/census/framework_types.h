@@ -7,6 +7,11 @@
 // What is known about the framework's types, as data.
 namespace heapbuddy {
 
+constexpr std::string_view kTimerType = "System.Threading.Timer";
+constexpr std::string_view kLeaseType = "System.Runtime.Remoting.Lifetime.Lease";
+// The static that holds each remoted object until its lease ends, as a holder's path names it.
+constexpr std::string_view kRemotingTable = "RemotingServices.uri_hash";
+
 bool is_plumbing_type(std::string_view name);
 
 // A dump of version 1 has no assemblies. A namespace is then the best guess at one.

@@ -116,6 +116,9 @@ struct Profile {
   std::optional<std::string> stopped_at;
   std::optional<WindowStart> window;
 
+  // Whether the program came to its own end.
+  bool has_ended() const { return state == LogState::kComplete || state == LogState::kExited; }
+
   bool has_ages() const {
     return heap == Heap::kManaged && format.liveness == Liveness::kFollowed &&
            !(window && window->is_subtracted);

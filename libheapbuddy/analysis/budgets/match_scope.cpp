@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "libheapbuddy/base/text.h"
+#include "libheapbuddy/census/framework_types.h"
 
 namespace heapbuddy {
 namespace {
@@ -23,9 +24,8 @@ struct HandOff {
 // The pool is listed again after the thread, because each kind of work may start the other.
 std::array<HandOff, 3> hand_offs() {
   const HandOff pool = {
-      {"System.Threading.Tasks.", "System.Threading.QueueUserWorkItemCallback",
-       "System.Threading.Timer", "System.Threading.RegisteredWaitHandle",
-       "System.Runtime.Remoting.Messaging.AsyncResult",
+      {"System.Threading.Tasks.", "System.Threading.QueueUserWorkItemCallback", kTimerType,
+       "System.Threading.RegisteredWaitHandle", "System.Runtime.Remoting.Messaging.AsyncResult",
        "System.Runtime.CompilerServices.AsyncMethodBuilderCore", "System.IOSelectorJob"},
       {"System.Threading._ThreadPoolWaitCallback:", "System.Threading.ThreadPoolWorkQueue:Dispatch",
        "System.Threading.Tasks.Task:Execute",
@@ -131,8 +131,7 @@ std::string MatchScope::explain(Membership membership) const {
   if (membership == Membership::kPossible) {
     return fmt::format(
         "'{}' is part of a recursion with too many shapes to tell apart; match the method that "
-        "starts "
-        "the recursion, or a type",
+        "starts the recursion, or a type",
         text_);
   }
   if (membership == Membership::kFolded) {

@@ -157,7 +157,7 @@ class Division {
   // remoting runs for a test runner's AppDomain.
   bool has_only_disposed_timers(uint32_t index) const {
     const CensusNode& entry = census_.nodes[index];
-    return census_.type_of(index).name == "System.Threading.Timer" &&
+    return census_.type_of(index).name == kTimerType &&
            entry.states.disposed + nodes_[index].lease_objects >= entry.own.objects;
   }
 

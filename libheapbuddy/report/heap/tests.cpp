@@ -74,8 +74,7 @@ std::string no_tests_note() {
   for (const TestRunner& runner : kTestRunners) names.emplace_back(runner.name);
   return fmt::format(
       "No backtrace has a test of {}. Record the process that runs the tests, as in 'heap-buddy "
-      "run "
-      "-- nunit-console Tests.dll', with a depth that reaches the runner's frames.",
+      "run -- nunit-console Tests.dll', with a depth that reaches the runner's frames.",
       fmt::join(names, ", "));
 }
 

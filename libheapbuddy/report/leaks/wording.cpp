@@ -7,6 +7,7 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/model/caveats.h"
 #include "libheapbuddy/report/leaks/evidence.h"
@@ -48,15 +49,13 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "These are linked inside a library. Let go of what it returned to that line, or give it fewer "
      "distinct values."},
     {"semaphore",
-     "These wait for a SemaphoreSlim. Release it on every path, as in a 'finally', or give the "
-     "wait "
-     "a timeout."},
+     "These wait for a SemaphoreSlim. Release it on every path, as in a 'finally', or give "
+     "the wait a timeout."},
     {"weak_references",
      "A weak reference stays after its target has died. Remove the dead ones from time to time."},
     {"weak_table",
      "A ConditionalWeakTable keeps a value for as long as its key lives. Remove the entries, or "
-     "let "
-     "go of the keys."},
+     "let go of the keys."},
     {"strong_table",
      "Under Mono's own Boehm a ConditionalWeakTable never frees a key or a value; under Unity's it "
      "does, once nothing else holds the key. Remove each entry when its key is done with, and "
@@ -70,8 +69,7 @@ constexpr auto kShapes = std::to_array<ShapeText>({
      "stuck."},
     {"native_blocks",
      "Free each block, or dispose what owns it, when it is done with. If a library keeps them, "
-     "bound "
-     "what it stores."},
+     "bound what it stores."},
     {"undisposed",
      "Only a finalizer frees this native memory, and the collector does not know that it is large. "
      "Dispose each one, as with 'using'."},
@@ -121,8 +119,7 @@ std::string all_clear_text(const Profile& profile, const Diagnosis& diagnosis) {
 
 std::string unproven_step(const Profile& profile, const Diagnosis& diagnosis) {
   const Cause& cause = diagnosis.unproven.front();
-  if (cause.doubt == Doubt::kBatch && profile.state != LogState::kComplete &&
-      profile.state != LogState::kExited) {
+  if (cause.doubt == Doubt::kBatch && !profile.has_ended()) {
     return "It may be the data of one job. Let the program finish that, or repeat its work for "
            "five minutes or more.";
   }
@@ -354,7 +351,7 @@ std::string advice_for(const Cause& cause) {
     return "If they take too much, shorten their lifetime or remove them when they are done with.";
   }
   if (cause.shape == Shape::kCollection && cause.has_library_holder) {
-    if (cause.holders.front().starts_with("RemotingServices.uri_hash")) {
+    if (cause.holders.front().starts_with(kRemotingTable)) {
       return "Remoting keeps an object until its lease ends. Give each a finite lease, or call "
              "RemotingServices.Disconnect when it is done with.";
     }

@@ -87,9 +87,7 @@ Value::Object row_of(const Profile& profile, const Event& event) {
            {"label", is_first ? "Init" : "Resize"},
            {"previous_heap_bytes", event.previous_heap_bytes}};
   } else {
-    const bool exited = profile.state == LogState::kComplete ||
-                        profile.state == LogState::kExited ||
-                        profile.state == LogState::kTerminated;
+    const bool exited = profile.has_ended() || profile.state == LogState::kTerminated;
     row = {{"event", exited ? "exit" : "end"}, {"label", exited ? "Exit" : "Log ends"}};
   }
   const bool knows_objects = event.resize == nullptr || profile.format.has_resize_objects;

@@ -11,6 +11,7 @@
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/census/heap_type.h"
 #include "libheapbuddy/model/generated_names.h"
 
@@ -119,7 +120,7 @@ void add_sites(Cause& cause, std::span<const SiteAmount> sites) {
 
 Shape shape_of_type(std::string_view type) {
   constexpr std::array<std::pair<std::string_view, Shape>, 11> kPrefixes = {{
-      {"System.Threading.Timer", Shape::kTimer},
+      {kTimerType, Shape::kTimer},
       {"System.Threading.Cancellation", Shape::kRegistration},
       {"System.Threading.SparselyPopulatedArray", Shape::kRegistration},
       {"System.Threading.Tasks.Task", Shape::kContinuation},

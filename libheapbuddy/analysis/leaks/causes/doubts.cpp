@@ -336,7 +336,7 @@ void weigh_doubts(const Run& run, Cause& cause) {
 }
 
 std::optional<Cause> take_working_set(const Run& run, std::vector<Cause>& managed) {
-  const bool has_ended = run.has_ended();
+  const bool has_ended = run.profile.has_ended();
   // A server repeats the same work once it has started. A batch program goes on to other work, and
   // either keeps doing so or ends.
   const bool has_changed_work = new_work_after(run, 1.0 / 3) > 0.5;

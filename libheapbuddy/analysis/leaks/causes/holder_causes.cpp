@@ -13,6 +13,7 @@
 #include "libheapbuddy/analysis/leaks/causes/holding_path.h"
 #include "libheapbuddy/analysis/leaks/causes/indexes.h"
 #include "libheapbuddy/base/quantities.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/format/collector_traits.h"
 #include "libheapbuddy/format/object_size.h"
 #include "libheapbuddy/model/generated_names.h"
@@ -22,8 +23,6 @@ namespace {
 
 // What a member reaches through more of a library's objects than this is not what accumulates.
 constexpr size_t kMaxStepsToNamedType = 3;
-constexpr std::string_view kTimerType = "System.Threading.Timer";
-constexpr std::string_view kLeaseType = "System.Runtime.Remoting.Lifetime.Lease";
 
 class Describer {
  public:

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "libheapbuddy/analysis/heap/path_shapes.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/model/generated_names.h"
 
 namespace heapbuddy {
@@ -189,7 +190,7 @@ class PathBuilder {
 
   void start_at_static(const CensusNode& node) {
     if (!node.static_owner) return start_at_table("a static", Shape::kUnknown);
-    if (census_.types[*node.static_owner].name.starts_with("System.Threading.Timer")) {
+    if (census_.types[*node.static_owner].name.starts_with(kTimerType)) {
       steps_ = {kTimerRoot};
       shape_ = Shape::kTimer;
       is_indexed_ = true;

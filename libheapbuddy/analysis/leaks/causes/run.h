@@ -27,13 +27,10 @@ class Run {
   // Whether the user's code asked for it, rather than a library for purposes of its own.
   bool is_asked_for(StackId stack) const;
 
-  // Whether the program came to its own end.
-  bool has_ended() const {
-    return profile.state == LogState::kComplete || profile.state == LogState::kExited;
-  }
   // A signal's handler may clean up too.
   bool may_have_cleaned_up() const {
-    return (has_ended() || profile.state == LogState::kTerminated) && !profile.stopped_after;
+    return (profile.has_ended() || profile.state == LogState::kTerminated) &&
+           !profile.stopped_after;
   }
 
   const Profile& profile;

@@ -10,6 +10,7 @@
 #include "libheapbuddy/analysis/leaks/series/dump_births.h"
 #include "libheapbuddy/analysis/leaks/series/merged_paths.h"
 #include "libheapbuddy/base/error.h"
+#include "libheapbuddy/census/framework_types.h"
 #include "libheapbuddy/format/census_spread.h"
 #include "libheapbuddy/model/dump_files.h"
 
@@ -116,7 +117,7 @@ void add_census_of(const HeapGraph& graph, uint64_t allocated_bytes,
   for (size_t node = 0; node < census.nodes.size(); ++node) {
     MemberStates& now = census.nodes[node].states = states[census.keys[node]];
     now.items = 0;
-    if (census.type_of(node).name != "System.Threading.Timer") now.disposed = 0;
+    if (census.type_of(node).name != kTimerType) now.disposed = 0;
   }
   censuses.emplace_back(std::move(census));
 }
