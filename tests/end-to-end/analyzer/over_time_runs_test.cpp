@@ -130,6 +130,13 @@ TEST(LeaksOfARun, AreFoundWhileItStillRuns) {
   expect_refusal({"check", "out.log", "--max-peak", "1G"}, "incomplete (running)");
 }
 
+// The list outgrew its array between the census and the next major collection.
+TEST(LeaksOfARun, HaveTheHolderOfAnEarlyCensusAndTheFiguresOfTheLastMajor) {
+  const Value report = json_report({"leaks", source_path("tests/data/early-census.log")});
+  expect_the_receipts_leak(report);
+  EXPECT_EQ(report["causes"].list().at(0)["held_by"].text(), "GrowingShop.receipts[*]");
+}
+
 TEST(LeaksOfARun, AreNoneForASteadyProgramEvenWhenSampled) {
   record_shop("steady.log", "steady");
   EXPECT_CONTAINS(text_report({"check", "steady.log", "--no-leaks"}), "0 causes");

@@ -147,12 +147,20 @@ std::vector<Cause> find_by_sites(const Run& run, std::span<const Look> majors) {
   return causes;
 }
 
+uint64_t bytes_from(const std::unordered_set<ContextId>& contexts, const IndexedCensus& census) {
+  uint64_t bytes = 0;
+  for (const CensusOrigin& origin : census.origins) {
+    if (origin.context && contexts.contains(*origin.context)) bytes += origin.amount.bytes;
+  }
+  return bytes;
+}
+
 // Gives a holder the later figures of its sites, if it was the only one to have their objects.
-void bring_up_to_date(const Cause& later, std::vector<Cause>& held) {
+void bring_up_to_date(const Cause& later, const IndexedCensus& census, std::vector<Cause>& held) {
+  const auto then = static_cast<double>(bytes_from(growing_contexts({&later, 1}), census));
   const auto cause = std::ranges::find_if(held, [&](const Cause& one) {
-    if (!one.grows() || one.type != later.type || one.gc >= later.gc) return false;
-    const double then = amount_at(later.sizes, one.sizes.back().at.time_us);
-    return share_in(later, growing_contexts({&one, 1})) >= 0.5 &&
+    return one.grows() && one.type == later.type && one.gc == census.head.collection &&
+           one.gc < later.gc && share_in(later, growing_contexts({&one, 1})) >= 0.5 &&
            kLateShare * then <= static_cast<double>(one.live_bytes);
   });
   if (cause == held.end()) return;
@@ -202,7 +210,8 @@ ManagedCauses find_managed_causes(const Run& run, std::span<const IndexedCensus>
     found.has_holders = false;
   }
   for (const Cause& later : by_sites) {
-    if (later.grows()) bring_up_to_date(later, found.structures);
+    if (later.grows() && !censuses.empty())
+      bring_up_to_date(later, censuses.back(), found.structures);
   }
   const std::unordered_set<ContextId> explained = growing_contexts(found.structures);
   for (Cause& cause : by_sites) {
