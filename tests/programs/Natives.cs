@@ -51,9 +51,11 @@ static class Natives {
     static void Texts() { for (int i = 0; i < 70; i++) Marshal.StringToHGlobalAnsi("nine char"); }
 
     static void Rounds(Action step) {
-        for (int round = 0; round < 100; round++) {
+        // Rounds keep to a schedule, so that growth stays steady while the machine is busy.
+        var clock = System.Diagnostics.Stopwatch.StartNew();
+        for (int round = 1; round <= 100; round++) {
             step();
-            Thread.Sleep(8);
+            Thread.Sleep((int)Math.Max(0, round * 10 - clock.ElapsedMilliseconds));
         }
     }
 

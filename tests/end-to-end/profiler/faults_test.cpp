@@ -58,8 +58,11 @@ TEST(Faults, CallbacksFromNativeCodeWorkInEverySuspendMode) {
 }
 
 TEST(Faults, AStackOverflowStaysCatchableAndRecordingGoesOn) {
+  // With or without a profiler, Mono cannot throw if it happens to refill the allocation buffer at
+  // the stack's end. A collection moves the refills, so none may come from a census.
   for (const std::string keys : {"native=on", "sample=1"}) {
-    EXPECT_EQ(record("out.log," + keys, scenario("CaughtOverflow")).out, "caught\ncaught\n");
+    EXPECT_EQ(record("out.log,holders=off," + keys, scenario("CaughtOverflow")).out,
+              "caught\ncaught\n");
     EXPECT_EQ(allocated("Marker"), 1000U) << keys;
     EXPECT_CONTAINS(text_report({"summary", "out.log"}), "the end of its stack");
   }
