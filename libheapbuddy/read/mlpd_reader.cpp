@@ -23,6 +23,9 @@ namespace {
 // Without allocations, each collection stands for a nursery of work.
 constexpr Amount kNominalWork = {1 << 16, 4 << 20};
 constexpr size_t kDefaultCallDepth = 100;
+// The last buffer of a thread that has ended can come pauses late, and may name a type that other
+// threads have used. A pause has two sync points.
+constexpr uint64_t kSyncPointsToWait = 16;
 
 bool asks_for_heapshots(const FileHeader& header) {
   return header.option("heapshot") || header.option("heapshot-on-shutdown");
@@ -149,16 +152,28 @@ class Reader final : public FileReader, private EventSink {
   }
 
   void on_allocations(std::span<const Allocation> allocations) override {
-    for (auto [time_ns, vtable, address, bytes, stack] : allocations) {
-      if (stack == kNoStack) {
-        stack = calls().stack(symbols_);
+    for (Allocation allocation : allocations) {
+      if (allocation.stack == kNoStack) {
+        allocation.stack = calls().stack(symbols_);
         if (calls().depth() > max_call_depth_) ++too_deep_objects_;
       }
-      const SiteId site = symbols_.site_at(vtable, stack);
-      ledger_.count_allocation(site, bytes);
-      if (is_following_) tracker_.add(site, address, bytes, time_ns);
+      // A name that comes after an unload may be that of another type at the same address.
+      if (!count_if_named(allocation, allocation.time_ns > unloaded_ns_)) {
+        unnamed_.push_back({allocation, sync_points_ + kSyncPointsToWait});
+      }
     }
     latest_ns_ = std::max(latest_ns_, allocations.back().time_ns);
+  }
+
+  // One that cannot wait for its type's name is counted without.
+  bool count_if_named(const Allocation& allocation, bool can_wait) {
+    const auto& [time_ns, vtable, address, bytes, stack] = allocation;
+    std::optional<SiteId> site = symbols_.named_site_at(vtable, stack);
+    if (!site && can_wait) return false;
+    if (!site) site = symbols_.site_of(symbols_.vtable_at(vtable), stack);
+    ledger_.count_allocation(*site, bytes);
+    if (is_following_) tracker_.add(*site, address, bytes, time_ns);
+    return true;
   }
 
   void on_gc_event(GcEvent event, bool is_major, uint64_t time_ns) override {
@@ -217,6 +232,11 @@ class Reader final : public FileReader, private EventSink {
 
   void deliver_allocations(RecordSink& sink) {
     if (!std::exchange(is_process_delivered_, true)) sink.on_process(process_);
+    ++sync_points_;
+    std::erase_if(unnamed_, [&](const Unnamed& one) {
+      return count_if_named(one.allocation,
+                            sync_points_ < one.deadline && !is_finished_ && unloading_.empty());
+    });
     symbols_.define(sink);
     tracker_.date_births(latest_ns_);
     ledger_.deliver_changes(sink);
@@ -243,6 +263,7 @@ class Reader final : public FileReader, private EventSink {
     if (kind == SyncPoint::kPeriodic) sink.on_progress({time_us_of(latest_ns_), usage()});
     if (kind != SyncPoint::kWorldRestarting) return;
     // Mono frees an AppDomain in a pause without a collection.
+    if (!unloading_.empty()) unloaded_ns_ = latest_ns_;
     for (const uint64_t domain : std::exchange(unloading_, {})) symbols_.forget_domain(domain);
     end_pause();
   }
@@ -397,6 +418,11 @@ class Reader final : public FileReader, private EventSink {
     DumpSink* sink;
   };
 
+  struct Unnamed {
+    Allocation allocation;
+    uint64_t deadline;  // in sync points
+  };
+
   const FileHeader file_;
   EventReader events_{file_, *this};
   SymbolTable symbols_{file_};
@@ -413,6 +439,9 @@ class Reader final : public FileReader, private EventSink {
   std::optional<uint64_t> start_ns_;
   uint64_t latest_ns_ = 0;
   std::optional<SyncPoint> sync_point_;  // that ended the buffer
+  uint64_t sync_points_ = 0;
+  uint64_t unloaded_ns_ = 0;
+  std::vector<Unnamed> unnamed_;
 
   uint64_t thread_ = 0;  // whose buffer is being read
   bool has_threads_ = false;

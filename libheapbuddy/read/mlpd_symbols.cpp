@@ -58,6 +58,7 @@ void SymbolTable::add_vtable(uint64_t vtable, uint64_t domain, uint64_t type) {
     ++generation_;
   }
   vtables_[id].class_pointer = type;
+  vtables_[id].domain = domain;
   if (domain != 0) vtables_of_domain_[domain].push_back(id);
 }
 
@@ -69,6 +70,22 @@ void SymbolTable::forget_domain(uint64_t domain) {
   for (const VtableId id : vtables_of_domain_[domain]) vtables_[id].is_gone = true;
   vtables_of_domain_.erase(domain);
   ++generation_;
+}
+
+std::optional<VtableId> SymbolTable::named_vtable_at(uint64_t pointer) {
+  const VtableId* const known = vtable_ids_.find(pointer | 1);
+  if (known == nullptr) return std::nullopt;
+  const VtableId id = *known;
+  const Vtable vtable = vtables_[id];
+  const auto type = vtable.class_pointer ? classes_.find(*vtable.class_pointer) : classes_.end();
+  if (vtable.is_gone || type == classes_.end()) return std::nullopt;
+  if (id >= defined_vtables_ || types_[vtable.type].name != kUnknownType ||
+      type->second.name == kUnknownType) {
+    return id;
+  }
+  // Its class was named only after its definition had been delivered.
+  add_vtable(pointer, vtable.domain, *vtable.class_pointer);
+  return vtable_at(pointer);
 }
 
 VtableId SymbolTable::begin_vtable(uint64_t pointer) {

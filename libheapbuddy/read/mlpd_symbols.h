@@ -48,12 +48,14 @@ class SymbolTable {
     const SiteId* const known = site_ids_.find(key_of(vtable, stack));
     return known != nullptr ? *known : add_site(vtable, stack);
   }
-  // The same from a vtable's pointer. It is asked for each allocation.
-  SiteId site_at(uint64_t pointer, StackId stack) {
+  // The same from a vtable's pointer, if its type has been named. It is asked for each allocation.
+  std::optional<SiteId> named_site_at(uint64_t pointer, StackId stack) {
     RecentSite& recent =
         recent_sites_[(pointer / 8 + uint64_t{stack} * 977) % recent_sites_.size()];
     if (recent.pointer != pointer || recent.stack != stack || recent.generation != generation_) {
-      recent = {pointer, generation_, stack, site_of(vtable_at(pointer), stack)};
+      const std::optional<VtableId> vtable = named_vtable_at(pointer);
+      if (!vtable) return std::nullopt;
+      recent = {pointer, generation_, stack, site_of(*vtable, stack)};
     }
     return recent.site;
   }
@@ -79,6 +81,7 @@ class SymbolTable {
   struct Vtable {
     uint64_t pointer;
     std::optional<uint64_t> class_pointer = {};
+    uint64_t domain = 0;
     TypeId type = 0;
     bool is_gone = false;
   };
@@ -103,6 +106,7 @@ class SymbolTable {
     return (uint64_t{first} + 1) << 32 | second;
   }
 
+  std::optional<VtableId> named_vtable_at(uint64_t pointer);
   VtableId begin_vtable(uint64_t pointer);
   SiteId add_site(VtableId vtable, StackId stack);
   TypeId define_type(const Vtable& vtable, RecordSink& sink);

@@ -27,8 +27,13 @@ class Mlpd {
   }
 
   Mlpd& define(const std::string& name) {
-    event(0x22).byte(1).pointer(kClass).pointer(0).events_ += name + '\0';
-    if (version_ >= 15) event(0x22).byte(7).pointer(kVtable).pointer(0).pointer(kClass);
+    event(0x22).byte(1).pointer(class_).pointer(0).events_ += name + '\0';
+    if (version_ >= 15) event(0x22).byte(7).pointer(vtable_).pointer(0).pointer(class_);
+    return *this;
+  }
+  Mlpd& use_another_type() {
+    class_ += 8;
+    vtable_ += 8;
     return *this;
   }
   Mlpd& allocate(uint64_t address, uint8_t bytes = 32) {
@@ -83,10 +88,12 @@ class Mlpd {
     return byte(value & 0x7f);
   }
   Mlpd& object(uint64_t address) { return pointer(address / 8); }
-  Mlpd& vtable() { return pointer(version_ >= 15 ? kVtable : kClass); }
+  Mlpd& vtable() { return pointer(version_ >= 15 ? vtable_ : class_); }
 
   uint8_t version_;
   bool is_narrow_;
+  uint64_t class_ = kClass;
+  uint64_t vtable_ = kVtable;
   uint64_t time_ns_ = 0;
   std::string file_;
   std::string events_;
@@ -132,6 +139,24 @@ TEST(MlpdReader, FollowsObjectsInEveryVersionAndWidth) {
 TEST(MlpdReader, NamesATypeThatAnotherThreadsBufferDefinesLater) {
   const Profile profile = Mlpd().allocate(kNursery).flush().define("Late").sync(0).read();
   EXPECT_EQ(profile.symbols.type_name(profile.symbols.context(0).type), "Late");
+}
+
+TEST(MlpdReader, NamesAndFollowsAnObjectWhoseTypeIsDefinedAPauseLate) {
+  Mlpd file;
+  file.define("Early").allocate(kNursery).use_another_type();
+  file.allocate(kNursery + 32).allocate(kNursery + 64);
+  file.start(false).move(kNursery + 32, kOld).end(false);
+  const Profile profile = file.define("Late").flush_dated(1).sync(0).read();
+  ASSERT_EQ(profile.symbols.type_count(), 2U);
+  EXPECT_EQ(profile.symbols.type_name(1), "Late");
+  EXPECT_EQ(profile.counters(1).allocated_objects, 2U);
+  EXPECT_EQ(profile.counters(1).live_objects, 1U);
+}
+
+TEST(MlpdReader, CountsAnObjectWhoseTypeIsNeverNamed) {
+  const Profile profile = Mlpd().allocate(kNursery).sync(0).read();
+  EXPECT_EQ(profile.symbols.type_name(0), "(unknown type)");
+  EXPECT_EQ(profile.counters(0).allocated_objects, 1U);
 }
 
 TEST(MlpdReader, AReusedVtableIsAnotherType) {
