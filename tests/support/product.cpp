@@ -92,6 +92,11 @@ Value row_where(const Value& report, const std::string& key, const std::string& 
   throw std::runtime_error(std::to_string(found.size()) + " rows have the " + key + " " + text);
 }
 
+Value growing_causes() {
+  const Value report = json_report({"leaks", "out.log"});
+  return Value::Object{{"rows", report[report["causes"].list().empty() ? "unproven" : "causes"]}};
+}
+
 uint64_t allocated(const std::string& type, const std::string& log) {
   return count_of_type(log, type, "allocated_objects");
 }

@@ -39,6 +39,10 @@ Value parse_json(const std::string& text);
 // The one row whose `key` is `text`.
 Value row_where(const Value& report, const std::string& key, const std::string& text);
 
+// As `rows`: the causes that `leaks` finds in out.log or, if it is sure of none, the unproven ones.
+// A busy machine can make a second's growth uneven, so verdicts are tested on recorded logs.
+Value growing_causes();
+
 // Objects of that type in out.log; 0 if it has none.
 uint64_t allocated(const std::string& type, const std::string& log = "out.log");
 uint64_t live(const std::string& type);

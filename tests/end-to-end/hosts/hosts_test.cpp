@@ -105,7 +105,7 @@ TEST(StaticHost, ItsOwnCodeCountsAsALibraryAndMonosAsTheRuntime) {
       {build_path("static-host"), "plain", "heap-buddy:out.log,native=on", "Natives.exe", "engine"},
       module_environment() + kAnywhere + Words{"LD_PRELOAD=libplanted.so"});
   ASSERT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-  const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
+  const Value causes = growing_causes();
   EXPECT_EQ(row_where(causes, "type", "native mappings from static-host")["objects"].count(), 100);
   EXPECT_EQ(row_where(causes, "type", "native blocks from static-host")["objects"].count(), 80'000);
   const Value types = json_report({"types", "out.log", "--native"});

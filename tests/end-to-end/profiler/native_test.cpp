@@ -40,9 +40,9 @@ void expect_planted_counts() {
 }
 
 Value only_cause(const std::string& kind) {
-  const Value causes = json_report({"leaks", "out.log"})["causes"];
-  EXPECT_EQ(causes.list().size(), 1);
-  return row_where(Value::Object{{"rows", causes}}, "kind", kind);
+  const Value causes = growing_causes();
+  EXPECT_EQ(causes["rows"].list().size(), 1);
+  return row_where(causes, "kind", kind);
 }
 
 uint64_t own_line(const Value& cause) { return cause["own_frames"].list().at(0)["line"].count(); }
@@ -182,7 +182,7 @@ TEST(Native, ALeakIsACauseAndAPartOfRss) {
 
 TEST(Native, ALeakKeepsItsLinePastTheCapOnSites) {
   record_natives("sites");
-  const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
+  const Value causes = growing_causes();
   for (const auto& [library, marker] :
        {std::pair("Marshal", "line:touched"), std::pair("libc", "line:late")}) {
     const Value cause = row_where(causes, "type", std::string("native blocks from ") + library);
@@ -236,7 +236,7 @@ TEST(Native, WhatOnlyAFinalizerFreesIsUndisposed) {
 
 TEST(Native, HandlesAndThreadsAreNamedByWhereTheyWereCreated) {
   record_natives("counted");
-  const Value causes = Value::Object{{"rows", json_report({"leaks", "out.log"})["causes"]}};
+  const Value causes = growing_causes();
   EXPECT_EQ(causes["rows"].list().size(), 2);
   const Value handles = row_where(causes, "kind", "gc_handles");
   EXPECT_EQ(handles["objects"].count(), 100);
@@ -248,9 +248,9 @@ TEST(Native, HandlesAndThreadsAreNamedByWhereTheyWereCreated) {
 
 TEST(Native, ANativeThreadCountsUntilItIsJoinedOrDetached) {
   record_natives("threads");
-  const Value report = json_report({"leaks", "out.log"});
+  const Value causes = growing_causes();
   std::set<uint64_t> lines;
-  for (const Value& cause : report["causes"].list()) {
+  for (const Value& cause : causes["rows"].list()) {
     EXPECT_EQ(cause["kind"].text(), "threads");
     EXPECT_EQ(cause["objects"].count(), 100);
     lines.insert(own_line(cause));
