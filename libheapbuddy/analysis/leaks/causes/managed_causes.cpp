@@ -210,8 +210,9 @@ ManagedCauses find_managed_causes(const Run& run, std::span<const IndexedCensus>
     found.has_holders = false;
   }
   for (const Cause& later : by_sites) {
-    if (later.grows() && !censuses.empty())
+    if (later.grows() && !censuses.empty()) {
       bring_up_to_date(later, censuses.back(), found.structures);
+    }
   }
   const std::unordered_set<ContextId> explained = growing_contexts(found.structures);
   for (Cause& cause : by_sites) {
